@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.22)
+project(rvm VERSION 0.1.0 LANGUAGES C ASM)
+
+option(RVM_WERROR "Treat warnings as errors" OFF)
+option(RVM_SANITIZE "Build the host code under ASan and UBSan" OFF)
+option(RVM_TESTS "Build the tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/flags.cmake)
+
+# Static where Debian offers it: each shared library costs a launch about 0.1 ms.
+find_library(SODIUM libsodium.a REQUIRED)
+find_library(CRYPTO libcrypto.a REQUIRED)
+find_library(FDT libfdt.a REQUIRED)
+find_library(SECCOMP libseccomp.a REQUIRED)
+find_library(CJSON cjson REQUIRED)
+
+# One library for each folder, lowest first. A folder's main.c is a program, not part of it.
+function(rvm_folder folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  if(NOT sources)
+    set(sources ${PROJECT_SOURCE_DIR}/support/clock.c)
+  endif()
+  add_library(${folder} STATIC ${sources})
+  target_link_libraries(${folder} PUBLIC host_flags ${ARGN} PRIVATE strict_warnings)
+  include(${folder}/build.cmake OPTIONAL)
+endfunction()
+
+rvm_folder(support ${CJSON})
+rvm_folder(crypto support ${SODIUM} ${CRYPTO})
+rvm_folder(devices support)
+rvm_folder(vmm devices crypto ${FDT} ${SECCOMP})
+rvm_folder(rvf crypto)
+rvm_folder(attest crypto)
+rvm_folder(policy attest)
+rvm_folder(broker policy)
+rvm_folder(partition broker rvf vmm)
+rvm_folder(cli partition)
+
+add_executable(rvm cli/main.c)
+target_link_libraries(rvm PRIVATE cli strict_warnings)
+rvm_split_debug(rvm)
+
+include(guest/micro/build.cmake OPTIONAL)
+include(bench/build.cmake OPTIONAL)
+
+if(RVM_TESTS)
+  enable_testing()
+  include(tests/build.cmake)
+endif()

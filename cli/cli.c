@@ -1,0 +1,63 @@
+#include "cli/cli.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/text.h"
+
+/* getopt takes any unique prefix, which a later option could make ambiguous and break a script. */
+static bool is_spelled_out(const char *word, const struct option *option)
+{
+    return strcspn(word, "=") == strlen("--") + strlen(option->name);
+}
+
+int cli_next(int argc, char **argv, const struct option *options, struct error *error)
+{
+    const char *word = optind < argc ? argv[optind] : "";
+    int index = -1;
+    opterr = 0;
+    int found = getopt_long(argc, argv, "-:h", options, &index);
+    if (found == ':') {
+        error_set(error, ERROR_USAGE, "%s needs a value; see 'rvm %s --help'", word, argv[0]);
+        return CLI_BAD_OPTION;
+    }
+    if (found == '?' || (index >= 0 && !is_spelled_out(word, &options[index]))) {
+        error_set(error, ERROR_USAGE, "unknown option %s; see 'rvm %s --help'", word, argv[0]);
+        return CLI_BAD_OPTION;
+    }
+    return found;
+}
+
+void cli_line(FILE *stream, const char *format, ...)
+{
+    AUTO_FREE char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    INVARIANT(length >= 0);
+
+    AUTO_BUFFER struct buffer line = {0};
+    text_put_safe(&line, span_of(text, (size_t)length));
+    buffer_put_u8(&line, '\n');
+    fputs(buffer_string(&line), stream);
+}
+
+void cli_complain(const struct error *error)
+{
+    cli_line(stderr, "rvm: %s", error->text);
+}
+
+void cli_print_json(const cJSON *json)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (json_put_canonical(&text, json)) {
+        buffer_put_u8(&text, '\n');
+    } else {
+        /* Only a document quoted from elsewhere can hold a fraction. */
+        buffer_truncate(&text, 0);
+        json_put_readable(&text, json);
+    }
+    fputs(buffer_string(&text), stdout);
+}

@@ -1,0 +1,41 @@
+/* What the verbs share: their entry points, option parsing, and the ways to print. */
+#pragma once
+
+#include <getopt.h>
+#include <stdio.h>
+
+#include "support/error.h"
+#include "support/json.h"
+
+#define VERB __attribute__((weak))
+/* One for each verb. argv[0] is the verb's name; the result is the exit status. */
+VERB int verb_attest(int argc, char **argv);
+VERB int verb_base(int argc, char **argv);
+VERB int verb_create(int argc, char **argv);
+VERB int verb_init(int argc, char **argv);
+VERB int verb_inspect(int argc, char **argv);
+VERB int verb_key(int argc, char **argv);
+VERB int verb_run(int argc, char **argv);
+VERB int verb_trust(int argc, char **argv);
+VERB int verb_validate(int argc, char **argv);
+VERB int verb_witness(int argc, char **argv);
+
+#define CLI_END (-1)
+#define CLI_OPERAND 1
+#define CLI_BAD_OPTION '?'
+
+/*
+ * The next word of the command line: an option's `val`, or CLI_OPERAND, with the value in optarg.
+ * -h gives 'h'. At CLI_END, argv[optind] onwards is what followed "--". CLI_BAD_OPTION sets
+ * `error`.
+ */
+int cli_next(int argc, char **argv, const struct option *options, struct error *error);
+
+/* Prints one line. What it quotes cannot add a line or drive the terminal. */
+void cli_line(FILE *stream, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* "rvm: TEXT" on stderr. */
+void cli_complain(const struct error *error);
+
+/* One line of JSON on stdout. */
+void cli_print_json(const cJSON *json);

@@ -1,0 +1,65 @@
+#include <sodium.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+static const struct verb {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} verbs[] = {
+    {"init", verb_init, "start a project here, with a publisher's key"},
+    {"create", verb_create, "pack and sign an agent as a container"},
+    {"inspect", verb_inspect, "show what a container holds and asks for"},
+    {"validate", verb_validate, "check a container's structure, hashes and signatures"},
+    {"base", verb_base, "build or list the runtimes that agents stand on"},
+    {"trust", verb_trust, "add, list or remove trusted publishers"},
+    {"run", verb_run, "verify a container and run it in a partition"},
+    {"key", verb_key, "show this host's public key"},
+    {"witness", verb_witness, "verify or show a run's receipts"},
+    {"attest", verb_attest, "verify a run's attestation report"},
+};
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: rvm VERB [options]\n\n"
+          "Runs a signed agent in a micro-VM of its own, gates what it does, and leaves "
+          "evidence.\n\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        fprintf(stream, "  %-10s%s\n", verbs[i].name, verbs[i].summary);
+    fputs("\n'rvm VERB --help' describes one. 'rvm --version' prints the version.\n", stream);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc == 0) {
+        print_help(stderr);
+        return ERROR_USAGE;
+    }
+    if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help")) {
+        print_help(stdout);
+        return 0;
+    }
+    if (!strcmp(argv[0], "--version")) {
+        puts("rvm " RVM_VERSION);
+        return 0;
+    }
+    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
+        if (!strcmp(argv[0], verbs[i].name))
+            return verbs[i].run(argc, argv);
+    }
+    cli_line(stderr, "rvm: unknown verb '%s'; see 'rvm --help'", argv[0]);
+    return ERROR_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    INVARIANT(argc > 0 && sodium_init() >= 0);
+    int status = dispatch(argc - 1, argv + 1);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0) {
+        perror("rvm: cannot write to standard output");
+        return ERROR_IO;
+    }
+    return status;
+}

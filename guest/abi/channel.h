@@ -1,0 +1,106 @@
+/*
+ * The channel: all that a guest can say to its supervisor. Integers are little-endian.
+ *
+ * The guest opens a vsock stream to CHANNEL_PORT and sends a request. The host answers with a
+ * reply. If its status is 0, the connection then becomes the stream that the request's kind names.
+ * A guest need not wait for the reply before it sends the stream's first bytes.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define CHANNEL_HOST_CID 2
+#define CHANNEL_GUEST_CID 3
+#define CHANNEL_PORT 1024
+
+#define CHANNEL_MAGIC 0x436d7672 /* "rvmC" */
+#define CHANNEL_VERSION 1
+#define CHANNEL_MAX_BODY 65536
+
+enum channel_kind {
+    /* No body; once. Becomes frames, both ways: see below. */
+    CHANNEL_SESSION = 1,
+    /* No body; once. Becomes the operator's standard input, then a half-close at its end. */
+    CHANNEL_STDIN = 2,
+    /* The body is the guest path of a granted folder. Becomes 9P2000.L: see ninep.h. */
+    CHANNEL_FILES = 3,
+};
+
+struct channel_request {
+    uint32_t magic;
+    uint16_t version;
+    uint16_t kind;
+    uint32_t length; /* of the body that follows */
+};
+
+struct channel_reply {
+    uint32_t status; /* 0, or a Linux errno, after which the host closes the connection */
+    uint32_t length; /* of the body that follows */
+};
+
+/*
+ * A session is the life of the entry process. The host describes the launch and ends the
+ * description with FRAME_START. The guest sends the agent's output, and last of all FRAME_EXIT.
+ * Both output streams share the session, so their order holds and none is lost at the exit.
+ *
+ * Strings fill the rest of their frame, with no NUL. A guest skips frames that it does not know;
+ * the host ends the partition for one.
+ */
+#define FRAME_MAX_BODY 131072
+
+struct frame_header {
+    uint32_t type;
+    uint32_t length; /* of the body that follows */
+};
+
+enum frame_type {
+    /* Host to guest, before FRAME_START. Lists keep the order of their frames. */
+    FRAME_ARGUMENT = 1,    /* a string; the first names the program, sought on PATH if bare */
+    FRAME_ENVIRONMENT = 2, /* NAME=VALUE */
+    FRAME_WORKDIR = 3,     /* an absolute path, made if it is missing */
+    FRAME_LAYER = 4,       /* struct frame_extent: a page-aligned EROFS image; lowest first */
+    FRAME_PAYLOAD = 5,     /* struct frame_extent, then the file's path beneath /agent */
+    FRAME_FOLDER = 6,      /* struct frame_folder, then the granted folder's absolute path */
+    FRAME_SEED = 7,        /* FRAME_SEED_SIZE random bytes */
+    FRAME_CLOCK = 8,       /* uint64_t: nanoseconds since 1970; may come again at any time */
+    FRAME_START = 9,       /* empty */
+
+    /* Host to guest, afterwards. */
+    FRAME_SIGNAL = 16,        /* uint32_t: a signal for the entry process */
+    FRAME_OUTPUT_CLOSED = 17, /* uint32_t: FRAME_STDOUT or FRAME_STDERR, whose reader has gone */
+
+    /* Guest to host. */
+    FRAME_STDOUT = 32,       /* bytes */
+    FRAME_STDERR = 33,       /* bytes */
+    FRAME_MISSING_CALL = 34, /* uint32_t: an x86-64 system call that got ENOSYS; once for each */
+    FRAME_EXIT = 35,         /* struct frame_exit */
+    FRAME_OOM_KILL = 36,     /* the name of a process, not the entry, killed for want of memory */
+};
+
+#define FRAME_SEED_SIZE 32
+
+/* A range of read-only image memory. Image 0 is the container, and 1 its base. */
+struct frame_extent {
+    uint64_t image;
+    uint64_t offset;
+    uint64_t length;
+};
+
+#define FRAME_FOLDER_WRITABLE 1
+
+struct frame_folder {
+    uint32_t flags; /* advice only: the host decides each request */
+};
+
+enum exit_cause {
+    EXIT_CAUSE_EXITED = 1,        /* `value` is the exit status */
+    EXIT_CAUSE_SIGNALLED = 2,     /* `value` is the signal */
+    EXIT_CAUSE_OUT_OF_MEMORY = 3, /* the kernel killed the entry process for want of memory */
+    EXIT_CAUSE_NOT_STARTED = 4,   /* `value` is the errno of executing the entry point */
+    EXIT_CAUSE_BAD_ROOT = 5,      /* `value` is the errno of assembling the root filesystem */
+};
+
+struct frame_exit {
+    uint32_t cause;
+    uint32_t value;
+};

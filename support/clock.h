@@ -1,0 +1,19 @@
+/* Time, always in nanoseconds. */
+#pragma once
+
+#include <stdint.h>
+
+#define MILLISECOND UINT64_C(1000000)
+#define SECOND UINT64_C(1000000000)
+
+/* For intervals and deadlines: never steps back. */
+uint64_t clock_monotonic(void);
+
+/* Since 1970, for evidence and for the guest's calendar. */
+uint64_t clock_wall(void);
+
+/* RFC 3339 in UTC, to the millisecond: 2026-01-02T03:04:05.678Z. */
+struct timestamp {
+    char text[32];
+};
+struct timestamp clock_timestamp(uint64_t wall);

@@ -1,0 +1,127 @@
+#include "support/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "support/text.h"
+
+#define READ_CHUNK (16 * KIB)
+
+bool file_read_fd(int fd, const char *name, size_t limit, struct buffer *out, struct error *error)
+{
+    for (size_t total = 0; total <= limit;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(out, READ_CHUNK), READ_CHUNK));
+        if (got < 0)
+            return fail_errno(error, "cannot read %s", name);
+        if (got == 0)
+            return true;
+        buffer_commit(out, (size_t)got);
+        total += (size_t)got;
+    }
+    return fail(error, ERROR_IO, "%s is larger than the limit of %zu bytes", name, limit);
+}
+
+bool file_read(const char *path, size_t limit, struct buffer *out, struct error *error)
+{
+    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return fail_errno(error, "cannot open %s", path);
+    return file_read_fd(fd, path, limit, out, error);
+}
+
+bool file_read_text(const char *path, size_t limit, struct buffer *out, struct error *error)
+{
+    AUTO_BUFFER struct buffer saved = {0};
+    if (!file_read(path, limit, &saved, error))
+        return false;
+    if (!text_decode(buffer_span(&saved), out, error))
+        return fail_within(error, "%s", path);
+    return true;
+}
+
+bool file_write_fd(int fd, const char *name, struct span bytes, struct error *error)
+{
+    struct reader unsent = reader_of(bytes);
+    while (!reader_done(&unsent)) {
+        ssize_t sent = TEMP_FAILURE_RETRY(write(fd, unsent.rest.data, unsent.rest.length));
+        if (sent < 0)
+            return fail_errno(error, "cannot write %s", name);
+        reader_take(&unsent, (size_t)sent);
+    }
+    return true;
+}
+
+static bool fill_and_name(int fd, const char *draft, const char *path, struct span bytes,
+                          mode_t mode, enum file_existing existing, struct error *error)
+{
+    if (!file_write_fd(fd, path, bytes, error))
+        return false;
+    if (fchmod(fd, mode) < 0 || fsync(fd) < 0)
+        return fail_errno(error, "cannot write %s", path);
+    unsigned flags = existing == FILE_KEEP_EXISTING ? RENAME_NOREPLACE : 0;
+    if (renameat2(AT_FDCWD, draft, AT_FDCWD, path, flags) == 0)
+        return true;
+    /* NFS knows no rename flags, but its link refuses an existing name just the same. */
+    if (flags && errno == EINVAL && link(draft, path) == 0 && unlink(draft) == 0)
+        return true;
+    return fail_errno(error, "cannot create %s", path);
+}
+
+static bool sync_parent(const char *path, struct error *error)
+{
+    AUTO_FREE char *scratch = string_copy(path);
+    AUTO_FD int folder = open(dirname(scratch), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 || fsync(folder) < 0)
+        return fail_errno(error, "cannot sync the folder of %s", path);
+    return true;
+}
+
+bool file_publish(const char *path, struct span bytes, mode_t mode, enum file_existing existing,
+                  struct error *error)
+{
+    AUTO_FREE char *draft = string_format("%s.XXXXXX", path);
+    AUTO_FD int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return fail_errno(error, "cannot create %s", path);
+    if (!fill_and_name(fd, draft, path, bytes, mode, existing, error)) {
+        unlink(draft);
+        return false;
+    }
+    return sync_parent(path, error);
+}
+
+static bool make_folder(const char *path, mode_t mode)
+{
+    struct stat status;
+    if (mkdir(path, mode) == 0)
+        return true;
+    if (errno != EEXIST || stat(path, &status) < 0)
+        return false;
+    errno = ENOTDIR;
+    return S_ISDIR(status.st_mode);
+}
+
+bool file_make_folders(const char *path, mode_t mode, struct error *error)
+{
+    if (make_folder(path, mode))
+        return true;
+    if (errno == ENOENT && *path) {
+        AUTO_FREE char *prefix = string_copy(path);
+        for (size_t i = 1; prefix[i]; i++) {
+            if (prefix[i] != '/')
+                continue;
+            prefix[i] = '\0';
+            if (!make_folder(prefix, mode))
+                return fail_errno(error, "cannot make the folder %s", prefix);
+            prefix[i] = '/';
+        }
+        if (make_folder(path, mode))
+            return true;
+    }
+    return fail_errno(error, "cannot make the folder %s", path);
+}

@@ -1,0 +1,34 @@
+/* Whole files and folders. Errors name the path. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "support/buffer.h"
+#include "support/error.h"
+
+/* Appends all that `fd` holds from its position on. More than `limit` bytes is an error. */
+MUST_CHECK bool file_read_fd(int fd, const char *name, size_t limit, struct buffer *out,
+                             struct error *error);
+MUST_CHECK bool file_read(const char *path, size_t limit, struct buffer *out, struct error *error);
+
+/* The same for a file that a person wrote: see text_decode. */
+MUST_CHECK bool file_read_text(const char *path, size_t limit, struct buffer *out,
+                               struct error *error);
+
+/* Writes all of `bytes` to a blocking descriptor. */
+MUST_CHECK bool file_write_fd(int fd, const char *name, struct span bytes, struct error *error);
+
+enum file_existing {
+    FILE_KEEP_EXISTING,
+    FILE_REPLACE_EXISTING
+};
+
+/*
+ * Makes `path` appear whole and synced, or not at all. Under FILE_KEEP_EXISTING, a file that is
+ * already there is an error whose system_code is EEXIST.
+ */
+MUST_CHECK bool file_publish(const char *path, struct span bytes, mode_t mode,
+                             enum file_existing existing, struct error *error);
+
+/* Makes `path` and any missing parents. */
+MUST_CHECK bool file_make_folders(const char *path, mode_t mode, struct error *error);

@@ -1,0 +1,97 @@
+/* Reading and building JSON trees. */
+#include "support/json.h"
+
+#include "support/text.h"
+
+void json_release(cJSON **json)
+{
+    cJSON_Delete(*json);
+    *json = NULL;
+}
+
+const cJSON *json_get(const cJSON *object, const char *name)
+{
+    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, name) : NULL;
+}
+
+const char *json_get_string(const cJSON *object, const char *name)
+{
+    return cJSON_GetStringValue(json_get(object, name));
+}
+
+bool json_as_integer(const cJSON *json, int64_t *value)
+{
+    if (!cJSON_IsNumber(json) || __builtin_fabs(json->valuedouble) > (double)JSON_MAX_INTEGER)
+        return false;
+    *value = (int64_t)json->valuedouble;
+    return (double)*value == json->valuedouble;
+}
+
+bool json_get_u64(const cJSON *object, const char *name, uint64_t *value)
+{
+    int64_t integer;
+    if (!json_as_integer(json_get(object, name), &integer) || integer < 0)
+        return false;
+    *value = (uint64_t)integer;
+    return true;
+}
+
+cJSON *json_new_object(void)
+{
+    cJSON *object = cJSON_CreateObject();
+    INVARIANT(object != NULL);
+    return object;
+}
+
+cJSON *json_add(cJSON *parent, const char *name, cJSON *child)
+{
+    INVARIANT(name ? cJSON_IsObject(parent) && text_is_utf8(span_of_string(name))
+                   : cJSON_IsArray(parent));
+    bool added =
+        name ? cJSON_AddItemToObject(parent, name, child) : cJSON_AddItemToArray(parent, child);
+    INVARIANT(added);
+    return child;
+}
+
+cJSON *json_add_object(cJSON *parent, const char *name)
+{
+    return json_add(parent, name, cJSON_CreateObject());
+}
+
+cJSON *json_add_array(cJSON *parent, const char *name)
+{
+    return json_add(parent, name, cJSON_CreateArray());
+}
+
+void json_add_bool(cJSON *parent, const char *name, bool value)
+{
+    json_add(parent, name, cJSON_CreateBool(value));
+}
+
+void json_add_integer(cJSON *parent, const char *name, int64_t value)
+{
+    INVARIANT(value >= -JSON_MAX_INTEGER && value <= JSON_MAX_INTEGER);
+    json_add(parent, name, cJSON_CreateNumber((double)value));
+}
+
+void json_add_u64(cJSON *parent, const char *name, uint64_t value)
+{
+    json_add_integer(parent, name, value > JSON_MAX_INTEGER ? JSON_MAX_INTEGER : (int64_t)value);
+}
+
+void json_add_string(cJSON *parent, const char *name, const char *value)
+{
+    if (!value)
+        json_add(parent, name, cJSON_CreateNull());
+    else if (text_is_utf8(span_of_string(value)))
+        json_add(parent, name, cJSON_CreateString(value));
+    else
+        json_add_bytes(parent, name, span_of_string(value));
+}
+
+void json_add_bytes(cJSON *parent, const char *name, struct span value)
+{
+    AUTO_BUFFER struct buffer escaped = {0};
+    text_put_escaped(&escaped, value);
+    json_add(parent, name, cJSON_CreateString(buffer_string(&escaped)));
+}

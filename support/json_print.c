@@ -1,0 +1,124 @@
+/* Printing JSON: canonically (RFC 8785) for signing, and indented for people. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/json.h"
+#include "support/text.h"
+
+static void put_string(struct buffer *out, const char *string)
+{
+    static const char special[] = "\"\\\b\t\n\f\r";
+    static const char letters[] = "\"\\btnfr";
+    buffer_put_u8(out, '"');
+    struct reader rest = reader_of(span_of_string(string));
+    for (;;) {
+        const uint8_t *next = rest.rest.data;
+        size_t plain = 0;
+        while (next[plain] >= ' ' && next[plain] != '"' && next[plain] != '\\')
+            plain++;
+        buffer_put(out, reader_take(&rest, plain));
+        if (reader_done(&rest))
+            break;
+        uint8_t byte = reader_u8(&rest);
+        const char *found = strchr(special, byte);
+        if (found)
+            buffer_put_format(out, "\\%c", letters[found - special]);
+        else
+            buffer_put_format(out, "\\u%04x", byte);
+    }
+    buffer_put_u8(out, '"');
+}
+
+/* False for a number that is not a safe integer. */
+static bool put_scalar(struct buffer *out, const cJSON *json)
+{
+    int64_t integer;
+    if (cJSON_IsString(json))
+        put_string(out, json->valuestring);
+    else if (json_as_integer(json, &integer))
+        buffer_put_format(out, "%" PRId64, integer);
+    else if (cJSON_IsNumber(json))
+        return false;
+    else
+        buffer_put_string(out, cJSON_IsNull(json) ? "null" : cJSON_IsTrue(json) ? "true" : "false");
+    return true;
+}
+
+/*
+ * RFC 8785 sorts names by UTF-16 unit. That is UTF-8's byte order, except that U+E000 to U+FFFF
+ * (first bytes EE and EF) come after the characters that need a surrogate pair (F0 to F4).
+ */
+static int utf16_rank(uint8_t byte)
+{
+    return byte == 0xee || byte == 0xef ? byte + 0x100 : byte;
+}
+
+static int compare_members(const void *a, const void *b)
+{
+    const uint8_t *left = (const uint8_t *)(*(const cJSON *const *)a)->string;
+    const uint8_t *right = (const uint8_t *)(*(const cJSON *const *)b)->string;
+    size_t i = 0;
+    while (left[i] && left[i] == right[i])
+        i++;
+    return utf16_rank(left[i]) - utf16_rank(right[i]);
+}
+
+bool json_put_canonical(struct buffer *out, const cJSON *json)
+{
+    bool named = cJSON_IsObject(json);
+    if (!named && !cJSON_IsArray(json))
+        return put_scalar(out, json);
+
+    AUTO_FREE const cJSON **members = memory_new((size_t)cJSON_GetArraySize(json), sizeof(void *));
+    size_t count = 0;
+    for (const cJSON *member = json->child; member; member = member->next)
+        members[count++] = member;
+    if (named)
+        qsort(members, count, sizeof(void *), compare_members);
+
+    buffer_put_u8(out, named ? '{' : '[');
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0)
+            buffer_put_u8(out, ',');
+        if (named) {
+            INVARIANT(i == 0 || compare_members(&members[i - 1], &members[i]) != 0);
+            put_string(out, members[i]->string);
+            buffer_put_u8(out, ':');
+        }
+        if (!json_put_canonical(out, members[i]))
+            return false;
+    }
+    buffer_put_u8(out, named ? '}' : ']');
+    return true;
+}
+
+static void put_indented(struct buffer *out, const cJSON *json, int indent)
+{
+    bool named = cJSON_IsObject(json);
+    if (!named && !cJSON_IsArray(json)) {
+        if (!put_scalar(out, json))
+            buffer_put_format(out, "%.17g", json->valuedouble);
+        return;
+    }
+    buffer_put_u8(out, named ? '{' : '[');
+    for (const cJSON *member = json->child; member; member = member->next) {
+        buffer_put_format(out, "\n%*s", indent + 2, "");
+        if (named) {
+            put_string(out, member->string);
+            buffer_put_string(out, ": ");
+        }
+        put_indented(out, member, indent + 2);
+        if (member->next)
+            buffer_put_u8(out, ',');
+        else
+            buffer_put_format(out, "\n%*s", indent, "");
+    }
+    buffer_put_u8(out, named ? '}' : ']');
+}
+
+void json_put_readable(struct buffer *out, const cJSON *json)
+{
+    put_indented(out, json, 0);
+    buffer_put_u8(out, '\n');
+}

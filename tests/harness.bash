@@ -1,0 +1,43 @@
+# Loaded by every bats suite. Each test runs in an empty folder, with an RVM_HOME of its own and
+# the built rvm on PATH.
+
+bats_require_minimum_version 1.5.0
+
+export RVM_SOURCE=${RVM_SOURCE:-$(cd "${BASH_SOURCE[0]%/*}/.." && pwd)}
+export RVM_BUILD=${RVM_BUILD:-$RVM_SOURCE/build}
+export RVM_TEST_DATA=${RVM_TEST_DATA:-$RVM_SOURCE/../shared/data}
+export PATH=$RVM_BUILD:$PATH
+
+enter_scratch() {
+    cd "$BATS_TEST_TMPDIR" || return
+    export RVM_HOME=$BATS_TEST_TMPDIR/home
+}
+
+needs_kvm() {
+    [[ -r /dev/kvm && -w /dev/kvm ]] || skip "/dev/kvm is not usable"
+}
+
+needs_data() {
+    [[ -d $RVM_TEST_DATA ]] || skip "the public test files are not at RVM_TEST_DATA"
+}
+
+# equals ACTUAL EXPECTED
+equals() {
+    [[ $1 == "$2" ]] && return
+    printf 'expected: %s\n  actual: %s\n' "$2" "$1" >&2
+    return 1
+}
+
+# contains TEXT PART
+contains() {
+    [[ $1 == *"$2"* ]] && return
+    printf 'expected to find: %s\n              in: %s\n' "$2" "$1" >&2
+    return 1
+}
+
+# flip_byte FILE OFFSET
+flip_byte() {
+    local byte
+    byte=$(od -An -tu1 -j "$2" -N1 "$1")
+    printf '%b' "\\x$(printf %02x $((byte ^ 1)))" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
+}
