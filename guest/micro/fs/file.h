@@ -1,0 +1,82 @@
+/* Open files of every kind, and the tables that number them. */
+#pragma once
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include "guest/micro/memory/user.h"
+#include "guest/micro/process/wait.h"
+
+struct file;
+struct process;
+
+/* Any member may be NULL. */
+struct file_operations {
+    /* What /proc/self/fd shows for a file that has no path: "pipe", "socket". */
+    const char *kind;
+
+    /*
+     * A stream ignores `position`. It sleeps as it must unless file->flags has O_NONBLOCK, and
+     * raises SIGPIPE itself. The caller holds a reference throughout, and has checked the access
+     * mode.
+     */
+    long (*read)(struct file *file, struct io *io, uint64_t *position);
+    long (*write)(struct file *file, struct io *io, uint64_t *position);
+
+    /* The POLL* bits that are true now. NULL: always ready, and epoll refuses it. */
+    unsigned (*poll)(struct file *file);
+    /* -ENOTTY for a request that it does not know. */
+    long (*ioctl)(struct file *file, unsigned request, user_address argument);
+    /* `status` comes filled in as for an anonymous inode with a number of its own. */
+    int (*stat)(struct file *file, struct stat *status);
+
+    /*
+     * For mmap: stores the frames of up to `count` pages from `index` on, each with a reference
+     * for the caller, and returns how many. The first is needed now; it gives the others only
+     * where they are cheap, or likely enough to be worth fetching. -ENXIO past the end of the
+     * file, -ENOMEM, or -EIO. With `for_writing` they go into a shared mapping that can be
+     * written, so they must be the file's own, in RAM. Never sleeps.
+     */
+    long (*get_pages)(struct file *file, uint64_t index, size_t count, bool for_writing,
+                      physical_address *frames);
+    /* Writes back what shared mappings changed. Called by msync, and when such an area goes. */
+    int (*write_back)(struct file *file);
+
+    /* The last reference has gone: frees the object that holds `file`. Never sleeps. */
+    void (*release)(struct file *file);
+};
+
+/* Embedded in the object of its kind. */
+struct file {
+    const struct file_operations *operations;
+    unsigned references;
+    int flags; /* the access mode and O_NONBLOCK, O_APPEND, O_PATH and the like */
+    uint64_t position;
+    uint64_t number; /* its inode number, if it has no other */
+    /* Woken when poll's answer may have changed. Set by each kind that has poll. */
+    struct wait_queue *changes;
+    /* Woken just before release. Each waiter leaves it then; this is how epoll forgets a file. */
+    struct wait_queue closing;
+};
+
+/* Starts with one reference. */
+void file_init(struct file *file, const struct file_operations *operations, int flags);
+struct file *file_hold(struct file *file);
+void file_drop(struct file *file);
+#define AUTO_FILE AUTO(file_release)
+void file_release(struct file **file);
+
+/* The current process's file, with a reference for the caller. NULL if it is closed or O_PATH. */
+struct file *fd_get(int fd);
+/* Gives `file` the lowest free number, or -EMFILE. Takes over the caller's reference either way. */
+int fd_install(struct file *file, bool close_on_exec);
+int fd_close(int fd);
+
+struct fd_table *fd_table_new(void);
+struct fd_table *fd_table_copy(const struct fd_table *table);
+struct fd_table *fd_table_hold(struct fd_table *table);
+/* For the current process, at its end. Its record locks go too. */
+void fd_table_drop(struct fd_table *table);
+/* For the current process, in execve: unshares its table and closes what is marked so. */
+void fd_table_execute(void);

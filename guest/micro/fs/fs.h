@@ -1,0 +1,33 @@
+/* The filesystem, as the rest of the kernel uses it. Paths are resolved for the current process. */
+#pragma once
+
+#include "guest/micro/fs/file.h"
+
+/*
+ * Assembling the root: layers lowest first, then fs_assemble, then payloads and folders. Each
+ * returns 0 or an error. `bytes` is image memory; a layer's is page-aligned.
+ */
+int fs_add_layer(const void *bytes, size_t length);
+int fs_assemble(void);
+int fs_add_payload(const char *name, const void *bytes, size_t length);
+int fs_add_folder(const char *guest_path, bool writable);
+/* Makes the working folder if it is missing, and enters it. */
+int fs_enter_workdir(const char *path);
+
+/* A working folder and a umask. A new one is at the root, and may be made before fs_assemble. */
+struct fs_context *fs_context_new(void);
+struct fs_context *fs_context_copy(const struct fs_context *context);
+struct fs_context *fs_context_hold(struct fs_context *context);
+void fs_context_drop(struct fs_context *context);
+
+/*
+ * Opens a regular file that has an execute bit, for reading and mapping. `folder` and `flags` are
+ * execveat's.
+ */
+int fs_open_program(int folder, const char *path, int flags, struct file **file);
+
+/* An unnamed file in RAM, open for reading and writing: what a shared anonymous mapping maps. */
+struct file *fs_new_memory_file(const char *name, uint64_t size);
+
+/* Whether mapping this file means mapping zeros, as for /dev/zero. */
+bool fs_is_zero_device(const struct file *file);

@@ -1,0 +1,17 @@
+/*
+ * Asking the supervisor for something. The calls here stall: the whole guest waits for the host's
+ * answer, and no other task runs meanwhile. The host answers in about the time of a task switch,
+ * and it leaves callers with no races to think about.
+ */
+#pragma once
+
+#include "guest/abi/channel.h"
+#include "guest/micro/host/vsock.h"
+
+/* Connects, sends the request and reads the reply: 0, the host's refusal, or -EIO. */
+int channel_open(enum channel_kind kind, const void *body, size_t length,
+                 struct connection **connection);
+
+/* All of it, or -EIO once the connection has closed. `bytes` is in kernel or image memory. */
+int channel_send(struct connection *connection, const void *bytes, size_t length);
+int channel_receive(struct connection *connection, void *bytes, size_t length);

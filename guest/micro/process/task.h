@@ -1,0 +1,108 @@
+/* Tasks, which Linux calls threads, and the processes that hold them. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "guest/micro/process/signal.h"
+#include "guest/micro/process/time.h"
+#include "guest/micro/process/wait.h"
+#include "guest/micro/x86/cpu.h"
+
+#define TASK_NAME_SIZE 16
+/* Each task's kernel stack. It has no guard page: keep large buffers in the heap. */
+#define TASK_STACK_SIZE (32 * KIB)
+
+/* An interval timer that sends a signal. */
+struct alarm {
+    struct link link;
+    struct timer timer;
+    struct process *process;
+    int id;
+    int clock;
+    int task_id; /* 0 for the process as a whole */
+    int overruns;
+    uint64_t interval;
+    siginfo_t info;
+};
+
+enum process_state {
+    PROCESS_RUNNING,
+    PROCESS_STOPPED,
+    PROCESS_EXITING,
+    PROCESS_ZOMBIE
+};
+
+struct process {
+    struct link link; /* in all_processes */
+    int id;
+    int group;
+    int session;
+    enum process_state state;
+    struct process *parent; /* NULL for the entry process and for orphans */
+    struct list tasks;
+
+    /* A zombie has none of these four. */
+    struct space *space;
+    struct fd_table *files;
+    struct fs_context *fs;
+    struct file *program;
+
+    struct signal_action actions[SIGNAL_COUNT];
+    struct signal_queue pending;
+    struct wait_queue signalled; /* woken with POLLIN for each signal to it or to a task of it */
+    struct list alarms;
+
+    int exit_signal;   /* sent to the parent at the end */
+    int parent_signal; /* received at the parent's end */
+    int wait_status;   /* as wait4 gives it */
+    bool unreported;   /* a stop or a continuation that no wait has collected */
+    bool has_executed;
+    bool out_of_memory;
+    bool adopts_orphans;
+    struct task *vfork_parent;
+    struct wait_queue changes; /* of its children, and of its own state and tasks */
+
+    struct rlimit limits[RLIMIT_NLIMITS];
+    int niceness;
+    uint64_t started;
+    uint64_t cpu_time;
+    uint64_t children_cpu_time;
+    size_t peak_resident;
+    size_t children_peak_resident;
+    char name[TASK_NAME_SIZE];
+};
+
+struct task {
+    struct link link;     /* in its process */
+    struct link run_link; /* in the run queue */
+    struct process *process;
+    int id;
+    bool sleeping;
+    bool doomed; /* ends before it next returns to the agent */
+    struct cpu_context context;
+
+    long call; /* the system call in progress, or -1 */
+    uint64_t blocked;
+    uint64_t blocked_before_call;
+    bool restore_blocked;
+    struct signal_queue pending;
+    struct signal_stack signal_stack;
+
+    user_address clear_id_at;
+    user_address robust_list;
+    uint64_t cpu_time;
+    char name[TASK_NAME_SIZE];
+};
+
+extern struct task *current;
+/* Of struct process, by `link`, oldest first. */
+extern struct list all_processes;
+
+struct process *process_find(int id);
+struct task *task_find(int id);
+
+/* What getppid says: 1 stands for the kernel, which adopts and reaps orphans. */
+static inline int process_parent_id(const struct process *process)
+{
+    return process->parent ? process->parent->id : 1;
+}

@@ -1,0 +1,45 @@
+/* Waiting. Times are nanoseconds on time_monotonic. */
+#pragma once
+
+#include "guest/micro/lib/list.h"
+
+#define FOREVER UINT64_MAX
+
+/*
+ * Results of a system call that a signal cut short; the agent never sees them. The first starts the
+ * call again unless a handler without SA_RESTART runs, the second unless any handler runs.
+ */
+#define ERESTART_CALL 512
+#define ERESTART_UNHANDLED 514
+
+struct task;
+
+/* Zeroed, it is empty. */
+struct wait_queue {
+    struct list waiters;
+};
+
+struct waiter {
+    struct link link;
+    /* Must not sleep. It may leave the queue, but take no other waiter off it. */
+    void (*notify)(struct waiter *waiter, unsigned events);
+    struct task *task;
+};
+
+/* A waiter that wakes the current task. */
+struct waiter waiter_for_current(void);
+void wait_queue_join(struct wait_queue *queue, struct waiter *waiter);
+void wait_queue_leave(struct wait_queue *queue, struct waiter *waiter);
+
+/* Notifies every waiter. `events` are the POLL* bits that may have come true, or 0. */
+void wait_queue_wake(struct wait_queue *queue, unsigned events);
+
+/*
+ * Lets other tasks run. Returns 0 when woken, -ETIMEDOUT at the deadline, and -ERESTART_CALL if a
+ * signal is waiting or the task is to die. Wakes may be spurious: check again, in a loop.
+ */
+int task_sleep(uint64_t deadline);
+void task_wake(struct task *task);
+
+/* task_sleep, on one queue. The caller keeps the queue alive. */
+int wait_on(struct wait_queue *queue, uint64_t deadline);
