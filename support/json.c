@@ -1,6 +1,8 @@
 /* Reading and building JSON trees. */
 #include "support/json.h"
 
+#include <string.h>
+
 #include "support/text.h"
 
 void json_release(cJSON **json)
@@ -17,6 +19,12 @@ const cJSON *json_get(const cJSON *object, const char *name)
 const char *json_get_string(const cJSON *object, const char *name)
 {
     return cJSON_GetStringValue(json_get(object, name));
+}
+
+bool json_string_is(const cJSON *object, const char *name, const char *expected)
+{
+    const char *value = json_get_string(object, name);
+    return value && strcmp(value, expected) == 0;
 }
 
 bool json_as_integer(const cJSON *json, int64_t *value)

@@ -1,0 +1,121 @@
+/*
+ * The witness log: a run's evidence folder and the signed, chained receipts in it.
+ *
+ *   a run      witness_open, witness_launch, decisions and outcomes, witness_exit
+ *   a refusal  witness_open, witness_refuse
+ *
+ * A call that returns true has handed its whole receipt to the kernel, so the receipt survives the
+ * death of any process: act only afterwards. Once a write or a sync has failed, every later call
+ * fails with that error. A witness belongs to one thread.
+ */
+#pragma once
+
+#include "attest/report.h"
+
+#define WITNESS_RECEIPTS_FILE "receipts.jsonl"
+#define WITNESS_REPORT_FILE "attestation.jwt"
+#define WITNESS_CHECKPOINT_FILE "checkpoint"
+
+struct partition_id {
+    char text[2 * 16 + 1];
+};
+
+/* 128 random bits, in hex. */
+struct partition_id witness_new_partition_id(void);
+
+enum witness_sync {
+    WITNESS_SYNC_GROUP, /* a sync starts within 50 ms of a receipt, on a thread of the log's own */
+    WITNESS_SYNC_EVERY  /* each receipt is on the disk when its call returns */
+};
+
+/* What every receipt repeats. Everything is copied but the key, which must outlive the witness. */
+struct witness_options {
+    const char *folder; /* new or empty; made with its parents */
+    const struct signing_key *key;
+    const char *partition; /* from witness_new_partition_id */
+    const char *backend;   /* "kvm", "qemu-kvm", "qemu-tcg" or "none" */
+    enum witness_sync sync;
+};
+
+struct witness;
+
+struct witness *witness_open(const struct witness_options *options, struct error *error);
+
+/* A log that was not ended is synced and left open-ended: it verifies as undecidable. */
+#define AUTO_WITNESS AUTO(witness_release)
+void witness_release(struct witness **witness);
+
+/* The folder, open for as long as the witness is. */
+int witness_folder(const struct witness *witness);
+
+/* Stores a new file beside the log, such as "launch.json" or "policy/NAME". It is not synced. */
+MUST_CHECK bool witness_attach(struct witness *witness, const char *name, struct span bytes,
+                               struct error *error);
+
+/*
+ * Signs and stores the report, then writes the launch receipt that names it. `details` is an object
+ * of further members for the receipt, or NULL; it is copied, here and below.
+ */
+MUST_CHECK bool witness_launch(struct witness *witness, const struct launch_claims *claims,
+                               const cJSON *details, struct error *error);
+
+struct refusal {
+    const struct digest *artifact; /* NULL if the launch was refused before it was known */
+    const struct digest *policy;   /* the same */
+    const char *reason;            /* a stable code */
+    const char *message;           /* for a person */
+};
+
+/*
+ * The whole log of a refused launch: a launch receipt with the decision "deny", an exit receipt
+ * with the status "refused", and the checkpoint. There is no report.
+ */
+MUST_CHECK bool witness_refuse(struct witness *witness, const struct refusal *refusal,
+                               struct error *error);
+
+struct decision_receipt {
+    const char *tool_name; /* the action, such as "fs.read" */
+    struct span resource;  /* any bytes; see witness_add_name */
+    const char *decision;  /* "allow", "deny", "rate_limit" or "require_approval" */
+    const char *check;     /* the check that refused, or NULL to leave it out */
+    const char *reason;    /* a stable code, or NULL to leave it out */
+    const cJSON *details;
+};
+
+/* `seq` receives the receipt's number, and may be NULL. */
+MUST_CHECK bool witness_decision(struct witness *witness, const struct decision_receipt *decision,
+                                 uint64_t *seq, struct error *error);
+
+/* What came of an allowed action. `details` holds its byte counts and digests. */
+MUST_CHECK bool witness_outcome(struct witness *witness, uint64_t decision_seq,
+                                const cJSON *details, struct error *error);
+
+struct exit_receipt {
+    const char *status; /* "exited", "signalled", "timeout", "oom", "quota" or "failed" */
+    int exit_code;
+    struct digest stdin_sha256;
+    struct digest stdout_sha256;
+    struct digest stderr_sha256;
+    const cJSON *details;
+};
+
+/* Writes the exit receipt and the checkpoint, and waits until the evidence is on the disk. */
+MUST_CHECK bool witness_exit(struct witness *witness, const struct exit_receipt *exit,
+                             struct error *error);
+
+/* Waits until every receipt so far is on the disk: for an effect that leaves the host. */
+MUST_CHECK bool witness_sync(struct witness *witness, struct error *error);
+
+/*
+ * Adds a name from a guest to a receipt's members, escaped as by json_add_bytes. One of more than
+ * WITNESS_MAX_NAME bytes is cut there, and NAME_sha256 gives the digest of the whole. A receipt has
+ * room for two such names, however hostile; one that is too long for a line is an error.
+ */
+#define WITNESS_MAX_NAME 4096
+void witness_add_name(cJSON *members, const char *name, struct span value);
+
+/*
+ * Adds {"salt": HEX, "sha256": HEX} for a body or an argument: the digest of a fresh salt and then
+ * the value. Whoever holds the value can check it, and equal values do not show as equal.
+ */
+void witness_add_salted(cJSON *members, const char *name, struct span value);
