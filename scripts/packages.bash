@@ -1,0 +1,52 @@
+# What each ./dev command needs, and how what is missing gets installed.
+# shellcheck disable=SC2034 # ./dev reads the lists
+
+BUILD_PACKAGES=(cmake ninja-build gcc libc6-dev libsodium-dev libssl-dev libcjson-dev libfdt-dev
+    libseccomp-dev)
+DEMO_PACKAGES=(busybox-static)
+TEST_PACKAGES=(libcmocka-dev bats jq busybox-static musl-tools erofs-utils bubblewrap)
+SLOW_PACKAGES=(qemu-system-x86 cpio kmod xz-utils)
+LINT_PACKAGES=(clang-format clang-tidy shellcheck)
+BENCH_PACKAGES=(busybox-static hyperfine jq bubblewrap runsc)
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        echo "dev: there is no sudo here; as root, run: $*" >&2
+        exit 1
+    fi
+}
+
+# need_packages NAME...
+need_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "dev: this is not Debian, so install your system's equivalents of: $*" >&2
+        return
+    fi
+    local installed name missing=()
+    installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package};' "$@" 2>/dev/null) || true
+    for name; do
+        [[ ";$installed" == *";installed $name;"* ]] || missing+=("$name")
+    done
+    ((${#missing[@]})) || return 0
+
+    echo "dev: installing ${missing[*]}" >&2
+    local install=(env DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet
+        --no-install-recommends "${missing[@]}")
+    # The package lists may be absent or stale.
+    as_root "${install[@]}" && return
+    as_root apt-get update --quiet
+    as_root "${install[@]}"
+}
+
+# The independent implementations that the tests compare rvm with. Node may come from anywhere.
+need_peers() {
+    command -v node >/dev/null || need_packages nodejs
+    command -v npm >/dev/null || need_packages npm
+    if [[ tests/peers/package-lock.json -nt tests/peers/node_modules/.package-lock.json ]]; then
+        npm ci --prefix tests/peers --ignore-scripts --no-audit --no-fund
+    fi
+}
