@@ -8,6 +8,7 @@
 #include "guest/micro/memory/user.h"
 #include "guest/micro/process/wait.h"
 
+struct entry;
 struct file;
 struct process;
 
@@ -54,6 +55,8 @@ struct file {
     int flags; /* the access mode and O_NONBLOCK, O_APPEND, O_PATH and the like */
     uint64_t position;
     uint64_t number; /* its inode number, if it has no other */
+    /* Where it was opened, or NULL. Set by fs/, also for a FIFO, and then it answers fstat. */
+    struct entry *entry;
     /* Woken when poll's answer may have changed. Set by each kind that has poll. */
     struct wait_queue *changes;
     /* Woken just before release. Each waiter leaves it then; this is how epoll forgets a file. */
@@ -67,16 +70,57 @@ void file_drop(struct file *file);
 #define AUTO_FILE AUTO(file_release)
 void file_release(struct file **file);
 
+static inline bool file_is_readable(const struct file *file)
+{
+    return (file->flags & O_ACCMODE) == O_RDONLY || (file->flags & O_ACCMODE) == O_RDWR;
+}
+
+static inline bool file_is_writable(const struct file *file)
+{
+    return (file->flags & O_ACCMODE) == O_WRONLY || (file->flags & O_ACCMODE) == O_RDWR;
+}
+
+/* What fstat says. */
+int file_stat(struct file *file, struct stat *status);
+
 /* The current process's file, with a reference for the caller. NULL if it is closed or O_PATH. */
 struct file *fd_get(int fd);
 /* Gives `file` the lowest free number, or -EMFILE. Takes over the caller's reference either way. */
 int fd_install(struct file *file, bool close_on_exec);
 int fd_close(int fd);
 
+/* No table grows beyond this, whatever RLIMIT_NOFILE says. */
+#define FD_LIMIT 65536
+
+struct descriptor {
+    struct file *file; /* NULL if it is closed */
+    bool close_on_exec;
+};
+
+struct fd_table {
+    unsigned references;
+    int capacity;
+    int first_free; /* every lower number is in use */
+    struct descriptor *descriptors;
+};
+
+/* An open descriptor of `table`, or NULL. It moves when the table grows. */
+struct descriptor *fd_find(const struct fd_table *table, int fd);
+/* As fd_get, but O_PATH will do. */
+struct file *fd_get_any(int fd);
+/* The first number that the current process may not use. */
+int fd_limit(void);
+/* As fd_install, from `lowest` on. */
+int fd_install_from(int lowest, struct file *file, bool close_on_exec);
+/* Puts `file` at a number below fd_limit, closing what was there. Takes over the reference. */
+void fd_replace(int fd, struct file *file, bool close_on_exec);
+
 struct fd_table *fd_table_new(void);
 struct fd_table *fd_table_copy(const struct fd_table *table);
 struct fd_table *fd_table_hold(struct fd_table *table);
 /* For the current process, at its end. Its record locks go too. */
 void fd_table_drop(struct fd_table *table);
+/* Gives the current process a table that no other shares. */
+void fd_table_unshare(void);
 /* For the current process, in execve: unshares its table and closes what is marked so. */
 void fd_table_execute(void);

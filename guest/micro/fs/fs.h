@@ -31,3 +31,11 @@ struct file *fs_new_memory_file(const char *name, uint64_t size);
 
 /* Whether mapping this file means mapping zeros, as for /dev/zero. */
 bool fs_is_zero_device(const struct file *file);
+
+/*
+ * For Unix sockets. Each stores a number that stands for the socket's node, and that no other node
+ * ever has. The first makes the node, or gives -EADDRINUSE. The second gives -ECONNREFUSED if
+ * `path` leads to something else. Other errors are those of the path.
+ */
+int fs_make_socket(const char *path, uint64_t *identity);
+int fs_find_socket(const char *path, uint64_t *identity);
