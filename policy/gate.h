@@ -1,0 +1,63 @@
+/*
+ * The gate: capability, policy, proof and quota, in that order, for every privileged action.
+ *
+ * Deciding does no I/O and changes nothing, so a caller may ask as often as it likes. It then
+ * commits the one decision that it acts on, together with that decision's receipt.
+ * `now` is always by clock_monotonic.
+ */
+#pragma once
+
+#include "policy/policy_set.h"
+#include "policy/quota.h"
+
+/* The caller fills in the first five members, whose pointers are borrowed, then calls gate_open. */
+struct gate {
+    struct agent agent;
+    struct digest launch; /* unique to this launch, such as the digest of the partition's id */
+    const struct grants *grants;
+    const struct policy_set *policies;
+    struct quotas quotas;
+
+    struct capability *capabilities; /* one for each grant, in the same order */
+    size_t capability_count;
+    bool exhausted; /* the quota of refusals is overdrawn: nothing more is allowed; end the run */
+};
+
+void gate_open(struct gate *gate);
+
+#define AUTO_GATE AUTO(gate_release)
+void gate_release(struct gate *gate);
+
+/* The capability with exactly this scope, such as a granted folder's guest path, or NULL. */
+const struct capability *gate_find(const struct gate *gate, enum capability_class class,
+                                   struct span scope);
+
+struct decision {
+    enum verdict verdict;
+    enum check check;
+    enum reason reason;
+    const char *rule; /* the rule that decided, or NULL; UTF-8 that lasts as long as the policies */
+    size_t request;   /* the index of the request that was refused; 0 for an allow */
+
+    /* What gate_commit consumes: one action, some bytes, or one refusal. */
+    enum quota quota;
+    uint64_t amount;
+};
+
+/*
+ * Decides one operation, which needs all `count` (at least one) of `requests` and counts as one
+ * action. Each check sees every request before the next check begins.
+ */
+struct decision gate_decide(const struct gate *gate, const struct request *requests, size_t count,
+                            uint64_t now);
+
+/*
+ * Decides a read (QUOTA_READ_BYTES) or write (QUOTA_WRITE_BYTES) on what an earlier decision
+ * opened, by revocation and quota alone. An allow's `amount` is how many of the `wanted` bytes may
+ * move: fewer where the quota is nearly used. Lower it to the number that did, then commit.
+ */
+struct decision gate_decide_bytes(const struct gate *gate, const struct capability *capability,
+                                  enum quota quota, uint64_t wanted, uint64_t now);
+
+/* Consumes what `decision` names. After a refusal, look at `exhausted`. */
+void gate_commit(struct gate *gate, const struct decision *decision, uint64_t now);

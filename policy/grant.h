@@ -1,0 +1,59 @@
+/* What the operator gives a partition with --grant. */
+#pragma once
+
+#include "support/buffer.h"
+#include "support/error.h"
+
+#define GRANT_MAX_COUNT 64
+
+/* The classes that a container may declare, in the order of their names. */
+enum capability_class {
+    CLASS_AUDIO,
+    CLASS_CLIPBOARD,
+    CLASS_CLOCK,
+    CLASS_DISPLAY,
+    CLASS_FILESYSTEM,
+    CLASS_GPU,
+    CLASS_MESSAGING,
+    CLASS_MCP,
+    CLASS_MEMORY,
+    CLASS_MODEL,
+    CLASS_NETWORK,
+    CLASS_STATE,
+    CLASS_PROCESS,
+    CLASS_RANDOMNESS,
+    CLASS_SENSOR,
+    CLASS_COUNT
+};
+
+const char *capability_class_name(enum capability_class class);
+
+enum right {
+    RIGHT_READ = 1 << 0,
+    RIGHT_WRITE = 1 << 1,
+};
+
+struct grant {
+    enum capability_class class;
+    char *scope;     /* the guest's folder: see path_is_normal; never "/" */
+    char *host_path; /* the host's folder: absolute, with no symlink in it */
+    unsigned rights;
+};
+
+/* Starts as {0}. In the order given. */
+struct grants {
+    struct grant *items;
+    size_t count;
+};
+
+#define AUTO_GRANTS AUTO(grants_release)
+void grants_release(struct grants *grants);
+
+/*
+ * Adds `filesystem=HOST_DIR:GUEST_DIR[:ro|:rw]`. Refuses a host folder that is missing, a guest
+ * folder that is already granted, and any class that rvm cannot enforce.
+ */
+MUST_CHECK bool grants_add(struct grants *grants, const char *text, struct error *error);
+
+/* Appends the one spelling of a grant, which grants_add accepts: for measuring and showing. */
+void grant_put(struct buffer *out, const struct grant *grant);

@@ -1,0 +1,46 @@
+/* Limits on how much a partition does, and how much of each it has used. */
+#pragma once
+
+#include "support/buffer.h"
+#include "support/error.h"
+
+#define QUOTA_UNLIMITED UINT64_MAX
+
+enum quota {
+    QUOTA_ACTIONS,
+    QUOTA_READ_BYTES,
+    QUOTA_WRITE_BYTES,
+    QUOTA_REFUSALS,
+    QUOTA_COUNT
+};
+
+enum quota_period {
+    PERIOD_RUN,
+    PERIOD_SECOND,
+    PERIOD_HOUR,
+    PERIOD_COUNT
+};
+
+/* A period begins at the first use after the last one ended. */
+struct quota_meter {
+    uint64_t limit;
+    uint64_t used;
+    uint64_t period_end;
+};
+
+struct quotas {
+    struct quota_meter meters[QUOTA_COUNT][PERIOD_COUNT];
+    bool chosen[QUOTA_COUNT]; /* by the operator, in place of the default */
+};
+
+struct quotas quotas_default(void);
+
+/* Sets `NAME=N[/s|/h]`. The first for a name replaces its default; each period may have a limit. */
+MUST_CHECK bool quotas_set(struct quotas *quotas, const char *text, struct error *error);
+
+/* Appends every limit as quotas_set takes it, with spaces between: for measuring and showing. */
+void quotas_put(struct buffer *out, const struct quotas *quotas);
+
+/* How much may still be used at `now`, which is by clock_monotonic. */
+uint64_t quotas_room(const struct quotas *quotas, enum quota quota, uint64_t now);
+void quotas_consume(struct quotas *quotas, enum quota quota, uint64_t amount, uint64_t now);
