@@ -1,0 +1,18 @@
+/* Bases: containers that hold a runtime for others. Installed ones are bases/NAME.rvf at home. */
+#pragma once
+
+#include "rvf/container.h"
+
+/*
+ * Loads and verifies the base beneath a verified `agent`. `choice` is the operator's FILE or NAME,
+ * or NULL. Where the agent needs no base this succeeds and leaves `base->path` NULL.
+ *
+ * A base that the agent names must have the signed identity, and is sought among the installed
+ * ones unless `choice` says where it is. An agent with neither a base nor a root runs on `choice`,
+ * which is installed, or signed by one of `acceptance`'s keys or by a trusted publisher.
+ */
+MUST_CHECK bool base_load(struct container *base, const struct container *agent, const char *choice,
+                          const struct acceptance *acceptance, struct error *error);
+
+/* Loads FILE or NAME for a publisher to build on. It must be whole, but anyone may have made it. */
+MUST_CHECK bool base_open(struct container *base, const char *choice, struct error *error);

@@ -1,0 +1,61 @@
+/* A segment: a header, a payload, perhaps a signature, and zeros up to the next header. */
+#pragma once
+
+#include "crypto/key.h"
+#include "support/buffer.h"
+#include "support/error.h"
+
+#define SEGMENT_MAGIC 0x52564653
+#define SEGMENT_HEADER_SIZE 64
+#define SEGMENT_ALIGNMENT 64
+#define SEGMENT_HASH_SIZE 16
+#define SEGMENT_MAX_PAYLOAD (4 * GIB)
+#define SEGMENT_FLAG_SIGNED 0x0004
+
+/* The types that we act on. segment_type_name knows the rest. */
+enum segment_type {
+    SEGMENT_VEC = 0x01,
+    SEGMENT_MANIFEST = 0x05,
+    SEGMENT_META = 0x07,
+    SEGMENT_KERNEL = 0x0e,
+    SEGMENT_EBPF = 0x0f,
+    SEGMENT_WASM = 0x10,
+};
+
+enum segment_hash {
+    SEGMENT_HASH_CRC32 = 0,
+    SEGMENT_HASH_XXH3 = 1,
+    SEGMENT_HASH_SHAKE = 2,
+};
+
+/* The spans point into the file. */
+struct segment {
+    uint64_t offset;        /* of the header */
+    uint64_t stored_length; /* from the header through the padding */
+    uint64_t id;
+    uint8_t type;
+    uint8_t hash_algorithm;
+    bool is_signed;
+    bool is_plain; /* written as Forge does: SHAKE, Ed25519, aligned, each optional field zero */
+    struct span header;
+    struct span hash;
+    struct span payload;
+    struct span signature;
+};
+
+/* Takes the segment that starts at `offset` of the file. */
+MUST_CHECK bool segment_take(struct reader *file, uint64_t offset, struct segment *segment,
+                             struct error *error);
+
+/* Appends a plain segment, signed unless `key` is NULL. */
+void segment_put(struct buffer *file, uint8_t type, uint64_t id, struct span payload,
+                 const struct signing_key *key);
+
+/* Recomputes the content hash. An algorithm that we lack is an error too. */
+MUST_CHECK bool segment_check_hash(const struct segment *segment, struct error *error);
+
+/* Recomputes the payload's SHAKE, which is what the signature covers. */
+bool segment_is_signed_by(const struct segment *segment, const struct public_key *key);
+
+bool segment_is_executable(const struct segment *segment);
+const char *segment_type_name(uint8_t type);
