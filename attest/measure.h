@@ -24,20 +24,13 @@ struct measurements {
 /* The part's name in the report, such as "vmm". */
 const char *measure_name(enum measured part);
 
-/* The SHA-256 of a regular file, from its start. Leaves the descriptor's position alone. */
+/* The SHA-256 of a file from its start, whose position is left alone, or of all that a pipe gives.
+ */
 MUST_CHECK bool measure_fd(int fd, const char *name, struct digest *digest, struct error *error);
 MUST_CHECK bool measure_file(const char *path, struct digest *digest, struct error *error);
 
 /* The SHA-256 of a description's canonical JSON. Its numbers must all be integers. */
 struct digest measure_json(const cJSON *description);
-
-struct measured_file {
-    const char *name;
-    struct span text; /* as stored */
-};
-
-/* The acta-policy-digest-v1 of Cedar files, given in any order under distinct names. */
-struct digest measure_policy(const struct measured_file *files, size_t count);
 
 /* The report's `rvm_measurements`: {NAME: "sha256:HEX" or null}. The caller releases it. */
 cJSON *measure_to_json(const struct measurements *measurements);

@@ -10,11 +10,8 @@
  */
 #pragma once
 
+#include "attest/folder.h"
 #include "attest/report.h"
-
-#define WITNESS_RECEIPTS_FILE "receipts.jsonl"
-#define WITNESS_REPORT_FILE "attestation.jwt"
-#define WITNESS_CHECKPOINT_FILE "checkpoint"
 
 struct partition_id {
     char text[2 * 16 + 1];
@@ -43,7 +40,7 @@ struct witness *witness_open(const struct witness_options *options, struct error
 
 /* A log that was not ended is synced and left open-ended: it verifies as undecidable. */
 #define AUTO_WITNESS AUTO(witness_release)
-void witness_release(struct witness **witness);
+void witness_release(struct witness **address);
 
 /* The folder, open for as long as the witness is. */
 int witness_folder(const struct witness *witness);

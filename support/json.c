@@ -51,6 +51,13 @@ cJSON *json_new_object(void)
     return object;
 }
 
+cJSON *json_copy_object(const cJSON *object)
+{
+    cJSON *copy = object ? cJSON_Duplicate(object, true) : cJSON_CreateObject();
+    INVARIANT(cJSON_IsObject(copy));
+    return copy;
+}
+
 cJSON *json_add(cJSON *parent, const char *name, cJSON *child)
 {
     INVARIANT(name ? cJSON_IsObject(parent) && text_is_utf8(span_of_string(name))

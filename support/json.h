@@ -34,6 +34,8 @@ MUST_CHECK bool json_get_u64(const cJSON *object, const char *name, uint64_t *va
 
 /* Builders. `parent` is an object, or an array with a NULL `name`. They cannot fail. */
 cJSON *json_new_object(void);
+/* A deep copy, or a new empty object for NULL. */
+cJSON *json_copy_object(const cJSON *object);
 cJSON *json_add(cJSON *parent, const char *name, cJSON *child);
 cJSON *json_add_object(cJSON *parent, const char *name);
 cJSON *json_add_array(cJSON *parent, const char *name);

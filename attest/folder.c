@@ -1,0 +1,81 @@
+#include "attest/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "attest/receipt.h"
+#include "attest/verdict.h"
+#include "support/file.h"
+
+#define READ_CHUNK (64 * KIB)
+
+bool folder_has(const char *folder, const char *name)
+{
+    struct stat status;
+    AUTO_FREE char *path = string_format("%s/%s", folder, name);
+    return lstat(path, &status) == 0;
+}
+
+static int open_regular(const char *folder, const char *name, struct error *error)
+{
+    struct stat status;
+    AUTO_FREE char *path = string_format("%s/%s", folder, name);
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        error_set(error, ERROR_IO, "%s is not a regular file", path);
+        return -1;
+    }
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (fd < 0)
+        error_set_errno(error, "cannot open %s", path);
+    return fd;
+}
+
+bool folder_read(const char *folder, const char *name, size_t limit, struct buffer *out,
+                 struct error *error)
+{
+    AUTO_FD int fd = open_regular(folder, name, error);
+    return fd >= 0 && file_read_fd(fd, name, limit, out, error);
+}
+
+/* Visits the whole lines in `window`, and leaves the start of the next one there. */
+static bool visit_lines(struct buffer *window, folder_visitor *visit, void *context,
+                        uint64_t *number, struct error *error)
+{
+    for (struct reader lines = reader_of(buffer_span(window));; ++*number) {
+        size_t left = lines.rest.length;
+        struct span line = reader_until(&lines, '\n');
+        if (line.length > RECEIPT_MAX_LINE)
+            return fail_invalid(error, "it is longer than a receipt can be");
+        if (line.length == left) {
+            buffer_drop_front(window, window->length - left);
+            return true;
+        }
+        if (!visit(context, line, error))
+            return false;
+    }
+}
+
+bool folder_each_line(const char *folder, folder_visitor *visit, void *context, uint64_t *number,
+                      struct error *error)
+{
+    *number = 0;
+    AUTO_FD int fd = open_regular(folder, WITNESS_RECEIPTS_FILE, error);
+    if (fd < 0) {
+        if (error->system_code == ENOENT || error->system_code == ENOTDIR)
+            error_advise(error, "give the evidence folder of one run");
+        return false;
+    }
+    AUTO_BUFFER struct buffer window = {0};
+    for (*number = 1;;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(&window, READ_CHUNK), READ_CHUNK));
+        if (got < 0)
+            return fail_errno(error, "cannot read it");
+        if (got == 0)
+            return window.length == 0 || fail_undecidable(error, "it is cut short");
+        buffer_commit(&window, (size_t)got);
+        if (!visit_lines(&window, visit, context, number, error))
+            return false;
+    }
+}

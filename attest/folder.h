@@ -1,0 +1,25 @@
+/* An evidence folder being read. It may come from anyone, so every read is bounded. */
+#pragma once
+
+#include "support/buffer.h"
+#include "support/error.h"
+
+#define WITNESS_RECEIPTS_FILE "receipts.jsonl"
+#define WITNESS_REPORT_FILE "attestation.jwt"
+#define WITNESS_CHECKPOINT_FILE "checkpoint"
+#define WITNESS_DRAFT_FILE "checkpoint.draft"
+
+bool folder_has(const char *folder, const char *name);
+
+/* Reads a regular file, and never waits on anything else. */
+MUST_CHECK bool folder_read(const char *folder, const char *name, size_t limit, struct buffer *out,
+                            struct error *error);
+
+/*
+ * Calls `visit` on each line of the log, without its newline, until one fails. `number` counts the
+ * lines from 1, and after a failure is the line at fault, or 0. Errors are as in verdict.h: a line
+ * that is too long is invalid, and a last one that has no newline is undecidable.
+ */
+typedef bool folder_visitor(void *context, struct span line, struct error *error);
+MUST_CHECK bool folder_each_line(const char *folder, folder_visitor *visit, void *context,
+                                 uint64_t *number, struct error *error);

@@ -1,0 +1,28 @@
+/* What a check of evidence concludes. */
+#pragma once
+
+#include "support/error.h"
+
+/* The values are the exit codes of the verbs that verify. */
+enum verdict {
+    VERDICT_VALID = 0,
+    VERDICT_INVALID = 1,    /* the evidence contradicts itself, the key, or what was expected */
+    VERDICT_UNDECIDABLE = 2 /* it is incomplete, unreadable, or of a later version */
+};
+
+/* A check that fails reports the first by this error kind, and the second by any other. */
+#define fail_invalid(error, ...) fail(error, ERROR_VERIFICATION, __VA_ARGS__)
+#define fail_undecidable(error, ...) fail(error, ERROR_NOT_FOUND, __VA_ARGS__)
+
+static inline enum verdict verdict_of(bool passed, const struct error *error)
+{
+    if (passed)
+        return VERDICT_VALID;
+    return error->kind == ERROR_VERIFICATION ? VERDICT_INVALID : VERDICT_UNDECIDABLE;
+}
+
+static inline const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {"valid", "invalid", "undecidable"};
+    return names[verdict];
+}

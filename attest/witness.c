@@ -1,0 +1,242 @@
+#include "attest/witness.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+
+#include "attest/checkpoint.h"
+#include "attest/receipt.h"
+#include "attest/store.h"
+#include "crypto/merkle.h"
+#include "support/clock.h"
+#include "support/text.h"
+
+enum {
+    SALT_SIZE = 16,
+    REFUSED_EXIT_CODE = 125
+};
+
+struct witness {
+    struct store store;
+    const struct signing_key *key;
+    struct key_text issuer;
+    enum witness_sync sync;
+    char *partition;
+    char *backend;
+    char *artifact;      /* NULL while it is not known */
+    char *policy_digest; /* the same */
+    struct digest last_line;
+    struct merkle tree; /* its size is the next seq */
+    bool ended;
+};
+
+struct partition_id witness_new_partition_id(void)
+{
+    struct partition_id id;
+    uint8_t random[sizeof id.text / 2];
+    randombytes_buf(random, sizeof random);
+    text_to_hex(id.text, span_of(random, sizeof random));
+    return id;
+}
+
+struct witness *witness_open(const struct witness_options *options, struct error *error)
+{
+    AUTO_WITNESS struct witness *witness = memory_new(1, sizeof *witness);
+    witness->key = options->key;
+    witness->issuer = key_issuer_id(&options->key->public_key);
+    witness->sync = options->sync;
+    witness->partition = string_copy(options->partition);
+    witness->backend = string_copy(options->backend);
+    return store_open(&witness->store, options->folder, error) ? TAKE(witness) : NULL;
+}
+
+void witness_release(struct witness **address)
+{
+    AUTO_FREE struct witness *witness = TAKE(*address);
+    if (!witness)
+        return;
+    store_close(&witness->store);
+    free(witness->partition);
+    free(witness->backend);
+    free(witness->artifact);
+    free(witness->policy_digest);
+}
+
+int witness_folder(const struct witness *witness)
+{
+    return witness->store.folder;
+}
+
+bool witness_attach(struct witness *witness, const char *name, struct span bytes,
+                    struct error *error)
+{
+    return store_add_note(&witness->store, name, bytes, error);
+}
+
+bool witness_sync(struct witness *witness, struct error *error)
+{
+    return store_sync(&witness->store, error);
+}
+
+/* Adds the common members, signs, and makes the result the chain's end. It is not yet written. */
+static bool chain(struct witness *witness, const char *type, cJSON *payload, struct buffer *line,
+                  struct error *error)
+{
+    if (witness->ended)
+        return fail(error, ERROR_INTERNAL, "the witness log has ended, and takes no %s", type);
+    json_add_string(payload, "type", type);
+    json_add_u64(payload, "seq", witness->tree.size);
+    json_add_string(payload, "issued_at", clock_timestamp(clock_wall()).text);
+    json_add_string(payload, "issuer_id", witness->issuer.text);
+    json_add_string(payload, "partition", witness->partition);
+    json_add_string(payload, "artifact", witness->artifact);
+    json_add_string(payload, "policy_digest", witness->policy_digest);
+    json_add_string(payload, "sandbox_backend", witness->backend);
+    if (witness->tree.size > 0)
+        json_add_string(payload, "previousReceiptHash", digest_name(&witness->last_line).text);
+
+    receipt_put(line, payload, witness->key, witness->issuer.text);
+    if (line->length > RECEIPT_MAX_LINE)
+        return fail(error, ERROR_INTERNAL, "a receipt of %zu bytes is too long for the witness log",
+                    line->length);
+    witness->last_line = digest_of(buffer_span(line));
+    merkle_add(&witness->tree, buffer_span(line));
+    buffer_put_u8(line, '\n');
+    return true;
+}
+
+static bool append(struct witness *witness, const char *type, cJSON *payload, struct error *error)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    return chain(witness, type, payload, &line, error) &&
+           store_append(&witness->store, buffer_span(&line), witness->sync == WITNESS_SYNC_EVERY,
+                        error);
+}
+
+static void set_name(char **name, const struct digest *digest)
+{
+    free(*name);
+    *name = digest ? string_copy(digest_name(digest).text) : NULL;
+}
+
+static bool append_launch(struct witness *witness, const struct digest *artifact,
+                          const struct digest *policy, cJSON *payload, struct error *error)
+{
+    set_name(&witness->artifact, artifact);
+    set_name(&witness->policy_digest, policy);
+    json_add_integer(payload, "log_version", RECEIPT_LOG_VERSION);
+    return append(witness, RECEIPT_LAUNCH, payload, error);
+}
+
+static bool check_unlaunched(const struct witness *witness, struct error *error)
+{
+    return witness->tree.size == 0 ||
+           fail(error, ERROR_INTERNAL, "the witness log has its launch receipt already");
+}
+
+bool witness_launch(struct witness *witness, const struct launch_claims *claims,
+                    const cJSON *details, struct error *error)
+{
+    if (!check_unlaunched(witness, error) ||
+        (claims->nonce && !report_check_nonce(claims->nonce, error)))
+        return false;
+    AUTO_BUFFER struct buffer report = {0};
+    report_put(&report, claims, witness->partition, witness->backend, witness->key);
+    if (!store_add_vouched(&witness->store, WITNESS_REPORT_FILE, buffer_span(&report), error))
+        return false;
+
+    const struct digest *measured = claims->measurements.of;
+    struct digest launch_digest = measure_launch(&claims->measurements);
+    struct digest report_digest = digest_of(buffer_span(&report));
+    AUTO_JSON cJSON *payload = json_copy_object(details);
+    json_add_string(payload, "decision", "allow");
+    json_add_string(payload, "launch_digest", digest_name(&launch_digest).text);
+    json_add_string(payload, "report_digest", digest_name(&report_digest).text);
+    return append_launch(witness, &measured[MEASURE_CONTAINER], &measured[MEASURE_POLICY], payload,
+                         error);
+}
+
+bool witness_refuse(struct witness *witness, const struct refusal *refusal, struct error *error)
+{
+    AUTO_JSON cJSON *payload = json_new_object();
+    json_add_string(payload, "decision", "deny");
+    json_add_string(payload, "reason", refusal->reason);
+    json_add_string(payload, "message", refusal->message);
+
+    struct digest nothing = digest_of(span_of_string(""));
+    struct exit_receipt exit = {"refused", REFUSED_EXIT_CODE, nothing, nothing, nothing, NULL};
+    return check_unlaunched(witness, error) &&
+           append_launch(witness, refusal->artifact, refusal->policy, payload, error) &&
+           witness_exit(witness, &exit, error);
+}
+
+bool witness_decision(struct witness *witness, const struct decision_receipt *decision,
+                      uint64_t *seq, struct error *error)
+{
+    AUTO_JSON cJSON *payload = json_copy_object(decision->details);
+    json_add_string(payload, "tool_name", decision->tool_name);
+    witness_add_name(payload, "resource", decision->resource);
+    json_add_string(payload, "decision", decision->decision);
+    if (decision->check)
+        json_add_string(payload, "check", decision->check);
+    if (decision->reason)
+        json_add_string(payload, "reason", decision->reason);
+    if (seq)
+        *seq = witness->tree.size;
+    return append(witness, RECEIPT_DECISION, payload, error);
+}
+
+bool witness_outcome(struct witness *witness, uint64_t decision_seq, const cJSON *details,
+                     struct error *error)
+{
+    AUTO_JSON cJSON *payload = json_copy_object(details);
+    json_add_u64(payload, "decision_seq", decision_seq);
+    return append(witness, RECEIPT_OUTCOME, payload, error);
+}
+
+bool witness_exit(struct witness *witness, const struct exit_receipt *exit, struct error *error)
+{
+    AUTO_JSON cJSON *payload = json_copy_object(exit->details);
+    json_add_string(payload, "status", exit->status);
+    json_add_integer(payload, "exit_code", exit->exit_code);
+    json_add_string(payload, "stdin_sha256", digest_hex(&exit->stdin_sha256).text);
+    json_add_string(payload, "stdout_sha256", digest_hex(&exit->stdout_sha256).text);
+    json_add_string(payload, "stderr_sha256", digest_hex(&exit->stderr_sha256).text);
+    AUTO_BUFFER struct buffer line = {0};
+    if (!chain(witness, RECEIPT_EXIT, payload, &line, error))
+        return false;
+    witness->ended = true;
+
+    struct checkpoint checkpoint = {witness->tree.size, merkle_root(&witness->tree)};
+    AUTO_FREE char *origin = checkpoint_origin(witness->partition);
+    AUTO_BUFFER struct buffer note = {0};
+    checkpoint_put(&note, origin, &checkpoint, witness->key);
+    return store_finish(&witness->store, buffer_span(&line), buffer_span(&note), error);
+}
+
+void witness_add_name(cJSON *members, const char *name, struct span value)
+{
+    json_add_bytes(members, name, span_of(value.data, size_min(value.length, WITNESS_MAX_NAME)));
+    if (value.length > WITNESS_MAX_NAME) {
+        AUTO_FREE char *digest_member = string_format("%s_sha256", name);
+        struct digest whole = digest_of(value);
+        json_add_string(members, digest_member, digest_hex(&whole).text);
+    }
+}
+
+void witness_add_salted(cJSON *members, const char *name, struct span value)
+{
+    uint8_t salt[SALT_SIZE];
+    char salt_hex[2 * SALT_SIZE + 1];
+    randombytes_buf(salt, sizeof salt);
+    text_to_hex(salt_hex, span_of(salt, sizeof salt));
+
+    struct hasher hasher;
+    hasher_start(&hasher);
+    hasher_add(&hasher, span_of(salt, sizeof salt));
+    hasher_add(&hasher, value);
+    struct digest digest = hasher_digest(&hasher);
+
+    cJSON *salted = json_add_object(members, name);
+    json_add_string(salted, "salt", salt_hex);
+    json_add_string(salted, "sha256", digest_hex(&digest).text);
+}
