@@ -120,7 +120,7 @@ MUST_CHECK bool broker_adopt(struct broker *broker, int socket, struct error *er
 void broker_signal(struct broker *broker, int signal_number);
 
 struct stream_summary {
-    /* Of what was handed to the guest (stdin), or taken from it to be written or captured. */
+    /* Of what was read or written. Under capture, of all that the guest sent. */
     struct digest sha256;
     uint64_t bytes;
     struct span captured; /* valid until broker_release */

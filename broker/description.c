@@ -1,0 +1,81 @@
+#include "broker/description.h"
+
+#include <sodium.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "frames hold structs as they lie");
+
+#define NOTHING ((struct span){0})
+
+void frame_put(struct buffer *out, enum frame_type type, struct span head, struct span tail)
+{
+    INVARIANT(head.length + tail.length <= FRAME_MAX_BODY);
+    buffer_put_u32(out, type);
+    buffer_put_u32(out, (uint32_t)(head.length + tail.length));
+    buffer_put(out, head);
+    buffer_put(out, tail);
+}
+
+static bool put_named(struct buffer *out, enum frame_type type, struct span head, const char *text,
+                      struct error *error)
+{
+    static const char *const nouns[] = {
+        [FRAME_ARGUMENT] = "an argument",
+        [FRAME_ENVIRONMENT] = "an environment variable",
+        [FRAME_WORKDIR] = "the working folder's path",
+        [FRAME_PAYLOAD] = "a payload's path",
+        [FRAME_FOLDER] = "a granted folder's path",
+    };
+    struct span tail = span_of_string(text);
+    size_t limit = FRAME_MAX_BODY - head.length;
+    if (tail.length > limit)
+        return fail(error, ERROR_USAGE, "%s has %zu bytes; shorten it to %zu", nouns[type],
+                    tail.length, limit);
+    frame_put(out, type, head, tail);
+    return true;
+}
+
+static bool put_command(struct buffer *out, const struct launch_description *launch,
+                        struct error *error)
+{
+    for (size_t i = 0; i < launch->argument_count; i++) {
+        if (!put_named(out, FRAME_ARGUMENT, NOTHING, launch->arguments[i], error))
+            return false;
+    }
+    for (size_t i = 0; i < launch->environment_count; i++) {
+        if (!put_named(out, FRAME_ENVIRONMENT, NOTHING, launch->environment[i], error))
+            return false;
+    }
+    return !launch->workdir || put_named(out, FRAME_WORKDIR, NOTHING, launch->workdir, error);
+}
+
+static bool put_filesystem(struct buffer *out, const struct broker_options *options,
+                           struct error *error)
+{
+    const struct launch_description *launch = &options->launch;
+    for (size_t i = 0; i < launch->layer_count; i++)
+        frame_put(out, FRAME_LAYER, span_of(&launch->layers[i], sizeof *launch->layers), NOTHING);
+    for (size_t i = 0; i < launch->payload_count; i++) {
+        const struct launch_payload *payload = &launch->payloads[i];
+        struct span extent = span_of(&payload->extent, sizeof payload->extent);
+        if (!put_named(out, FRAME_PAYLOAD, extent, payload->path, error))
+            return false;
+    }
+    for (size_t i = 0; i < options->folder_count; i++) {
+        const struct granted_folder *folder = &options->folders[i];
+        struct frame_folder head = {.flags = folder->writable ? FRAME_FOLDER_WRITABLE : 0};
+        if (!put_named(out, FRAME_FOLDER, span_of(&head, sizeof head), folder->guest_path, error))
+            return false;
+    }
+    return true;
+}
+
+bool description_put(struct buffer *out, const struct broker_options *options, struct error *error)
+{
+    if (!put_command(out, &options->launch, error) || !put_filesystem(out, options, error))
+        return false;
+    uint8_t seed[FRAME_SEED_SIZE];
+    randombytes_buf(seed, sizeof seed);
+    frame_put(out, FRAME_SEED, span_of(seed, sizeof seed), NOTHING);
+    frame_put(out, FRAME_START, NOTHING, NOTHING);
+    return true;
+}

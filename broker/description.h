@@ -1,0 +1,11 @@
+/* The frames that tell a guest what to run. */
+#pragma once
+
+#include "broker/broker.h"
+
+/* Appends a frame whose body is `head` and then `tail`. */
+void frame_put(struct buffer *out, enum frame_type type, struct span head, struct span tail);
+
+/* Appends all of the description but the clock, ending with FRAME_START. */
+MUST_CHECK bool description_put(struct buffer *out, const struct broker_options *options,
+                                struct error *error);

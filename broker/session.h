@@ -1,0 +1,38 @@
+/* CHANNEL_SESSION: the launch goes in; the agent's output and its exit come out. */
+#pragma once
+
+#include "broker/broker.h"
+#include "broker/connection.h"
+#include "broker/stream.h"
+
+/* How many different missing calls, and how many out-of-memory kills, the owner hears of. */
+#define SESSION_MAX_NOTICES 64
+
+struct output {
+    struct stream stream;
+    struct session *session;
+    enum frame_type type;
+    bool closed;
+    struct buffer captured;
+};
+
+struct session {
+    struct connection *connection; /* NULL before the guest asks */
+    struct buffer waiting;         /* the frames to send when it does */
+    struct output output;
+    struct output errors;
+    size_t capture_limit;
+    size_t written; /* of the frame that is being served */
+    uint32_t missing_calls[SESSION_MAX_NOTICES];
+    size_t missing_call_count;
+    size_t kill_count;
+};
+
+MUST_CHECK bool session_open(struct session *session, const struct broker_options *options,
+                             struct error *error);
+void session_close(struct session *session, struct loop *loop);
+
+int session_accept(struct connection *connection, const struct capability *capability);
+
+/* Sends a frame that holds one number, as soon as there is a connection. */
+void session_send(struct session *session, enum frame_type type, uint32_t value);

@@ -1,0 +1,38 @@
+/* What the broker's own files share. */
+#pragma once
+
+#include "broker/input.h"
+#include "broker/session.h"
+
+struct files;
+
+struct broker {
+    struct loop *loop;
+    struct gate *gate;
+    struct witness *witness;
+    struct broker_events events;
+    void *owner;
+
+    struct connection *connections;
+    size_t connection_count;
+    struct buffer spare_input;
+    struct buffer spare_output;
+    uint32_t kinds_seen; /* a bit for each channel_kind */
+
+    struct session session;
+    struct input input;
+    struct files *files; /* NULL unless a folder is granted */
+
+    uint64_t refusals;
+    bool ended;
+    bool failed;
+    struct error failure; /* the first */
+};
+
+/*
+ * Each ends the serving and tells the owner, unless it has ended already. Nothing is freed, so the
+ * caller goes on to return as usual.
+ */
+void broker_stop(struct broker *broker, const struct broker_end *end);
+void broker_fail(struct broker *broker, const struct error *error);
+void broker_violation(struct broker *broker, const char *format, ...) PRINTF_LIKE(2, 3);
