@@ -73,7 +73,7 @@ bool folder_each_line(const char *folder, folder_visitor *visit, void *context, 
         if (got < 0)
             return fail_errno(error, "cannot read it");
         if (got == 0)
-            return window.length == 0 || fail_undecidable(error, "it is cut short");
+            return window.length == 0 || fail(error, ERROR_NOT_FOUND, "it is cut short");
         buffer_commit(&window, (size_t)got);
         if (!visit_lines(&window, visit, context, number, error))
             return false;

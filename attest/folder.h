@@ -18,7 +18,8 @@ MUST_CHECK bool folder_read(const char *folder, const char *name, size_t limit, 
 /*
  * Calls `visit` on each line of the log, without its newline, until one fails. `number` counts the
  * lines from 1, and after a failure is the line at fault, or 0. Errors are as in verdict.h: a line
- * that is too long is invalid, and a last one that has no newline is undecidable.
+ * that is too long is invalid, and a log that is absent or lacks its last newline is
+ * ERROR_NOT_FOUND.
  */
 typedef bool folder_visitor(void *context, struct span line, struct error *error);
 MUST_CHECK bool folder_each_line(const char *folder, folder_visitor *visit, void *context,

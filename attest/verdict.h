@@ -12,7 +12,7 @@ enum verdict {
 
 /* A check that fails reports the first by this error kind, and the second by any other. */
 #define fail_invalid(error, ...) fail(error, ERROR_VERIFICATION, __VA_ARGS__)
-#define fail_undecidable(error, ...) fail(error, ERROR_NOT_FOUND, __VA_ARGS__)
+#define fail_undecidable(error, ...) fail(error, ERROR_CONFIG, __VA_ARGS__)
 
 static inline enum verdict verdict_of(bool passed, const struct error *error)
 {

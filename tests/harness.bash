@@ -21,6 +21,11 @@ needs_data() {
     [[ -d $RVM_TEST_DATA ]] || skip "the public test files are not at RVM_TEST_DATA"
 }
 
+needs_peers() {
+    command -v node >/dev/null || skip "node is not installed"
+    [[ -d $RVM_SOURCE/tests/peers/node_modules ]] || skip "run: npm ci --prefix tests/peers"
+}
+
 # equals ACTUAL EXPECTED
 equals() {
     [[ $1 == "$2" ]] && return

@@ -1,0 +1,29 @@
+/* Verifying a run's evidence folder, in memory that does not grow with the log. */
+#pragma once
+
+#include "attest/verdict.h"
+#include "crypto/key.h"
+
+struct audit_options {
+    const struct key_list *keys;
+    const char *checkpoint_path; /* a copy that was kept elsewhere, or NULL */
+    const char *stdout_path;     /* what the agent is said to have printed, or NULL */
+};
+
+/* What was found. Starts as {0}. */
+struct audit {
+    uint64_t receipts; /* how many, from the first on, are sound */
+    uint64_t line;     /* after a failure: the log's line at fault, from 1; else 0 */
+    cJSON *launch;     /* the payloads of the launch and exit receipts, if they are sound */
+    cJSON *exit;
+};
+
+#define AUTO_AUDIT AUTO(audit_release)
+void audit_release(struct audit *audit);
+
+/*
+ * True if one of the keys signed every receipt, they form one chain from a launch to an exit, the
+ * checkpoint covers exactly those, and the report is the launch's. Errors are as in verdict.h.
+ */
+MUST_CHECK bool audit_folder(const char *folder, const struct audit_options *options,
+                             struct audit *audit, struct error *error);

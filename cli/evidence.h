@@ -1,0 +1,35 @@
+/* What the verbs that read evidence share. */
+#pragma once
+
+#include "attest/verdict.h"
+#include "cli/cli.h"
+#include "crypto/key.h"
+
+/* The --key arguments of a command line, which it borrows. Starts as {0}. */
+struct key_arguments {
+    const char **words;
+    size_t count;
+    struct key_list keys;
+};
+
+void key_arguments_release(struct key_arguments *arguments);
+void key_arguments_add(struct key_arguments *arguments, const char *word);
+
+/* Fills in `keys`. There must be at least one. */
+MUST_CHECK bool key_arguments_load(struct key_arguments *arguments, struct error *error);
+
+/* Refuses a key file that lies in `folder`: whoever forges evidence can put their key beside it. */
+MUST_CHECK bool key_arguments_check_outside(const struct key_arguments *arguments,
+                                            const char *folder, struct error *error);
+
+/* {"verdict": NAME}, and "problem" unless it is valid. The caller releases it. */
+cJSON *evidence_verdict_json(enum verdict verdict, const struct error *error);
+
+/* Reports that nothing could be checked, and returns the exit status for that. */
+int evidence_give_up(const struct error *error, bool json);
+
+/* A string as it is, and any other value as JSON. The caller frees it. */
+char *evidence_text(const cJSON *value);
+
+/* Stores optarg. A second value is an error, since dropping either would skip a check unseen. */
+MUST_CHECK bool evidence_set_once(const char **value, const char *option, struct error *error);

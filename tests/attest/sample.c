@@ -1,0 +1,71 @@
+#include "tests/attest/sample.h"
+
+/* A line break, a terminal's escape, a C1 control, a bidi override, and a byte that is not UTF-8.
+ */
+#define HOSTILE_NAME "/w/caf\u00e9 \U0001f600\n\x1b[2J\xc2\x9b\xe2\x80\xae\xff\"  check=none"
+
+struct launch_claims sample_claims(void)
+{
+    struct launch_claims claims = {
+        .nonce = SAMPLE_NONCE, .virtualization = "svm", .origin = "boot"};
+    for (enum measured part = 0; part < MEASURE_COUNT; part++) {
+        if (part != MEASURE_BASE)
+            claims.measurements.of[part] = digest_of(span_of_string(measure_name(part)));
+    }
+    return claims;
+}
+
+struct exit_receipt sample_exit(void)
+{
+    return (struct exit_receipt){
+        .status = "exited",
+        .stdin_sha256 = digest_of(span_of_string("")),
+        .stdout_sha256 = digest_of(span_of_string(SAMPLE_STDOUT)),
+        .stderr_sha256 = digest_of(span_of_string("")),
+    };
+}
+
+static struct witness *open_log(const char *folder, const struct signing_key *key,
+                                enum witness_sync sync, struct error *error)
+{
+    struct partition_id partition = witness_new_partition_id();
+    return witness_open(&(struct witness_options){folder, key, partition.text, "kvm", sync}, error);
+}
+
+struct witness *sample_launch(const char *folder, const struct signing_key *key,
+                              enum witness_sync sync, struct error *error)
+{
+    AUTO_WITNESS struct witness *witness = open_log(folder, key, sync, error);
+    struct launch_claims claims = sample_claims();
+    return witness && witness_launch(witness, &claims, NULL, error) ? TAKE(witness) : NULL;
+}
+
+static bool refuse_read(struct witness *witness, const char *path, struct error *error)
+{
+    struct decision_receipt decision = {"fs.read", span_of_string(path), "deny",
+                                        "policy",  "forbidden",          NULL};
+    return witness_decision(witness, &decision, NULL, error);
+}
+
+bool sample_run(const char *folder, const struct signing_key *key, struct error *error)
+{
+    struct decision_receipt read = {
+        .tool_name = "fs.read", .resource = span_of_string("/w/notes.txt"), .decision = "allow"};
+    AUTO_JSON cJSON *counts = json_new_object();
+    json_add_u64(counts, "read_bytes", UINT64_MAX);
+    witness_add_salted(counts, "body", span_of_string("notes"));
+    struct exit_receipt exit = sample_exit();
+
+    uint64_t seq;
+    AUTO_WITNESS struct witness *witness = sample_launch(folder, key, WITNESS_SYNC_GROUP, error);
+    return witness && witness_decision(witness, &read, &seq, error) &&
+           witness_outcome(witness, seq, counts, error) && refuse_read(witness, "/w/.env", error) &&
+           refuse_read(witness, HOSTILE_NAME, error) && witness_exit(witness, &exit, error);
+}
+
+bool sample_refusal(const char *folder, const struct signing_key *key, struct error *error)
+{
+    struct refusal refusal = {.reason = "not_found", .message = "cannot open a.rvf"};
+    AUTO_WITNESS struct witness *witness = open_log(folder, key, WITNESS_SYNC_GROUP, error);
+    return witness && witness_refuse(witness, &refusal, error);
+}
