@@ -1,0 +1,104 @@
+#include "guest/micro/ipc/events.h"
+
+#include "guest/micro/process/time.h"
+
+/* Those who wake a queue may name just the first bit of each pair. */
+static unsigned with_synonyms(unsigned events)
+{
+    if (events & POLLIN)
+        events |= POLLRDNORM;
+    if (events & POLLOUT)
+        events |= POLLWRNORM | POLLWRBAND;
+    return events;
+}
+
+bool events_concern(unsigned events, unsigned wanted)
+{
+    return !events || (with_synonyms(events) & (wanted | POLL_ALWAYS));
+}
+
+static void wake_if_concerned(struct waiter *waiter, unsigned events)
+{
+    if (events_concern(events, CONTAINER_OF(waiter, struct event_waiter, waiter)->wanted))
+        task_wake(waiter->task);
+}
+
+void events_join(struct wait_queue *queue, struct event_waiter *waiter, unsigned wanted)
+{
+    *waiter = (struct event_waiter){.waiter = waiter_for_current(), .wanted = wanted};
+    waiter->waiter.notify = wake_if_concerned;
+    wait_queue_join(queue, &waiter->waiter);
+}
+
+int events_wait(struct wait_queue *queue, unsigned wanted, uint64_t deadline)
+{
+    struct event_waiter waiter;
+    events_join(queue, &waiter, wanted);
+    int result = task_sleep(deadline);
+    wait_queue_leave(queue, &waiter.waiter);
+    return result;
+}
+
+int events_block(struct file *file, unsigned wanted)
+{
+    return file->flags & O_NONBLOCK ? -EAGAIN : events_wait(file->changes, wanted, FOREVER);
+}
+
+unsigned events_of(struct file *file)
+{
+    return file->operations->poll ? file->operations->poll(file) : POLL_READABLE | POLL_WRITABLE;
+}
+
+uint64_t deadline_in_milliseconds(int timeout)
+{
+    if (timeout <= 0)
+        return timeout ? FOREVER : 0;
+    return time_after((uint64_t)timeout * MILLISECOND);
+}
+
+int deadline_in_timespec(user_address timeout, uint64_t *deadline)
+{
+    uint64_t span = FOREVER;
+    int error = timeout ? time_read_timespec(timeout, &span) : 0;
+    *deadline = time_after(span);
+    return error;
+}
+
+bool deadline_has_passed(uint64_t deadline)
+{
+    return !deadline_left(deadline);
+}
+
+uint64_t deadline_left(uint64_t deadline)
+{
+    return deadline - min_of(deadline, time_monotonic());
+}
+
+uint64_t span_of_timeval(struct timeval span)
+{
+    uint64_t whole;
+    uint64_t part;
+    uint64_t sum;
+    bool too_long = __builtin_mul_overflow(span.tv_sec, SECOND, &whole) ||
+                    __builtin_mul_overflow(span.tv_usec, MICROSECOND, &part) ||
+                    __builtin_add_overflow(whole, part, &sum);
+    return too_long ? FOREVER : sum;
+}
+
+struct timeval span_to_timeval(uint64_t span)
+{
+    return (struct timeval){(time_t)(span / SECOND), (suseconds_t)(span % SECOND / MICROSECOND)};
+}
+
+int install_pair(struct file *first, struct file *second, bool close_on_exec, user_address numbers)
+{
+    int fds[2];
+    fds[0] = fd_install(first, close_on_exec);
+    fds[1] = fd_install(second, close_on_exec);
+    int error = fds[1] < 0 ? fds[1] : user_write(numbers, fds, sizeof fds);
+    for (size_t i = 0; error && i < COUNT_OF(fds); i++) {
+        if (fds[i] >= 0)
+            fd_close(fds[i]);
+    }
+    return error;
+}
