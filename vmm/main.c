@@ -1,0 +1,73 @@
+/* rvm-vmm: one virtual machine, in a jail. Only a supervisor starts it: see vmm.h. */
+#include <errno.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "vmm/control.h"
+#include "vmm/jail.h"
+#include "vmm/vcpu.h"
+
+#define CONTROL STDIN_FILENO
+
+enum setup_file {
+    SETUP_KVM,
+    SETUP_KERNEL,
+    SETUP_FILE_COUNT
+};
+
+static void settle_in(void)
+{
+    closefrom(STDERR_FILENO + 1);
+    /* Run from a descriptor, the process would be named for its number. */
+    prctl(PR_SET_NAME, "rvm-vmm");
+    /* One heap, grown by brk alone, needs the fewest system calls in the jail. */
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_MAX, 0);
+}
+
+static bool build(struct monitor *monitor, struct jail *jail, struct error *error)
+{
+    struct order setup;
+    AUTO_ORDER_FILES struct order_files files = {0};
+    if (!order_receive(CONTROL, &setup, &files, error))
+        return false;
+    if (setup.kind != ORDER_SETUP || setup.version != CONTROL_VERSION ||
+        files.count != SETUP_FILE_COUNT)
+        return fail(error, ERROR_INTERNAL, "rvm and rvm-vmm differ in version; install both again");
+
+    jail->waived = setup.waived;
+    return jail_enter(jail, setup.supervisor, error) && monitor_open(monitor, CONTROL, error) &&
+           machine_create(&monitor->machine, files.fds[SETUP_KVM], setup.memory,
+                          files.fds[SETUP_KERNEL], error);
+}
+
+static bool prepare(struct monitor *monitor, struct error *error)
+{
+    enum vmm_kvm kvm = machine_kvm_kind();
+    struct jail jail = {0};
+    if (!build(monitor, &jail, error))
+        return false;
+    monitor_await_io_thread(monitor);
+    if (!jail_seal(&jail, error))
+        return false;
+    notice_send(CONTROL, (struct notice){VMM_READY, kvm, jail.in_force}, span_of("", 0));
+    return monitor_await_start(monitor, error);
+}
+
+int main(void)
+{
+    static struct monitor monitor;
+    struct error error = {0};
+    settle_in();
+    if (prepare(&monitor, &error))
+        vcpu_run(&monitor);
+
+    if (error.system_code == ENOTSOCK)
+        fputs("rvm-vmm is a part of rvm, which starts it; use `rvm run`\n", stderr);
+    else
+        notice_send(CONTROL, (struct notice){.kind = VMM_FAILED}, span_of_string(error.text));
+    _exit(EXIT_FAILURE);
+}

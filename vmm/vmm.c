@@ -1,0 +1,156 @@
+/* The VMM as a process: starting it, giving it orders and ending it. */
+#include "vmm/vmm.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "support/home.h"
+#include "vmm/control.h"
+
+#define PROGRAM "rvm-vmm"
+
+int vmm_open_binary(struct error *error)
+{
+    AUTO_FREE char *path = home_companion(PROGRAM, error);
+    if (!path)
+        return -1;
+    int binary = open(path, O_RDONLY | O_CLOEXEC);
+    if (binary < 0) {
+        error_set_errno(error, "cannot open the VMM, %s", path);
+        error_advise(error, "install " PROGRAM " beside rvm");
+    }
+    return binary;
+}
+
+static int open_kvm(struct error *error)
+{
+    int kvm = open("/dev/kvm", O_RDWR | O_CLOEXEC);
+    if (kvm >= 0)
+        return kvm;
+    error_set_errno(error, "cannot open /dev/kvm");
+    if (error->system_code == EACCES)
+        error_advise(error, "join the group that owns it (sudo usermod -aG kvm $USER) and log in "
+                            "again");
+    else if (error->system_code == EPERM)
+        error_advise(error, "let this container use the device (docker run --device /dev/kvm)");
+    else
+        error_advise(error, "turn on virtualisation in the firmware or the cloud instance and load "
+                            "kvm_intel or kvm_amd, or pass the device into this container");
+    return -1;
+}
+
+/* Returns an errno. In a session of its own, the VMM is beyond the reach of a terminal's keys. */
+static int spawn_program(pid_t *pid, int binary, int control)
+{
+    /* The control socket is about to replace the standard descriptors, which `binary` may be. */
+    AUTO_FD int program = fcntl(binary, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (program < 0)
+        return errno;
+    AUTO_FREE char *path = string_format("/proc/self/fd/%d", program);
+
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    INVARIANT(posix_spawn_file_actions_init(&actions) == 0);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        INVARIANT(posix_spawn_file_actions_adddup2(&actions, control, fd) == 0);
+    INVARIANT(posix_spawnattr_init(&attributes) == 0);
+    INVARIANT(posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID) == 0);
+
+    int code = posix_spawn(pid, path, &actions, &attributes, (char *[]){PROGRAM, NULL},
+                           (char *[]){NULL});
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return code;
+}
+
+static bool spawn(struct vmm *vmm, int binary, int control, struct error *error)
+{
+    pid_t pid = 0;
+    errno = spawn_program(&pid, binary, control);
+    if (errno != 0)
+        return fail_errno(error, "cannot run " PROGRAM);
+    vmm->pidfd = pidfd_open(pid, 0);
+    if (vmm->pidfd < 0) {
+        error_set_errno(error, "cannot watch the VMM's process");
+        kill(pid, SIGKILL);
+        waitpid(pid, NULL, 0);
+        return false;
+    }
+    vmm->pid = pid;
+    return true;
+}
+
+bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct error *error)
+{
+    INVARIANT(vmm->pid == 0 && (setup->waived & ~(unsigned)JAIL_WAIVABLE) == 0);
+    if (setup->memory < VMM_MIN_MEMORY || setup->memory > VMM_MAX_MEMORY ||
+        setup->memory % (2 * MIB) != 0)
+        return fail(error, ERROR_USAGE,
+                    "a machine cannot have %" PRIu64 " bytes of memory; give a multiple of 2 MiB "
+                    "from %zu MiB to %zu GiB",
+                    setup->memory, VMM_MIN_MEMORY / MIB, VMM_MAX_MEMORY / GIB);
+    AUTO_FD int kvm = open_kvm(error);
+    if (kvm < 0)
+        return false;
+
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return fail_errno(error, "cannot make the VMM's control socket");
+    AUTO_FD int ours = ends[0];
+    AUTO_FD int theirs = ends[1];
+    struct order order = {ORDER_SETUP, CONTROL_VERSION, setup->memory, setup->waived, getpid()};
+    if (!order_send(ours, order, (int[]){kvm, setup->kernel}, 2, error) ||
+        !spawn(vmm, setup->binary, theirs, error))
+        return false;
+    vmm->control = fd_take(&ours);
+    vmm->waived = setup->waived;
+    return true;
+}
+
+int vmm_offer_socket(struct vmm *vmm, struct error *error)
+{
+    INVARIANT(vmm->pid != 0 && vmm->spare_sockets < VMM_MAX_SPARE_SOCKETS);
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0) {
+        error_set_errno(error, "cannot make a socket for the guest");
+        return -1;
+    }
+    AUTO_FD int ours = ends[0];
+    AUTO_FD int theirs = ends[1];
+    if (!order_send(vmm->control, (struct order){.kind = ORDER_SOCKET}, &theirs, 1, error))
+        return -1;
+    vmm->spare_sockets++;
+    return fd_take(&ours);
+}
+
+bool vmm_start(struct vmm *vmm, const int *images, size_t count, struct error *error)
+{
+    INVARIANT(vmm->ready && !vmm->started);
+    vmm->started = true;
+    return order_send(vmm->control, (struct order){.kind = ORDER_START}, images, count, error);
+}
+
+void vmm_kill(struct vmm *vmm)
+{
+    if (vmm->pid != 0)
+        pidfd_send_signal(vmm->pidfd, SIGKILL, NULL, 0);
+}
+
+void vmm_release(struct vmm *vmm)
+{
+    if (vmm->pid == 0)
+        return;
+    vmm_kill(vmm);
+    siginfo_t ending;
+    TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)vmm->pidfd, &ending, WEXITED));
+    fd_release(&vmm->pidfd);
+    fd_release(&vmm->control);
+    *vmm = (struct vmm){0};
+}
