@@ -1,32 +1,11 @@
 /* What the operator gives a partition with --grant. */
 #pragma once
 
+#include "rvf/class.h"
 #include "support/buffer.h"
 #include "support/error.h"
 
 #define GRANT_MAX_COUNT 64
-
-/* The classes that a container may declare, in the order of their names. */
-enum capability_class {
-    CLASS_AUDIO,
-    CLASS_CLIPBOARD,
-    CLASS_CLOCK,
-    CLASS_DISPLAY,
-    CLASS_FILESYSTEM,
-    CLASS_GPU,
-    CLASS_MESSAGING,
-    CLASS_MCP,
-    CLASS_MEMORY,
-    CLASS_MODEL,
-    CLASS_NETWORK,
-    CLASS_STATE,
-    CLASS_PROCESS,
-    CLASS_RANDOMNESS,
-    CLASS_SENSOR,
-    CLASS_COUNT
-};
-
-const char *capability_class_name(enum capability_class class);
 
 enum right {
     RIGHT_READ = 1 << 0,

@@ -1,6 +1,7 @@
 /* All the Cedar that governs one partition: the packs, the operator's and the publisher's. */
 #pragma once
 
+#include "policy/cedar/syntax.h"
 #include "policy/request.h"
 
 #define POLICY_MAX_FILE_SIZE MIB
@@ -12,7 +13,11 @@ enum policy_author {
     POLICY_PUBLISHER,
 };
 
-struct cedar_policy;
+struct policy_rule {
+    const struct cedar_policy *cedar;
+    const char *id; /* its @id, or FILE:LINE */
+    bool needs_approval;
+};
 
 struct policy_file {
     enum policy_author author;
@@ -22,14 +27,15 @@ struct policy_file {
      */
     const char *name;
     struct span stored; /* the bytes as they were saved */
-    const struct cedar_policy *policies;
+    const struct policy_rule *rules;
+    size_t rule_count;
 };
 
 /* Starts as {0}, which permits everything. */
 struct policy_set {
     struct policy_file files[POLICY_MAX_FILES]; /* sorted by name */
     size_t count;
-    struct arena *arena;
+    struct arena arena;
 };
 
 #define AUTO_POLICY_SET AUTO(policy_set_release)
@@ -53,7 +59,7 @@ struct digest policy_set_digest(const struct policy_set *set);
 
 struct policy_answer {
     enum reason reason; /* REASON_APPROVAL_REQUIRED if a permit that holds asks for it */
-    const char *rule;   /* the rule that decided, if one did: its @id, or FILE:LINE */
+    const char *rule;   /* the id of the rule that decided, if one did */
 };
 
 /* The policy check, for a request that has passed the capability check. */

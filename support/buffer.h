@@ -93,5 +93,14 @@ bool reader_accept(struct reader *reader, const char *literal);
 /* The bytes before the next `separator`, which is taken too; all the rest if there is none. */
 struct span reader_until(struct reader *reader, uint8_t separator);
 
+/* The bytes that come next for which `belongs` holds; perhaps none. */
+static inline struct span reader_take_while(struct reader *reader, int (*belongs)(int))
+{
+    size_t length = 0;
+    while (length < reader->rest.length && belongs(reader->rest.data[length]))
+        length++;
+    return reader_take(reader, length);
+}
+
 /* True if every read succeeded and nothing is left. */
 bool reader_done(const struct reader *reader);

@@ -181,14 +181,6 @@ bool text_from_hex(struct span text, uint8_t *out, size_t length)
     return true;
 }
 
-static struct span take_while(struct reader *reader, int (*belongs)(int))
-{
-    size_t length = 0;
-    while (length < reader->rest.length && belongs(reader->rest.data[length]))
-        length++;
-    return reader_take(reader, length);
-}
-
 bool text_parse_u64(struct span text, uint64_t *value)
 {
     *value = 0;
@@ -219,17 +211,17 @@ static const struct unit *find_unit(const struct unit *units, struct span name)
 static bool add_quantity(struct reader *reader, const struct unit *units, uint64_t *total)
 {
     uint64_t whole;
-    if (!text_parse_u64(take_while(reader, isdigit), &whole))
+    if (!text_parse_u64(reader_take_while(reader, isdigit), &whole))
         return false;
     uint64_t numerator = 0;
     struct span fraction = {0};
     if (reader_accept(reader, ".")) {
-        fraction = take_while(reader, isdigit);
+        fraction = reader_take_while(reader, isdigit);
         if (!text_parse_u64(fraction, &numerator))
             return false;
     }
     reader_accept(reader, " ");
-    const struct unit *unit = find_unit(units, take_while(reader, isalpha));
+    const struct unit *unit = find_unit(units, reader_take_while(reader, isalpha));
     if (!unit)
         return false;
 

@@ -1,0 +1,147 @@
+#include "policy/grant.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "policy/path.h"
+
+#define FILESYSTEM_FORM "filesystem=HOST_DIR:GUEST_DIR[:ro|:rw]"
+
+static void grant_release(struct grant *grant)
+{
+    free(grant->scope);
+    free(grant->host_path);
+}
+
+void grants_release(struct grants *grants)
+{
+    for (size_t i = 0; i < grants->count; i++)
+        grant_release(&grants->items[i]);
+    free(grants->items);
+    *grants = (struct grants){0};
+}
+
+static bool check_enforceable(enum capability_class class, struct error *error)
+{
+    if (class == CLASS_MEMORY || class == CLASS_CLOCK || class == CLASS_RANDOMNESS)
+        return fail(error, ERROR_USAGE, "every partition has '%s' already; remove this grant",
+                    class_name(class));
+    if (class != CLASS_FILESYSTEM)
+        return fail(error, ERROR_POLICY,
+                    "this rvm cannot enforce the class '%s', only 'filesystem'; remove this grant",
+                    class_name(class));
+    return true;
+}
+
+/* Cuts `text` at its last colon and returns what came after, or NULL if it has none. */
+static const char *cut_last_field(char *text)
+{
+    char *colon = strrchr(text, ':');
+    if (!colon)
+        return NULL;
+    *colon = '\0';
+    return colon + 1;
+}
+
+static bool parse_guest_folder(const char *text, struct grant *grant, struct error *error)
+{
+    struct reader reader = reader_of(span_of_string(text));
+    if (!reader_accept(&reader, "/"))
+        return fail(error, ERROR_USAGE,
+                    "the guest folder '%s' is not absolute; write it like /workspace", text);
+    AUTO_BUFFER struct buffer path = {0};
+    while (!reader_done(&reader)) {
+        struct span component = reader_until(&reader, '/');
+        if (component.length == 0 || span_is(component, "."))
+            continue;
+        buffer_put_u8(&path, '/');
+        buffer_put(&path, component);
+        if (component.length > NAME_MAX || path.length >= PATH_MAX)
+            return fail(error, ERROR_USAGE, "the guest folder's path is too long; shorten it");
+    }
+    if (path.length == 0)
+        return fail(error, ERROR_USAGE,
+                    "a grant cannot replace the guest's root; name a folder such as /workspace");
+    if (!path_is_normal(buffer_span(&path)))
+        return fail(error, ERROR_USAGE, "the guest folder has '..' in it; write its path directly");
+    grant->scope = string_copy(buffer_string(&path));
+    return true;
+}
+
+static bool find_host_folder(const char *text, struct grant *grant, struct error *error)
+{
+    /* Most shells leave a tilde alone when it comes after "filesystem=". */
+    const char *home = getenv("HOME");
+    bool in_home = home && text[0] == '~' && (text[1] == '/' || text[1] == '\0');
+    AUTO_FREE char *path = in_home ? string_format("%s%s", home, &text[1]) : string_copy(text);
+
+    struct stat status;
+    grant->host_path = realpath(path, NULL);
+    if (!grant->host_path || stat(grant->host_path, &status) != 0) {
+        error_set_errno(error, "cannot find the host folder %s", path);
+        return fail_advising(error, "make it, or correct its path");
+    }
+    if (!S_ISDIR(status.st_mode))
+        return fail(error, ERROR_USAGE, "%s is not a folder; grant the folder that holds it", path);
+    return true;
+}
+
+/* Read from the right, so that the host's path may have colons in it. */
+static bool parse_filesystem(struct span scope, struct grant *grant, struct error *error)
+{
+    AUTO_FREE char *host = span_to_string(scope);
+    const char *guest = cut_last_field(host);
+    grant->rights = RIGHT_READ;
+    if (guest && (strcmp(guest, "ro") == 0 || strcmp(guest, "rw") == 0)) {
+        if (strcmp(guest, "rw") == 0)
+            grant->rights |= RIGHT_WRITE;
+        guest = cut_last_field(host);
+    } else if (guest && guest[0] != '/' && strstr(host, ":/")) {
+        return fail(error, ERROR_USAGE, "'%s' is not a mode; write ro or rw", guest);
+    }
+    if (!guest || !guest[0] || !host[0])
+        return fail(error, ERROR_USAGE, "the %s folder is missing; write " FILESYSTEM_FORM,
+                    host[0] ? "guest" : "host");
+    return parse_guest_folder(guest, grant, error) && find_host_folder(host, grant, error);
+}
+
+static bool parse_grant(const char *text, struct grant *grant, struct error *error)
+{
+    struct reader reader = reader_of(span_of_string(text));
+    struct span class = reader_until(&reader, '=');
+    if (!strchr(text, '='))
+        return fail(error, ERROR_USAGE, "a grant is CLASS=SCOPE; write it like " FILESYSTEM_FORM);
+    return class_parse(class, &grant->class, error) && check_enforceable(grant->class, error) &&
+           parse_filesystem(reader.rest, grant, error);
+}
+
+static bool check_room(const struct grants *grants, const struct grant *grant, struct error *error)
+{
+    for (size_t i = 0; i < grants->count; i++) {
+        if (strcmp(grants->items[i].scope, grant->scope) == 0)
+            return fail(error, ERROR_USAGE, "%s is granted twice; choose another guest folder",
+                        grant->scope);
+    }
+    if (grants->count == GRANT_MAX_COUNT)
+        return fail(error, ERROR_USAGE, "there are more than %d grants; grant a common parent",
+                    GRANT_MAX_COUNT);
+    return true;
+}
+
+bool grants_add(struct grants *grants, const char *text, struct error *error)
+{
+    AUTO(grant_release) struct grant grant = {0};
+    if (!parse_grant(text, &grant, error) || !check_room(grants, &grant, error))
+        return fail_within(error, "--grant %.200s", text);
+    grants->items = memory_resize(grants->items, grants->count + 1, sizeof grant);
+    grants->items[grants->count++] = TAKE(grant);
+    return true;
+}
+
+void grant_put(struct buffer *out, const struct grant *grant)
+{
+    buffer_put_format(out, "%s=%s:%s:%s", class_name(grant->class), grant->host_path, grant->scope,
+                      grant->rights & RIGHT_WRITE ? "rw" : "ro");
+}

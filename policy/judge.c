@@ -1,0 +1,60 @@
+/* The policy check: how the rules of the packs, the operator and the publisher combine. */
+#include "policy/policy_set.h"
+#include "policy/vocabulary.h"
+
+static const struct {
+    enum reason forbids;
+    enum reason no_permit;
+} refusals[] = {
+    [POLICY_PACK] = {REASON_PACK_FORBIDS, REASON_ALLOWED}, /* packs only forbid */
+    [POLICY_OPERATOR] = {REASON_POLICY_FORBIDS, REASON_POLICY_NO_PERMIT},
+    [POLICY_PUBLISHER] = {REASON_PUBLISHER_FORBIDS, REASON_PUBLISHER_NO_PERMIT},
+};
+
+/* One author's files act as one Cedar policy set, except that a rule in error denies. */
+static struct policy_answer judge_as(const struct policy_set *set, enum policy_author author,
+                                     const struct cedar_request *request)
+{
+    bool has_spoken = false;
+    const struct policy_rule *permit = NULL;
+    for (size_t i = 0; i < set->count; i++) {
+        const struct policy_file *file = &set->files[i];
+        if (file->author != author)
+            continue;
+        has_spoken = true;
+        for (size_t j = 0; j < file->rule_count; j++) {
+            const struct policy_rule *rule = &file->rules[j];
+            enum cedar_outcome outcome = cedar_apply(request, rule->cedar);
+            if (outcome == CEDAR_UNSATISFIED)
+                continue;
+            if (outcome == CEDAR_FAILED)
+                return (struct policy_answer){REASON_RULE_ERROR, rule->id};
+            if (rule->cedar->forbids)
+                return (struct policy_answer){refusals[author].forbids, rule->id};
+            /* A broader permit does not excuse a request from approval. */
+            if (!permit || (rule->needs_approval && !permit->needs_approval))
+                permit = rule;
+        }
+    }
+    if (!permit)
+        return (struct policy_answer){has_spoken ? refusals[author].no_permit : REASON_ALLOWED,
+                                      NULL};
+    return (struct policy_answer){
+        permit->needs_approval ? REASON_APPROVAL_REQUIRED : REASON_ALLOWED, permit->id};
+}
+
+struct policy_answer policy_set_judge(const struct policy_set *set, const struct agent *agent,
+                                      const struct request *request)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct cedar_request described = vocabulary_describe(agent, request, &arena);
+    struct policy_answer permit = {REASON_ALLOWED, NULL};
+    for (enum policy_author author = 0; author < COUNT_OF(refusals); author++) {
+        struct policy_answer answer = judge_as(set, author, &described);
+        if (reason_check(answer.reason) == CHECK_POLICY)
+            return answer;
+        if (!permit.rule || (permit.reason == REASON_ALLOWED && answer.reason != REASON_ALLOWED))
+            permit = answer;
+    }
+    return permit;
+}

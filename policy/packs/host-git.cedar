@@ -1,0 +1,50 @@
+// Writes that would make git, run later on the host, start a program of the agent's choosing.
+
+// A .git file, link or folder points git at a configuration. A HEAD makes any folder a repository.
+@id("host-git.repository")
+forbid (principal, action == Action::"fs.write", resource)
+when {
+    resource.host_name == ".git" ||
+    (resource.name == "HEAD" && !(resource.host_path like "*/.git/*"))
+};
+
+// Git writes FILE.lock and renames it to FILE. Branches may have any name, so refs are exempt.
+@id("host-git.config")
+forbid (principal, action == Action::"fs.write", resource)
+when {
+    (["config", "config.lock", "config.worktree", "config.worktree.lock"]
+         .contains(resource.host_name) &&
+     (resource.host_path like "*/.git/*" || resource.host_path like "*.git/config*" ||
+      resource.host_path like "*/.config/git/*") &&
+     !(resource.host_path like "*/.git/refs/*" || resource.host_path like "*/.git/logs/*")) ||
+    resource.host_name like ".gitconfig*" || resource.host_path like "*/etc/gitconfig"
+};
+
+@id("host-git.hooks")
+forbid (principal, action == Action::"fs.write", resource)
+when {
+    resource.host_path like "*.git/hooks" || resource.host_path like "*.git/hooks/*" ||
+    resource.host_path like "*/.git/modules/*/hooks" ||
+    resource.host_path like "*/.git/modules/*/hooks/*" ||
+    resource.host_path like "*/.git/worktrees/*/hooks/*"
+};
+
+// Where core.hooksPath and the common hook runners look.
+@id("host-git.hook-runners")
+forbid (principal, action == Action::"fs.write", resource)
+when {
+    resource.host_path like "*/.githooks/*" || resource.host_path like "*/.husky/*" ||
+    [".githooks", ".husky", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml",
+     "lefthook-local.yml"].contains(resource.host_name)
+};
+
+// Files and links that send git to another folder.
+@id("host-git.redirect")
+forbid (principal, action == Action::"fs.write", resource)
+when {
+    (["commondir", "gitdir", "alternates", "http-alternates"].contains(resource.host_name) &&
+     resource.host_path like "*.git/*") ||
+    (resource.kind == "symlink" &&
+     (resource.host_path like "*/.git/*" || resource.host_name == ".config" ||
+      resource.host_path like "*/.config/git"))
+};

@@ -1,0 +1,157 @@
+#include "policy/quota.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "support/clock.h"
+#include "support/suggest.h"
+#include "support/text.h"
+
+#define UNLIMITED_WORD "unlimited"
+
+/* The defaults are hourly, so they stop a runaway agent and never one that is merely old. */
+static const struct {
+    const char *name;
+    bool counts_bytes;
+    uint64_t default_per_hour;
+} kinds[QUOTA_COUNT] = {
+    [QUOTA_ACTIONS] = {"actions", false, 10000000},
+    [QUOTA_READ_BYTES] = {"read-bytes", true, QUOTA_UNLIMITED},
+    [QUOTA_WRITE_BYTES] = {"write-bytes", true, 256 * GIB},
+    [QUOTA_REFUSALS] = {"refusals", false, 100000},
+};
+
+static const struct {
+    const char *suffix;
+    uint64_t length;
+} periods[PERIOD_COUNT] = {
+    [PERIOD_RUN] = {"", UINT64_MAX},
+    [PERIOD_SECOND] = {"/s", SECOND},
+    [PERIOD_HOUR] = {"/h", 3600 * SECOND},
+};
+
+static uint64_t add_saturating(uint64_t a, uint64_t b)
+{
+    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
+
+static void lift_limits(struct quotas *quotas, enum quota quota)
+{
+    for (size_t period = 0; period < PERIOD_COUNT; period++)
+        quotas->meters[quota][period].limit = QUOTA_UNLIMITED;
+}
+
+struct quotas quotas_default(void)
+{
+    struct quotas quotas = {0};
+    for (enum quota quota = 0; quota < QUOTA_COUNT; quota++) {
+        lift_limits(&quotas, quota);
+        quotas.meters[quota][PERIOD_HOUR].limit = kinds[quota].default_per_hour;
+    }
+    return quotas;
+}
+
+static bool parse_name(struct span name, enum quota *quota, struct error *error)
+{
+    struct suggestion suggestion = {.typed = name};
+    for (*quota = 0; *quota < QUOTA_COUNT; ++*quota) {
+        if (span_is(name, kinds[*quota].name))
+            return true;
+        suggestion_offer(&suggestion, kinds[*quota].name);
+    }
+    return fail(error, ERROR_USAGE, "there is no such quota; %s",
+                suggestion_advice(&suggestion).text);
+}
+
+static bool parse_limit(struct span text, enum quota quota, uint64_t *limit, struct error *error)
+{
+    if (span_is(text, UNLIMITED_WORD)) {
+        *limit = QUOTA_UNLIMITED;
+        return true;
+    }
+    if (kinds[quota].counts_bytes) {
+        AUTO_FREE char *size = span_to_string(text);
+        return text_parse_size(size, limit, error);
+    }
+    if (!text_parse_u64(text, limit))
+        return fail(error, ERROR_USAGE, "the limit is not a whole number; write it like %s=1000",
+                    kinds[quota].name);
+    return true;
+}
+
+static bool parse_period(struct span suffix, enum quota_period *period, struct error *error)
+{
+    for (*period = 0; *period < PERIOD_COUNT; ++*period) {
+        if (span_is(suffix, periods[*period].suffix))
+            return true;
+    }
+    return fail(error, ERROR_USAGE, "a rate is for a second or an hour; end it with /s or /h");
+}
+
+static int is_not_slash(int byte)
+{
+    return byte != '/';
+}
+
+bool quotas_set(struct quotas *quotas, const char *text, struct error *error)
+{
+    struct reader reader = reader_of(span_of_string(text));
+    struct span name = reader_until(&reader, '=');
+    struct span amount = reader_take_while(&reader, is_not_slash);
+    if (amount.length == 0)
+        return fail(error, ERROR_USAGE, "--quota %s: the limit is missing; write NAME=N[/s|/h]",
+                    text);
+
+    enum quota quota;
+    uint64_t limit;
+    enum quota_period period;
+    if (!parse_name(name, &quota, error) || !parse_limit(amount, quota, &limit, error) ||
+        !parse_period(reader.rest, &period, error))
+        return fail_within(error, "--quota %s", text);
+
+    if (!quotas->chosen[quota])
+        lift_limits(quotas, quota);
+    quotas->chosen[quota] = true;
+    quotas->meters[quota][period].limit = limit;
+    return true;
+}
+
+void quotas_put(struct buffer *out, const struct quotas *quotas)
+{
+    const char *separator = "";
+    for (size_t quota = 0; quota < QUOTA_COUNT; quota++) {
+        for (size_t period = 0; period < PERIOD_COUNT; period++) {
+            uint64_t limit = quotas->meters[quota][period].limit;
+            if (limit == QUOTA_UNLIMITED)
+                continue;
+            buffer_put_format(out, "%s%s=%" PRIu64 "%s", separator, kinds[quota].name, limit,
+                              periods[period].suffix);
+            separator = " ";
+        }
+    }
+}
+
+uint64_t quotas_room(const struct quotas *quotas, enum quota quota, uint64_t now)
+{
+    uint64_t room = QUOTA_UNLIMITED;
+    for (size_t period = 0; period < PERIOD_COUNT; period++) {
+        const struct quota_meter *meter = &quotas->meters[quota][period];
+        uint64_t used = now < meter->period_end ? meter->used : 0;
+        uint64_t left = used < meter->limit ? meter->limit - used : 0;
+        if (meter->limit != QUOTA_UNLIMITED && left < room)
+            room = left;
+    }
+    return room;
+}
+
+void quotas_consume(struct quotas *quotas, enum quota quota, uint64_t amount, uint64_t now)
+{
+    for (size_t period = 0; period < PERIOD_COUNT; period++) {
+        struct quota_meter *meter = &quotas->meters[quota][period];
+        if (now >= meter->period_end) {
+            meter->used = 0;
+            meter->period_end = add_saturating(now, periods[period].length);
+        }
+        meter->used = add_saturating(meter->used, amount);
+    }
+}
