@@ -10,12 +10,13 @@ struct connection;
 
 void vsock_init(physical_address registers);
 
-/* Takes in what the device has delivered, and wakes whoever waits for it. True if anything came. */
-bool vsock_poll(void);
+/*
+ * Before the CPU halts or runs the agent: asks for an interrupt when more comes, and takes in what
+ * already has. True if there was any.
+ */
+bool vsock_listen(void);
 /* Waits, without running any task, until something has come. */
 void vsock_stall(void);
-/* Halts the CPU until something comes or `deadline` passes. */
-void vsock_idle(uint64_t deadline);
 
 /* NULL if the host refuses. `window` is how much the host may send ahead: a power of two. */
 struct connection *vsock_connect(size_t window);
@@ -24,9 +25,9 @@ void vsock_close(struct connection *connection);
 /* Woken with POLLIN or POLLOUT. */
 struct wait_queue *vsock_changes(struct connection *connection);
 
-/* How much can be sent now, or -EPIPE. */
+/* How much can be sent in the next packet, or -EPIPE. */
 long vsock_room(const struct connection *connection);
-/* Sends one packet, which must fit in vsock_room and VSOCK_MAX_PACKET. */
+/* Sends one packet, which must fit in vsock_room. */
 void vsock_send(struct connection *connection, const void *bytes, size_t length);
 
 size_t vsock_unread(const struct connection *connection);

@@ -28,6 +28,8 @@ physical_address frame_copy(physical_address source);
 
 void frame_hold(physical_address frame);
 void frame_drop(physical_address frame);
+/* False for image memory and for the kernel's own image. */
+bool frame_is_counted(physical_address frame);
 /* True for a frame of RAM with exactly one reference. */
 bool frame_is_exclusive(physical_address frame);
 

@@ -14,5 +14,8 @@ void *heap_resize(void *memory, size_t old_size, size_t new_size) __attribute__(
 char *heap_string(const char *text, size_t length) __attribute__((returns_nonnull));
 void heap_free(void *memory);
 
+/* frames_take, which cannot fail either. */
+physical_address heap_take_frames(size_t count);
+
 #define AUTO_FREE AUTO(heap_release)
 void heap_release(void *address_of_pointer);

@@ -3,6 +3,11 @@
 #pragma once
 
 #include "guest/micro/lib/base.h"
+#include "guest/micro/x86/layout.h"
+
+#define SPACE_STACK_TOP (USER_END - PAGE_BYTES)
+/* Nothing is placed this close to the top unasked, so that the stack can grow. */
+#define SPACE_STACK_ROOM (256 * MIB)
 
 struct file;
 
@@ -55,6 +60,10 @@ int space_map(struct space *space, const struct area *area);
 int space_unmap(struct space *space, user_address start, user_address end);
 /* Makes `start` and `end` borders of areas, so that the ones between can be changed. */
 int space_isolate(struct space *space, user_address start, user_address end);
+/* Drops the pages in the range, and keeps its areas. */
+void space_discard(struct space *space, user_address start, user_address end);
+/* Saves what was written to the shared file mappings in the range: 0 or the first error. */
+int space_write_back(struct space *space, user_address start, user_address end);
 /* Joins again whatever is alike, in and beside the range. */
 void space_merge(struct space *space, user_address start, user_address end);
 

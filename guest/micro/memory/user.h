@@ -12,6 +12,10 @@ int user_write(user_address to, const void *from, size_t length);
 /* The same, but a null `to` asks for nothing. */
 int user_write_optional(user_address to, const void *from, size_t length);
 
+struct space;
+/* Into a space that is still being built. */
+int user_write_in(struct space *space, user_address to, const void *from, size_t length);
+
 /* The string's length, -EFAULT, or -ENAMETOOLONG if it and its NUL exceed `size`. */
 long user_read_string(char *to, user_address from, size_t size);
 

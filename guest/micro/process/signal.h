@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "guest/micro/lib/list.h"
+#include "guest/micro/process/wait.h"
 
 #define SIGNAL_COUNT 64
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
@@ -26,11 +26,8 @@ struct signal_queue {
     size_t length;
 };
 
-struct signal_stack {
-    user_address base;
-    int flags;
-    size_t size;
-};
+/* Woken with POLLIN for each signal that is queued, to anyone. */
+extern struct wait_queue signal_arrivals;
 
 /* As if the current process had sent it to the current task: how SIGPIPE is raised. */
 void signal_raise(int number);
@@ -56,7 +53,13 @@ bool signal_take(uint64_t set, siginfo_t *info);
 int signal_mask_during_call(user_address mask, size_t size);
 void signal_set_blocked(uint64_t set);
 
+/* Chooses a task for each signal that waits for the process as a whole. */
+void signal_route(struct process *process);
+
 void signal_discard(struct signal_queue *queue, uint64_t set);
+void signal_discard_everywhere(struct process *process, uint64_t set);
+/* The current task's alternate stack, with SS_ONSTACK if it is in use. */
+stack_t signal_stack_status(void);
 bool signal_is_ignored(const struct process *process, int number);
 /* What execve does to handlers. */
 void signal_reset_handlers(struct process *process);

@@ -12,18 +12,7 @@
 /* Each task's kernel stack. It has no guard page: keep large buffers in the heap. */
 #define TASK_STACK_SIZE (32 * KIB)
 
-/* An interval timer that sends a signal. */
-struct alarm {
-    struct link link;
-    struct timer timer;
-    struct process *process;
-    int id;
-    int clock;
-    int task_id; /* 0 for the process as a whole */
-    int overruns;
-    uint64_t interval;
-    siginfo_t info;
-};
+#define TIME_SLICE (4 * MILLISECOND)
 
 enum process_state {
     PROCESS_RUNNING,
@@ -49,12 +38,12 @@ struct process {
 
     struct signal_action actions[SIGNAL_COUNT];
     struct signal_queue pending;
-    struct wait_queue signalled; /* woken with POLLIN for each signal to it or to a task of it */
     struct list alarms;
 
     int exit_signal;   /* sent to the parent at the end */
     int parent_signal; /* received at the parent's end */
     int wait_status;   /* as wait4 gives it */
+    int leader_status; /* what it will be if every task just exits */
     bool unreported;   /* a stop or a continuation that no wait has collected */
     bool has_executed;
     bool out_of_memory;
@@ -78,7 +67,8 @@ struct task {
     struct process *process;
     int id;
     bool sleeping;
-    bool doomed; /* ends before it next returns to the agent */
+    bool signalled; /* chosen to act on a waiting signal */
+    bool doomed;    /* ends before it next returns to the agent */
     struct cpu_context context;
 
     long call; /* the system call in progress, or -1 */
@@ -86,8 +76,9 @@ struct task {
     uint64_t blocked_before_call;
     bool restore_blocked;
     struct signal_queue pending;
-    struct signal_stack signal_stack;
+    stack_t signal_stack;
 
+    struct process *vfork_child;
     user_address clear_id_at;
     user_address robust_list;
     uint64_t cpu_time;
@@ -100,6 +91,17 @@ extern struct list all_processes;
 
 struct process *process_find(int id);
 struct task *task_find(int id);
+/* As system calls name one: by its id or any of its tasks', and 0 for the current one. */
+struct process *process_of(int id);
+
+/* The entry process. It has no program yet, and its task starts by calling `start`. */
+struct process *process_first(void (*start)(void));
+void task_remove(struct task *task);
+void task_set_name(const char *name);
+void limits_init(struct rlimit limits[RLIMIT_NLIMITS]);
+
+/* What SIGCHLD and waitid say of a child. `code` is a CLD_* value. */
+siginfo_t process_child_info(const struct process *child, int code);
 
 /* What getppid says: 1 stands for the kernel, which adopts and reaps orphans. */
 static inline int process_parent_id(const struct process *process)

@@ -1,6 +1,7 @@
 /* Clocks and timers, in nanoseconds. */
 #pragma once
 
+#include <sys/time.h>
 #include <time.h>
 
 #include "guest/micro/lib/list.h"
@@ -8,6 +9,8 @@
 #define MICROSECOND UINT64_C(1000)
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND UINT64_C(1000000000)
+/* The unit of clock_t. */
+#define CLOCK_TICK (10 * MILLISECOND)
 
 void time_init(uint32_t tsc_khz);
 void time_set_wall(uint64_t now);
@@ -24,6 +27,7 @@ uint64_t time_after(uint64_t span);
 uint64_t time_deadline(int clock, uint64_t moment);
 
 struct timespec time_to_timespec(uint64_t time);
+struct timeval time_to_timeval(uint64_t time);
 /* 0 or -EINVAL. A time too large to count becomes FOREVER. */
 int time_from_timespec(struct timespec spec, uint64_t *time);
 /* The same from the agent's memory, or -EFAULT. */
@@ -42,5 +46,7 @@ void timer_arm(struct timer *timer, uint64_t deadline);
 void timer_disarm(struct timer *timer);
 bool timer_is_armed(const struct timer *timer);
 
-/* Fires the timers that are due, and returns the next deadline or FOREVER. */
-uint64_t timers_run(void);
+/* Fires the timers that are due. */
+void timers_run(void);
+/* The soonest deadline, or FOREVER. */
+uint64_t timers_next(void);

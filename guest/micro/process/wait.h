@@ -35,8 +35,9 @@ void wait_queue_leave(struct wait_queue *queue, struct waiter *waiter);
 void wait_queue_wake(struct wait_queue *queue, unsigned events);
 
 /*
- * Lets other tasks run. Returns 0 when woken, -ETIMEDOUT at the deadline, and -ERESTART_CALL if a
- * signal is waiting or the task is to die. Wakes may be spurious: check again, in a loop.
+ * Lets other tasks run until a wake, a signal or the deadline, and returns 0: check again, in a
+ * loop. It does not sleep, and returns -ERESTART_CALL, if a signal is waiting or the task is to
+ * die; or -ETIMEDOUT, if the deadline has passed.
  */
 int task_sleep(uint64_t deadline);
 void task_wake(struct task *task);

@@ -1,7 +1,12 @@
 /* The CPU as the rest of the kernel sees it. */
 #pragma once
 
+#include <signal.h>
+
 #include "guest/micro/lib/base.h"
+
+#define CPU_PLATFORM "x86_64"
+#define CPU_ELF_MACHINE EM_X86_64
 
 /* The agent's registers, at the top of its task's kernel stack. entry.S knows this layout. */
 struct registers {
@@ -22,21 +27,34 @@ struct cpu_context {
 
 void cpu_init(void);
 
-/* A new task's context, which starts by calling `start`. It copies `parent`, the running one. */
-void cpu_context_init(struct cpu_context *context, const struct cpu_context *parent,
-                      void (*start)(void));
+/* A new task's context, which starts by calling `start`. */
+void cpu_context_init(struct cpu_context *context, void (*start)(void));
 void cpu_context_free(struct cpu_context *context);
+/* Makes it a copy of the running one that sees 0 returned. A zero `stack` is not applied. */
+void cpu_context_fork(struct cpu_context *context, user_address stack);
+void cpu_context_set_thread_pointer(struct cpu_context *context, user_address pointer);
 /* Returns when something switches back to `from`. */
 void cpu_switch(struct cpu_context *from, struct cpu_context *to);
 
 /* Gives the running task the registers of a new program. */
-void cpu_start_program(struct cpu_context *context, user_address entry, user_address stack);
+void cpu_start_program(user_address entry, user_address stack);
 _Noreturn void cpu_return_to_agent(void);
 
-/* Set by any interrupt. Cleared by whoever then looks at the timers and the device. */
-extern volatile bool cpu_interrupted;
-/* Halts until an interrupt, unless cpu_interrupted is already set. */
-void cpu_halt(void);
+/* The running task's stack pointer, and the result of its system call. */
+user_address cpu_agent_stack(void);
+long cpu_call_result(void);
+void cpu_set_call_result(long result);
+void cpu_restart_call(long number);
+
+struct signal_action;
+/*
+ * Enters a handler, with a frame below `stack` that remembers `blocked` and `alternate`.
+ * cpu_leave_handler undoes it. Both give 0 or -EFAULT.
+ */
+int cpu_enter_handler(const struct signal_action *action, const siginfo_t *info, user_address stack,
+                      uint64_t blocked, const stack_t *alternate);
+int cpu_leave_handler(uint64_t *blocked, stack_t *alternate);
+
 void cpu_write_port(uint16_t port, uint8_t value);
 
 static inline uint64_t cpu_ticks(void)
@@ -44,15 +62,7 @@ static inline uint64_t cpu_ticks(void)
     return __builtin_ia32_rdtsc();
 }
 
-static inline void cpu_relax(void)
-{
-    __asm__ volatile("" ::: "memory");
-}
-
-/* The size of the vector registers' state, and what AT_HWCAP and AT_HWCAP2 should say. */
-size_t cpu_vector_state_size(void);
+/* What AT_HWCAP and AT_HWCAP2 say, and the most stack that entering a handler takes. */
 uint64_t cpu_hardware_capabilities(void);
-void cpu_save_vector_state(void *area);
-/* Loads an area that the agent may have edited. */
-void cpu_load_vector_state(void *area);
-void cpu_reset_vector_state(void);
+#define CPU_HARDWARE_CAPABILITIES_2 2 /* FSGSBASE */
+size_t cpu_signal_frame_size(void);

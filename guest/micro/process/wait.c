@@ -1,0 +1,66 @@
+#include "guest/micro/process/wait.h"
+
+#include "guest/micro/process/scheduler.h"
+
+struct sleep_timer {
+    struct timer timer;
+    struct task *task;
+};
+
+static void wake_waiting_task(struct waiter *waiter, unsigned events)
+{
+    (void)events;
+    task_wake(waiter->task);
+}
+
+struct waiter waiter_for_current(void)
+{
+    return (struct waiter){.notify = wake_waiting_task, .task = current};
+}
+
+void wait_queue_join(struct wait_queue *queue, struct waiter *waiter)
+{
+    list_append(&queue->waiters, &waiter->link);
+}
+
+void wait_queue_leave(struct wait_queue *queue, struct waiter *waiter)
+{
+    list_remove(&queue->waiters, &waiter->link);
+}
+
+void wait_queue_wake(struct wait_queue *queue, unsigned events)
+{
+    list_for_each (waiter, &queue->waiters, struct waiter, link)
+        waiter->notify(waiter, events);
+}
+
+static void end_sleep(struct timer *timer)
+{
+    task_wake(CONTAINER_OF(timer, struct sleep_timer, timer)->task);
+}
+
+int task_sleep(uint64_t deadline)
+{
+    if (signal_interrupts(current))
+        return -ERESTART_CALL;
+    if (deadline == FOREVER) {
+        task_block();
+        return 0;
+    }
+    if (time_monotonic() >= deadline)
+        return -ETIMEDOUT;
+    struct sleep_timer sleep = {.timer.expired = end_sleep, .task = current};
+    timer_arm(&sleep.timer, deadline);
+    task_block();
+    timer_disarm(&sleep.timer);
+    return 0;
+}
+
+int wait_on(struct wait_queue *queue, uint64_t deadline)
+{
+    struct waiter waiter = waiter_for_current();
+    wait_queue_join(queue, &waiter);
+    int result = task_sleep(deadline);
+    wait_queue_leave(queue, &waiter);
+    return result;
+}

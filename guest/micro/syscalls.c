@@ -1,0 +1,418 @@
+/* The one table from system-call number to function. */
+#include "guest/micro/syscalls.h"
+
+#include <asm/unistd.h>
+
+#include "guest/micro/host/session.h"
+#include "guest/micro/memory/calls.h"
+#include "guest/micro/process/calls.h"
+
+#define TABLE_SIZE 512
+
+/*
+ * Each function declares just the parameters that it has, and is called with all six. The ABI
+ * passes them in registers, and a narrower parameter takes the low half of its own.
+ */
+typedef long (*syscall_function)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+#define SAME(name, function) [__NR_##name] = (void (*)(void))(function)
+#define CALL(name) SAME(name, sys_##name)
+
+long sys_read(void) __attribute__((weak, visibility("hidden")));
+long sys_write(void) __attribute__((weak, visibility("hidden")));
+long sys_pread64(void) __attribute__((weak, visibility("hidden")));
+long sys_pwrite64(void) __attribute__((weak, visibility("hidden")));
+long sys_readv(void) __attribute__((weak, visibility("hidden")));
+long sys_writev(void) __attribute__((weak, visibility("hidden")));
+long sys_preadv(void) __attribute__((weak, visibility("hidden")));
+long sys_pwritev(void) __attribute__((weak, visibility("hidden")));
+long sys_preadv2(void) __attribute__((weak, visibility("hidden")));
+long sys_pwritev2(void) __attribute__((weak, visibility("hidden")));
+long sys_sendfile(void) __attribute__((weak, visibility("hidden")));
+long sys_copy_file_range(void) __attribute__((weak, visibility("hidden")));
+long sys_lseek(void) __attribute__((weak, visibility("hidden")));
+long sys_open(void) __attribute__((weak, visibility("hidden")));
+long sys_openat(void) __attribute__((weak, visibility("hidden")));
+long sys_creat(void) __attribute__((weak, visibility("hidden")));
+long sys_close(void) __attribute__((weak, visibility("hidden")));
+long sys_close_range(void) __attribute__((weak, visibility("hidden")));
+long sys_dup(void) __attribute__((weak, visibility("hidden")));
+long sys_dup2(void) __attribute__((weak, visibility("hidden")));
+long sys_dup3(void) __attribute__((weak, visibility("hidden")));
+long sys_fcntl(void) __attribute__((weak, visibility("hidden")));
+long sys_flock(void) __attribute__((weak, visibility("hidden")));
+long sys_ioctl(void) __attribute__((weak, visibility("hidden")));
+long sys_memfd_create(void) __attribute__((weak, visibility("hidden")));
+long sys_stat(void) __attribute__((weak, visibility("hidden")));
+long sys_lstat(void) __attribute__((weak, visibility("hidden")));
+long sys_fstat(void) __attribute__((weak, visibility("hidden")));
+long sys_newfstatat(void) __attribute__((weak, visibility("hidden")));
+long sys_statx(void) __attribute__((weak, visibility("hidden")));
+long sys_statfs(void) __attribute__((weak, visibility("hidden")));
+long sys_fstatfs(void) __attribute__((weak, visibility("hidden")));
+long sys_access(void) __attribute__((weak, visibility("hidden")));
+long sys_faccessat(void) __attribute__((weak, visibility("hidden")));
+long sys_faccessat2(void) __attribute__((weak, visibility("hidden")));
+long sys_getdents64(void) __attribute__((weak, visibility("hidden")));
+long sys_readlink(void) __attribute__((weak, visibility("hidden")));
+long sys_readlinkat(void) __attribute__((weak, visibility("hidden")));
+long sys_getcwd(void) __attribute__((weak, visibility("hidden")));
+long sys_chdir(void) __attribute__((weak, visibility("hidden")));
+long sys_fchdir(void) __attribute__((weak, visibility("hidden")));
+long sys_umask(void) __attribute__((weak, visibility("hidden")));
+long sys_mkdir(void) __attribute__((weak, visibility("hidden")));
+long sys_mkdirat(void) __attribute__((weak, visibility("hidden")));
+long sys_rmdir(void) __attribute__((weak, visibility("hidden")));
+long sys_unlink(void) __attribute__((weak, visibility("hidden")));
+long sys_unlinkat(void) __attribute__((weak, visibility("hidden")));
+long sys_rename(void) __attribute__((weak, visibility("hidden")));
+long sys_renameat(void) __attribute__((weak, visibility("hidden")));
+long sys_renameat2(void) __attribute__((weak, visibility("hidden")));
+long sys_link(void) __attribute__((weak, visibility("hidden")));
+long sys_linkat(void) __attribute__((weak, visibility("hidden")));
+long sys_symlink(void) __attribute__((weak, visibility("hidden")));
+long sys_symlinkat(void) __attribute__((weak, visibility("hidden")));
+long sys_mknod(void) __attribute__((weak, visibility("hidden")));
+long sys_mknodat(void) __attribute__((weak, visibility("hidden")));
+long sys_chmod(void) __attribute__((weak, visibility("hidden")));
+long sys_fchmod(void) __attribute__((weak, visibility("hidden")));
+long sys_fchmodat(void) __attribute__((weak, visibility("hidden")));
+long sys_chown(void) __attribute__((weak, visibility("hidden")));
+long sys_fchown(void) __attribute__((weak, visibility("hidden")));
+long sys_lchown(void) __attribute__((weak, visibility("hidden")));
+long sys_fchownat(void) __attribute__((weak, visibility("hidden")));
+long sys_utime(void) __attribute__((weak, visibility("hidden")));
+long sys_utimes(void) __attribute__((weak, visibility("hidden")));
+long sys_futimesat(void) __attribute__((weak, visibility("hidden")));
+long sys_utimensat(void) __attribute__((weak, visibility("hidden")));
+long sys_truncate(void) __attribute__((weak, visibility("hidden")));
+long sys_ftruncate(void) __attribute__((weak, visibility("hidden")));
+long sys_fallocate(void) __attribute__((weak, visibility("hidden")));
+long sys_fadvise64(void) __attribute__((weak, visibility("hidden")));
+long sys_fsync(void) __attribute__((weak, visibility("hidden")));
+long sys_fdatasync(void) __attribute__((weak, visibility("hidden")));
+long sys_sync(void) __attribute__((weak, visibility("hidden")));
+long sys_syncfs(void) __attribute__((weak, visibility("hidden")));
+long sys_setxattr(void) __attribute__((weak, visibility("hidden")));
+long sys_lsetxattr(void) __attribute__((weak, visibility("hidden")));
+long sys_fsetxattr(void) __attribute__((weak, visibility("hidden")));
+long sys_getxattr(void) __attribute__((weak, visibility("hidden")));
+long sys_lgetxattr(void) __attribute__((weak, visibility("hidden")));
+long sys_fgetxattr(void) __attribute__((weak, visibility("hidden")));
+long sys_listxattr(void) __attribute__((weak, visibility("hidden")));
+long sys_llistxattr(void) __attribute__((weak, visibility("hidden")));
+long sys_flistxattr(void) __attribute__((weak, visibility("hidden")));
+long sys_removexattr(void) __attribute__((weak, visibility("hidden")));
+long sys_lremovexattr(void) __attribute__((weak, visibility("hidden")));
+long sys_fremovexattr(void) __attribute__((weak, visibility("hidden")));
+long sys_pipe(void) __attribute__((weak, visibility("hidden")));
+long sys_pipe2(void) __attribute__((weak, visibility("hidden")));
+long sys_splice(void) __attribute__((weak, visibility("hidden")));
+long sys_poll(void) __attribute__((weak, visibility("hidden")));
+long sys_ppoll(void) __attribute__((weak, visibility("hidden")));
+long sys_select(void) __attribute__((weak, visibility("hidden")));
+long sys_pselect6(void) __attribute__((weak, visibility("hidden")));
+long sys_epoll_create(void) __attribute__((weak, visibility("hidden")));
+long sys_epoll_create1(void) __attribute__((weak, visibility("hidden")));
+long sys_epoll_ctl(void) __attribute__((weak, visibility("hidden")));
+long sys_epoll_wait(void) __attribute__((weak, visibility("hidden")));
+long sys_epoll_pwait(void) __attribute__((weak, visibility("hidden")));
+long sys_epoll_pwait2(void) __attribute__((weak, visibility("hidden")));
+long sys_eventfd(void) __attribute__((weak, visibility("hidden")));
+long sys_eventfd2(void) __attribute__((weak, visibility("hidden")));
+long sys_timerfd_create(void) __attribute__((weak, visibility("hidden")));
+long sys_timerfd_settime(void) __attribute__((weak, visibility("hidden")));
+long sys_timerfd_gettime(void) __attribute__((weak, visibility("hidden")));
+long sys_signalfd(void) __attribute__((weak, visibility("hidden")));
+long sys_signalfd4(void) __attribute__((weak, visibility("hidden")));
+long sys_socket(void) __attribute__((weak, visibility("hidden")));
+long sys_socketpair(void) __attribute__((weak, visibility("hidden")));
+long sys_bind(void) __attribute__((weak, visibility("hidden")));
+long sys_listen(void) __attribute__((weak, visibility("hidden")));
+long sys_accept(void) __attribute__((weak, visibility("hidden")));
+long sys_accept4(void) __attribute__((weak, visibility("hidden")));
+long sys_connect(void) __attribute__((weak, visibility("hidden")));
+long sys_shutdown(void) __attribute__((weak, visibility("hidden")));
+long sys_getsockname(void) __attribute__((weak, visibility("hidden")));
+long sys_getpeername(void) __attribute__((weak, visibility("hidden")));
+long sys_getsockopt(void) __attribute__((weak, visibility("hidden")));
+long sys_setsockopt(void) __attribute__((weak, visibility("hidden")));
+long sys_sendto(void) __attribute__((weak, visibility("hidden")));
+long sys_recvfrom(void) __attribute__((weak, visibility("hidden")));
+long sys_sendmsg(void) __attribute__((weak, visibility("hidden")));
+long sys_recvmsg(void) __attribute__((weak, visibility("hidden")));
+long sys_sendmmsg(void) __attribute__((weak, visibility("hidden")));
+long sys_recvmmsg(void) __attribute__((weak, visibility("hidden")));
+
+/* The answer is 0, or what is asked for always holds here. */
+static long zero(void)
+{
+    return 0;
+}
+
+/* Runtimes try these as they start and do well without, so the operator is not told. */
+static long declined(void)
+{
+    return -ENOSYS;
+}
+
+/* clang-format off */
+static void (*const table[TABLE_SIZE])(void) = {
+    /* memory/ */
+    CALL(brk),
+    CALL(mmap),
+    CALL(munmap),
+    CALL(mprotect),
+    CALL(mremap),
+    CALL(madvise),
+    CALL(msync),
+    CALL(mincore),
+    CALL(mlock),
+    SAME(mlock2, sys_mlock),
+    SAME(munlock, sys_mlock),
+    SAME(mlockall, zero),
+    SAME(munlockall, zero),
+
+    /* process/ */
+    CALL(clone),
+    CALL(clone3),
+    CALL(fork),
+    CALL(vfork),
+    CALL(set_tid_address),
+    CALL(execveat),
+    CALL(execve),
+    CALL(exit),
+    CALL(exit_group),
+    CALL(wait4),
+    CALL(waitid),
+    CALL(getpid),
+    CALL(getppid),
+    CALL(gettid),
+    CALL(getpgid),
+    CALL(getpgrp),
+    CALL(getsid),
+    CALL(setpgid),
+    CALL(setsid),
+    CALL(setresuid),
+    CALL(setreuid),
+    CALL(setuid),
+    CALL(getresuid),
+    CALL(setgroups),
+    CALL(capget),
+    CALL(prctl),
+    CALL(uname),
+    CALL(sysinfo),
+    CALL(getrandom),
+    CALL(prlimit64),
+    CALL(getrlimit),
+    CALL(setrlimit),
+    CALL(getpriority),
+    CALL(setpriority),
+    CALL(sched_getscheduler),
+    CALL(sched_setparam),
+    CALL(sched_setscheduler),
+    CALL(sched_getparam),
+    CALL(sched_get_priority_min),
+    CALL(sched_get_priority_max),
+    CALL(sched_rr_get_interval),
+    CALL(sched_getaffinity),
+    CALL(sched_setaffinity),
+    CALL(getcpu),
+    CALL(sched_yield),
+    CALL(futex),
+    CALL(set_robust_list),
+    CALL(get_robust_list),
+    CALL(rt_sigaction),
+    CALL(rt_sigprocmask),
+    CALL(rt_sigpending),
+    CALL(pause),
+    CALL(rt_sigsuspend),
+    CALL(rt_sigtimedwait),
+    CALL(sigaltstack),
+    CALL(rt_sigreturn),
+    CALL(kill),
+    CALL(tgkill),
+    CALL(tkill),
+    CALL(rt_sigqueueinfo),
+    CALL(rt_tgsigqueueinfo),
+    CALL(clock_gettime),
+    CALL(clock_getres),
+    CALL(gettimeofday),
+    CALL(time),
+    CALL(clock_nanosleep),
+    CALL(nanosleep),
+    CALL(times),
+    CALL(getrusage),
+    CALL(getitimer),
+    CALL(setitimer),
+    CALL(alarm),
+    CALL(timer_create),
+    CALL(timer_settime),
+    CALL(timer_gettime),
+    CALL(timer_getoverrun),
+    CALL(timer_delete),
+    CALL(arch_prctl),
+    SAME(setgid, sys_setuid),
+    SAME(setregid, sys_setreuid),
+    SAME(setresgid, sys_setresuid),
+    SAME(getresgid, sys_getresuid),
+    SAME(getuid, zero),
+    SAME(geteuid, zero),
+    SAME(getgid, zero),
+    SAME(getegid, zero),
+    SAME(getgroups, zero),
+    SAME(setfsuid, zero),
+    SAME(setfsgid, zero),
+    SAME(rseq, declined),
+    SAME(membarrier, declined),
+    SAME(io_uring_setup, declined),
+    SAME(pidfd_open, declined),
+    SAME(pkey_alloc, declined),
+
+    /* fs/ */
+    CALL(read),
+    CALL(write),
+    CALL(pread64),
+    CALL(pwrite64),
+    CALL(readv),
+    CALL(writev),
+    CALL(preadv),
+    CALL(pwritev),
+    CALL(preadv2),
+    CALL(pwritev2),
+    CALL(sendfile),
+    CALL(copy_file_range),
+    CALL(lseek),
+    CALL(open),
+    CALL(openat),
+    CALL(creat),
+    CALL(close),
+    CALL(close_range),
+    CALL(dup),
+    CALL(dup2),
+    CALL(dup3),
+    CALL(fcntl),
+    CALL(flock),
+    CALL(ioctl),
+    CALL(memfd_create),
+    CALL(stat),
+    CALL(lstat),
+    CALL(fstat),
+    CALL(newfstatat),
+    CALL(statx),
+    CALL(statfs),
+    CALL(fstatfs),
+    CALL(access),
+    CALL(faccessat),
+    CALL(faccessat2),
+    CALL(getdents64),
+    CALL(readlink),
+    CALL(readlinkat),
+    CALL(getcwd),
+    CALL(chdir),
+    CALL(fchdir),
+    CALL(umask),
+    CALL(mkdir),
+    CALL(mkdirat),
+    CALL(rmdir),
+    CALL(unlink),
+    CALL(unlinkat),
+    CALL(rename),
+    CALL(renameat),
+    CALL(renameat2),
+    CALL(link),
+    CALL(linkat),
+    CALL(symlink),
+    CALL(symlinkat),
+    CALL(mknod),
+    CALL(mknodat),
+    CALL(chmod),
+    CALL(fchmod),
+    CALL(fchmodat),
+    CALL(chown),
+    CALL(fchown),
+    CALL(lchown),
+    CALL(fchownat),
+    CALL(utime),
+    CALL(utimes),
+    CALL(futimesat),
+    CALL(utimensat),
+    CALL(truncate),
+    CALL(ftruncate),
+    CALL(fallocate),
+    CALL(fadvise64),
+    CALL(fsync),
+    CALL(fdatasync),
+    CALL(sync),
+    CALL(syncfs),
+    CALL(setxattr),
+    CALL(lsetxattr),
+    CALL(fsetxattr),
+    CALL(getxattr),
+    CALL(lgetxattr),
+    CALL(fgetxattr),
+    CALL(listxattr),
+    CALL(llistxattr),
+    CALL(flistxattr),
+    CALL(removexattr),
+    CALL(lremovexattr),
+    CALL(fremovexattr),
+
+    /* ipc/ */
+    CALL(pipe),
+    CALL(pipe2),
+    CALL(splice),
+    CALL(poll),
+    CALL(ppoll),
+    CALL(select),
+    CALL(pselect6),
+    CALL(epoll_create),
+    CALL(epoll_create1),
+    CALL(epoll_ctl),
+    CALL(epoll_wait),
+    CALL(epoll_pwait),
+    CALL(epoll_pwait2),
+    CALL(eventfd),
+    CALL(eventfd2),
+    CALL(timerfd_create),
+    CALL(timerfd_settime),
+    CALL(timerfd_gettime),
+    CALL(signalfd),
+    CALL(signalfd4),
+    CALL(socket),
+    CALL(socketpair),
+    CALL(bind),
+    CALL(listen),
+    CALL(accept),
+    CALL(accept4),
+    CALL(connect),
+    CALL(shutdown),
+    CALL(getsockname),
+    CALL(getpeername),
+    CALL(getsockopt),
+    CALL(setsockopt),
+    CALL(sendto),
+    CALL(recvfrom),
+    CALL(sendmsg),
+    CALL(recvmsg),
+    CALL(sendmmsg),
+    CALL(recvmmsg),
+};
+/* clang-format on */
+
+static long missing(uint32_t number)
+{
+    static bool reported[TABLE_SIZE];
+    if (number < TABLE_SIZE && !reported[number]) {
+        reported[number] = true;
+        session_report_missing_call(number);
+    }
+    return -ENOSYS;
+}
+
+long syscall_dispatch(uint32_t number, const uint64_t arguments[SYSCALL_ARGUMENTS])
+{
+    if (number >= TABLE_SIZE || !table[number])
+        return missing(number);
+    return ((syscall_function)table[number])(arguments[0], arguments[1], arguments[2], arguments[3],
+                                             arguments[4], arguments[5]);
+}

@@ -1,0 +1,84 @@
+/* Ring 3: from the agent into the kernel's C, and from one task to another. */
+#include "guest/micro/x86/nucleus.h"
+
+.macro routine name
+    .globl \name
+\name:
+.endm
+
+.macro take_kernel_stack
+    mov entry_registers(%rip), %rsp
+    add $REGISTERS_SIZE, %rsp
+.endm
+
+/* Completes struct registers, whose address is then the first argument of a call. */
+.macro push_registers
+    .irp register, rax, rbx, rcx, rdx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15
+    push %\register
+    .endr
+    mov %rsp, %rdi
+.endm
+
+    .text
+
+routine entry_system_call
+    mov %rsp, %r11
+    take_kernel_stack
+    push $SELECTOR_DATA
+    push %r11
+    mov entry_call_rflags(%rip), %r11
+    mov entry_call_rip(%rip), %rcx
+    push %r11
+    push $SELECTOR_CODE
+    push %rcx
+    push $0
+    push $0
+    push_registers
+    cld
+    call trap_system_call
+    jmp cpu_return_to_agent
+
+routine entry_exception
+    take_kernel_stack
+    .irp offset, 8, 16, 24, 32, 40, 48, 56
+    push nucleus_exception_stack - \offset(%rip)
+    .endr
+    push_registers
+    call trap_exception
+    jmp cpu_return_to_agent
+
+routine entry_interrupt
+    take_kernel_stack
+    .irp offset, 8, 16, 24, 32, 40
+    push nucleus_interrupt_stack - \offset(%rip)
+    .endr
+    push $0
+    push $0
+    push_registers
+
+routine cpu_return_to_agent
+    mov entry_registers(%rip), %rsp
+    call scheduler_before_agent
+    jmp entry_leave
+
+routine entry_switch
+    .irp register, rbx, rbp, r12, r13, r14, r15
+    push %\register
+    .endr
+    mov %rsp, (%rdi)
+    mov %rsi, %rsp
+    .irp register, r15, r14, r13, r12, rbp, rbx
+    pop %\register
+    .endr
+    ret
+
+    .bss
+    .balign 8
+routine entry_registers
+    .skip 8
+routine entry_call_rip
+    .skip 8
+routine entry_call_rflags
+    .skip 8
+
+    .section .note.GNU-stack, "", @progbits
