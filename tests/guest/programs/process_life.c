@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "report.h"
 
@@ -58,7 +59,7 @@ static void programs(void)
     SHOW(try_program("./loop", "#!./loop\n", 0755));
     SHOW(try_program("./orphaned", "#!/absent\n", 0755));
     SHOW(execve("/", (char *[]){"x", NULL}, environ));
-    SHOW(execve(self, (char **)8, environ));
+    SHOW(syscall(SYS_execve, self, 8, environ));
     static char huge[200000];
     memset(huge, 'x', sizeof huge - 1);
     SHOW(execve(self, (char *[]){huge, NULL}, environ));
