@@ -9,21 +9,6 @@ enum {
     FIRST_CAPACITY = 256
 };
 
-struct span span_of_string(const char *string)
-{
-    return span_of(string, strlen(string));
-}
-
-bool span_equal(struct span a, struct span b)
-{
-    return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
-}
-
-bool span_is(struct span span, const char *string)
-{
-    return span_equal(span, span_of_string(string));
-}
-
 bool span_starts_with(struct span span, const char *prefix)
 {
     struct span head;
@@ -226,11 +211,6 @@ uint32_t reader_u32(struct reader *reader)
 uint64_t reader_u64(struct reader *reader)
 {
     return take_integer(reader, sizeof(uint64_t));
-}
-
-int reader_peek(const struct reader *reader)
-{
-    return reader->rest.length ? reader->rest.data[0] : -1;
 }
 
 bool reader_accept(struct reader *reader, const char *literal)

@@ -1,6 +1,8 @@
 /* Bytes: a borrowed span, a growing buffer to write into, and a bounded reader to parse with. */
 #pragma once
 
+#include <string.h>
+
 #include "support/base.h"
 
 struct span {
@@ -13,9 +15,21 @@ static inline struct span span_of(const void *data, size_t length)
     return (struct span){data, length};
 }
 
-struct span span_of_string(const char *string);
-bool span_equal(struct span a, struct span b);
-bool span_is(struct span span, const char *string);
+static inline struct span span_of_string(const char *string)
+{
+    return span_of(string, strlen(string));
+}
+
+static inline bool span_equal(struct span a, struct span b)
+{
+    return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
+}
+
+static inline bool span_is(struct span span, const char *string)
+{
+    return span_equal(span, span_of_string(string));
+}
+
 bool span_starts_with(struct span span, const char *prefix);
 bool span_is_zero(struct span span);
 
@@ -85,7 +99,10 @@ uint32_t reader_u32(struct reader *reader);
 uint64_t reader_u64(struct reader *reader);
 
 /* The next byte without taking it, or -1 at the end. */
-int reader_peek(const struct reader *reader);
+static inline int reader_peek(const struct reader *reader)
+{
+    return reader->rest.length ? reader->rest.data[0] : -1;
+}
 
 /* Takes `literal` if it comes next. */
 bool reader_accept(struct reader *reader, const char *literal);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "support/text.h"
 
@@ -23,6 +24,11 @@ static bool is_smart_quote(int32_t character)
     return (character >= 0x2018 && character <= 0x201f) || character == 0xab || character == 0xbb;
 }
 
+static int is_space(int byte)
+{
+    return byte == ' ';
+}
+
 static int is_word_byte(int byte)
 {
     return isalnum(byte) || byte == '_';
@@ -37,10 +43,11 @@ static void skip_blanks(struct lexer *lexer)
 {
     struct reader *reader = &lexer->reader;
     for (;;) {
-        reader_take_while(reader, isblank);
         int byte = reader_peek(reader);
         struct reader ahead = *reader;
-        if (byte == '\n' || (byte == '/' && reader_accept(reader, "//"))) {
+        if (is_space(byte)) {
+            reader_take_while(reader, is_space);
+        } else if (byte == '\n' || (byte == '/' && reader_accept(reader, "//"))) {
             reader_until(reader, '\n');
             lexer->lines_passed++;
         } else if (isspace(byte)) {
@@ -102,8 +109,9 @@ static void refuse_character(struct lexer *lexer, int32_t character)
 
 static void scan_symbol(struct lexer *lexer)
 {
-    static const char pairs[][2] = {"::", "==", "!=", "<=", ">=", "&&", "||"};
-    int32_t first = text_take_character(&lexer->reader);
+    static const uint8_t pairs[][2] = {"::", "==", "!=", "<=", ">=", "&&", "||"};
+    struct reader start = lexer->reader;
+    uint8_t first = reader_u8(&lexer->reader);
     int second = reader_peek(&lexer->reader);
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         if (first == pairs[i][0] && second == pairs[i][1]) {
@@ -111,8 +119,8 @@ static void scan_symbol(struct lexer *lexer)
             return;
         }
     }
-    if (first <= 0 || first > LAST_ASCII || !strchr("()[]{},;:.@<>!+-*", first))
-        refuse_character(lexer, first);
+    if (first == '\0' || !strchr(".,()[]{};:@<>!+-*", first))
+        refuse_character(lexer, text_take_character(&start));
 }
 
 static enum token_kind scan(struct lexer *lexer)

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <string.h>
-
 #include "policy/cedar/report.h"
 
 #define LAST_ASCII 0x7f
@@ -40,9 +38,7 @@ struct token lexer_take(struct lexer *lexer);
 /* True if the next token is this word or symbol. */
 static inline bool lexer_sees(const struct lexer *lexer, const char *text)
 {
-    struct span next = lexer->next.text;
-    return next.length == strlen(text) && memcmp(next.data, text, next.length) == 0 &&
-           !lexer->report.failed;
+    return span_is(lexer->next.text, text) && !lexer->report.failed;
 }
 
 /* The same, and takes it. */

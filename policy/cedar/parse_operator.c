@@ -116,17 +116,29 @@ static struct cedar_node *parse_is(struct parser *parser, struct cedar_node *sub
     return node;
 }
 
+static bool accept_relation(struct lexer *lexer, enum node_kind *kind)
+{
+    if (lexer_accept(lexer, "=="))
+        *kind = NODE_EQUAL;
+    else if (lexer_accept(lexer, "!="))
+        *kind = NODE_NOT_EQUAL;
+    else if (lexer_accept(lexer, "<"))
+        *kind = NODE_LESS;
+    else if (lexer_accept(lexer, "<="))
+        *kind = NODE_LESS_OR_EQUAL;
+    else if (lexer_accept(lexer, ">"))
+        *kind = NODE_GREATER;
+    else if (lexer_accept(lexer, ">="))
+        *kind = NODE_GREATER_OR_EQUAL;
+    else if (lexer_accept(lexer, "in"))
+        *kind = NODE_IN;
+    else
+        return false;
+    return true;
+}
+
 static struct cedar_node *parse_relation(struct parser *parser)
 {
-    static const struct {
-        const char *text;
-        enum node_kind kind;
-    } relations[] = {
-        {"==", NODE_EQUAL},  {"!=", NODE_NOT_EQUAL},
-        {"<", NODE_LESS},    {"<=", NODE_LESS_OR_EQUAL},
-        {">", NODE_GREATER}, {">=", NODE_GREATER_OR_EQUAL},
-        {"in", NODE_IN},
-    };
     struct lexer *lexer = &parser->lexer;
     struct cedar_node *left = parse_sum(parser);
     if (lexer_accept(lexer, "like"))
@@ -135,10 +147,9 @@ static struct cedar_node *parse_relation(struct parser *parser)
         return parse_has(parser, left);
     if (lexer_accept(lexer, "is"))
         return parse_is(parser, left);
-    for (size_t i = 0; i < COUNT_OF(relations); i++) {
-        if (lexer_accept(lexer, relations[i].text))
-            return node_new(parser, relations[i].kind, left->offset, left, parse_sum(parser));
-    }
+    enum node_kind kind;
+    if (accept_relation(lexer, &kind))
+        return node_new(parser, kind, left->offset, left, parse_sum(parser));
     return left;
 }
 

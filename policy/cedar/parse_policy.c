@@ -1,4 +1,6 @@
 /* Policies: annotations, effect, scope and conditions. */
+#include <string.h>
+
 #include "policy/cedar/parser.h"
 #include "support/suggest.h"
 

@@ -1,6 +1,8 @@
 /* The lexer's strings and patterns: what their escapes and wildcards mean. */
 #include "policy/cedar/lexer.h"
 
+#include <string.h>
+
 #include "support/text.h"
 
 #define MAX_UNICODE_DIGITS 6

@@ -49,6 +49,9 @@ static struct shape shape_of_record(struct checker *checker, const struct cedar_
     return record;
 }
 
+static void check_sought(struct checker *checker, const struct cedar_node *node, struct shape set,
+                         struct shape item);
+
 /* `node`, whose shape is `shape`, is compared with something of the shape `other`. */
 static void check_comparable(struct checker *checker, const struct cedar_node *node,
                              struct shape shape, struct shape other)
@@ -58,11 +61,10 @@ static void check_comparable(struct checker *checker, const struct cedar_node *n
         cedar_report(&checker->report, node->offset,
                      "this %s can never match the %s that it is compared with",
                      shape_name(checker, shape), shape_name(checker, other));
-    else if (shape.type == CEDAR_STRING && node->constant)
+    else if (node->constant && node->constant->type == CEDAR_STRING)
         shape_check_form(checker, node->offset, other.form, node->constant->string, TEXT_WHOLE);
-    else if (shape.type == CEDAR_SET && shape.items && other.items)
-        check_comparable(checker, node->kind == NODE_SET ? node->operands : node, *shape.items,
-                         *other.items);
+    else if (shape.type == CEDAR_SET && other.items)
+        check_sought(checker, node, shape, *other.items);
 }
 
 /* `item` is sought in the set that `node` gives. */

@@ -5,7 +5,8 @@
 forbid (principal, action == Action::"fs.write", resource)
 when {
     resource.host_name == ".git" ||
-    (resource.name == "HEAD" && !(resource.host_path like "*/.git/*"))
+    (resource.name == "HEAD" && resource.kind != "folder" &&
+     !(resource.host_path like "*/.git/*"))
 };
 
 // Git writes FILE.lock and renames it to FILE. Branches may have any name, so refs are exempt.

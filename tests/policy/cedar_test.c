@@ -110,6 +110,10 @@ static int our_outcome(const struct cedar_request *request, const char *text, st
     struct cedar_source source = {"generated", span_of_string(text)};
     if (!cedar_parse(&source, request->arena, &policy, error))
         return REFUSED;
+    /* Few of these fit our schema, so they lead its check through every kind of fault. */
+    struct error misfit;
+    if (!schema_check(&vocabulary_schema, &source, policy, true, &misfit))
+        assert_contains(misfit.text, "generated:");
     return (int)cedar_apply(request, policy);
 }
 
@@ -118,8 +122,8 @@ static void random_policies_get_the_real_engines_outcome(void **state)
     (void)state;
     static const char *const names[] = {"unsatisfied", "satisfied", "failed", "refused"};
     const char *seed = getenv("RVM_TEST_SEED");
-    AUTO_JSON cJSON *oracle =
-        ask_oracle(harness_path("cases %d %d", seed ? atoi(seed) : 1, RANDOM_POLICIES));
+    AUTO_JSON cJSON *oracle = ask_oracle(
+        harness_path("cases %d %d", seed ? (int)strtol(seed, NULL, 10) : 1, RANDOM_POLICIES));
     AUTO_ARENA struct arena arena = {0};
     struct cedar_request request =
         cedar_data_request(oracle, json_get(oracle, "entities"), "", &arena);

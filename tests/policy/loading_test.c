@@ -74,6 +74,8 @@ static void a_rule_that_could_never_match_is_refused(void **state)
     assert_refused(WHEN("resource.name < \"a\""), "< and > compare");
     assert_refused(WHEN("resource.name"), "expected Bool here, but this is String");
     assert_refused(WHEN("resource.name in [\"a\"]"), "[...].contains(VALUE)");
+    assert_refused(WHEN("resource.name in [\"a\", 1]"), "[...].contains(VALUE)");
+    assert_refused(WHEN("[[], [1]].contains([resource.name])"), "this Long can never match");
     assert_refused(WHEN("resource.path.contains(\"a\")"), "match text with like");
     assert_refused(WHEN("resource.kind == \"directory\""), "\"folder\"");
     assert_refused(WHEN("[\"file\", \"link\"].contains(resource.kind)"),
