@@ -1,6 +1,8 @@
 /* Ring 3: from the agent into the kernel's C, and from one task to another. */
 #include "guest/micro/x86/nucleus.h"
 
+#define BOOT_STACK_SIZE 0x4000
+
 .macro routine name
     .globl \name
 \name:
@@ -72,10 +74,16 @@ routine entry_switch
     .endr
     ret
 
-    .bss
+    .data
     .balign 8
 routine entry_registers
-    .skip 8
+    .quad entry_boot_stack
+
+    .bss
+    .balign 16
+    .skip BOOT_STACK_SIZE
+routine entry_boot_stack
+    .skip REGISTERS_SIZE
 routine entry_call_rip
     .skip 8
 routine entry_call_rflags

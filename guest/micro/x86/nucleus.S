@@ -21,7 +21,6 @@
 #define SFMASK_BITS 0x47700   /* trap, interrupt, direction, nested task, alignment check */
 
 #define HUGE_PAGE 0x200000
-#define BOOT_STACK_SIZE 0x8000
 
 /* This file is linked first, so a label's address is known when it is assembled. */
 #define PHYSICAL(label) (label - nucleus_start + MACHINE_KERNEL_ADDRESS)
@@ -200,12 +199,12 @@ leaving:
 left:
 
 /* What is written goes on another page than the code, or the CPU would take it for changed code. */
-    .balign 4096
+    .balign 4096, 0
 .macro ring3_frame name, rip, rsp
 \name:
     .quad \rip, SELECTOR_CODE, RFLAGS_PLAIN, \rsp, SELECTOR_DATA
 .endm
-    ring3_frame to_kernel_main, kernel_main, (boot_stack + BOOT_STACK_SIZE - 8)
+    ring3_frame to_kernel_main, kernel_main, (entry_boot_stack - 8)
     ring3_frame to_entry_exception, entry_exception, 0
     ring3_frame to_entry_interrupt, entry_interrupt, 0
 
@@ -214,7 +213,7 @@ routine nucleus_fault_address
 routine nucleus_interrupt
     .byte 0
 
-    .balign 16
+    .balign 16, 0
     .skip 256
 routine nucleus_exception_stack
     .skip 128
@@ -229,7 +228,7 @@ tss:
     .word tss_end - tss /* no I/O bitmap */
 tss_end:
 
-    .balign 16
+    .balign 16, 0
 gdt:
     .quad 0, 0
     .quad 0x00af9b000000ffff, 0x00cf93000000ffff /* ring 0 code and data */
@@ -250,7 +249,7 @@ gdt_pointer:
     .quad KERNEL_HIGH
 .endm
 
-    .balign 16
+    .balign 16, 0
 idt:
     .irp vector, 0, 1, 2
     gate exception_\vector
@@ -277,15 +276,15 @@ idt_pointer:
     .quad idt
 
 /* The first GiB, at 0 for the first few instructions and at KERNEL_BASE for good. */
-    .balign 4096
+    .balign 4096, 0
 routine boot_root
     .quad PHYSICAL(direct_map_directories) + PAGE_TABLE
     .org boot_root + 8 * (KERNEL_BASE >> 39)
     .quad PHYSICAL(direct_map_directories) + PAGE_TABLE
-    .balign 4096
+    .balign 4096, 0
 routine direct_map_directories
     .quad PHYSICAL(first_directory) + PAGE_TABLE
-    .balign 4096
+    .balign 4096, 0
 first_directory:
     .set address, 0
     .rept 512
@@ -293,5 +292,4 @@ first_directory:
     .set address, address + HUGE_PAGE
     .endr
 
-    .lcomm boot_stack, BOOT_STACK_SIZE
     .section .note.GNU-stack, "", @progbits
