@@ -21,21 +21,26 @@
     mov %rsp, %rdi
 .endm
 
-    .text
-
-routine entry_system_call
-    mov %rsp, %r11
+/* All of struct registers, where there is no exception's frame to copy. */
+.macro push_noted_state
     take_kernel_stack
     push $SELECTOR_DATA
-    push %r11
-    mov entry_call_rflags(%rip), %r11
-    mov entry_call_rip(%rip), %rcx
-    push %r11
+    push entry_rsp(%rip)
+    push entry_rflags(%rip)
     push $SELECTOR_CODE
-    push %rcx
+    push entry_rip(%rip)
     push $0
     push $0
     push_registers
+.endm
+
+    .text
+
+routine entry_system_call
+    mov %rsp, entry_rsp(%rip)
+    mov entry_rip(%rip), %rcx
+    mov entry_rflags(%rip), %r11
+    push_noted_state
     cld
     call trap_system_call
     jmp cpu_return_to_agent
@@ -50,13 +55,7 @@ routine entry_exception
     jmp cpu_return_to_agent
 
 routine entry_interrupt
-    take_kernel_stack
-    .irp offset, 8, 16, 24, 32, 40
-    push nucleus_interrupt_stack - \offset(%rip)
-    .endr
-    push $0
-    push $0
-    push_registers
+    push_noted_state
 
 routine cpu_return_to_agent
     mov entry_registers(%rip), %rsp
@@ -84,9 +83,11 @@ routine entry_registers
     .skip BOOT_STACK_SIZE
 routine entry_boot_stack
     .skip REGISTERS_SIZE
-routine entry_call_rip
+routine entry_rsp
     .skip 8
-routine entry_call_rflags
+routine entry_rip
+    .skip 8
+routine entry_rflags
     .skip 8
 
     .section .note.GNU-stack, "", @progbits

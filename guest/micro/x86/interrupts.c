@@ -56,16 +56,16 @@ void interrupts_wake_by(uint64_t deadline)
 
 static bool end_interrupt(void)
 {
-    uint8_t vector = nucleus_interrupt;
-    if (!vector)
+    bool timer = nucleus_interrupts[INTERRUPT_TIMER];
+    if (!timer && !nucleus_interrupts[INTERRUPT_DEVICE])
         return false;
-    if (vector == VECTOR_TIMER)
+    nucleus_interrupts[timer ? INTERRUPT_TIMER : INTERRUPT_DEVICE] = false;
+    if (timer)
         timer_due = FOREVER;
     else
         acknowledge();
-    untaken = true;
-    nucleus_interrupt = 0;
     apic_write(APIC_END_OF_INTERRUPT, 0);
+    untaken = true;
     return true;
 }
 

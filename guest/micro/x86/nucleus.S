@@ -88,8 +88,8 @@ routine nucleus_start
 
 /* Hardware arrives here in ring 0 and drops straight back. PVM never left ring 3. */
 system_call:
-    mov %rcx, entry_call_rip(%rip)
-    mov %r11, entry_call_rflags(%rip)
+    mov %rcx, entry_rip(%rip)
+    mov %r11, entry_rflags(%rip)
     mov %cs, %ecx
     test $3, %cl
     jnz entry_system_call
@@ -151,7 +151,7 @@ routine nucleus_flush_pages
     iretq
 
 routine nucleus_halt
-    cmpb $0, nucleus_interrupt(%rip)
+    cmpw $0, nucleus_interrupts(%rip)
     jne 1f
     sti
     hlt
@@ -164,17 +164,22 @@ routine nucleus_write_port
     iretq
 
 /*
- * An interrupt of the agent enters the kernel. One of the kernel only leaves its vector to be found,
+ * An interrupt of the agent enters the kernel. One of the kernel only leaves a mark to be found,
  * unless the kernel has already looked for the last time: then it is sent back to look again.
  */
 timer_interrupt:
-    movb $VECTOR_TIMER, nucleus_interrupt(%rip)
+    movb $1, nucleus_interrupts + INTERRUPT_TIMER(%rip)
     jmp interrupt
 device_interrupt:
-    movb $MACHINE_VIRTIO_VECTOR, nucleus_interrupt(%rip)
+    movb $1, nucleus_interrupts + INTERRUPT_DEVICE(%rip)
 interrupt:
     cmpl $KERNEL_HIGH, 4(%rsp)
     je 1f
+    /* PVM ends an interrupt as it delivers it, so the next may overwrite this frame at once. */
+    pop entry_rip(%rip)
+    add $8, %rsp
+    pop entry_rflags(%rip)
+    pop entry_rsp(%rip)
     lea to_entry_interrupt(%rip), %rsp
     iretq
 1:  cmpl $PHYSICAL(leaving), (%rsp)
@@ -189,7 +194,7 @@ spurious_interrupt:
 routine entry_leave
 leaving:
     mov entry_registers(%rip), %rsp
-    cmpb $0, nucleus_interrupt(%rip)
+    cmpw $0, nucleus_interrupts(%rip)
     jne cpu_return_to_agent
     .irp register, r15, r14, r13, r12, r11, r10, r9, r8, rbp, rdi, rsi, rdx, rcx, rbx, rax
     pop %\register
@@ -210,18 +215,18 @@ left:
 
 routine nucleus_fault_address
     .quad 0
-routine nucleus_interrupt
-    .byte 0
+routine nucleus_interrupts
+    .word 0
 
     .balign 16, 0
     .skip 256
 routine nucleus_exception_stack
     .skip 128
-routine nucleus_interrupt_stack
+interrupt_stack:
 
 tss:
     .long 0
-    .quad nucleus_interrupt_stack
+    .quad interrupt_stack
     .skip 24
     .quad nucleus_exception_stack
     .skip 58

@@ -21,9 +21,11 @@
 #define VECTOR_X87 16
 #define VECTOR_ALIGNMENT 17
 #define VECTOR_SIMD 19
-/* All interrupts share one priority class, so none arrives until the last is acknowledged. */
 #define VECTOR_TIMER 0x20
 #define VECTOR_SPURIOUS 0x2f
+
+#define INTERRUPT_TIMER 0
+#define INTERRUPT_DEVICE 1
 
 #define PAGE_PRESENT 0x001
 #define PAGE_WRITABLE 0x002
@@ -48,8 +50,8 @@ extern const char nucleus_halt[];
 extern const char nucleus_write_port[]; /* port, byte */
 
 extern uint64_t nucleus_fault_address;
-/* The vector of the interrupt that is in service, or 0. */
-extern volatile uint8_t nucleus_interrupt;
+/* By INTERRUPT_*: whether one has come. Ring 3 clears these. */
+extern volatile bool nucleus_interrupts[2];
 
 extern uint64_t boot_root[];
 extern uint64_t direct_map_directories[];
