@@ -10,8 +10,8 @@
 
 struct capability {
     enum capability_class class;
-    const char *scope; /* as a grant's */
     unsigned rights;
+    const char *scope; /* as a grant's */
 
     const struct grant *grant;       /* where the chain begins */
     const struct capability *parent; /* NULL if it was made from the grant itself */

@@ -21,9 +21,9 @@ struct schema_form {
 /* Every list in a schema ends with an entry that has no name. */
 struct schema_attribute {
     const char *name;
-    enum cedar_type type;           /* not an entity or a record; a set holds strings */
-    const struct schema_form *form; /* or NULL */
+    enum cedar_type type; /* not an entity or a record; a set holds strings */
     bool confidential;
+    const struct schema_form *form; /* or NULL */
 };
 
 struct schema_type {
