@@ -152,7 +152,8 @@ static struct area *grow_stack(struct space *space, user_address page)
     uint64_t limit = min_of(current->process->limits[RLIMIT_STACK].rlim_cur, SPACE_STACK_ROOM);
     user_address floor = space->stack_top - align_down(limit, PAGE_BYTES);
     size_t above = space_index(space, page);
-    if (page < floor || above == space->area_count || space->areas[above].file)
+    if (page < floor || page >= space->stack_top || above == space->area_count ||
+        space->areas[above].file)
         return NULL;
     if (above > 0)
         floor = max_of(floor, space->areas[above - 1].end);
