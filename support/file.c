@@ -84,7 +84,9 @@ static bool sync_parent(const char *path, struct error *error)
 bool file_publish(const char *path, struct span bytes, mode_t mode, enum file_existing existing,
                   struct error *error)
 {
-    AUTO_FREE char *draft = string_format("%s.XXXXXX", path);
+    /* The draft's name is its own, since the file's may already be as long as a name can be. */
+    AUTO_FREE char *scratch = string_copy(path);
+    AUTO_FREE char *draft = string_format("%s/.rvm-draft.XXXXXX", dirname(scratch));
     AUTO_FD int fd = mkostemp(draft, O_CLOEXEC);
     if (fd < 0)
         return fail_errno(error, "cannot create %s", path);

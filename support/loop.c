@@ -46,6 +46,9 @@ void loop_unwatch(struct loop *loop, struct watch *watch)
 void loop_arm(struct loop *loop, struct timer *timer, uint64_t deadline)
 {
     loop_disarm(loop, timer);
+    /* So a timer that arms itself for the past waits a turn, and descriptors get theirs. */
+    if (deadline <= loop->fired_until)
+        deadline = loop->fired_until + 1;
     struct timer **place = &loop->timers;
     while (*place && (*place)->deadline <= deadline)
         place = &(*place)->next;
@@ -75,8 +78,9 @@ static int milliseconds_to_sleep(const struct loop *loop)
 
 static void fire_timers(struct loop *loop)
 {
-    uint64_t now = loop->timers ? clock_monotonic() : 0;
-    while (loop->timers && loop->timers->deadline <= now) {
+    if (loop->timers)
+        loop->fired_until = clock_monotonic();
+    while (loop->timers && loop->timers->deadline <= loop->fired_until) {
         struct timer *timer = loop->timers;
         loop->timers = timer->next;
         timer->expired(timer);

@@ -24,6 +24,7 @@ struct timer {
 struct loop {
     int epoll;
     struct timer *timers; /* soonest first */
+    uint64_t fired_until; /* the time for which timers were last fired */
     struct epoll_event batch[LOOP_BATCH];
     int batch_size;
 };

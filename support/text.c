@@ -254,10 +254,14 @@ bool text_parse_duration(const char *text, uint64_t *nanoseconds, struct error *
     };
     struct reader reader = reader_of(span_of_string(text));
     *nanoseconds = 0;
-    do {
-        if (!add_quantity(&reader, units, nanoseconds) || reader_peek(&reader) == '.')
-            return fail(error, ERROR_USAGE,
-                        "'%s' is not a duration; write it like 500ms, 30s, 5m or 1h30m", text);
-    } while (!reader_done(&reader));
-    return true;
+    /* Only a number that stands alone may lack its unit: 1h30 is not an hour and 30 seconds. */
+    for (bool first = true; add_quantity(&reader, units, nanoseconds); first = false) {
+        bool has_unit = isalpha((unsigned char)text[strlen(text) - reader.rest.length - 1]);
+        if (reader_done(&reader) && (has_unit || first))
+            return true;
+        if (!has_unit)
+            break;
+    }
+    return fail(error, ERROR_USAGE, "'%s' is not a duration; write it like 500ms, 30s, 5m or 1h30m",
+                text);
 }

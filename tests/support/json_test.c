@@ -1,0 +1,178 @@
+#include "support/json.h"
+
+#include <string.h>
+
+#include "support/file.h"
+#include "tests/harness.h"
+
+static struct error error;
+
+/* NULL if the document lies outside the subset that we sign. */
+static const char *canonical(struct span text)
+{
+    AUTO_JSON cJSON *json = json_parse(text, &error);
+    assert_ok(json != NULL, &error);
+    AUTO_BUFFER struct buffer out = {0};
+    return json_put_canonical(&out, json) ? harness_path("%s", buffer_string(&out)) : NULL;
+}
+
+static void what_cjson_alone_would_let_through_is_refused(void **state)
+{
+    (void)state;
+    static const char *const documents[] = {
+        "{\"a\":1,\"a\":2}",
+        "[{\"a\":1,\"b\":2,\"\\u0061\":3}]",
+        "\"a\\u0000b\"",
+        "\"\\uZZZZ\"",
+        "\"\\x41\"",
+        "\"\\ud800\"",
+        "\"\\udc00\\ud800\"",
+        "\"\xff\"",
+        "\"\xc0\xaf\"",
+        "\"a\tb\"",
+        "\xef\xbb\xbf{}",
+        "[1,\x01 2]",
+        "[\f]",
+        "01",
+        "1.",
+        "-.5",
+        "+1",
+        "1e",
+        "1e999",
+        "{} x",
+        "{}{}",
+        "[1,]",
+        "{\"a\":1,}",
+        "{a:1}",
+        "nul",
+        "",
+        "\"open",
+    };
+    for (size_t i = 0; i < COUNT_OF(documents); i++) {
+        if (json_parse(span_of_string(documents[i]), &error))
+            fail_msg("accepted: %s", documents[i]);
+        assert_int_equal(error.kind, ERROR_CONFIG);
+    }
+    assert_null(json_parse(span_of("\"a\0b\"", 5), &error));
+    assert_null(json_parse(span_of("[1,\0 2]", 7), &error));
+    assert_null(json_parse(span_of("{}\0x", 4), &error));
+}
+
+static void an_error_gives_its_line_and_column(void **state)
+{
+    (void)state;
+    assert_null(json_parse(span_of_string("{\n  \"a\": 1\n  \"b\": 2}"), &error));
+    assert_contains(error.text, "line 3, column 3: expected ',' or '}'");
+}
+
+static void nesting_is_bounded(void **state)
+{
+    (void)state;
+    char text[2 * (JSON_MAX_DEPTH + 1)];
+    memset(text, '[', sizeof text / 2);
+    memset(&text[sizeof text / 2], ']', sizeof text / 2);
+    assert_null(json_parse(span_of(text, sizeof text), &error));
+    assert_non_null(canonical(span_of(&text[1], sizeof text - 2)));
+}
+
+static void members_are_found_by_exact_name_and_type(void **state)
+{
+    (void)state;
+    const char *text = "{\"Name\":\"x\",\"big\":4294967296,\"low\":-1,\"half\":0.5,"
+                       "\"unsafe\":9007199254740993}";
+    AUTO_JSON cJSON *json = json_parse(span_of_string(text), &error);
+    assert_true(json_string_is(json, "Name", "x"));
+    assert_null(json_get(json, "name"));
+    assert_null(json_get_string(json, "big"));
+    assert_null(json_get(json_get(json, "Name"), "x"));
+    uint64_t value;
+    assert_true(json_get_u64(json, "big", &value) && value == 4294967296);
+    static const char *const no_counts[] = {"low", "half", "unsafe", "Name", "absent"};
+    for (size_t i = 0; i < COUNT_OF(no_counts); i++)
+        assert_false(json_get_u64(json, no_counts[i], &value));
+}
+
+static void canonical_numbers_are_exact_or_refused(void **state)
+{
+    (void)state;
+    assert_string_equal(canonical(span_of_string("[9007199254740991, 1e15, -0, 2.0]")),
+                        "[9007199254740991,1000000000000000,0,2]");
+    assert_null(canonical(span_of_string("[0.30000000000000004]")));
+    assert_null(canonical(span_of_string("{\"a\":9007199254740992}")));
+}
+
+static void canonical_strings_escape_only_what_they_must(void **state)
+{
+    (void)state;
+    assert_string_equal(canonical(span_of_string("\"\\u001F\\u0008\\/\\u00e9\\u007f\\\\\\\"\"")),
+                        "\"\\u001f\\b/\u00e9\x7f\\\\\\\"\"");
+}
+
+static void the_published_rfc_8785_pairs_match(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"arrays", "french", "structures", "unicode", "weird"};
+    const char *folder = harness_data("jcs");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        AUTO_BUFFER struct buffer input = {0};
+        AUTO_BUFFER struct buffer output = {0};
+        assert_ok(
+            file_read(harness_path("%s/input/%s.json", folder, names[i]), MIB, &input, &error) &&
+                file_read(harness_path("%s/output/%s.json", folder, names[i]), MIB, &output,
+                          &error),
+            &error);
+        assert_string_equal(canonical(buffer_span(&input)), buffer_string(&output));
+    }
+}
+
+static void any_bytes_can_be_added_and_both_printers_agree(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    for (int round = 0; round < 500; round++) {
+        uint64_t bytes = harness_random(&seed);
+        AUTO_JSON cJSON *json = json_new_object();
+        json_add_bytes(json, "z", span_of(&bytes, sizeof bytes));
+        json_add_u64(json_add_array(json, "a"), NULL, bytes >> round % 64);
+        AUTO_BUFFER struct buffer compact = {0};
+        AUTO_BUFFER struct buffer readable = {0};
+        assert_true(json_put_canonical(&compact, json));
+        json_put_readable(&readable, json);
+        assert_string_equal(canonical(buffer_span(&readable)), buffer_string(&compact));
+    }
+}
+
+/* A document that passes the check and then fails in cJSON would be an internal error. */
+static void cjson_reads_all_that_the_check_accepts(void **state)
+{
+    (void)state;
+    static const char original[] = "{\"a\":[-1.5e+3,true,null,\"\\ud83d\\ude00\\n\"],\"b\":{}}";
+    static const char alphabet[] = "{}[]\",:\\u0189de.+- \n\xc3\xa9";
+    uint64_t seed = 2;
+    for (int round = 0; round < 20000; round++) {
+        char text[sizeof original - 1];
+        memcpy(text, original, sizeof text);
+        for (int change = 0; change <= round % 3; change++) {
+            size_t place = harness_random(&seed) % sizeof text;
+            text[place] = alphabet[harness_random(&seed) % sizeof alphabet];
+        }
+        AUTO_JSON cJSON *json = json_parse(span_of(text, sizeof text), &error);
+        assert_true(json || error.kind == ERROR_CONFIG);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_cjson_alone_would_let_through_is_refused),
+        cmocka_unit_test(an_error_gives_its_line_and_column),
+        cmocka_unit_test(nesting_is_bounded),
+        cmocka_unit_test(members_are_found_by_exact_name_and_type),
+        cmocka_unit_test(canonical_numbers_are_exact_or_refused),
+        cmocka_unit_test(canonical_strings_escape_only_what_they_must),
+        cmocka_unit_test(the_published_rfc_8785_pairs_match),
+        cmocka_unit_test(any_bytes_can_be_added_and_both_printers_agree),
+        cmocka_unit_test(cjson_reads_all_that_the_check_accepts),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
