@@ -1,7 +1,7 @@
 /* Verifying a run's evidence folder, in memory that does not grow with the log. */
 #pragma once
 
-#include "attest/verdict.h"
+#include "attest/finding.h"
 #include "crypto/key.h"
 
 struct audit_options {
@@ -23,7 +23,7 @@ void audit_release(struct audit *audit);
 
 /*
  * True if one of the keys signed every receipt, they form one chain from a launch to an exit, the
- * checkpoint covers exactly those, and the report is the launch's. Errors are as in verdict.h.
+ * checkpoint covers exactly those, and the report is the launch's. Errors are as in finding.h.
  */
 MUST_CHECK bool audit_folder(const char *folder, const struct audit_options *options,
                              struct audit *audit, struct error *error);

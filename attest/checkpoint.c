@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "attest/verdict.h"
+#include "attest/finding.h"
 #include "crypto/base64.h"
 #include "support/text.h"
 

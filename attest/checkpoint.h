@@ -18,7 +18,7 @@ void checkpoint_put(struct buffer *out, const char *origin, const struct checkpo
 
 /*
  * Reads a note that `key` signed for the log `origin`. Signatures by others, such as cosigners, are
- * passed over. Errors are as in verdict.h.
+ * passed over. Errors are as in finding.h.
  */
 MUST_CHECK bool checkpoint_verify(struct span note, const char *origin,
                                   const struct public_key *key, struct checkpoint *checkpoint,

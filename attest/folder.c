@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "attest/finding.h"
 #include "attest/receipt.h"
-#include "attest/verdict.h"
 #include "support/file.h"
 
 #define READ_CHUNK (64 * KIB)

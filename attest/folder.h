@@ -17,7 +17,7 @@ MUST_CHECK bool folder_read(const char *folder, const char *name, size_t limit, 
 
 /*
  * Calls `visit` on each line of the log, without its newline, until one fails. `number` counts the
- * lines from 1, and after a failure is the line at fault, or 0. Errors are as in verdict.h: a line
+ * lines from 1, and after a failure is the line at fault, or 0. Errors are as in finding.h: a line
  * that is too long is invalid, and a log that is absent or lacks its last newline is
  * ERROR_NOT_FOUND.
  */

@@ -1,7 +1,7 @@
 #include "attest/receipt.h"
 
+#include "attest/finding.h"
 #include "attest/signer.h"
-#include "attest/verdict.h"
 #include "support/text.h"
 
 static void put_envelope(struct buffer *out, struct span payload, const char *issuer,

@@ -23,7 +23,7 @@ cJSON *receipt_peek(struct span line, struct error *error);
 
 /*
  * The payload of a line that is byte for byte what receipt_put writes under one of `keys`, which
- * `signer` receives. Errors are as in verdict.h.
+ * `signer` receives. Errors are as in finding.h.
  */
 cJSON *receipt_verify(struct span line, const struct key_list *keys, struct public_key *signer,
                       struct error *error);

@@ -3,8 +3,8 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "attest/finding.h"
 #include "attest/signer.h"
-#include "attest/verdict.h"
 #include "crypto/base64.h"
 #include "support/clock.h"
 #include "support/text.h"

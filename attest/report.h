@@ -28,6 +28,6 @@ void report_put(struct buffer *out, const struct launch_claims *claims, const ch
 
 /*
  * The claims of a well-formed report that one of `keys` signed. Whether they are good ones is the
- * caller's to judge, and it releases them. Errors are as in verdict.h.
+ * caller's to judge, and it releases them. Errors are as in finding.h.
  */
 cJSON *report_verify(struct span token, const struct key_list *keys, struct error *error);

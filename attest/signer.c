@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "attest/verdict.h"
+#include "attest/finding.h"
 
 bool signer_find(const struct key_list *keys, const char *issuer, struct span message,
                  const struct signature *signature, struct public_key *signer, struct error *error)

@@ -153,16 +153,16 @@ int verb_attest(int argc, char **argv)
         return 0;
     }
     AUTO_JSON cJSON *claims = verify(&request, &error);
-    enum verdict verdict = verdict_of(claims != NULL, &error);
+    enum finding finding = finding_of(claims != NULL, &error);
     if (request.json) {
-        AUTO_JSON cJSON *result = evidence_verdict_json(verdict, &error);
+        AUTO_JSON cJSON *result = evidence_finding_json(finding, &error);
         if (claims)
             json_add(result, "claims", TAKE(claims));
         cli_print_json(result);
     } else if (claims) {
         print_claims(&request, claims);
     } else {
-        cli_line(stderr, "rvm: %s: %s: %s", request.operands[1], verdict_name(verdict), error.text);
+        cli_line(stderr, "rvm: %s: %s: %s", request.operands[1], finding_name(finding), error.text);
     }
-    return (int)verdict;
+    return (int)finding;
 }

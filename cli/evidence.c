@@ -44,11 +44,11 @@ bool key_arguments_check_outside(const struct key_arguments *arguments, const ch
     return true;
 }
 
-cJSON *evidence_verdict_json(enum verdict verdict, const struct error *error)
+cJSON *evidence_finding_json(enum finding finding, const struct error *error)
 {
     cJSON *json = json_new_object();
-    json_add_string(json, "verdict", verdict_name(verdict));
-    if (verdict != VERDICT_VALID)
+    json_add_string(json, "verdict", finding_name(finding));
+    if (finding != FINDING_VALID)
         json_add_string(json, "problem", error->text);
     return json;
 }
@@ -57,10 +57,10 @@ int evidence_give_up(const struct error *error, bool json)
 {
     cli_complain(error);
     if (json) {
-        AUTO_JSON cJSON *result = evidence_verdict_json(VERDICT_UNDECIDABLE, error);
+        AUTO_JSON cJSON *result = evidence_finding_json(FINDING_UNDECIDABLE, error);
         cli_print_json(result);
     }
-    return VERDICT_UNDECIDABLE;
+    return FINDING_UNDECIDABLE;
 }
 
 char *evidence_text(const cJSON *value)

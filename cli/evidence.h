@@ -1,7 +1,7 @@
 /* What the verbs that read evidence share. */
 #pragma once
 
-#include "attest/verdict.h"
+#include "attest/finding.h"
 #include "cli/cli.h"
 #include "crypto/key.h"
 
@@ -23,7 +23,7 @@ MUST_CHECK bool key_arguments_check_outside(const struct key_arguments *argument
                                             const char *folder, struct error *error);
 
 /* {"verdict": NAME}, and "problem" unless it is valid. The caller releases it. */
-cJSON *evidence_verdict_json(enum verdict verdict, const struct error *error);
+cJSON *evidence_finding_json(enum finding finding, const struct error *error);
 
 /* Reports that nothing could be checked, and returns the exit status for that. */
 int evidence_give_up(const struct error *error, bool json);

@@ -89,13 +89,13 @@ static void copy_members(cJSON *to, const cJSON *from, const char *const *names)
     }
 }
 
-static cJSON *describe(const char *folder, enum verdict verdict, const struct audit *audit,
+static cJSON *describe(const char *folder, enum finding finding, const struct audit *audit,
                        const struct error *error)
 {
     static const char *const of_launch[] = {"partition", "artifact", "sandbox_backend", "issuer_id",
                                             NULL};
     static const char *const of_exit[] = {"status", "exit_code", NULL};
-    cJSON *json = evidence_verdict_json(verdict, error);
+    cJSON *json = evidence_finding_json(finding, error);
     json_add_string(json, "folder", folder);
     json_add_u64(json, "receipts", audit->receipts);
     if (audit->line)
@@ -115,20 +115,20 @@ static void print_valid(const char *folder, const struct audit *audit)
              folder, audit->receipts, issuer, backend, status, code);
 }
 
-static enum verdict verify_one(const struct request *request, const char *folder, cJSON *logs)
+static enum finding verify_one(const struct request *request, const char *folder, cJSON *logs)
 {
     struct error error;
     AUTO_AUDIT struct audit audit = {0};
     bool passed = key_arguments_check_outside(&request->keys, folder, &error) &&
                   audit_folder(folder, &request->audit, &audit, &error);
-    enum verdict verdict = verdict_of(passed, &error);
+    enum finding finding = finding_of(passed, &error);
     if (request->json)
-        json_add(logs, NULL, describe(folder, verdict, &audit, &error));
+        json_add(logs, NULL, describe(folder, finding, &audit, &error));
     else if (passed)
         print_valid(folder, &audit);
     else
-        cli_line(stderr, "rvm: %s: %s: %s", folder, verdict_name(verdict), error.text);
-    return verdict;
+        cli_line(stderr, "rvm: %s: %s: %s", folder, finding_name(finding), error.text);
+    return finding;
 }
 
 static bool names_files(const struct request *request)
@@ -154,13 +154,13 @@ static int verify(struct request *request)
 
     AUTO_JSON cJSON *result = json_new_object();
     cJSON *logs = json_add_array(result, "logs");
-    enum verdict worst = VERDICT_VALID;
+    enum finding worst = FINDING_VALID;
     for (size_t i = 0; i < request->folder_count; i++) {
-        enum verdict verdict = verify_one(request, request->folders[i], logs);
-        if (worst == VERDICT_VALID || verdict == VERDICT_INVALID)
-            worst = verdict;
+        enum finding finding = verify_one(request, request->folders[i], logs);
+        if (worst == FINDING_VALID || finding == FINDING_INVALID)
+            worst = finding;
     }
-    json_add_string(result, "verdict", verdict_name(worst));
+    json_add_string(result, "verdict", finding_name(worst));
     if (request->json)
         cli_print_json(result);
     return (int)worst;
@@ -192,5 +192,5 @@ int verb_witness(int argc, char **argv)
     else if (show(&request, &error))
         return 0;
     cli_complain(&error);
-    return (int)verdict_of(false, &error);
+    return (int)finding_of(false, &error);
 }

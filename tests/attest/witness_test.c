@@ -88,11 +88,11 @@ static off_t log_size(const char *folder)
     return status.st_size;
 }
 
-static void assert_audit(const char *folder, enum verdict verdict, uint64_t receipts)
+static void assert_audit(const char *folder, enum finding finding, uint64_t receipts)
 {
     AUTO_AUDIT struct audit audit = {0};
     struct audit_options options = {.keys = &(struct key_list){&key.public_key, 1}};
-    assert_int_equal(verdict_of(audit_folder(folder, &options, &audit, &error), &error), verdict);
+    assert_int_equal(finding_of(audit_folder(folder, &options, &audit, &error), &error), finding);
     assert_int_equal(audit.receipts, receipts);
 }
 
@@ -103,7 +103,7 @@ static void the_folder_must_be_new_or_empty(void **state)
     assert_ok(sample_run(folder, &key, &error), &error);
     assert_false(sample_run(folder, &key, &error));
     assert_contains(error.text, "is not empty");
-    assert_audit(folder, VERDICT_VALID, SAMPLE_RECEIPTS);
+    assert_audit(folder, FINDING_VALID, SAMPLE_RECEIPTS);
 
     folder = harness_scratch();
     harness_write(harness_path("%s/.hidden", folder), "");
@@ -122,11 +122,11 @@ static void a_receipt_is_in_the_file_when_its_call_returns(void **state)
         uint64_t seq;
         assert_ok(witness_decision(witness, &decision, &seq, &error), &error);
         assert_int_equal(seq, expected);
-        assert_audit(folder, VERDICT_UNDECIDABLE, expected + 1);
+        assert_audit(folder, FINDING_UNDECIDABLE, expected + 1);
     }
     assert_ok(finish(witness), &error);
     assert_false(allow(witness));
-    assert_audit(folder, VERDICT_VALID, 5);
+    assert_audit(folder, FINDING_VALID, 5);
 }
 
 static void two_names_of_any_bytes_and_length_fit_a_line(void **state)
@@ -145,7 +145,7 @@ static void two_names_of_any_bytes_and_length_fit_a_line(void **state)
         assert_ok(decide(witness, span_of(name, WITNESS_MAX_NAME), details), &error);
     }
     assert_ok(finish(witness), &error);
-    assert_audit(folder, VERDICT_VALID, COUNT_OF(worst) + 2);
+    assert_audit(folder, FINDING_VALID, COUNT_OF(worst) + 2);
 }
 
 static void a_receipt_too_long_for_a_line_is_refused_and_the_chain_holds(void **state)
@@ -159,7 +159,7 @@ static void a_receipt_too_long_for_a_line_is_refused_and_the_chain_holds(void **
     AUTO_WITNESS struct witness *witness = launch(folder, WITNESS_SYNC_GROUP);
     assert_false(decide(witness, span_of_string("/w/a"), details));
     assert_ok(finish(witness), &error);
-    assert_audit(folder, VERDICT_VALID, 2);
+    assert_audit(folder, FINDING_VALID, 2);
 }
 
 static void a_salted_digest_is_checkable_and_never_repeats(void **state)
@@ -199,7 +199,7 @@ static void an_attachment_stays_in_the_folder_and_replaces_nothing(void **state)
     assert_false(witness_attach(witness, harness_path("%s/../out", folder), text, &error));
     assert_false(folder_has(folder, "../out"));
     assert_ok(finish(witness), &error);
-    assert_audit(folder, VERDICT_VALID, 2);
+    assert_audit(folder, FINDING_VALID, 2);
 }
 
 static void after_a_failed_write_nothing_more_is_written(void **state)
@@ -221,7 +221,7 @@ static void after_a_failed_write_nothing_more_is_written(void **state)
     assert_false(finish(witness));
     assert_int_equal(error.system_code, EFBIG);
     assert_int_equal(log_size(folder), before);
-    assert_audit(folder, VERDICT_UNDECIDABLE, 1);
+    assert_audit(folder, FINDING_UNDECIDABLE, 1);
 }
 
 static void a_group_is_synced_unasked_and_a_slow_disk_holds_up_no_receipt(void **state)
@@ -262,7 +262,7 @@ static void a_sync_that_failed_in_the_background_stops_the_log(void **state)
     assert_false(allow(witness));
     assert_false(finish(witness));
     assert_int_equal(error.system_code, EIO);
-    assert_audit(folder, VERDICT_UNDECIDABLE, 1);
+    assert_audit(folder, FINDING_UNDECIDABLE, 1);
 }
 
 static void no_checkpoint_appears_over_receipts_that_were_not_synced(void **state)
