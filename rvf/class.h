@@ -1,8 +1,7 @@
 /* The capability classes that a container can declare. */
 #pragma once
 
-#include "support/buffer.h"
-#include "support/error.h"
+#include "support/json.h"
 
 /* In the order of their names. */
 enum capability_class {
@@ -39,3 +38,6 @@ MUST_CHECK bool class_set_add(struct class_set *set, struct span name, struct er
 
 /* The names, in order, with `separator` between them. */
 void class_set_put(struct buffer *out, const struct class_set *set, const char *separator);
+
+/* Adds an array of the names, in order. */
+void class_set_to_json(cJSON *parent, const char *name, const struct class_set *set);

@@ -8,6 +8,9 @@
 #include "rvf/layout.h"
 #include "rvf/manifest.h"
 
+/* The line of a META segment that lists the declared classes, with commas between them. */
+#define META_CAPABILITIES "rvf.capabilities="
+
 /* Starts as {0}. */
 struct container {
     char *path;         /* for messages only */
@@ -15,10 +18,10 @@ struct container {
 
     /* After container_parse or container_verify. */
     struct layout layout;
-    bool is_agent; /* of the Forge dialect, with a manifest */
-    struct manifest manifest;
+    bool is_agent;            /* of the Forge dialect, with a manifest */
+    struct manifest manifest; /* of another Forge file, only the classes */
 
-    /* After container_verify: the key whose signatures hold, if one was given or is named. */
+    /* After verifying or auditing: the key whose signatures hold, if one was given or is named. */
     bool has_publisher;
     struct public_key publisher;
 };
@@ -44,6 +47,14 @@ MUST_CHECK bool container_parse(struct container *container, struct error *error
  */
 MUST_CHECK bool container_verify(struct container *container, const struct acceptance *acceptance,
                                  struct error *error);
+
+/*
+ * Parses a loaded container and checks that it is whole, asking nothing of the trust store. Checks
+ * its signatures against `keys`, or with none against the key that its manifest names. `deep` adds
+ * each segment's hash and each payload's digest.
+ */
+MUST_CHECK bool container_audit(struct container *container, const struct key_list *keys, bool deep,
+                                struct error *error);
 
 /* A payload's bytes, such as those of manifest_payload(..., PAYLOAD_POLICY). */
 struct span container_bytes(const struct container *container, const struct payload *payload);

@@ -6,6 +6,9 @@
 
 #define LAYOUT_MAX_SEGMENTS 65536
 
+/* The next step after any damage. */
+#define ADVICE_FRESH_COPY "get a fresh copy from its publisher"
+
 /* Only the first describes an agent. The others are vector databases. */
 enum dialect {
     DIALECT_FORGE,

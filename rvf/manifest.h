@@ -4,7 +4,7 @@
 #include "crypto/digest.h"
 #include "crypto/key.h"
 #include "rvf/class.h"
-#include "support/json.h"
+#include "support/string_list.h"
 
 #define MANIFEST_MAX_SIZE (8 * MIB)
 #define MANIFEST_MAX_FILES 4096
@@ -24,15 +24,6 @@ struct payload {
     uint64_t length;
     struct digest digest; /* only in a bound manifest */
 };
-
-/* Starts as {0}. Owns the array, not the strings. */
-struct string_list {
-    const char **items;
-    size_t count;
-};
-
-void string_list_add(struct string_list *list, const char *item);
-void string_list_release(struct string_list *list);
 
 /* All empty in a stock rvforge file. */
 struct run_spec {
@@ -67,5 +58,15 @@ void manifest_release(struct manifest *manifest);
 
 MUST_CHECK bool manifest_parse(struct manifest *manifest, struct span text, struct error *error);
 
+/*
+ * Canonical JSON and a newline. `about` holds the members that only describe, such as the licence,
+ * and may be NULL.
+ */
+void manifest_put(struct buffer *out, const struct manifest *manifest, const cJSON *about);
+
+/* The rules that a parsed run spec has passed. */
+MUST_CHECK bool run_spec_check(const struct run_spec *run, struct error *error);
+
 /* NULL if there is none. */
 const struct payload *manifest_payload(const struct manifest *manifest, enum payload_role role);
+const char *payload_role_name(enum payload_role role);

@@ -54,8 +54,8 @@ void segment_put(struct buffer *file, uint8_t type, uint64_t id, struct span pay
 /* Recomputes the content hash. An algorithm that we lack is an error too. */
 MUST_CHECK bool segment_check_hash(const struct segment *segment, struct error *error);
 
-/* Recomputes the payload's SHAKE, which is what the signature covers. */
+/* Recomputes the SHAKE that the signature covers. False for a segment that is not plain. */
 bool segment_is_signed_by(const struct segment *segment, const struct public_key *key);
 
-bool segment_is_executable(const struct segment *segment);
+bool segment_type_is_executable(uint8_t type);
 const char *segment_type_name(uint8_t type);

@@ -32,19 +32,31 @@ void *memory_resize(void *memory, size_t count, size_t size)
     return require_memory(reallocarray(memory, count ? count : 1, size ? size : 1));
 }
 
+void *memory_grow(void *memory, size_t count, size_t size)
+{
+    /* The capacity doubles whenever the count reaches a power of two, so it need not be kept. */
+    bool full = (count & (count - 1)) == 0;
+    return full ? memory_resize(memory, 2 * count, size) : memory;
+}
+
 char *string_copy(const char *string)
 {
     return require_memory(strdup(string));
 }
 
-char *string_format(const char *format, ...)
+char *string_format_list(const char *format, va_list arguments)
 {
     char *string = NULL;
+    return require_memory(vasprintf(&string, format, arguments) < 0 ? NULL : string);
+}
+
+char *string_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&string, format, arguments);
+    char *string = string_format_list(format, arguments);
     va_end(arguments);
-    return require_memory(length < 0 ? NULL : string);
+    return string;
 }
 
 void memory_release(void *address_of_pointer)

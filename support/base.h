@@ -1,6 +1,7 @@
 /* What every host file needs: invariants, allocation, and the one way to release resources. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,8 +26,12 @@ _Noreturn void invariant_broken(const char *condition, const char *function);
  */
 void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Room for one more in an array of `count` that starts as NULL and grows only through this. */
+void *memory_grow(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *string_copy(const char *string) __attribute__((returns_nonnull));
 char *string_format(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+char *string_format_list(const char *format, va_list arguments) PRINTF_LIKE(1, 0)
+    __attribute__((returns_nonnull));
 
 /*
  * A local that owns something is declared with AUTO(its release function), and is released on

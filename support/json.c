@@ -104,6 +104,15 @@ void json_add_string(cJSON *parent, const char *name, const char *value)
         json_add_bytes(parent, name, span_of_string(value));
 }
 
+void json_add_format(cJSON *parent, const char *name, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = string_format_list(format, arguments);
+    va_end(arguments);
+    json_add_string(parent, name, text);
+}
+
 void json_add_bytes(cJSON *parent, const char *name, struct span value)
 {
     AUTO_BUFFER struct buffer escaped = {0};

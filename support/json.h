@@ -45,6 +45,7 @@ void json_add_integer(cJSON *parent, const char *name, int64_t value);
 void json_add_u64(cJSON *parent, const char *name, uint64_t value);
 /* NULL gives null. A string that is not UTF-8 is escaped as by json_add_bytes. */
 void json_add_string(cJSON *parent, const char *name, const char *value);
+void json_add_format(cJSON *parent, const char *name, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Any bytes, reversibly: see text_put_escaped. */
 void json_add_bytes(cJSON *parent, const char *name, struct span value);
 

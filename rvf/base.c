@@ -1,0 +1,119 @@
+#include "rvf/base.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "support/home.h"
+#include "support/listing.h"
+
+#define BASES "bases"
+#define EXTENSION ".rvf"
+
+static bool is_name(const char *choice)
+{
+    const char *dot = strrchr(choice, '.');
+    return !strchr(choice, '/') && !(dot && strcmp(dot, EXTENSION) == 0);
+}
+
+static bool load_choice(struct container *base, const char *choice, struct error *error)
+{
+    if (!is_name(choice))
+        return container_load(base, choice, error) || fail_within(error, "the base");
+    AUTO_FREE char *relative = string_format(BASES "/%s" EXTENSION, choice);
+    AUTO_FREE char *path = home_path(relative, error);
+    if (path && container_load(base, path, error))
+        return true;
+    if (error->system_code == ENOENT)
+        error_set(error, ERROR_NOT_FOUND,
+                  "no base is installed as %s; install it, or give a file, as in ./%s", path,
+                  choice);
+    return false;
+}
+
+static bool verify_base(struct container *base, const struct acceptance *acceptance,
+                        struct error *error)
+{
+    if (!container_verify(base, acceptance, error))
+        return fail_within(error, "the base");
+    if (!manifest_payload(&base->manifest, PAYLOAD_ROOT) || base->manifest.run.base_name)
+        return fail(error, ERROR_MANIFEST,
+                    "%s cannot be a base; a base has a root layer, and no base of its own",
+                    base->path);
+    return true;
+}
+
+static bool verify_as_it_is(struct container *base, struct error *error)
+{
+    return verify_base(base, &(struct acceptance){.identity = &base->image.identity}, error);
+}
+
+bool base_open(struct container *base, const char *choice, struct error *error)
+{
+    return load_choice(base, choice, error) && verify_as_it_is(base, error);
+}
+
+static bool keep_if_identical(struct container *base, const struct digest *identity)
+{
+    if (digest_equal(&base->image.identity, identity))
+        return true;
+    container_release(base);
+    return false;
+}
+
+/* Each candidate is read whole, so the one with the likely name goes first. */
+static bool find_installed(struct container *base, const struct run_spec *run)
+{
+    struct error ignored;
+    if (is_name(run->base_name) && load_choice(base, run->base_name, &ignored) &&
+        keep_if_identical(base, &run->base_identity))
+        return true;
+    AUTO_FREE char *bases = home_path(BASES, &ignored);
+    AUTO_LISTING struct listing listing = {0};
+    if (!bases || !listing_read(&listing, AT_FDCWD, bases, bases, &ignored))
+        return false;
+    for (size_t i = 0; i < listing.count; i++) {
+        const char *name = listing.entries[i]->d_name;
+        AUTO_FREE char *path = string_format("%s/%s", bases, name);
+        if (!is_name(name) && container_load(base, path, &ignored) &&
+            keep_if_identical(base, &run->base_identity))
+            return true;
+    }
+    return false;
+}
+
+static bool load_signed_base(struct container *base, const struct container *agent,
+                             const char *choice, struct error *error)
+{
+    const struct run_spec *run = &agent->manifest.run;
+    if (!choice && !find_installed(base, run))
+        return fail(error, ERROR_NOT_FOUND,
+                    "%s needs the base '%.100s' (%s), which is not installed; pass --base FILE",
+                    agent->path, run->base_name, digest_name(&run->base_identity).text);
+    if (choice && !load_choice(base, choice, error))
+        return false;
+    if (!digest_equal(&base->image.identity, &run->base_identity))
+        return fail(error, ERROR_VERIFICATION,
+                    "%s is not the base that %s was signed for; pass the file whose identity is %s",
+                    base->path, agent->path, digest_name(&run->base_identity).text);
+    return verify_as_it_is(base, error);
+}
+
+bool base_load(struct container *base, const struct container *agent, const char *choice,
+               const struct acceptance *acceptance, struct error *error)
+{
+    if (agent->manifest.run.base_name)
+        return load_signed_base(base, agent, choice, error);
+    if (manifest_payload(&agent->manifest, PAYLOAD_ROOT))
+        return !choice || fail(error, ERROR_VERIFICATION,
+                               "%s was signed to run on no base; leave out --base", agent->path);
+    if (!choice)
+        return fail(error, ERROR_USAGE,
+                    "%s has no root filesystem; name a base to run it on with --base FILE|NAME",
+                    agent->path);
+    if (is_name(choice))
+        return base_open(base, choice, error);
+    /* The pinned identity is the agent's, and says nothing of a base that the agent never named. */
+    struct acceptance signers = {.keys = acceptance->keys, .key_count = acceptance->key_count};
+    return load_choice(base, choice, error) && verify_base(base, &signers, error);
+}

@@ -1,0 +1,321 @@
+/* The layout is that of Linux's fs/erofs/erofs_fs.h. */
+#include "rvf/erofs.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#define SUPERBLOCK_OFFSET 1024
+#define SUPERBLOCK_SIZE 128
+#define MAGIC 0xe0f5e1e2
+#define BLOCK_BITS 12
+
+#define INODE_SLOT 32 /* an inode is known by its offset in these */
+#define COMPACT_SIZE 32
+#define EXTENDED_SIZE 64
+#define FORMAT_EXTENDED 1
+#define FORMAT_INLINE_TAIL (2 << 1) /* without it, the layout is FLAT_PLAIN */
+
+#define ATTRIBUTES_HEADER_SIZE 12
+#define ATTRIBUTE_SLOT 4
+#define DIRENT_SIZE 12
+
+struct inode {
+    const struct tree_node *node; /* NULL until the walk reaches it */
+    struct inode *next;           /* breadth first, so that the children of a folder lie together */
+    uint32_t links;
+    struct buffer attributes;
+    struct buffer listing; /* of a folder */
+    size_t tail_length;    /* how much of the data follows the inode instead of filling a block */
+    uint64_t offset;
+    uint32_t first_block;
+};
+
+struct plan {
+    struct inode *inodes; /* by the node's number */
+    size_t capacity;
+    struct inode *first;
+    uint64_t count;
+    uint64_t block_count;
+};
+
+static void plan_release(struct plan *plan)
+{
+    for (size_t i = 0; i < plan->capacity; i++) {
+        buffer_release(&plan->inodes[i].attributes);
+        buffer_release(&plan->inodes[i].listing);
+    }
+    free(plan->inodes);
+}
+
+static void pad_to(struct buffer *out, uint64_t alignment)
+{
+    buffer_put_zeros(out, align_up(out->length, alignment) - out->length);
+}
+
+static void find_inodes(struct plan *plan, const struct tree *tree)
+{
+    plan->capacity = tree->node_count;
+    plan->inodes = memory_new(plan->capacity, sizeof *plan->inodes);
+    plan->first = &plan->inodes[tree->root->number];
+    *plan->first = (struct inode){.node = tree->root, .links = 1};
+    for (struct inode *inode = plan->first, *last = inode; inode; inode = inode->next) {
+        plan->count++;
+        inode->links += S_ISDIR(inode->node->mode); /* its own "." */
+        for (size_t i = 0; i < inode->node->entry_count; i++) {
+            const struct tree_node *node = inode->node->entries[i].node;
+            struct inode *child = &plan->inodes[node->number];
+            child->links++;
+            inode->links += S_ISDIR(node->mode); /* the child's ".." */
+            if (!child->node) {
+                child->node = node;
+                last->next = child;
+                last = child;
+            }
+        }
+    }
+}
+
+static bool put_attribute(struct buffer *out, const struct tree_attribute *attribute)
+{
+    /* A name is stored as the number of its prefix, and the rest. */
+    static const char *const prefixes[] = {
+        [1] = "user.",
+        [2] = "system.posix_acl_access",
+        [3] = "system.posix_acl_default",
+        [4] = "trusted.",
+        [6] = "security.",
+    };
+    for (size_t index = 0; index < COUNT_OF(prefixes); index++) {
+        struct reader name = reader_of(span_of_string(attribute->name));
+        if (!prefixes[index] || !reader_accept(&name, prefixes[index]))
+            continue;
+        buffer_put_u8(out, (uint8_t)name.rest.length);
+        buffer_put_u8(out, (uint8_t)index);
+        buffer_put_u16(out, (uint16_t)attribute->value.length);
+        buffer_put(out, name.rest);
+        buffer_put(out, buffer_span(&attribute->value));
+        pad_to(out, ATTRIBUTE_SLOT);
+        return name.rest.length <= UINT8_MAX && attribute->value.length <= UINT16_MAX &&
+               out->length <= UINT16_MAX * ATTRIBUTE_SLOT;
+    }
+    return false;
+}
+
+static bool encode_attributes(struct inode *inode, struct error *error)
+{
+    const struct tree_node *node = inode->node;
+    if (node->attribute_count > 0)
+        buffer_put_zeros(&inode->attributes, ATTRIBUTES_HEADER_SIZE);
+    for (size_t i = 0; i < node->attribute_count; i++) {
+        if (!put_attribute(&inode->attributes, &node->attributes[i]))
+            return fail(error, ERROR_USAGE,
+                        "a root layer cannot hold the extended attribute %s; remove it",
+                        node->attributes[i].name);
+    }
+    return true;
+}
+
+/* Linux's FT_* numbers. */
+static uint8_t file_type(mode_t mode)
+{
+    static const uint8_t types[] = {[DT_REG] = 1,  [DT_DIR] = 2,  [DT_CHR] = 3, [DT_BLK] = 4,
+                                    [DT_FIFO] = 5, [DT_SOCK] = 6, [DT_LNK] = 7};
+    INVARIANT(IFTODT(mode) < COUNT_OF(types));
+    return types[IFTODT(mode)];
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct tree_entry *)a)->name, ((const struct tree_entry *)b)->name);
+}
+
+/* One block of a folder: as many entries as fit, then their names. Returns how many. */
+static size_t put_listing_block(struct buffer *out, const struct plan *plan,
+                                const struct tree_entry *entries, size_t available)
+{
+    size_t count = 0;
+    for (size_t used = 0; count < available; count++) {
+        used += DIRENT_SIZE + strlen(entries[count].name);
+        if (used > EROFS_BLOCK)
+            break;
+    }
+    pad_to(out, EROFS_BLOCK);
+    size_t name_offset = count * DIRENT_SIZE;
+    for (size_t i = 0; i < count; i++) {
+        buffer_put_u64(out, plan->inodes[entries[i].node->number].offset / INODE_SLOT);
+        buffer_put_u16(out, (uint16_t)name_offset);
+        buffer_put_u8(out, file_type(entries[i].node->mode));
+        buffer_put_u8(out, 0);
+        name_offset += strlen(entries[i].name);
+    }
+    for (size_t i = 0; i < count; i++)
+        buffer_put_string(out, entries[i].name);
+    return count;
+}
+
+static void encode_listing(const struct plan *plan, struct inode *inode)
+{
+    /* Lookups are binary searches, so "." and ".." take their sorted places too. */
+    const struct tree_node *folder = inode->node;
+    size_t count = folder->entry_count;
+    AUTO_FREE struct tree_entry *entries = memory_new(count + 2, sizeof *entries);
+    for (size_t i = 0; i < count; i++)
+        entries[i] = folder->entries[i];
+    entries[count++] = (struct tree_entry){".", (struct tree_node *)folder};
+    entries[count++] = (struct tree_entry){"..", folder->parent};
+    qsort(entries, count, sizeof *entries, by_name);
+
+    buffer_release(&inode->listing);
+    for (size_t done = 0; done < count;)
+        done += put_listing_block(&inode->listing, plan, &entries[done], count - done);
+}
+
+static void encode_listings(const struct plan *plan)
+{
+    for (struct inode *inode = plan->first; inode; inode = inode->next) {
+        if (S_ISDIR(inode->node->mode))
+            encode_listing(plan, inode);
+    }
+}
+
+static struct span data_of(const struct inode *inode)
+{
+    return buffer_span(S_ISDIR(inode->node->mode) ? &inode->listing : &inode->node->content);
+}
+
+static bool is_extended(const struct inode *inode)
+{
+    return inode->node->owner > UINT16_MAX || inode->node->group > UINT16_MAX ||
+           inode->links > UINT16_MAX || data_of(inode).length > UINT32_MAX;
+}
+
+/* An inode and its tail must share a block. */
+static void place_inodes(struct plan *plan)
+{
+    uint64_t end = SUPERBLOCK_OFFSET + SUPERBLOCK_SIZE;
+    for (struct inode *inode = plan->first; inode; inode = inode->next) {
+        size_t size =
+            (is_extended(inode) ? EXTENDED_SIZE : COMPACT_SIZE) + inode->attributes.length;
+        size_t tail_length = data_of(inode).length % EROFS_BLOCK;
+        if (!S_ISREG(inode->node->mode) && size + tail_length <= EROFS_BLOCK)
+            inode->tail_length = tail_length;
+        size += inode->tail_length;
+        inode->offset = end % EROFS_BLOCK + size > EROFS_BLOCK ? align_up(end, EROFS_BLOCK) : end;
+        end = align_up(inode->offset + size, INODE_SLOT);
+    }
+    plan->block_count = align_up(end, EROFS_BLOCK) / EROFS_BLOCK;
+}
+
+static void place_blocks(struct plan *plan, bool of_regular_files)
+{
+    for (struct inode *inode = plan->first; inode; inode = inode->next) {
+        size_t length = data_of(inode).length - inode->tail_length;
+        if (length == 0 || S_ISREG(inode->node->mode) != of_regular_files)
+            continue;
+        inode->first_block = (uint32_t)plan->block_count;
+        plan->block_count += align_up(length, EROFS_BLOCK) / EROFS_BLOCK;
+    }
+}
+
+static void put_superblock(struct buffer *out, const struct plan *plan)
+{
+    buffer_put_zeros(out, SUPERBLOCK_OFFSET);
+    buffer_put_u32(out, MAGIC);
+    buffer_put_u32(out, 0); /* checksum */
+    buffer_put_u32(out, 0); /* compatible features */
+    buffer_put_u8(out, BLOCK_BITS);
+    buffer_put_u8(out, 0); /* extension slots */
+    buffer_put_u16(out, (uint16_t)(plan->first->offset / INODE_SLOT));
+    buffer_put_u64(out, plan->count);
+    buffer_put_u64(out, EROFS_BUILD_TIME);
+    buffer_put_u32(out, 0); /* its nanoseconds */
+    buffer_put_u32(out, (uint32_t)plan->block_count);
+    /* The rest is zero: inodes are counted from block 0, and no feature is needed. */
+}
+
+/* The first block, or a device's number as Linux packs it in 32 bits. */
+static uint32_t location_of(const struct inode *inode)
+{
+    const struct tree_node *node = inode->node;
+    if (!S_ISCHR(node->mode) && !S_ISBLK(node->mode))
+        return inode->first_block;
+    uint32_t low = minor(node->device) & UINT8_MAX;
+    return low | major(node->device) << 8 | (minor(node->device) - low) << 12;
+}
+
+static void put_compact_fields(struct buffer *out, const struct inode *inode, uint32_t serial)
+{
+    buffer_put_u16(out, (uint16_t)inode->links);
+    buffer_put_u32(out, (uint32_t)data_of(inode).length);
+    buffer_put_u32(out, 0);
+    buffer_put_u32(out, location_of(inode));
+    buffer_put_u32(out, serial);
+    buffer_put_u16(out, (uint16_t)inode->node->owner);
+    buffer_put_u16(out, (uint16_t)inode->node->group);
+}
+
+static void put_extended_fields(struct buffer *out, const struct inode *inode, uint32_t serial)
+{
+    buffer_put_u16(out, 0);
+    buffer_put_u64(out, data_of(inode).length);
+    buffer_put_u32(out, location_of(inode));
+    buffer_put_u32(out, serial);
+    buffer_put_u32(out, inode->node->owner);
+    buffer_put_u32(out, inode->node->group);
+    buffer_put_u64(out, EROFS_BUILD_TIME);
+    buffer_put_u32(out, 0); /* its nanoseconds */
+    buffer_put_u32(out, inode->links);
+}
+
+/* The header counts as one slot, whatever its size. */
+static uint16_t attribute_slots(const struct inode *inode)
+{
+    size_t length = inode->attributes.length;
+    return length ? (uint16_t)((length - ATTRIBUTES_HEADER_SIZE) / ATTRIBUTE_SLOT + 1) : 0;
+}
+
+static void write_inode(struct buffer *image, const struct inode *inode, uint32_t serial)
+{
+    bool extended = is_extended(inode);
+    AUTO_BUFFER struct buffer record = {0};
+    buffer_put_u16(&record, (uint16_t)((extended ? FORMAT_EXTENDED : 0) |
+                                       (inode->tail_length ? FORMAT_INLINE_TAIL : 0)));
+    buffer_put_u16(&record, attribute_slots(inode));
+    buffer_put_u16(&record, (uint16_t)inode->node->mode);
+    (extended ? put_extended_fields : put_compact_fields)(&record, inode, serial);
+    pad_to(&record, INODE_SLOT);
+    buffer_put(&record, buffer_span(&inode->attributes));
+
+    struct reader data = reader_of(data_of(inode));
+    struct span blocks = reader_take(&data, data.rest.length - inode->tail_length);
+    buffer_put(&record, data.rest);
+    buffer_patch(image, inode->offset, buffer_span(&record));
+    if (blocks.length > 0)
+        buffer_patch(image, (size_t)inode->first_block * EROFS_BLOCK, blocks);
+}
+
+bool erofs_write(struct buffer *image, const struct tree *tree, struct error *error)
+{
+    INVARIANT(image->length == 0);
+    AUTO(plan_release) struct plan plan = {0};
+    find_inodes(&plan, tree);
+    for (struct inode *inode = plan.first; inode; inode = inode->next) {
+        if (!encode_attributes(inode, error))
+            return false;
+    }
+    encode_listings(&plan); /* for their lengths, on which the inodes' places depend */
+    place_inodes(&plan);
+    encode_listings(&plan);
+    place_blocks(&plan, false);
+    place_blocks(&plan, true);
+    INVARIANT(plan.block_count <= UINT32_MAX);
+
+    put_superblock(image, &plan);
+    buffer_put_zeros(image, plan.block_count * EROFS_BLOCK - image->length);
+    uint32_t serial = 0;
+    for (const struct inode *inode = plan.first; inode; inode = inode->next)
+        write_inode(image, inode, ++serial);
+    return true;
+}

@@ -1,0 +1,262 @@
+#include "rvf/gather.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <search.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "rvf/erofs.h"
+#include "rvf/segment.h"
+#include "support/file.h"
+#include "support/listing.h"
+#include "support/text.h"
+
+#define MAX_DEPTH 256
+#define MAX_KEY_FILE_SIZE (128 * KIB)
+#define ENTRY_COST 512 /* more than an inode and its name take */
+#define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
+
+/* How an Ed25519 key in base64 PKCS #8 begins. */
+#define PRIVATE_KEY_OPENING "MC4CAQAwBQYDK2VwBCIEI"
+
+struct hard_link {
+    dev_t device;
+    ino_t inode;
+    struct tree_node *node;
+};
+
+/* Where a walk stands. `path` is for messages. */
+struct place {
+    int fd;
+    const char *path;
+    struct tree_node *folder;
+    unsigned depth;
+};
+
+void gather_start(struct gatherer *gatherer, const struct exclusions *exclusions)
+{
+    tree_start(&gatherer->tree);
+    gatherer->exclusions = *exclusions;
+    if (!exclusions->output || stat(exclusions->output, &gatherer->output) < 0)
+        gatherer->output = (struct stat){0};
+}
+
+void gather_release(struct gatherer *gatherer)
+{
+    tree_release(&gatherer->tree);
+    tdestroy(gatherer->hard_links, free);
+    *gatherer = (struct gatherer){0};
+}
+
+static bool holds(struct span bytes, struct span part)
+{
+    return bytes.length > 0 && memmem(bytes.data, bytes.length, part.data, part.length);
+}
+
+/* The seed, raw or as a key file or PEM spells it: PKCS #8 leaves its last 30 bytes aligned. */
+static bool holds_seed(struct span bytes, const struct signing_key *key)
+{
+    enum {
+        UNALIGNED = 2
+    };
+    char text[sodium_base64_ENCODED_LEN(KEY_SEED_SIZE, sodium_base64_VARIANT_ORIGINAL)];
+    sodium_bin2base64(text, sizeof text, &key->secret[UNALIGNED], KEY_SEED_SIZE - UNALIGNED,
+                      sodium_base64_VARIANT_ORIGINAL);
+    bool found =
+        holds(bytes, span_of_string(text)) || holds(bytes, span_of(key->secret, KEY_SEED_SIZE));
+    sodium_memzero(text, sizeof text);
+    return found;
+}
+
+/* Any rvforge key file, the host's included, however an editor has saved it. */
+static bool is_key_file(struct span bytes)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    struct error ignored;
+    if (bytes.length > MAX_KEY_FILE_SIZE || !text_decode(bytes, &text, &ignored))
+        return false;
+    return span_starts_with(text_trim(buffer_span(&text)), "{") &&
+           holds(buffer_span(&text), span_of_string("\"privateKey\"")) &&
+           holds(buffer_span(&text), span_of_string(PRIVATE_KEY_OPENING));
+}
+
+static bool spend(struct gatherer *gatherer, uint64_t size, const char *path, struct error *error)
+{
+    gatherer->size += size_min(size, SEGMENT_MAX_PAYLOAD + 1);
+    return gatherer->size <= SEGMENT_MAX_PAYLOAD ||
+           fail(error, ERROR_IO, "with %s the files pass the limit of 4 GiB; leave some out", path);
+}
+
+/* On success, either `*node` is the file, or `*objection` says why it must be left out. */
+static bool read_regular(struct gatherer *gatherer, int fd, const char *path,
+                         struct tree_node **node, const char **objection, struct error *error)
+{
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return fail_errno(error, "cannot read %s", path);
+    if (!S_ISREG(status.st_mode))
+        return fail(error, ERROR_IO, "%s is not a regular file", path);
+    if (status.st_dev == gatherer->output.st_dev && status.st_ino == gatherer->output.st_ino) {
+        *objection = "it is the container that is being written";
+        return true;
+    }
+    size_t length = (size_t)status.st_size;
+    AUTO_BUFFER struct buffer content = {0};
+    if (!spend(gatherer, align_up(length, EROFS_BLOCK), path, error) ||
+        !file_read_fd(fd, path, length, &content, error))
+        return false;
+    const struct signing_key *key = gatherer->exclusions.key;
+    if (is_key_file(buffer_span(&content)) || (key && holds_seed(buffer_span(&content), key))) {
+        *objection = "it holds a private key";
+        return true;
+    }
+    /* Reading leaves spare room, which a tree of many small files cannot afford to keep. */
+    content.data = memory_resize(content.data, content.length, 1);
+    content.capacity = content.length;
+    *node = tree_new_node(&gatherer->tree, status.st_mode);
+    (*node)->content = TAKE(content);
+    return true;
+}
+
+struct tree_node *gather_file(struct gatherer *gatherer, const char *path, struct error *error)
+{
+    struct tree_node *node = NULL;
+    const char *objection = NULL;
+    AUTO_FD int fd = open(path, OPEN_FLAGS);
+    if (read_regular(gatherer, fd, path, &node, &objection, error) && !node)
+        error_set(error, ERROR_USAGE, "%s cannot be sealed in: %s", path, objection);
+    return node;
+}
+
+void gather_discard(struct gatherer *gatherer, struct tree_node *node)
+{
+    gatherer->size -= align_up(node->content.length, EROFS_BLOCK);
+    buffer_release(&node->content);
+}
+
+static int by_inode(const void *left, const void *right)
+{
+    const struct hard_link *a = left;
+    const struct hard_link *b = right;
+    if (a->device != b->device)
+        return a->device < b->device ? -1 : 1;
+    return (a->inode > b->inode) - (a->inode < b->inode);
+}
+
+/* Where this file's node is kept, which is NULL until the file has been read. */
+static struct tree_node **shared_node(struct gatherer *gatherer, const struct stat *status)
+{
+    AUTO_FREE struct hard_link *link = memory_new(1, sizeof *link);
+    *link = (struct hard_link){.device = status->st_dev, .inode = status->st_ino};
+    struct hard_link **kept = tsearch(link, &gatherer->hard_links, by_inode);
+    INVARIANT(kept);
+    if (*kept == link)
+        link = NULL;
+    return &(*kept)->node;
+}
+
+static bool read_symlink(struct gatherer *gatherer, int folder, const char *name, const char *path,
+                         struct tree_node **node, struct error *error)
+{
+    char target[PATH_MAX] = "";
+    if (readlinkat(folder, name, target, sizeof target - 1) < 0)
+        return fail_errno(error, "cannot read %s", path);
+    *node = tree_new_symlink(&gatherer->tree, target);
+    return true;
+}
+
+static bool add_leaf(struct gatherer *gatherer, const struct place *place, const char *name,
+                     const char *path, const struct stat *status, struct error *error)
+{
+    struct tree_node *own = NULL;
+    struct tree_node **node = status->st_nlink > 1 ? shared_node(gatherer, status) : &own;
+    const char *objection = "it is a socket";
+    if (!*node && S_ISREG(status->st_mode)) {
+        AUTO_FD int fd = openat(place->fd, name, OPEN_FLAGS | O_NOFOLLOW);
+        if (!read_regular(gatherer, fd, path, node, &objection, error))
+            return false;
+    } else if (!*node && S_ISLNK(status->st_mode)) {
+        if (!read_symlink(gatherer, place->fd, name, path, node, error))
+            return false;
+    } else if (!*node && !S_ISSOCK(status->st_mode)) {
+        *node = tree_new_node(&gatherer->tree, status->st_mode);
+        (*node)->device = status->st_rdev;
+    }
+    if (!*node) {
+        json_add_format(gatherer->exclusions.warnings, NULL, "left out %s: %s", path, objection);
+        return true;
+    }
+    const struct tree_node *old = tree_child(place->folder, name);
+    if (old && S_ISDIR(old->mode))
+        return fail(error, ERROR_USAGE, "%s would replace a folder of the root; add it elsewhere",
+                    path);
+    tree_link(place->folder, name, *node);
+    return true;
+}
+
+static bool add_children(struct gatherer *gatherer, const struct place *place, struct error *error);
+
+static bool add_folder(struct gatherer *gatherer, const struct place *place, const char *name,
+                       const char *path, mode_t mode, struct error *error)
+{
+    if (place->depth == MAX_DEPTH)
+        return fail(error, ERROR_IO, "folders nest more than %d deep at %s", MAX_DEPTH, path);
+    AUTO_FD int fd = openat(place->fd, name, OPEN_FLAGS | O_NOFOLLOW | O_DIRECTORY);
+    if (fd < 0)
+        return fail_errno(error, "cannot open %s", path);
+    if (!tree_child(place->folder, name))
+        tree_link(place->folder, name, tree_new_node(&gatherer->tree, mode));
+    struct tree_node *folder = tree_make_folders(&gatherer->tree, place->folder, name, error);
+    if (!folder)
+        return fail_within(error, "cannot add %s", path);
+    return add_children(gatherer, &(struct place){fd, path, folder, place->depth + 1}, error);
+}
+
+static bool add_children(struct gatherer *gatherer, const struct place *place, struct error *error)
+{
+    AUTO_LISTING struct listing listing = {0};
+    if (!listing_read(&listing, place->fd, ".", place->path, error) ||
+        !spend(gatherer, listing.count * ENTRY_COST, place->path, error))
+        return false;
+    for (size_t i = 0; i < listing.count; i++) {
+        const char *name = listing.entries[i]->d_name;
+        AUTO_FREE char *path = string_format("%s/%s", place->path, name);
+        struct stat status;
+        if (fstatat(place->fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            return fail_errno(error, "cannot read %s", path);
+        if (strlen(name) > NAME_MAX)
+            return fail(error, ERROR_IO, "the name of %s is too long; shorten it", path);
+        if (!(S_ISDIR(status.st_mode)
+                  ? add_folder(gatherer, place, name, path, status.st_mode, error)
+                  : add_leaf(gatherer, place, name, path, &status, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool add_one_file(struct gatherer *gatherer, const char *host_path, const char *guest_path,
+                         struct error *error)
+{
+    bool is_folder = guest_path[strlen(guest_path) - 1] == '/';
+    AUTO_FREE char *path = string_format("%s%s", guest_path, is_folder ? basename(host_path) : "");
+    struct tree_node *node = gather_file(gatherer, host_path, error);
+    return node && tree_place(&gatherer->tree, path, node, error);
+}
+
+bool gather_path(struct gatherer *gatherer, const char *host_path, const char *guest_path,
+                 struct error *error)
+{
+    INVARIANT(*guest_path == '/');
+    AUTO_FD int fd = open(host_path, OPEN_FLAGS | O_DIRECTORY);
+    if (fd < 0 && errno == ENOTDIR)
+        return add_one_file(gatherer, host_path, guest_path, error);
+    if (fd < 0)
+        return fail_errno(error, "cannot open %s", host_path);
+    struct tree *tree = &gatherer->tree;
+    struct tree_node *folder = tree_make_folders(tree, tree->root, guest_path, error);
+    return folder && add_children(gatherer, &(struct place){fd, host_path, folder, 0}, error);
+}

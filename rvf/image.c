@@ -1,0 +1,200 @@
+/*
+ * The hottest part of a launch. The kernel copies the file into a memfd a piece at a time, and we
+ * hash each piece through a read-only mapping, so no writable mapping of the image ever exists.
+ */
+#include "rvf/image.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "rvf/page.h"
+
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25 /* Linux 6.1 */
+#endif
+
+#define SMALL_PAGE (4 * KIB)
+#define PIECE (2 * MIB)        /* a huge page */
+#define WORTH_HUGE (512 * KIB) /* a piece with less of the file than this keeps small pages */
+#define WORTH_THREAD (2 * PIECE)
+
+struct copy {
+    struct image *image;
+    int source;
+    const char *path;
+    sem_t pieces_done;
+    atomic_bool failed; /* set, after `error`, before the last post */
+    struct error error;
+};
+
+void image_release(struct image *image)
+{
+    if (image->bytes.data) {
+        munmap((void *)image->bytes.data, image->size);
+        close(image->fd);
+    }
+    *image = (struct image){0};
+}
+
+static size_t memory_size_for(size_t length)
+{
+    return align_up(length, length % PIECE >= WORTH_HUGE ? PIECE : SMALL_PAGE);
+}
+
+/* On a huge page's boundary, which collapsing needs. NULL on failure. */
+static const uint8_t *map_aligned(int fd, size_t size)
+{
+    uint8_t *room = mmap(NULL, size + PIECE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return NULL;
+    size_t before = align_up((uintptr_t)room, PIECE) - (uintptr_t)room;
+    if (mmap(&room[before], size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0) == MAP_FAILED) {
+        munmap(room, size + PIECE);
+        return NULL;
+    }
+    if (before)
+        munmap(room, before);
+    munmap(&room[before + size], PIECE - before);
+    return &room[before];
+}
+
+static bool make_memory(struct image *image, size_t length, const char *path, struct error *error)
+{
+    struct sysinfo host;
+    if (sysinfo(&host) == 0 && length / host.mem_unit >= host.totalram)
+        return fail(error, ERROR_IO, "%s is larger than this host's memory, which must hold it",
+                    path);
+    size_t size = memory_size_for(length);
+    AUTO_FD int fd = memfd_create("rvm-image", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    const uint8_t *data = fd < 0 || ftruncate(fd, (off_t)size) < 0 ? NULL : map_aligned(fd, size);
+    if (!data)
+        return fail_errno(error, "cannot get memory to hold %s", path);
+    *image = (struct image){.fd = fd_take(&fd), .size = size, .bytes = span_of(data, length)};
+    return true;
+}
+
+/*
+ * A huge page is several times cheaper to fill, map and free, and spares the guest most of its
+ * faults. Collapsing gives one even where shared memory's huge pages are switched off, but only to
+ * a range that already has a page. If it fails, small pages serve.
+ */
+static void ask_for_huge_page(const struct image *image, size_t offset)
+{
+    if (image->size - offset >= PIECE && fallocate(image->fd, 0, (off_t)offset, 1) == 0)
+        madvise((void *)&image->bytes.data[offset], PIECE, MADV_COLLAPSE);
+}
+
+static struct span piece_at(const struct image *image, size_t offset)
+{
+    return span_of(&image->bytes.data[offset], size_min(PIECE, image->bytes.length - offset));
+}
+
+static bool copy_piece(struct copy *copy, size_t offset)
+{
+    ask_for_huge_page(copy->image, offset);
+    for (size_t left = piece_at(copy->image, offset).length; left > 0;) {
+        ssize_t sent = TEMP_FAILURE_RETRY(sendfile(copy->image->fd, copy->source, NULL, left));
+        if (sent < 0)
+            return fail_errno(&copy->error, "cannot read %s", copy->path);
+        if (sent == 0)
+            return fail(&copy->error, ERROR_IO, "%s shrank while it was read; try again",
+                        copy->path);
+        left -= (size_t)sent;
+    }
+    return true;
+}
+
+static void *copy_pieces(void *argument)
+{
+    struct copy *copy = argument;
+    for (size_t offset = 0; offset < copy->image->bytes.length && !copy->failed; offset += PIECE) {
+        copy->failed = !copy_piece(copy, offset);
+        sem_post(&copy->pieces_done);
+    }
+    return NULL;
+}
+
+static void hash_pieces(struct copy *copy)
+{
+    struct image *image = copy->image;
+    struct hasher hasher;
+    hasher_start(&hasher);
+    for (size_t offset = 0; offset < image->bytes.length; offset += PIECE) {
+        INVARIANT(TEMP_FAILURE_RETRY(sem_wait(&copy->pieces_done)) == 0);
+        if (copy->failed)
+            return;
+        struct reader piece = reader_of(piece_at(image, offset));
+        if (image->body_length / PIECE == offset / PIECE) {
+            hasher_add(&hasher, reader_take(&piece, image->body_length - offset));
+            image->body_digest = hasher_digest(&hasher);
+        }
+        hasher_add(&hasher, piece.rest);
+    }
+    image->identity = hasher_digest(&hasher);
+}
+
+/*
+ * Where to take the body's digest must be known before the pass, so it comes from the unsealed
+ * file. It is only a hint: verification compares it with what the sealed bytes say.
+ */
+static uint64_t guess_body_length(int source, size_t length)
+{
+    uint8_t tail[PAGE_LENGTH];
+    struct page page;
+    struct error ignored;
+    bool found = length > sizeof tail &&
+                 pread(source, tail, sizeof tail, (off_t)(length - sizeof tail)) == sizeof tail &&
+                 page_parse(span_of(tail, sizeof tail), &page, &ignored);
+    return found && page.manifest_offset < length ? page.manifest_offset : 0;
+}
+
+static bool fill(struct image *image, int source, const char *path, struct error *error)
+{
+    struct copy copy = {.image = image, .source = source, .path = path};
+    INVARIANT(sem_init(&copy.pieces_done, 0, 0) == 0);
+    image->body_length = guess_body_length(source, image->bytes.length);
+
+    pthread_t copier;
+    bool overlapped = image->bytes.length >= WORTH_THREAD &&
+                      pthread_create(&copier, NULL, copy_pieces, &copy) == 0;
+    if (!overlapped)
+        copy_pieces(&copy);
+    hash_pieces(&copy);
+    if (overlapped)
+        pthread_join(copier, NULL);
+    sem_destroy(&copy.pieces_done);
+
+    if (copy.failed) {
+        *error = copy.error;
+        return false;
+    }
+    if (fcntl(image->fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) < 0)
+        return fail_errno(error, "cannot seal the memory that holds %s", path);
+    return true;
+}
+
+bool image_load(struct image *image, const char *path, struct error *error)
+{
+    struct stat status;
+    /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
+    AUTO_FD int source = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (source < 0 || fstat(source, &status) < 0)
+        return fail_errno(error, "cannot open %s", path);
+    if (!S_ISREG(status.st_mode) || status.st_size == 0)
+        return fail(error, ERROR_INVALID_RVF, "%s is %s; name a file that 'rvm create' made", path,
+                    S_ISREG(status.st_mode) ? "empty" : "not a regular file");
+    if (!make_memory(image, (size_t)status.st_size, path, error))
+        return false;
+    if (fill(image, source, path, error))
+        return true;
+    image_release(image);
+    return false;
+}

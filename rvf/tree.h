@@ -1,0 +1,75 @@
+/* A filesystem in memory, from which a root layer is written. It has no times. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "support/buffer.h"
+#include "support/error.h"
+
+#define TREE_MAX_SYMLINKS 40 /* followed in one path, as in Linux */
+
+struct tree_entry {
+    char *name;
+    struct tree_node *node;
+};
+
+struct tree_attribute {
+    char *name;
+    struct buffer value;
+};
+
+/* An inode. Entries that share one are hard links; a folder is in only one. */
+struct tree_node {
+    mode_t mode;
+    uid_t owner;
+    gid_t group;
+    dev_t device;
+    struct buffer content; /* a file's bytes, or a symlink's target */
+    struct tree_attribute *attributes;
+    size_t attribute_count;
+
+    struct tree_node *parent;   /* of a folder; the root is its own */
+    struct tree_entry *entries; /* in the order of their names' bytes */
+    size_t entry_count;
+
+    size_t number; /* below the tree's node_count */
+    struct tree_node *older;
+};
+
+/* Starts as {0}. It owns every node that was made for it, linked or not. */
+struct tree {
+    struct tree_node *root;
+    struct tree_node *newest;
+    size_t node_count;
+};
+
+#define AUTO_TREE AUTO(tree_release)
+void tree_release(struct tree *tree);
+
+/* Gives the tree an empty root. */
+void tree_start(struct tree *tree);
+
+/* These belong to root, and are in no folder yet. */
+struct tree_node *tree_new_node(struct tree *tree, mode_t mode);
+struct tree_node *tree_new_symlink(struct tree *tree, const char *target);
+
+/* Adds an extended attribute, or replaces the one of that name. */
+void tree_set_attribute(struct tree_node *node, const char *name, struct span value);
+
+/* Puts `node` in `folder`, in place of whatever had that name. The name is a valid one. */
+void tree_link(struct tree_node *folder, const char *name, struct tree_node *node);
+
+/* NULL if there is none. Follows no symlink. */
+struct tree_node *tree_child(const struct tree_node *folder, const char *name);
+
+/*
+ * These two resolve `path` from `folder` as a process whose root is the tree's would, so no symlink
+ * or ".." leads out of the tree. The first gives NULL where there is nothing.
+ */
+struct tree_node *tree_find(struct tree *tree, struct tree_node *folder, const char *path);
+struct tree_node *tree_make_folders(struct tree *tree, struct tree_node *folder, const char *path,
+                                    struct error *error);
+
+/* Links `node` at an absolute `path`, making the folders that lead there. Replaces no folder. */
+MUST_CHECK bool tree_place(struct tree *tree, const char *path, struct tree_node *node,
+                           struct error *error);
