@@ -25,7 +25,8 @@ bool virtqueue_enable(struct virtqueue *queue, const struct guest_memory *memory
     struct virtqueue fresh = {
         .memory = memory,
         .size = (uint16_t)layout.size,
-        .descriptors = ring_at(memory, layout.descriptors, table, VRING_DESC_ALIGN_SIZE, GUEST_READ),
+        .descriptors =
+            ring_at(memory, layout.descriptors, table, VRING_DESC_ALIGN_SIZE, GUEST_READ),
         .available =
             ring_at(memory, layout.available, available, VRING_AVAIL_ALIGN_SIZE, GUEST_READ),
         .used = ring_at(memory, layout.used, used, VRING_USED_ALIGN_SIZE, GUEST_WRITE),

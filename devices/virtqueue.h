@@ -26,8 +26,8 @@ struct virtqueue {
     const volatile struct vring_desc *descriptors;
     const struct vring_avail *available;
     struct vring_used *used;
-    uint16_t next;     /* free-running: the place in both rings */
-    uint16_t offered;  /* the available index, as last read */
+    uint16_t next;    /* free-running: the place in both rings */
+    uint16_t offered; /* the available index, as last read */
     bool newly_used;
 };
 

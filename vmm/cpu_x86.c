@@ -1,7 +1,6 @@
 #include "vmm/cpu_x86.h"
 
 #include <asm/processor-flags.h>
-#include <sys/ioctl.h>
 
 #include "vmm/machine.h"
 #include "vmm/mapping.h"

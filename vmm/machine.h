@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/kvm.h>
+#include <sys/ioctl.h>
 
 #include "devices/guest_memory.h"
 #include "vmm/vmm.h"

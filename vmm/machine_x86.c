@@ -3,7 +3,6 @@
 #include <cpuid.h>
 #include <elf.h>
 #include <errno.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -86,7 +85,7 @@ static bool create_vm(struct machine *machine, int kvm, struct error *error)
 
 static bool create_vcpu(struct machine *machine, int kvm, struct error *error)
 {
-    /* Only the local APIC: KVM's PIC and I/O APIC would add 13 ms to a machine's life. */
+    /* Only the local APIC: KVM's PIC and I/O APIC are slow to make and to destroy. */
     struct kvm_enable_cap split = {.cap = KVM_CAP_SPLIT_IRQCHIP};
     if (!kvm_call(machine->vm, KVM_ENABLE_CAP, &split, error))
         return false;

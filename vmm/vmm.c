@@ -63,8 +63,8 @@ static int spawn_program(pid_t *pid, int binary, int control)
     INVARIANT(posix_spawnattr_init(&attributes) == 0);
     INVARIANT(posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID) == 0);
 
-    int code = posix_spawn(pid, path, &actions, &attributes, (char *[]){PROGRAM, NULL},
-                           (char *[]){NULL});
+    int code =
+        posix_spawn(pid, path, &actions, &attributes, (char *[]){PROGRAM, NULL}, (char *[]){NULL});
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return code;

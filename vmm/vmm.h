@@ -23,7 +23,7 @@
 #define VMM_MAX_IMAGES 8
 #define VMM_MAX_SPARE_SOCKETS 16
 #define VMM_MAX_CONNECTIONS 512
-#define VMM_MAX_TEXT 1000       /* in one event */
+#define VMM_MAX_TEXT 1000      /* in one event */
 #define VMM_MAX_LOG (64 * KIB) /* in all; the rest of a kernel's log is dropped */
 
 enum vmm_kvm {

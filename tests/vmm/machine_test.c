@@ -1,13 +1,16 @@
 /* The machine that a guest finds, and the ways in which it stops. */
 #include <elf.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <libfdt.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "guest/abi/machine_x86.h"
+#include "support/file.h"
 #include "tests/vmm/fixture.h"
 #include "tests/vmm/guest/report.h"
 
@@ -154,6 +157,28 @@ static void a_connect_waits_for_a_socket_then_carries_bytes_and_interrupts(void 
     assert_string_equal(buffer_string(&log), "interrupted\n");
 }
 
+/* The I/O thread's part of this, from draining to freeing, must fit the jail. */
+static void a_backlog_reaches_the_host_after_the_guest_has_closed(void **state)
+{
+    (void)state;
+    struct error error;
+    AUTO_VMM struct vmm vmm = {0};
+    spawn_guest(&vmm, "flood", TEST_MEMORY);
+    AUTO_FD int socket = vmm_offer_socket(&vmm, &error);
+    assert_ok(socket >= 0, &error);
+    start_guest(&vmm, NULL, 0);
+    expect_event(&vmm, VMM_WANTS_SOCKET);
+    expect_event(&vmm, VMM_LOG);
+
+    AUTO_BUFFER struct buffer heard = {0};
+    assert_int_equal(fcntl(socket, F_SETFL, 0), 0);
+    assert_ok(file_read_fd(socket, "the socket", MIB, &heard, &error), &error);
+    assert_int_equal(heard.length, FLOOD_SIZE);
+    kill(vmm.pid, SIGTERM);
+    struct vmm_event event = expect_event(&vmm, VMM_STOPPED);
+    assert_contains(event.text, "signal 15");
+}
+
 static void no_instruction_runs_with_an_image_that_could_change(void **state)
 {
     (void)state;
@@ -241,6 +266,7 @@ int main(void)
         cmocka_unit_test(a_buffer_outside_memory_is_a_driver_fault),
         cmocka_unit_test(the_log_is_bounded),
         cmocka_unit_test(a_connect_waits_for_a_socket_then_carries_bytes_and_interrupts),
+        cmocka_unit_test(a_backlog_reaches_the_host_after_the_guest_has_closed),
         cmocka_unit_test(no_instruction_runs_with_an_image_that_could_change),
         cmocka_unit_test(a_damaged_kernel_is_refused_by_name),
         cmocka_unit_test(an_impossible_memory_size_is_refused_with_the_range),

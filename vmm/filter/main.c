@@ -52,7 +52,8 @@ static const struct rule {
 static bool compile(FILE *program)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
-    bool ok = filter && seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) == 0;
+    bool ok =
+        filter && seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) == 0;
     for (size_t i = 0; ok && i < COUNT_OF(rules); i++) {
         unsigned conditions = rules[i].condition.op == SCMP_CMP_MASKED_EQ;
         ok = seccomp_rule_add_exact_array(filter, SCMP_ACT_ALLOW, rules[i].call, conditions,

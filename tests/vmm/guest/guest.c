@@ -9,7 +9,8 @@
 #include "guest/abi/machine_x86.h"
 #include "tests/vmm/guest/report.h"
 
-/* A kernel whose function returns panics, which is how most of these tell the test they are done. */
+/* A kernel whose function returns panics, which is how most of these tell the test they are done.
+ */
 #define ENTRY(name)                                                                    \
     __asm__(".text; .globl enter_" #name "; enter_" #name ": mov $stack + 4096, %rsp;" \
             "call " #name "; call panic");                                             \
@@ -119,7 +120,7 @@ ENTRY(idle)
 
 struct __attribute__((packed)) packet {
     struct virtio_vsock_hdr header;
-    uint8_t data[256];
+    uint8_t data[FLOOD_SIZE];
 };
 
 static volatile struct queue {
@@ -160,10 +161,10 @@ static void start_device(void)
     set_register(VIRTIO_MMIO_STATUS, VIRTIO_CONFIG_S_FEATURES_OK | VIRTIO_CONFIG_S_DRIVER_OK);
 }
 
-static void offer(volatile struct queue *queue, uint64_t address)
+static void offer(volatile struct queue *queue, uint64_t address, uint32_t payload)
 {
     queue->descriptors[0].address = address;
-    queue->descriptors[0].length = sizeof(struct packet);
+    queue->descriptors[0].length = sizeof(struct virtio_vsock_hdr) + payload;
     queue->descriptors[0].flags = queue == &rx ? 2 : 0;
     queue->available.index++;
     set_register(VIRTIO_MMIO_QUEUE_NOTIFY, queue == &tx);
@@ -172,7 +173,7 @@ static void offer(volatile struct queue *queue, uint64_t address)
 ENTRY(misuse_device)
 {
     start_device();
-    offer(&tx, GIB / 2);
+    offer(&tx, GIB / 2, 0);
 }
 
 static volatile struct packet packet;
@@ -187,7 +188,26 @@ static void send_packet(uint16_t op, uint32_t received)
     packet.header.op = op;
     packet.header.buf_alloc = 65536;
     packet.header.fwd_cnt = received;
-    offer(&tx, (uint64_t)&packet);
+    offer(&tx, (uint64_t)&packet, packet.header.len);
+}
+
+static void receive_packet(void)
+{
+    offer(&rx, (uint64_t)&packet, sizeof packet.data);
+    while (rx.used.index != rx.available.index)
+        continue;
+}
+
+/* Connects, sends more than a socket holds, and resets the connection. */
+ENTRY(flood)
+{
+    start_device();
+    send_packet(VIRTIO_VSOCK_OP_REQUEST, 0);
+    receive_packet();
+    packet.header.len = sizeof packet.data;
+    send_packet(VIRTIO_VSOCK_OP_RW, 0);
+    send_packet(VIRTIO_VSOCK_OP_RST, 0);
+    idle(tree);
 }
 
 /* Connects and sends back all that it gets. At the end, says if its APIC got the interrupt. */
@@ -197,9 +217,7 @@ ENTRY(echo)
     send_packet(VIRTIO_VSOCK_OP_REQUEST, 0);
     log_text("connecting\n");
     for (uint32_t received = 0; packet.header.op != VIRTIO_VSOCK_OP_SHUTDOWN;) {
-        offer(&rx, (uint64_t)&packet);
-        while (rx.used.index != rx.available.index)
-            continue;
+        receive_packet();
         received += packet.header.len;
         if (packet.header.op == VIRTIO_VSOCK_OP_RW)
             send_packet(VIRTIO_VSOCK_OP_RW, received);

@@ -1,8 +1,9 @@
-/* What the `describe` guest writes to the log port. Its device tree follows. */
+/* What the tiny guests and their tests agree on. */
 #pragma once
 
 #include <stdint.h>
 
+/* What `describe` writes to the log port. Its device tree follows. */
 struct boot_report {
     uint64_t code_segment;
     uint64_t flags;
@@ -12,6 +13,8 @@ struct boot_report {
     uint64_t empty_address;
     uint64_t nested_virtualisation; /* CPUID's bits for it */
 };
+
+#define FLOOD_SIZE (256 * 1024)
 
 /* The sample comes from here. */
 #define UNUSED_RAM_START 0x200000
