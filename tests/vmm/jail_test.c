@@ -5,6 +5,7 @@
 #include <linux/kvm.h>
 #include <seccomp.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -101,13 +102,22 @@ static void its_death_is_reported_with_the_signal(void **state)
     assert_contains(event.text, "signal 15");
 }
 
+/* A failed assertion ends the child, instead of going on to the next test in it. */
+static pid_t fork_test(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        setenv("CMOCKA_TEST_ABORT", "1", true);
+    return child;
+}
+
 /* The VMM is stopped first, so that it cannot help by noticing its closed socket. */
 static void it_dies_with_a_supervisor_that_gets_sigkill(void **state)
 {
     (void)state;
     needs_kvm();
     assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
-    pid_t supervisor = fork();
+    pid_t supervisor = fork_test();
     if (supervisor == 0) {
         struct vmm vmm = {0};
         run_idle_guest(&vmm);
@@ -126,11 +136,10 @@ static void it_dies_with_a_supervisor_that_gets_sigkill(void **state)
 /* Returns the wait status of a process that exits with 0 if `holds` does. */
 static int in_child(bool (*holds)(const long *), const long *arguments)
 {
-    pid_t child = fork();
+    pid_t child = fork_test();
     if (child == 0) {
         prctl(PR_SET_DUMPABLE, 0);
-        /* Not _exit, which ASan precedes with calls that the filter forbids. */
-        syscall(SYS_exit_group, !holds(arguments));
+        _exit(!holds(arguments));
     }
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);

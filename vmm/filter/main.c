@@ -47,6 +47,11 @@ static const struct rule {
 
     {CALL(write), WHERE(0, STDERR_FILENO)}, /* name a broken invariant to the supervisor */
     {CALL(exit_group)},                     /* stop */
+
+#ifdef __SANITIZE_ADDRESS__
+    {CALL(sigaltstack)}, /* ASan, before each call that does not return */
+    {CALL(madvise)},     /* ASan's allocator */
+#endif
 };
 
 static bool compile(FILE *program)
