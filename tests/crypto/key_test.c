@@ -71,18 +71,10 @@ static void base64_has_one_spelling_for_each_value(void **state)
     assert_true(base64_decode(span_of_string("+/8="), BASE64_PADDED, &bytes));
     assert_true(base64_decode(span_of_string("-_8"), BASE64_URL, &bytes));
     assert_true(span_is(buffer_span(&bytes), "\xfb\xff\xfb\xff"));
-    static const char *const not_padded[] = {"+/8",
-                                             "+/9=",
-                                             "-_8=",
-                                             "+/8=\n",
-                                             "+/8==",
-                                             "+\xff"
-                                             "8="};
+    static const char *const not_padded[] = {"+/8", "+/9=", "-_8=", "+/8=\n", "+/8==", "+\3778="};
     for (size_t i = 0; i < COUNT_OF(not_padded); i++)
         assert_false(base64_decode(span_of_string(not_padded[i]), BASE64_PADDED, &bytes));
-    static const char *const not_url[] = {"-_8=", "-_9", "+/8", "A",
-                                          "-\xff"
-                                          "8"};
+    static const char *const not_url[] = {"-_8=", "-_9", "+/8", "A", "-\3778"};
     for (size_t i = 0; i < COUNT_OF(not_url); i++)
         assert_false(base64_decode(span_of_string(not_url[i]), BASE64_URL, &bytes));
 }
