@@ -36,3 +36,33 @@ long sys_timerfd_settime(int fd, int flags, user_address setting, user_address o
 long sys_timerfd_gettime(int fd, user_address setting);
 long sys_signalfd(int fd, user_address mask, size_t mask_size);
 long sys_signalfd4(int fd, user_address mask, size_t mask_size, int flags);
+
+/* socket.c */
+long sys_socket(int family, int type, int protocol);
+long sys_socketpair(int family, int type, int protocol, user_address numbers);
+long sys_shutdown(int fd, int how);
+
+/* binding.c */
+long sys_bind(int fd, user_address address, int length);
+long sys_getsockname(int fd, user_address address, user_address length);
+long sys_getpeername(int fd, user_address address, user_address length);
+
+/* connect.c */
+long sys_listen(int fd, int backlog);
+long sys_accept(int fd, user_address address, user_address length);
+long sys_accept4(int fd, user_address address, user_address length, int flags);
+long sys_connect(int fd, user_address address, int length);
+
+/* message.c */
+long sys_sendto(int fd, user_address bytes, size_t length, int flags, user_address address,
+                int address_length);
+long sys_recvfrom(int fd, user_address bytes, size_t length, int flags, user_address address,
+                  user_address address_length);
+long sys_sendmsg(int fd, user_address header, int flags);
+long sys_recvmsg(int fd, user_address header, int flags);
+long sys_sendmmsg(int fd, user_address headers, unsigned count, int flags);
+long sys_recvmmsg(int fd, user_address headers, unsigned count, int flags, user_address timeout);
+
+/* options.c */
+long sys_getsockopt(int fd, int level, int name, user_address value, user_address length);
+long sys_setsockopt(int fd, int level, int name, user_address value, int length);

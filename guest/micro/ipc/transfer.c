@@ -1,0 +1,363 @@
+/* Moving bytes and files from one socket to another. */
+#include "guest/micro/ipc/socket.h"
+#include "guest/micro/memory/heap.h"
+#include "guest/micro/process/task.h"
+
+#define MAX_UDP_OVER_IPV4 65507
+#define MAX_UDP_OVER_IPV6 65527
+/* By this much a Unix datagram must be smaller than its sender's buffer. */
+#define DATAGRAM_MARGIN 32
+
+struct parcel *parcel_new(size_t capacity)
+{
+    return heap_new(sizeof(struct parcel) + capacity * sizeof(struct file *));
+}
+
+static struct parcel *parcel_copy(const struct parcel *parcel)
+{
+    if (!parcel)
+        return NULL;
+    struct parcel *copy = parcel_new(parcel->count);
+    for (; copy->count < parcel->count; copy->count++)
+        copy->files[copy->count] = file_hold(parcel->files[copy->count]);
+    return copy;
+}
+
+/* A dropped socket drops the parcels in it, to any depth. Queueing them spares the stack. */
+void parcel_release(struct parcel **parcel)
+{
+    static struct list doomed;
+    if (!*parcel)
+        return;
+    bool outermost = list_is_empty(&doomed);
+    list_append(&doomed, &(*parcel)->link);
+    *parcel = NULL;
+    while (outermost && !list_is_empty(&doomed)) {
+        struct parcel *first = LIST_ITEM(doomed.first, struct parcel, link);
+        for (size_t i = 0; i < first->count; i++)
+            file_drop(first->files[i]);
+        list_remove(&doomed, &first->link);
+        heap_free(first);
+    }
+}
+
+static struct record *first_record(const struct socket *socket)
+{
+    return LIST_ITEM(socket->records.first, struct record, link);
+}
+
+static void drop_record(struct socket *socket, struct record *record)
+{
+    list_remove(&socket->records, &record->link);
+    socket->record_count--;
+    parcel_release(&record->parcel);
+    heap_free(record);
+}
+
+void socket_discard_received(struct socket *socket)
+{
+    list_for_each (record, &socket->records, struct record, link)
+        drop_record(socket, record);
+    queue_truncate(&socket->received, 0);
+}
+
+static size_t load_of(const struct socket *socket)
+{
+    return socket->received.length + socket->record_count * RECORD_COST;
+}
+
+/* How much `sender` may have waiting at `target`. */
+static size_t limit_between(const struct socket *sender, const struct socket *target)
+{
+    size_t sending = (size_t)sender->settings.options[OPTION_SEND_BUFFER];
+    size_t receiving = (size_t)target->settings.options[OPTION_RECEIVE_BUFFER];
+    if (sender->family == AF_UNIX)
+        return sending;
+    return socket_is_tcp(sender) ? sending + receiving : receiving;
+}
+
+static size_t room_between(const struct socket *sender, const struct socket *target)
+{
+    size_t limit = limit_between(sender, target);
+    return limit - min_of(limit, load_of(target));
+}
+
+/* As in Linux, a sender is left asleep until it can send a good deal. */
+bool socket_is_writable(const struct socket *socket)
+{
+    if (!socket->peer)
+        return true;
+    size_t limit = limit_between(socket, socket->peer);
+    return load_of(socket->peer) <= (socket_is_tcp(socket) ? limit / 3 * 2 : limit / 4);
+}
+
+/* Describes the last `length` bytes of the queue. */
+static void add_record(struct socket *target, size_t length, const struct address *sender,
+                       struct message *message)
+{
+    struct record *record = heap_new(sizeof *record);
+    record->start = target->consumed + target->received.length - length;
+    record->length = length;
+    record->sender = *sender;
+    record->sender_id = current->process->id;
+    record->parcel = message->parcel;
+    message->parcel = NULL;
+    list_append(&target->records, &record->link);
+    target->record_count++;
+}
+
+/* 0, or the reason why a stream takes no more. */
+static int check_stream(struct socket *socket)
+{
+    if (socket_is_tcp(socket) && socket->error)
+        return socket_take_error(socket);
+    if (socket->state != SOCKET_CONNECTED)
+        return socket_is_tcp(socket) ? -EPIPE : -ENOTCONN;
+    return socket->write_shut ? -EPIPE : 0;
+}
+
+/* Sends what there is room for: the count, -EAGAIN if there is none, or another error. */
+static long send_some(struct socket *socket, struct message *message)
+{
+    struct socket *peer = socket->peer;
+    size_t length = message->io->left;
+    if (!length)
+        return 0;
+    if (!peer) { /* TCP learns of a close only by sending once more */
+        socket_reset(socket, EPIPE);
+        message->io->left = 0;
+        return (long)length;
+    }
+    size_t room = room_between(socket, peer);
+    long added = room ? queue_add(&peer->received, message->io, room) : -EAGAIN;
+    if (added < 0)
+        return added;
+    if (message->parcel)
+        add_record(peer, (size_t)added, &socket->name, message);
+    wait_queue_wake(&peer->changes, POLLIN);
+    return added;
+}
+
+static long send_stream(struct socket *socket, struct message *message, uint64_t deadline)
+{
+    if (socket->family == AF_UNIX && message->other.family != AF_UNSPEC)
+        return socket->state == SOCKET_CONNECTED ? -EISCONN : -EOPNOTSUPP;
+    long sent = 0;
+    long result;
+    do {
+        if (sent && socket->error)
+            break; /* and leave it for the next call */
+        result = check_stream(socket);
+        if (!result)
+            result = send_some(socket, message);
+        if (result == -EAGAIN)
+            result = socket_wait(&socket->changes, POLLOUT, deadline);
+        if (result > 0)
+            sent += result;
+    } while (result >= 0 && message->io->left);
+    if (!sent && result == -EPIPE && !(message->flags & MSG_NOSIGNAL))
+        signal_raise(SIGPIPE);
+    return sent ? sent : result;
+}
+
+/* All of it or nothing. */
+static long deliver(struct socket *target, const struct address *sender, struct message *message)
+{
+    size_t before = target->received.length;
+    size_t length = message->io->left;
+    long added = queue_add(&target->received, message->io, length);
+    if (added != (long)length) {
+        queue_truncate(&target->received, before);
+        return added < 0 ? added : -EFAULT;
+    }
+    add_record(target, length, sender, message);
+    wait_queue_wake(&target->changes, POLLIN);
+    return added;
+}
+
+static long send_udp(struct socket *socket, struct message *message)
+{
+    bool connected = socket->state == SOCKET_CONNECTED;
+    bool addressed = message->other.family != AF_UNSPEC;
+    if (!addressed && !connected)
+        return -EDESTADDRREQ;
+    struct address to = addressed ? message->other : socket->peer_name;
+    struct address from;
+    int error = to.port ? binding_route(socket, &to, &from) : -EINVAL;
+    if (error)
+        return error;
+    size_t length = message->io->left;
+    if (length > (host_is_ipv4(&to.host) ? MAX_UDP_OVER_IPV4 : MAX_UDP_OVER_IPV6))
+        return -EMSGSIZE;
+    if (socket->error)
+        return socket_take_error(socket);
+    if (socket->write_shut)
+        return -EPIPE;
+
+    struct socket *target = binding_find_port(SOCK_DGRAM, &to, &from);
+    if (target && room_between(socket, target))
+        return deliver(target, &from, message);
+    if (!target && connected && to.port == socket->peer_name.port) {
+        socket->error = ECONNREFUSED;
+        wait_queue_wake(&socket->changes, POLLERR);
+    }
+    return (long)length;
+}
+
+/* Where a Unix datagram goes, if that socket will have it. */
+static int find_target(struct socket *socket, struct address *to, struct socket **target)
+{
+    *target = socket->peer;
+    if (socket->error)
+        return socket_take_error(socket);
+    if (socket->write_shut)
+        return -EPIPE;
+    if (socket->type == SOCK_DGRAM && to->family != AF_UNSPEC) {
+        int error = binding_find_unix(socket, to, target);
+        if (error)
+            return error;
+    } else if (!*target) {
+        bool peer_has_gone = socket->state == SOCKET_CONNECTED;
+        if (peer_has_gone)
+            socket->state = SOCKET_IDLE;
+        return peer_has_gone ? -ECONNREFUSED : -ENOTCONN;
+    }
+    if ((*target)->state == SOCKET_CONNECTED && (*target)->peer != socket)
+        return -EPERM;
+    return (*target)->read_shut ? -EPIPE : 0;
+}
+
+static long send_unix_datagram(struct socket *socket, struct message *message, uint64_t deadline)
+{
+    if (message->io->left + DATAGRAM_MARGIN > (size_t)socket->settings.options[OPTION_SEND_BUFFER])
+        return -EMSGSIZE;
+    for (;;) {
+        struct socket *target;
+        int error = find_target(socket, &message->other, &target);
+        if (!error && room_between(socket, target))
+            return deliver(target, &socket->name, message);
+        if (!error)
+            error = socket_wait(&socket_vacancies, 0, deadline);
+        if (error)
+            return error;
+    }
+}
+
+long socket_send(struct socket *socket, struct message *message)
+{
+    /* There is no urgent data: a stream sends it in line, as with SO_OOBINLINE. */
+    if ((message->flags & MSG_OOB) && socket->type != SOCK_STREAM)
+        return -EOPNOTSUPP;
+    if (socket_is_udp(socket))
+        return send_udp(socket, message);
+    uint64_t deadline = socket_deadline(socket, socket->settings.send_timeout, message->flags);
+    return socket->type == SOCK_STREAM ? send_stream(socket, message, deadline)
+                                       : send_unix_datagram(socket, message, deadline);
+}
+
+/* Takes `length` bytes off the queue, and `record` too unless it is NULL. */
+static void consume(struct socket *socket, size_t length, struct record *record)
+{
+    queue_skip(&socket->received, length);
+    socket->consumed += length;
+    if (record)
+        drop_record(socket, record);
+    if (socket->family == AF_UNIX && socket->type != SOCK_STREAM)
+        wait_queue_wake(&socket_vacancies, 0);
+    list_for_each (sender, &socket->senders, struct socket, sender_link) {
+        if (socket_is_writable(sender))
+            wait_queue_wake(&sender->changes, POLLOUT);
+    }
+}
+
+/* A read ends with the first bytes that came with files, so that it gives one parcel at most. */
+static long receive_some(struct socket *socket, struct message *message)
+{
+    struct record *record = first_record(socket);
+    size_t length = min_of(message->io->left, socket->received.length);
+    if (record)
+        length = min_of(length, record->start + record->length - socket->consumed);
+    long taken = (long)length;
+    if (socket_is_tcp(socket) && (message->flags & MSG_TRUNC))
+        message->io->left -= length;
+    else
+        taken = queue_peek(&socket->received, message->io, length);
+    if (taken <= 0)
+        return taken;
+    if (record && socket->consumed + (size_t)taken > record->start)
+        message->parcel = parcel_copy(record->parcel);
+    if (!(message->flags & MSG_PEEK))
+        consume(socket, (size_t)taken, message->parcel ? record : NULL);
+    return taken;
+}
+
+static long receive_stream(struct socket *socket, struct message *message, uint64_t deadline)
+{
+    if (socket->state != SOCKET_CONNECTED)
+        return socket_is_tcp(socket) ? -ENOTCONN : -EINVAL;
+    if (socket->family == AF_UNIX)
+        message->other = socket->peer_name;
+    message->sender_id = socket->peer_id;
+    bool wants_all = (message->flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
+    long total = 0;
+    for (;;) {
+        long result;
+        if (socket->received.length) {
+            result = receive_some(socket, message);
+            if (result >= 0 && (!wants_all || message->parcel || !message->io->left))
+                return total + result;
+        } else if (socket->error && !socket->peer_finished && !total) {
+            result = socket_take_error(socket);
+        } else if (socket->read_shut) {
+            return total;
+        } else {
+            result = socket_wait(&socket->changes, POLLIN, deadline);
+        }
+        if (result < 0)
+            return total ? total : result;
+        total += result;
+    }
+}
+
+static long receive_datagram(struct socket *socket, struct message *message, uint64_t deadline)
+{
+    if (socket->type == SOCK_SEQPACKET && socket->state != SOCKET_CONNECTED)
+        return -ENOTCONN;
+    while (!socket->error && !socket->record_count) {
+        if (socket->read_shut && (deadline || socket->type == SOCK_SEQPACKET))
+            return 0;
+        int error = socket_wait(&socket->changes, POLLIN, deadline);
+        if (error)
+            return error;
+    }
+    if (socket->error)
+        return socket_take_error(socket);
+
+    struct record *record = first_record(socket);
+    size_t length = record->length;
+    size_t wanted = min_of(length, message->io->left);
+    long copied = queue_peek(&socket->received, message->io, wanted);
+    message->truncated = wanted < length;
+    message->other = record->sender;
+    message->sender_id = record->sender_id;
+    message->parcel = parcel_copy(record->parcel);
+    if (!(message->flags & MSG_PEEK))
+        consume(socket, length, record);
+    if (copied != (long)wanted)
+        return -EFAULT;
+    return (long)(message->flags & MSG_TRUNC ? length : wanted);
+}
+
+long socket_receive(struct socket *socket, struct message *message)
+{
+    if ((message->flags & MSG_OOB) && !socket_is_udp(socket))
+        return socket->type == SOCK_STREAM ? -EINVAL : -EOPNOTSUPP;
+    if ((message->flags & MSG_ERRQUEUE) && socket->family != AF_UNIX)
+        return -EAGAIN;
+    uint64_t deadline = socket_deadline(socket, socket->settings.receive_timeout, message->flags);
+    long result = socket->type == SOCK_STREAM ? receive_stream(socket, message, deadline)
+                                              : receive_datagram(socket, message, deadline);
+    if (socket->family == AF_UNIX && !message->other.path_length)
+        message->other.family = AF_UNSPEC;
+    return result;
+}
