@@ -1,6 +1,4 @@
 /* signalfd. It shows the signals of whichever task reads or polls it, not of its maker. */
-#include "guest/micro/ipc/signalfd.h"
-
 #include <sys/signalfd.h>
 
 #include "guest/micro/ipc/calls.h"
@@ -12,14 +10,6 @@ struct signal_file {
     struct file file;
     uint64_t set;
 };
-
-/* One for all, as a signalfd may outlive the process that put it into an epoll instance. */
-static struct wait_queue arrivals;
-
-void signalfd_announce(void)
-{
-    wait_queue_wake(&arrivals, POLLIN);
-}
 
 static struct signal_file *signals_of(struct file *file)
 {
@@ -96,7 +86,7 @@ static long replace_set(int fd, uint64_t set)
     if (file->operations != &signal_operations)
         return -EINVAL;
     signals_of(file)->set = set;
-    signalfd_announce();
+    wait_queue_wake(file->changes, POLLIN);
     return fd;
 }
 
@@ -112,7 +102,7 @@ long sys_signalfd4(int fd, user_address mask, size_t mask_size, int flags)
         return replace_set(fd, set);
     struct signal_file *signals = heap_new(sizeof *signals);
     file_init(&signals->file, &signal_operations, O_RDWR | (flags & SFD_NONBLOCK));
-    signals->file.changes = &arrivals;
+    signals->file.changes = &signal_arrivals;
     signals->set = set;
     return fd_install(&signals->file, flags & SFD_CLOEXEC);
 }
