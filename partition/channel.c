@@ -1,0 +1,127 @@
+#include "partition/channel.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "partition/roots.h"
+
+/* Of each output stream, for --json. */
+#define CAPTURE_LIMIT (16 * MIB)
+
+static void open_gate(struct partition *partition)
+{
+    const struct container *agent = &partition->plan.agent;
+    if (agent->has_publisher)
+        partition->publisher = key_id(&agent->publisher);
+    partition->gate = (struct gate){
+        .agent = {agent->image.identity, agent->manifest.name, agent->manifest.version,
+                  partition->publisher.text},
+        .launch = digest_of(span_of_string(partition->id.text)),
+        .grants = &partition->plan.grants,
+        .policies = &partition->plan.policies,
+        .quotas = partition->options->quotas,
+    };
+    gate_open(&partition->gate);
+}
+
+static bool open_folders(struct partition *partition, struct error *error)
+{
+    const struct grants *grants = &partition->plan.grants;
+    for (size_t i = 0; i < grants->count; i++) {
+        const struct grant *grant = &grants->items[i];
+        int fd = open(grant->host_path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        if (fd < 0)
+            return fail_errno(error, "cannot open the granted folder %s", grant->host_path);
+        partition->folders[partition->folder_count++] = (struct granted_folder){
+            .fd = fd,
+            .guest_path = grant->scope,
+            .writable = grant->rights & RIGHT_WRITE,
+        };
+    }
+    return true;
+}
+
+struct contents {
+    struct frame_extent layers[2];
+    size_t layer_count;
+    struct launch_payload *payloads;
+    size_t payload_count;
+};
+
+static void contents_release(struct contents *contents)
+{
+    memory_release(&contents->payloads);
+}
+
+static struct frame_extent extent_of(enum machine_image image, const struct payload *payload)
+{
+    return (struct frame_extent){image, payload->offset, payload->length};
+}
+
+static void add_layer(struct contents *contents, enum machine_image image,
+                      const struct manifest *manifest)
+{
+    const struct payload *root = manifest_payload(manifest, PAYLOAD_ROOT);
+    if (root)
+        contents->layers[contents->layer_count++] = extent_of(image, root);
+}
+
+static struct contents list_contents(const struct plan *plan)
+{
+    const struct manifest *manifest = &plan->agent.manifest;
+    struct contents contents = {
+        .payloads = memory_new(manifest->payload_count, sizeof *contents.payloads),
+    };
+    add_layer(&contents, IMAGE_BASE, &plan->base.manifest);
+    add_layer(&contents, IMAGE_CONTAINER, manifest);
+    for (size_t i = 0; i < manifest->payload_count; i++) {
+        const struct payload *payload = &manifest->payloads[i];
+        if (payload->role == PAYLOAD_FILE)
+            contents.payloads[contents.payload_count++] =
+                (struct launch_payload){extent_of(IMAGE_CONTAINER, payload), payload->source};
+    }
+    return contents;
+}
+
+bool channel_open(struct partition *partition, const struct broker_events *events,
+                  struct error *error)
+{
+    const struct plan *plan = &partition->plan;
+    open_gate(partition);
+    AUTO_ROOTS struct roots roots = {0};
+    if (!open_folders(partition, error) ||
+        (partition->folder_count && !roots_gather(&roots, partition->options, error)))
+        return false;
+
+    AUTO(contents_release) struct contents contents = list_contents(plan);
+    struct launch_description launch = {
+        .arguments = plan->arguments.items,
+        .argument_count = plan->arguments.count,
+        .environment = (const char *const *)plan->environment.items,
+        .environment_count = plan->environment.count,
+        .workdir = plan->workdir,
+        .layers = contents.layers,
+        .layer_count = contents.layer_count,
+        .payloads = contents.payloads,
+        .payload_count = contents.payload_count,
+    };
+    struct broker_options options = {
+        .loop = &partition->loop,
+        .gate = &partition->gate,
+        .witness = partition->witness,
+        .folders = partition->folders,
+        .folder_count = partition->folder_count,
+        .roots = roots.items,
+        .root_count = roots.count,
+        .launch = launch,
+        .stdin_fd = STDIN_FILENO,
+        .stdout_fd = STDOUT_FILENO,
+        .stderr_fd = STDERR_FILENO,
+        .capture_limit = partition->options->json ? CAPTURE_LIMIT : 0,
+        .events = *events,
+        .owner = partition,
+    };
+    partition->broker = broker_open(&options, error);
+    return partition->broker != NULL;
+}

@@ -1,0 +1,8 @@
+/* Puts the gate and the broker in front of a plan's grants. */
+#pragma once
+
+#include "partition/partition.h"
+
+/* Needs a whole plan, the witness and the loop. Writes no receipt. */
+MUST_CHECK bool channel_open(struct partition *partition, const struct broker_events *events,
+                             struct error *error);

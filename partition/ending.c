@@ -1,0 +1,74 @@
+#include "partition/ending.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+struct ending ending_of(const char *status, const char *reason, int exit_code, const char *format,
+                        ...)
+{
+    struct ending ending = {.status = status, .reason = reason, .exit_code = exit_code};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(ending.message, sizeof ending.message, format, arguments);
+    va_end(arguments);
+    return ending;
+}
+
+struct ending ending_failed(const char *reason, const char *message)
+{
+    return ending_of("failed", reason, EXIT_RVM_FAILED, "%s", message);
+}
+
+static struct ending not_started(int code, const char *program)
+{
+    if (code == ENOENT || code == ENOTDIR)
+        return ending_of("failed", "entry-not-found", EXIT_NOT_FOUND,
+                         "the entry point %s, or the interpreter or loader that it names, is not "
+                         "in the container; pack it with 'rvm create --with'",
+                         program);
+    return ending_of("failed", "entry-not-executable", EXIT_NOT_EXECUTABLE,
+                     "cannot execute the entry point %s: %s; it must be an x86-64 Linux program "
+                     "or a #! script, with execute permission",
+                     program, strerror(code));
+}
+
+struct ending ending_from_guest(struct frame_exit exit, const char *program, uint64_t memory)
+{
+    int value = (int)exit.value;
+    switch (exit.cause) {
+    case EXIT_CAUSE_EXITED:
+        return (struct ending){"exited", "exited", value, ""};
+    case EXIT_CAUSE_SIGNALLED:
+        return (struct ending){"signalled", "signalled", EXIT_SIGNAL_BASE + value, ""};
+    case EXIT_CAUSE_OUT_OF_MEMORY:
+        return ending_of("oom", "out-of-memory", EXIT_SIGNAL_BASE + SIGKILL,
+                         "the agent ran out of memory: the partition has %" PRIu64
+                         "M; give it more with --memory",
+                         memory / MIB);
+    case EXIT_CAUSE_NOT_STARTED:
+        return not_started(value, program);
+    default:
+        return ending_of("failed", "bad-root", EXIT_RVM_FAILED,
+                         "the guest cannot assemble its root filesystem and working folder: %s; "
+                         "check --workdir, the grants' guest paths, and 'rvm validate --deep'",
+                         strerror(value));
+    }
+}
+
+struct call_name ending_call_name(uint32_t number)
+{
+    /* Arrays, not pointers: those would each need a relocation at every start of rvm. */
+    static const char names[][sizeof(struct call_name)] = {
+#include "syscall_names_x86.inc"
+    };
+    struct call_name name;
+    if (number < COUNT_OF(names) && names[number][0])
+        memcpy(name.text, names[number], sizeof name.text);
+    else
+        snprintf(name.text, sizeof name.text, "%" PRIu32, number);
+    return name;
+}

@@ -1,0 +1,226 @@
+/* The launch, step by step, and the end of a run. */
+#include "partition/partition.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "partition/description.h"
+#include "partition/supervise.h"
+#include "support/home.h"
+
+static void prepare_process(void)
+{
+    /* A closed standard stream would give its number to a key or a log, and the agent that file. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            INVARIANT(open("/dev/null", O_RDWR) == fd);
+    }
+    /* A write that fails must come back as an error, so that the log can be closed. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+static bool open_evidence(struct partition *partition, struct error *error)
+{
+    const struct run_options *options = partition->options;
+    supervise_hold_signals();
+    if (!key_load_host(&partition->host_key, error))
+        return false;
+    AUTO_FREE char *name = string_format("evidence/%s", partition->id.text);
+    AUTO_FREE char *folder =
+        options->evidence ? string_copy(options->evidence) : home_path(name, error);
+    if (!folder)
+        return false;
+    struct witness_options witness = {
+        .folder = folder,
+        .key = &partition->host_key,
+        .partition = partition->id.text,
+        .backend = options->backend,
+        .sync = options->sync,
+    };
+    partition->witness = witness_open(&witness, error);
+    if (partition->witness)
+        partition->evidence = TAKE(folder);
+    return partition->witness != NULL;
+}
+
+static bool attach_policies(struct partition *partition, struct error *error)
+{
+    const struct policy_set *policies = &partition->plan.policies;
+    for (size_t i = 0; i < policies->count; i++) {
+        AUTO_FREE char *name = string_format("policy/%s", policies->files[i].name);
+        if (!witness_attach(partition->witness, name, policies->files[i].stored, error))
+            return false;
+    }
+    return true;
+}
+
+/* Measures each part on its own, and stores what the digests stand for. */
+static bool measure(struct partition *partition, struct measurements *measurements,
+                    struct error *error)
+{
+    measurements->of[MEASURE_VMM] = partition->machine.vmm_digest;
+    measurements->of[MEASURE_KERNEL] = partition->machine.kernel.identity;
+    if (!measure_file("/proc/self/exe", &measurements->of[MEASURE_SUPERVISOR], error))
+        return false;
+    AUTO_JSON cJSON *description =
+        description_measure(&partition->plan, partition->options, measurements);
+    AUTO_BUFFER struct buffer text = {0};
+    json_put_readable(&text, description);
+    return witness_attach(partition->witness, DESCRIPTION_FILE, buffer_span(&text), error) &&
+           attach_policies(partition, error);
+}
+
+/* Signs the report and writes the launch receipt, for the wall that was really built. */
+static bool attest(struct partition *partition, const struct measurements *measurements,
+                   struct error *error)
+{
+    AUTO_JSON cJSON *details = json_new_object();
+    description_add_container(details, "agent", &partition->plan.agent);
+    description_add_jail(details, "jail", partition->machine.jail);
+    description_add_jail(details, "waived", partition->options->waived);
+    struct launch_claims claims = {
+        .measurements = *measurements,
+        .nonce = partition->options->nonce,
+        .virtualization = vmm_kvm_name(partition->machine.kvm),
+        .origin = "boot",
+        .details = details,
+    };
+    return witness_launch(partition->witness, &claims, details, error);
+}
+
+/* All that comes before the guest's first instruction. NULL, or the `reason` of the refusal. */
+static const char *launch(struct partition *partition, struct error *error)
+{
+    const struct run_options *options = partition->options;
+    struct plan *plan = &partition->plan;
+    struct machine *machine = &partition->machine;
+    struct measurements measurements = {0};
+
+    /* The VMM builds an empty VM while the container is copied and hashed. */
+    if (!machine_check(plan_guest(plan, options), options, error) ||
+        !machine_order(machine, options, error))
+        return "machine";
+
+    /* 1. Seal the container, and verify it. Only then can it choose its guest. */
+    if (!plan_verify(plan, options, error))
+        return "container";
+    if (!machine_check(plan_guest(plan, options), options, error))
+        return "machine";
+    if (!plan_entry(plan, options, error))
+        return "entry";
+
+    /* 2. Make the capabilities, and put the gate in front of them. */
+    if (!plan_grants(plan, options, error))
+        return "grant";
+    if (!plan_policy(plan, options, error))
+        return "policy";
+    if (!open_evidence(partition, error))
+        return "evidence";
+    if (!supervise_prepare(partition, error))
+        return "channel";
+
+    /* 3. Measure, and attest. */
+    if (!measure(partition, &measurements, error))
+        return "evidence";
+    if (!machine_await(machine, error))
+        return "machine";
+    return attest(partition, &measurements, error) ? NULL : "evidence";
+}
+
+static void refuse(struct partition *partition, const char *reason, const struct error *cause)
+{
+    partition->ending = ending_of("refused", reason, EXIT_RVM_FAILED, "%s", cause->text);
+    vmm_kill(&partition->machine.vmm);
+    struct refusal refusal = {
+        .artifact = partition_artifact(partition),
+        .reason = reason,
+        .message = cause->text,
+    };
+    /* Nothing ran. If even the refusal cannot be recorded, its cause is what the operator needs. */
+    struct error unrecorded;
+    if ((!partition->witness && !open_evidence(partition, &unrecorded)) ||
+        !witness_refuse(partition->witness, &refusal, &unrecorded))
+        memory_release(&partition->evidence);
+}
+
+static bool write_exit(struct partition *partition, struct error *error)
+{
+    const struct broker_summary *streams = &partition->streams;
+    AUTO_JSON cJSON *details = json_new_object();
+    json_add_string(details, "reason", partition->ending.reason);
+    json_add_u64(details, "stdin_bytes", streams->input.bytes);
+    json_add_u64(details, "stdout_bytes", streams->output.bytes);
+    json_add_u64(details, "stderr_bytes", streams->errors.bytes);
+    notices_record(&partition->notices, details);
+    struct exit_receipt receipt = {
+        .status = partition->ending.status,
+        .exit_code = partition->ending.exit_code,
+        .stdin_sha256 = streams->input.sha256,
+        .stdout_sha256 = streams->output.sha256,
+        .stderr_sha256 = streams->errors.sha256,
+        .details = details,
+    };
+    return witness_exit(partition->witness, &receipt, error);
+}
+
+/* The host's kernel tears the VM down while the log is signed and synced. */
+static void finish(struct partition *partition)
+{
+    vmm_kill(&partition->machine.vmm);
+    struct error error;
+    if (!broker_finish(partition->broker, &partition->streams, &error) ||
+        !write_exit(partition, &error)) {
+        error_prefix(&error, "the run's log could not be closed");
+        partition->ending = ending_failed("host-fault", error.text);
+    }
+}
+
+void partition_run(struct partition *partition, const struct run_options *options,
+                   void (*say)(const char *line))
+{
+    prepare_process();
+    *partition = (struct partition){
+        .options = options,
+        .id = witness_new_partition_id(),
+        .notices = {.say = say, .interactive = isatty(STDERR_FILENO)},
+        .loop.epoll = -1,
+        .signals.fd = -1,
+    };
+
+    struct error error;
+    const char *refusal = launch(partition, &error);
+    if (refusal) {
+        refuse(partition, refusal, &error);
+    } else {
+        /* 4. Map the sealed bytes into the guest, and run it. */
+        supervise_run(partition);
+        /* 5. Write the exit receipt and the checkpoint. */
+        finish(partition);
+    }
+    supervise_release_signals();
+    notices_close(&partition->notices, &partition->ending, partition->evidence);
+}
+
+const struct digest *partition_artifact(const struct partition *partition)
+{
+    const struct digest *identity = &partition->plan.agent.image.identity;
+    return span_is_zero(span_of(identity->bytes, DIGEST_SIZE)) ? NULL : identity;
+}
+
+void partition_release(struct partition *partition)
+{
+    broker_release(&partition->broker);
+    for (size_t i = 0; i < partition->folder_count; i++)
+        fd_release(&partition->folders[i].fd);
+    gate_release(&partition->gate);
+    fd_release(&partition->signals.fd);
+    loop_close(&partition->loop);
+    witness_release(&partition->witness);
+    key_release(&partition->host_key);
+    memory_release(&partition->evidence);
+    notices_release(&partition->notices);
+    plan_release(&partition->plan);
+    machine_release(&partition->machine);
+}

@@ -1,0 +1,43 @@
+/* The machine that a plan runs on: our kernel, sealed, in a VM that our VMM builds. */
+#pragma once
+
+#include "partition/plan.h"
+#include "vmm/vmm.h"
+
+#define MACHINE_KERNEL_FILE "rvm-micro"
+#define MACHINE_VMM_FILE "rvm-vmm"
+
+/* The order of the images that the guest is given. */
+enum machine_image {
+    IMAGE_CONTAINER,
+    IMAGE_BASE,
+};
+
+/* Starts as {0}. */
+struct machine {
+    struct vmm vmm;
+    struct image kernel;
+    struct digest vmm_digest; /* of the descriptor that was executed */
+
+    /* After machine_await. */
+    enum vmm_kvm kvm;
+    unsigned jail;
+};
+
+/* Ends the VM, and waits until it is gone. */
+void machine_release(struct machine *machine);
+
+/* Refuses, by name, a guest, backend or number of CPUs that rvm cannot build. */
+MUST_CHECK bool machine_check(const char *guest, const struct run_options *options,
+                              struct error *error);
+
+/* Sets the VMM to work, and does not wait for it. No guest instruction runs yet. */
+MUST_CHECK bool machine_order(struct machine *machine, const struct run_options *options,
+                              struct error *error);
+
+/* Waits until the VM is built and the VMM has jailed itself. */
+MUST_CHECK bool machine_await(struct machine *machine, struct error *error);
+
+/* Maps the plan's sealed images into the guest, and lets it run. */
+MUST_CHECK bool machine_start(struct machine *machine, const struct plan *plan,
+                              struct error *error);

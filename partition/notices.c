@@ -1,0 +1,144 @@
+#include "partition/notices.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "policy/reason.h"
+#include "support/text.h"
+
+#define MAX_LINE 2048
+#define MAX_REFUSALS_SAID 20
+#define MAX_NAME_SAID 512
+#define KERNEL_LOG_TAIL (4 * KIB)
+
+void notices_release(struct notices *notices)
+{
+    buffer_release(&notices->killed);
+    buffer_release(&notices->kernel_log);
+}
+
+static PRINTF_LIKE(2, 3) void say(const struct notices *notices, const char *format, ...)
+{
+    char line[MAX_LINE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    notices->say(line);
+}
+
+static struct span shortened(struct span name)
+{
+    return span_of(name.data, size_min(name.length, MAX_NAME_SAID));
+}
+
+/* While the guest runs, a reader that has stalled must not stop the timeout and the signals. */
+static bool stderr_has_room(void)
+{
+    struct pollfd stream = {.fd = STDERR_FILENO, .events = POLLOUT};
+    return poll(&stream, 1, 0) == 1;
+}
+
+static const char *meaning_of(const char *code)
+{
+    for (enum reason reason = 0; reason < REASON_COUNT; reason++) {
+        if (!strcmp(code, reason_name(reason)))
+            return reason_meaning(reason);
+    }
+    return code;
+}
+
+void notices_refusal(struct notices *notices, const struct decision_receipt *receipt)
+{
+    notices->refusals++;
+    if (notices->refusals_said == MAX_REFUSALS_SAID || !stderr_has_room())
+        return;
+    notices->refusals_said++;
+
+    AUTO_BUFFER struct buffer line = {0};
+    buffer_put_format(&line, "refused %s of ", receipt->tool_name);
+    text_put_safe(&line, shortened(receipt->resource));
+    buffer_put_format(&line, " (%s check", receipt->check);
+    const char *rule = json_get_string(receipt->details, "rule");
+    if (rule)
+        buffer_put_format(&line, ", rule %.*s", MAX_NAME_SAID, rule);
+    say(notices, "%s): %s", buffer_string(&line), meaning_of(receipt->reason));
+}
+
+void notices_missing_call(struct notices *notices, uint32_t number)
+{
+    if (notices->missing_call_count < NOTICES_MAX_CALLS)
+        notices->missing_calls[notices->missing_call_count++] = number;
+}
+
+void notices_out_of_memory_kill(struct notices *notices, struct span name)
+{
+    if (notices->killed.length > MAX_NAME_SAID)
+        return;
+    if (notices->killed.length)
+        buffer_put_string(&notices->killed, ", ");
+    text_put_safe(&notices->killed, shortened(name));
+}
+
+void notices_kernel_log(struct notices *notices, struct span more)
+{
+    struct buffer *log = &notices->kernel_log;
+    buffer_put(log, more);
+    if (log->length > KERNEL_LOG_TAIL)
+        buffer_drop_front(log, log->length - KERNEL_LOG_TAIL);
+}
+
+void notices_record(const struct notices *notices, cJSON *details)
+{
+    json_add_u64(details, "refusals", notices->refusals);
+    cJSON *calls = json_add_array(details, "missing_calls");
+    for (size_t i = 0; i < notices->missing_call_count; i++)
+        json_add_string(calls, NULL, ending_call_name(notices->missing_calls[i]).text);
+    if (notices->killed.length)
+        json_add_bytes(details, "out_of_memory_kills", buffer_span(&notices->killed));
+}
+
+static void say_missing_calls(const struct notices *notices)
+{
+    AUTO_BUFFER struct buffer names = {0};
+    for (size_t i = 0; i < notices->missing_call_count; i++)
+        buffer_put_format(&names, "%s%s", i ? ", " : "",
+                          ending_call_name(notices->missing_calls[i]).text);
+    bool several = notices->missing_call_count > 1;
+    say(notices, "the micro kernel lacks the system call%s %s; --guest linux has %s",
+        several ? "s" : "", buffer_string(&names), several ? "them" : "it");
+}
+
+static void say_kernel_log(const struct notices *notices)
+{
+    struct reader log = reader_of(buffer_span(&notices->kernel_log));
+    while (!reader_done(&log)) {
+        AUTO_BUFFER struct buffer line = {0};
+        text_put_safe(&line, reader_until(&log, '\n'));
+        if (line.length)
+            say(notices, "guest kernel: %s", buffer_string(&line));
+    }
+}
+
+void notices_close(struct notices *notices, const struct ending *ending, const char *evidence)
+{
+    if (notices->refusals > notices->refusals_said && evidence)
+        say(notices, "%" PRIu64 " more refusals; 'rvm witness show %s' lists them all",
+            notices->refusals - notices->refusals_said, evidence);
+    if (notices->killed.length)
+        say(notices, "the guest ran out of memory and killed %s; give it more with --memory",
+            buffer_string(&notices->killed));
+    /* Programs probe for calls that they can do without, so a run that succeeds stays quiet. */
+    if (notices->missing_call_count && (ending->exit_code != 0 || notices->interactive))
+        say_missing_calls(notices);
+    if (!strcmp(ending->status, "failed"))
+        say_kernel_log(notices);
+    if (ending->message[0])
+        say(notices, "%s", ending->message);
+    if (notices->interactive && evidence)
+        say(notices, "evidence: %s", evidence);
+}

@@ -1,0 +1,34 @@
+/* What rvm itself says about a run, on stderr. All of it is bounded, whatever the guest does. */
+#pragma once
+
+#include "attest/witness.h"
+#include "partition/ending.h"
+
+#define NOTICES_MAX_CALLS 64
+
+/* The caller sets `say` and `interactive`; the rest starts as {0}. */
+struct notices {
+    /* Prints one line, which may quote hostile text. */
+    void (*say)(const char *line);
+    bool interactive; /* a person is reading: stderr is a terminal */
+
+    uint64_t refusals;
+    uint64_t refusals_said;
+    uint32_t missing_calls[NOTICES_MAX_CALLS];
+    size_t missing_call_count;
+    struct buffer killed; /* the names of processes that were killed for want of memory */
+    struct buffer kernel_log;
+};
+
+void notices_release(struct notices *notices);
+
+void notices_refusal(struct notices *notices, const struct decision_receipt *receipt);
+void notices_missing_call(struct notices *notices, uint32_t number);
+void notices_out_of_memory_kill(struct notices *notices, struct span name);
+void notices_kernel_log(struct notices *notices, struct span more);
+
+/* Adds what the exit receipt keeps of these. */
+void notices_record(const struct notices *notices, cJSON *details);
+
+/* Says what was held back for the end, and why the run ended. `evidence` may be NULL. */
+void notices_close(struct notices *notices, const struct ending *ending, const char *evidence);

@@ -1,0 +1,185 @@
+#include "partition/options.h"
+
+#include <string.h>
+
+#include "support/text.h"
+#include "vmm/vmm.h"
+
+#define DEFAULT_MEMORY (256 * MIB)
+#define MEMORY_STEP (2 * MIB)
+
+static const char *const guests[] = {"micro", "linux", NULL};
+static const char *const backends[] = {"kvm", "qemu-kvm", "qemu-tcg", NULL};
+static const char *const sync_modes[] = {"group", "every", NULL};
+
+void options_release(struct run_options *options)
+{
+    string_list_release(&options->arguments);
+    string_list_release(&options->keys);
+    string_list_release(&options->grants);
+    string_list_release(&options->policies);
+    string_list_release(&options->disabled_packs);
+    string_list_release(&options->sources);
+    environment_release(&options->environment);
+    settings_release(&options->configured);
+}
+
+static bool check_choice(const char *value, const char *const *choices, struct error *error)
+{
+    AUTO_BUFFER struct buffer known = {0};
+    for (size_t i = 0; choices[i]; i++) {
+        if (!strcmp(value, choices[i]))
+            return true;
+        buffer_put_format(&known, "%s%s", i ? ", " : "", choices[i]);
+    }
+    return fail(error, ERROR_USAGE, "'%s' is not one of %s", value, buffer_string(&known));
+}
+
+static bool parse_identity(const char *value, struct digest *identity, struct error *error)
+{
+    struct reader reader = reader_of(span_of_string(value));
+    reader_accept(&reader, "sha256:");
+    return text_from_hex(reader.rest, identity->bytes, DIGEST_SIZE) ||
+           fail(error, ERROR_USAGE,
+                "'%s' is not sha256: and 64 hex digits; 'rvm inspect' prints a container's", value);
+}
+
+static bool parse_memory(const char *value, uint64_t *memory, struct error *error)
+{
+    if (!text_parse_size(value, memory, error))
+        return false;
+    if (*memory < VMM_MIN_MEMORY || *memory > VMM_MAX_MEMORY)
+        return fail(error, ERROR_USAGE, "'%s' is not from %zuM to %zuG; write a size such as 512M",
+                    value, VMM_MIN_MEMORY / MIB, VMM_MAX_MEMORY / GIB);
+    *memory = align_up(*memory, MEMORY_STEP);
+    return true;
+}
+
+static bool parse_cpus(const char *value, uint64_t *cpus, struct error *error)
+{
+    return (text_parse_u64(span_of_string(value), cpus) && *cpus > 0) ||
+           fail(error, ERROR_USAGE, "'%s' is not a whole number of CPUs, 1 or more", value);
+}
+
+static bool check_workdir(const char *value, struct error *error)
+{
+    return value[0] == '/' ||
+           fail(error, ERROR_USAGE, "'%s' is not an absolute path in the guest, such as /workspace",
+                value);
+}
+
+static bool apply(struct run_options *options, enum run_option option, const char *value,
+                  struct error *error)
+{
+    switch (option) {
+    case OPTION_KEY:
+        string_list_add(&options->keys, value);
+        return true;
+    case OPTION_IDENTITY:
+        options->has_identity = true;
+        return parse_identity(value, &options->identity, error);
+    case OPTION_BASE:
+        options->base = value;
+        return true;
+    case OPTION_GRANT:
+        string_list_add(&options->grants, value);
+        return true;
+    case OPTION_POLICY:
+        string_list_add(&options->policies, value);
+        return true;
+    case OPTION_NO_PACK:
+        string_list_add(&options->disabled_packs, value);
+        return true;
+    case OPTION_QUOTA:
+        return quotas_set(&options->quotas, value, error);
+    case OPTION_MEMORY:
+        return parse_memory(value, &options->memory, error);
+    case OPTION_CPUS:
+        return parse_cpus(value, &options->cpus, error);
+    case OPTION_TIMEOUT:
+        return text_parse_duration(value, &options->timeout, error);
+    case OPTION_ENV_FILE:
+        string_list_add(&options->sources, value);
+        return environment_read_file(&options->environment, value, error);
+    case OPTION_ENV:
+        return environment_give(&options->environment, value, error);
+    case OPTION_WORKDIR:
+        options->workdir = value;
+        return check_workdir(value, error);
+    case OPTION_GUEST:
+        options->guest = value;
+        return check_choice(value, guests, error);
+    case OPTION_BACKEND:
+        options->backend = value;
+        return check_choice(value, backends, error);
+    case OPTION_WAIVE:
+        return jail_layer_waive(value, &options->waived, error);
+    case OPTION_EVIDENCE:
+        options->evidence = value;
+        return true;
+    case OPTION_NONCE:
+        options->nonce = value;
+        return report_check_nonce(value, error);
+    case OPTION_SYNC:
+        options->sync = strcmp(value, "every") ? WITNESS_SYNC_GROUP : WITNESS_SYNC_EVERY;
+        return check_choice(value, sync_modes, error);
+    case OPTION_JSON:
+        options->json = true;
+        return true;
+    case OPTION_CONFIG:
+        string_list_add(&options->sources, value);
+        return true;
+    case OPTION_COUNT:
+        break;
+    }
+    return fail(error, ERROR_INTERNAL, "there is no such option");
+}
+
+static bool apply_each(struct run_options *options, const struct settings *settings,
+                       enum run_option option, struct error *error)
+{
+    const struct string_list *values = &settings->values[option];
+    for (size_t i = 0; i < values->count; i++) {
+        /* An unset shell variable must not pass for "no policy" or "no identity". */
+        if (!*values->items[i] && option_shape(option) != SHAPE_SWITCH)
+            return fail(error, ERROR_USAGE, "the value is empty; give one, or leave it out");
+        if (!apply(options, option, values->items[i], error))
+            return false;
+    }
+    return true;
+}
+
+static bool apply_config(struct run_options *options, const struct settings *flags,
+                         struct error *error)
+{
+    const struct string_list *paths = &flags->values[OPTION_CONFIG];
+    if (paths->count == 0)
+        return true;
+    if (paths->count > 1)
+        return fail(error, ERROR_USAGE, "--config is given twice; merge the files into one");
+    if (!settings_read_config(&options->configured, paths->items[0], error))
+        return fail_within(error, "--config");
+    for (enum run_option option = 0; option < OPTION_COUNT; option++) {
+        bool replaced = flags->values[option].count && option_shape(option) != SHAPE_NAMED;
+        if (!replaced && !apply_each(options, &options->configured, option, error))
+            return fail_within(error, "%s: \"%s\"", paths->items[0], option_name(option));
+    }
+    return true;
+}
+
+bool options_resolve(struct run_options *options, const struct settings *flags, struct error *error)
+{
+    options->quotas = quotas_default();
+    options->memory = DEFAULT_MEMORY;
+    options->cpus = 1;
+    options->backend = backends[0];
+    options->sync = WITNESS_SYNC_GROUP;
+
+    if (!apply_config(options, flags, error))
+        return false;
+    for (enum run_option option = 0; option < OPTION_COUNT; option++) {
+        if (!apply_each(options, flags, option, error))
+            return fail_within(error, "--%s", option_name(option));
+    }
+    return true;
+}

@@ -1,0 +1,50 @@
+/* What the operator asks of a run, with the defaults filled in. */
+#pragma once
+
+#include "attest/witness.h"
+#include "partition/environment.h"
+#include "partition/settings.h"
+#include "policy/quota.h"
+
+/*
+ * Starts as {0}. The caller fills in the first two members and options_resolve the rest. Options
+ * that name a key, a file or a grant stay as text: the launch judges those, and records a refusal.
+ */
+struct run_options {
+    const char *container;
+    struct string_list arguments; /* for after the entry point's own */
+
+    struct string_list keys;
+    bool has_identity;
+    struct digest identity;
+    const char *base;
+
+    struct string_list grants;
+    struct string_list policies;
+    struct string_list disabled_packs;
+    struct quotas quotas;
+
+    uint64_t memory;
+    uint64_t cpus;
+    uint64_t timeout; /* nanoseconds; 0 for none */
+    struct environment environment;
+    const char *workdir;
+    const char *guest; /* NULL leaves it to the container */
+    const char *backend;
+    unsigned waived;
+
+    const char *evidence;
+    const char *nonce;
+    enum witness_sync sync;
+    bool json;
+
+    struct string_list sources; /* the config and env files that were read */
+    struct settings configured;
+};
+
+#define AUTO_RUN_OPTIONS AUTO(options_release)
+void options_release(struct run_options *options);
+
+/* The defaults, then the config file that `flags` names, if any, then `flags`, which it borrows. */
+MUST_CHECK bool options_resolve(struct run_options *options, const struct settings *flags,
+                                struct error *error);

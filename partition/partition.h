@@ -1,0 +1,60 @@
+/* One partition, from its options to its closed log. The process that runs it is its supervisor. */
+#pragma once
+
+#include "broker/broker.h"
+#include "partition/machine.h"
+#include "partition/notices.h"
+#include "policy/gate.h"
+
+struct partition {
+    const struct run_options *options;
+    struct partition_id id;
+    struct notices notices;
+
+    struct plan plan;
+    struct machine machine;
+
+    struct signing_key host_key;
+    struct witness *witness; /* NULL if no evidence could be kept */
+    char *evidence;          /* its folder; NULL likewise */
+
+    struct loop loop;
+    struct gate gate;
+    struct key_text publisher; /* what the gate's agent points at */
+    struct granted_folder folders[GRANT_MAX_COUNT];
+    size_t folder_count;
+    struct broker *broker;
+
+    /* See supervise.c. */
+    struct watch signals;
+    struct watch vmm_events;
+    struct timer timeout;
+    struct timer grace;
+    struct timer last_word;
+    size_t connections;
+    int stop_signal; /* the first that the operator sent, or 0 */
+    uint64_t stop_time;
+    bool vmm_stopped;
+    bool session_over;
+    struct ending vmm_ending; /* once vmm_stopped */
+
+    /* The result. */
+    bool ended;
+    struct ending ending;
+    struct broker_summary streams;
+};
+
+/*
+ * Launches the partition, supervises it to its end, and closes its log. Whatever happens, `ending`
+ * then says what; `say` has been given rvm's own words about it. It takes over the process's
+ * signals and standard streams, so call it once, from the main thread.
+ */
+void partition_run(struct partition *partition, const struct run_options *options,
+                   void (*say)(const char *line));
+
+/* The container's identity, or NULL if it could not be read. */
+const struct digest *partition_artifact(const struct partition *partition);
+
+/* For a partition that has run. Waits until the VM is gone. */
+#define AUTO_PARTITION AUTO(partition_release)
+void partition_release(struct partition *partition);

@@ -1,0 +1,142 @@
+#include "partition/plan.h"
+
+#include <string.h>
+
+#include "policy/path.h"
+#include "rvf/base.h"
+
+#define DEFAULT_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define DEFAULT_HOME "HOME=/root"
+
+void plan_release(struct plan *plan)
+{
+    policy_set_release(&plan->policies);
+    grants_release(&plan->grants);
+    environment_release(&plan->environment);
+    string_list_release(&plan->arguments);
+    container_release(&plan->base);
+    container_release(&plan->agent);
+}
+
+bool plan_verify(struct plan *plan, const struct run_options *options, struct error *error)
+{
+    if (!container_load(&plan->agent, options->container, error))
+        return false;
+    AUTO_KEY_LIST struct key_list keys = {0};
+    for (size_t i = 0; i < options->keys.count; i++) {
+        if (!key_list_add_argument(&keys, options->keys.items[i], error))
+            return false;
+    }
+    struct acceptance acceptance = {
+        .keys = keys.keys,
+        .key_count = keys.count,
+        .identity = options->has_identity ? &options->identity : NULL,
+    };
+    return container_verify(&plan->agent, &acceptance, error) &&
+           base_load(&plan->base, &plan->agent, options->base, &acceptance, error);
+}
+
+static void add_all(struct string_list *list, const struct string_list *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        string_list_add(list, more->items[i]);
+}
+
+/* A later layer of settings wins: the base's, the container's, then the operator's. */
+static void overlay(struct plan *plan, const char *const *variables, size_t count,
+                    const char *workdir)
+{
+    for (size_t i = 0; i < count; i++)
+        environment_set(&plan->environment, variables[i]);
+    if (workdir)
+        plan->workdir = workdir;
+}
+
+bool plan_entry(struct plan *plan, const struct run_options *options, struct error *error)
+{
+    static const char *const defaults[] = {DEFAULT_PATH, DEFAULT_HOME};
+    const struct run_spec *base = &plan->base.manifest.run;
+    const struct run_spec *agent = &plan->agent.manifest.run;
+    overlay(plan, defaults, COUNT_OF(defaults), "/");
+    overlay(plan, base->env.items, base->env.count, base->workdir);
+    overlay(plan, agent->env.items, agent->env.count, agent->workdir);
+    overlay(plan, (const char *const *)options->environment.items, options->environment.count,
+            options->workdir);
+
+    add_all(&plan->arguments, agent->entry.count ? &agent->entry : &base->entry);
+    plan->signed_arguments = plan->arguments.count;
+    add_all(&plan->arguments, &options->arguments);
+    return plan->arguments.count > 0 ||
+           fail(error, ERROR_USAGE, "%s has no entry point; name a program after --",
+                options->container);
+}
+
+/* This comes before the grant's own syntax, since no spelling of it would help. */
+static bool check_declared(const struct container *agent, const char *text, struct error *error)
+{
+    enum capability_class class;
+    if (!class_parse(span_of(text, strcspn(text, "=")), &class, error))
+        return fail_within(error, "--grant %s", text);
+    return agent->manifest.classes.has[class] ||
+           fail(error, ERROR_POLICY,
+                "--grant %s: %s does not declare the class %s; leave the grant out, or have its "
+                "publisher create it with --cap %s",
+                text, agent->path, class_name(class), class_name(class));
+}
+
+/* One guest path has one owner, so that a receipt's resource names one file on the host. */
+static bool check_apart(const char *scope, const char *other, struct error *error)
+{
+    struct span first = span_of_string(scope);
+    struct span second = span_of_string(other);
+    return (!path_is_within(first, second) && !path_is_within(second, first)) ||
+           fail(error, ERROR_POLICY,
+                "the granted folder %s overlaps %s in the guest; grant it at another path", scope,
+                other);
+}
+
+static bool check_newest_place(const struct grants *grants, struct error *error)
+{
+    const char *scope = grants->items[grants->count - 1].scope;
+    for (size_t i = 0; i + 1 < grants->count; i++) {
+        if (!check_apart(scope, grants->items[i].scope, error))
+            return false;
+    }
+    return check_apart(scope, "/dev", error) && check_apart(scope, "/proc", error);
+}
+
+bool plan_grants(struct plan *plan, const struct run_options *options, struct error *error)
+{
+    for (size_t i = 0; i < options->grants.count; i++) {
+        const char *text = options->grants.items[i];
+        if (!check_declared(&plan->agent, text, error) || !grants_add(&plan->grants, text, error) ||
+            !check_newest_place(&plan->grants, error))
+            return false;
+    }
+    return true;
+}
+
+bool plan_policy(struct plan *plan, const struct run_options *options, struct error *error)
+{
+    const struct string_list *disabled = &options->disabled_packs;
+    if (!policy_set_add_packs(&plan->policies, disabled->items, disabled->count, error))
+        return false;
+    for (size_t i = 0; i < options->policies.count; i++) {
+        if (!policy_set_add_file(&plan->policies, POLICY_OPERATOR, options->policies.items[i],
+                                 error))
+            return false;
+    }
+    const struct payload *sealed = manifest_payload(&plan->agent.manifest, PAYLOAD_POLICY);
+    if (!sealed)
+        return true;
+    AUTO_FREE char *origin = string_format("the policy in %s", plan->agent.path);
+    return policy_set_add(&plan->policies, POLICY_PUBLISHER, origin,
+                          container_bytes(&plan->agent, sealed), error);
+}
+
+const char *plan_guest(const struct plan *plan, const struct run_options *options)
+{
+    if (options->guest)
+        return options->guest;
+    return plan->agent.manifest.run.guest ? plan->agent.manifest.run.guest : "micro";
+}

@@ -1,0 +1,46 @@
+/*
+ * The plan: what will run, and with what authority. Making one needs no KVM and starts nothing.
+ * Call the steps in the order given. Each borrows the options.
+ */
+#pragma once
+
+#include "partition/options.h"
+#include "policy/grant.h"
+#include "policy/policy_set.h"
+#include "rvf/container.h"
+
+/* Starts as {0}. */
+struct plan {
+    /* After plan_verify. */
+    struct container agent;
+    struct container base; /* its path is NULL if there is none */
+
+    /* After plan_entry. */
+    struct string_list arguments;
+    size_t signed_arguments; /* how many of them, from the first, a manifest gave */
+    struct environment environment;
+    const char *workdir;
+
+    /* After plan_grants and plan_policy. */
+    struct grants grants;
+    struct policy_set policies;
+};
+
+void plan_release(struct plan *plan);
+
+/* Copies the container and its base into sealed memory, and decides whether they may run. */
+MUST_CHECK bool plan_verify(struct plan *plan, const struct run_options *options,
+                            struct error *error);
+
+MUST_CHECK bool plan_entry(struct plan *plan, const struct run_options *options,
+                           struct error *error);
+
+/* A capability exists only where the manifest declares its class and the operator grants it. */
+MUST_CHECK bool plan_grants(struct plan *plan, const struct run_options *options,
+                            struct error *error);
+
+MUST_CHECK bool plan_policy(struct plan *plan, const struct run_options *options,
+                            struct error *error);
+
+/* The operator's choice, else the container's, else "micro". */
+const char *plan_guest(const struct plan *plan, const struct run_options *options);

@@ -1,0 +1,128 @@
+#include "partition/roots.h"
+
+#include <libgen.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "partition/machine.h"
+#include "support/file.h"
+#include "support/home.h"
+
+#define PROJECT_FILE "rvforge.json"
+#define PUBLISHER_KEY_FILE "rvforge-publisher.key"
+#define MAX_FILE_SIZE MIB
+
+enum reach {
+    HIDDEN,
+    READ_ONLY,
+};
+
+void roots_release(struct roots *roots)
+{
+    for (size_t i = 0; i < roots->count; i++)
+        free((char *)roots->items[i].path);
+    free(roots->items);
+    *roots = (struct roots){0};
+}
+
+static void add(struct roots *roots, const char *path, enum reach reach)
+{
+    bool readable = reach == READ_ONLY;
+    for (size_t i = 0; i < roots->count; i++) {
+        if (!strcmp(roots->items[i].path, path) && roots->items[i].readable == readable)
+            return;
+    }
+    roots->items = memory_resize(roots->items, roots->count + 1, sizeof *roots->items);
+    roots->items[roots->count++] = (struct trust_root){string_copy(path), readable};
+}
+
+/* An option may be a key's text or a pipe instead, and neither lies in a granted folder. */
+static bool add_if_file(struct roots *roots, const char *path, enum reach reach)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return false;
+    add(roots, path, reach);
+    return true;
+}
+
+/* The project file is held too, or one run could point it away from the key for the next. */
+static void add_project(struct roots *roots, const char *folder)
+{
+    AUTO_FREE char *usual_key = string_format("%s/" PUBLISHER_KEY_FILE, folder);
+    add_if_file(roots, usual_key, HIDDEN);
+
+    AUTO_FREE char *project_path = string_format("%s/" PROJECT_FILE, folder);
+    if (!add_if_file(roots, project_path, READ_ONLY))
+        return;
+    struct error unusable; /* then it names no key to `rvm create` either */
+    AUTO_JSON cJSON *project = json_read_file(project_path, MAX_FILE_SIZE, &unusable);
+    const char *named = json_get_string(json_get(project, "publisher"), "keyFile");
+    if (named) {
+        AUTO_FREE char *beneath = string_format("%s/%s", folder, named);
+        add_if_file(roots, named[0] == '/' ? named : beneath, HIDDEN);
+    }
+}
+
+static void add_project_beside(struct roots *roots, const char *file)
+{
+    AUTO_FREE char *scratch = string_copy(file);
+    add_project(roots, dirname(scratch));
+}
+
+static bool may_hold_private_key(const char *path)
+{
+    struct error unreadable;
+    AUTO_BUFFER struct buffer text = {0};
+    bool may = !file_read_text(path, MAX_FILE_SIZE, &text, &unreadable) ||
+               strcasestr(buffer_string(&text), "private") || strstr(buffer_string(&text), "\"d\"");
+    sodium_memzero(text.data, text.length);
+    return may;
+}
+
+/* --key takes a private key file too, and NAME.pub usually has a NAME.key. */
+static void add_key(struct roots *roots, const char *argument)
+{
+    if (!add_if_file(roots, argument, READ_ONLY))
+        return;
+    if (may_hold_private_key(argument))
+        add(roots, argument, HIDDEN);
+    const char *suffix = strrchr(argument, '.');
+    if (suffix && !strcmp(suffix, ".pub")) {
+        AUTO_FREE char *twin = string_format("%.*s.key", (int)(suffix - argument), argument);
+        add_if_file(roots, twin, HIDDEN);
+    }
+    add_project_beside(roots, argument);
+}
+
+static bool add_own_files(struct roots *roots, struct error *error)
+{
+    AUTO_FREE char *supervisor = realpath("/proc/self/exe", NULL);
+    if (!supervisor)
+        return fail_errno(error, "cannot find rvm's own program through /proc/self/exe");
+    AUTO_FREE char *state = home_path("", error);
+    AUTO_FREE char *vmm = home_companion(MACHINE_VMM_FILE, error);
+    AUTO_FREE char *kernel = home_companion(MACHINE_KERNEL_FILE, error);
+    if (!state || !vmm || !kernel)
+        return false;
+    add(roots, state, HIDDEN);
+    add(roots, supervisor, HIDDEN);
+    add(roots, vmm, HIDDEN);
+    add(roots, kernel, HIDDEN);
+    return true;
+}
+
+bool roots_gather(struct roots *roots, const struct run_options *options, struct error *error)
+{
+    add_project(roots, ".");
+    add_project_beside(roots, options->container);
+    for (size_t i = 0; i < options->keys.count; i++)
+        add_key(roots, options->keys.items[i]);
+    for (size_t i = 0; i < options->policies.count; i++)
+        add_if_file(roots, options->policies.items[i], READ_ONLY);
+    for (size_t i = 0; i < options->sources.count; i++)
+        add_if_file(roots, options->sources.items[i], READ_ONLY);
+    return add_own_files(roots, error);
+}

@@ -1,0 +1,54 @@
+/* The options of a run as they were written, in flags or a config file, and not yet understood. */
+#pragma once
+
+#include "rvf/manifest.h"
+
+/* Options are applied in this order, so --env wins over --env-file. */
+enum run_option {
+    OPTION_KEY,
+    OPTION_IDENTITY,
+    OPTION_BASE,
+    OPTION_GRANT,
+    OPTION_POLICY,
+    OPTION_NO_PACK,
+    OPTION_QUOTA,
+    OPTION_MEMORY,
+    OPTION_CPUS,
+    OPTION_TIMEOUT,
+    OPTION_ENV_FILE,
+    OPTION_ENV,
+    OPTION_WORKDIR,
+    OPTION_GUEST,
+    OPTION_BACKEND,
+    OPTION_WAIVE,
+    OPTION_EVIDENCE,
+    OPTION_NONCE,
+    OPTION_SYNC,
+    OPTION_JSON,
+    OPTION_CONFIG,
+    OPTION_COUNT
+};
+
+enum option_shape {
+    SHAPE_SWITCH, /* no value */
+    SHAPE_SINGLE,
+    SHAPE_LIST,  /* repeats; flags replace the config's whole list */
+    SHAPE_NAMED, /* repeats, setting things by name; flags override the config name by name */
+};
+
+const char *option_name(enum run_option option);
+enum option_shape option_shape(enum run_option option);
+
+/* Starts as {0}. Owns its strings. */
+struct settings {
+    struct string_list values[OPTION_COUNT]; /* a switch that is on holds one empty string */
+};
+
+#define AUTO_SETTINGS AUTO(settings_release)
+void settings_release(struct settings *settings);
+
+void settings_add(struct settings *settings, enum run_option option, const char *value);
+
+/* Adds the members of a JSON config file. An unknown one is an error. */
+MUST_CHECK bool settings_read_config(struct settings *settings, const char *path,
+                                     struct error *error);

@@ -1,0 +1,258 @@
+#include "partition/supervise.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "partition/channel.h"
+#include "support/clock.h"
+
+/* From a signal to the forced end. */
+#define GRACE_SECONDS 10
+/* timeout(1) and shells signal a process and then its group: that is one request, not two. */
+#define SIGNAL_ECHO (200 * MILLISECOND)
+/* A session that breaks off is usually a VM that has died, and the VMM is about to say how. */
+#define LAST_WORD_WAIT (2 * SECOND)
+/* Every guest opens its session and standard input at once, and then its folders. */
+#define FIRST_CONNECTIONS 2
+
+/* The first ending stands. */
+static void end(struct partition *partition, struct ending ending)
+{
+    if (!partition->ended)
+        partition->ending = ending;
+    partition->ended = true;
+}
+
+/* What the guest sent before its VM stopped is still served, and may hold a proper exit. */
+static void end_if_drained(struct partition *partition)
+{
+    if (partition->vmm_stopped && (partition->session_over || partition->connections == 0))
+        end(partition, partition->vmm_ending);
+}
+
+static void stop_vmm(struct partition *partition, const char *reason, const char *message)
+{
+    partition->vmm_stopped = true;
+    partition->vmm_ending = ending_failed(reason, message);
+    loop_unwatch(&partition->loop, &partition->vmm_events);
+    vmm_kill(&partition->machine.vmm);
+    end_if_drained(partition);
+}
+
+static bool offer_sockets(struct partition *partition, size_t wanted, struct error *error)
+{
+    struct vmm *vmm = &partition->machine.vmm;
+    while (vmm->spare_sockets < wanted && partition->connections < BROKER_MAX_CONNECTIONS) {
+        int socket = vmm_offer_socket(vmm, error);
+        if (socket < 0 || !broker_adopt(partition->broker, socket, error))
+            return false;
+        partition->connections++;
+    }
+    return true;
+}
+
+/* A VMM that has just died takes no socket either, and its own account is the better one. */
+static void fail_unless_explained(struct partition *partition, const char *reason,
+                                  const char *message)
+{
+    partition->vmm_ending = ending_failed(reason, message);
+    loop_arm(&partition->loop, &partition->last_word, clock_monotonic() + LAST_WORD_WAIT);
+}
+
+static void on_no_last_word(struct timer *timer)
+{
+    struct partition *partition = CONTAINER_OF(timer, struct partition, last_word);
+    if (!partition->vmm_stopped)
+        end(partition, partition->vmm_ending);
+}
+
+static void keep_a_socket_spare(struct partition *partition)
+{
+    struct error error;
+    if (!partition->vmm_stopped && !partition->session_over && !offer_sockets(partition, 1, &error))
+        fail_unless_explained(partition, "host-fault", error.text);
+}
+
+/* One event a turn, so that a VMM that never stops talking cannot starve the timers. */
+static void on_vmm_event(struct watch *watch, uint32_t events)
+{
+    (void)events;
+    struct partition *partition = CONTAINER_OF(watch, struct partition, vmm_events);
+    struct vmm_event event;
+    struct error error;
+    if (!vmm_next_event(&partition->machine.vmm, VMM_POLL, &event, &error))
+        stop_vmm(partition, "protocol-violation", error.text);
+    else if (event.kind == VMM_WANTS_SOCKET)
+        keep_a_socket_spare(partition);
+    else if (event.kind == VMM_LOG)
+        notices_kernel_log(&partition->notices, span_of(event.text, event.length));
+    else if (event.kind == VMM_STOPPED)
+        stop_vmm(partition, vmm_stop_name(event.stop), event.text);
+    else if (event.kind == VMM_FAILED)
+        stop_vmm(partition, "host-fault", event.text);
+}
+
+static void on_session_end(void *owner, const struct broker_end *how)
+{
+    struct partition *partition = owner;
+    partition->session_over = true;
+    switch (how->cause) {
+    case BROKER_END_EXIT:
+        end(partition, ending_from_guest(how->exit, partition->plan.arguments.items[0],
+                                         partition->options->memory));
+        break;
+    case BROKER_END_HANGUP:
+        if (partition->vmm_stopped)
+            end_if_drained(partition);
+        else
+            fail_unless_explained(partition, "protocol-violation", how->error.text);
+        break;
+    case BROKER_END_VIOLATION:
+        end(partition, ending_failed("protocol-violation", how->error.text));
+        break;
+    case BROKER_END_REFUSALS:
+        end(partition, ending_of("quota", "refusals", EXIT_RVM_FAILED, "%s", how->error.text));
+        break;
+    case BROKER_END_FAILURE:
+        end(partition, ending_failed("host-fault", how->error.text));
+        break;
+    }
+}
+
+static void on_connection_closed(void *owner)
+{
+    struct partition *partition = owner;
+    partition->connections--;
+    keep_a_socket_spare(partition);
+    end_if_drained(partition);
+}
+
+static void on_refusal(void *owner, const struct decision_receipt *receipt)
+{
+    notices_refusal(&((struct partition *)owner)->notices, receipt);
+}
+
+static void on_missing_call(void *owner, uint32_t number)
+{
+    notices_missing_call(&((struct partition *)owner)->notices, number);
+}
+
+static void on_out_of_memory_kill(void *owner, struct span name)
+{
+    notices_out_of_memory_kill(&((struct partition *)owner)->notices, name);
+}
+
+static void on_timeout(struct timer *timer)
+{
+    struct partition *partition = CONTAINER_OF(timer, struct partition, timeout);
+    end(partition,
+        ending_of("timeout", "timeout", EXIT_TIMED_OUT,
+                  "the agent timed out after %gs and was ended; give it longer with --timeout",
+                  (double)partition->options->timeout / SECOND));
+}
+
+static void force_end(struct partition *partition)
+{
+    end(partition, ending_of("signalled", "forced", EXIT_SIGNAL_BASE + partition->stop_signal,
+                             "the agent did not exit on SIG%s, so its partition was ended",
+                             sigabbrev_np(partition->stop_signal)));
+}
+
+static void on_grace_over(struct timer *timer)
+{
+    force_end(CONTAINER_OF(timer, struct partition, grace));
+}
+
+static void on_signal(struct watch *watch, uint32_t events)
+{
+    (void)events;
+    struct partition *partition = CONTAINER_OF(watch, struct partition, signals);
+    struct signalfd_siginfo received;
+    if (read(watch->fd, &received, sizeof received) != sizeof received)
+        return;
+    uint64_t now = clock_monotonic();
+    if (!partition->stop_signal) {
+        partition->stop_signal = (int)received.ssi_signo;
+        partition->stop_time = now;
+        broker_signal(partition->broker, partition->stop_signal);
+        loop_arm(&partition->loop, &partition->grace, now + GRACE_SECONDS * SECOND);
+    } else if (now - partition->stop_time > SIGNAL_ECHO) {
+        force_end(partition);
+    }
+}
+
+static sigset_t stop_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    /* A blocked signal is queued even while it is ignored, which would undo nohup. */
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&set, SIGHUP);
+    return set;
+}
+
+void supervise_hold_signals(void)
+{
+    sigset_t set = stop_signals();
+    INVARIANT(sigprocmask(SIG_BLOCK, &set, NULL) == 0);
+}
+
+void supervise_release_signals(void)
+{
+    sigset_t set = stop_signals();
+    /* One that came too late for the agent must not change the status that the log records. */
+    while (sigtimedwait(&set, NULL, &(struct timespec){0}) > 0) {
+    }
+    INVARIANT(sigprocmask(SIG_UNBLOCK, &set, NULL) == 0);
+}
+
+bool supervise_prepare(struct partition *partition, struct error *error)
+{
+    static const struct broker_events events = {
+        .ended = on_session_end,
+        .connection_closed = on_connection_closed,
+        .refused = on_refusal,
+        .missing_call = on_missing_call,
+        .out_of_memory_kill = on_out_of_memory_kill,
+    };
+    partition->timeout.expired = on_timeout;
+    partition->grace.expired = on_grace_over;
+    partition->last_word.expired = on_no_last_word;
+    partition->vmm_events = (struct watch){partition->machine.vmm.control, on_vmm_event, 0};
+
+    sigset_t set = stop_signals();
+    int signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (signals < 0)
+        return fail_errno(error, "cannot watch for signals");
+    partition->signals = (struct watch){signals, on_signal, 0};
+
+    struct loop *loop = &partition->loop;
+    return loop_open(loop, error) && loop_watch(loop, &partition->signals, EPOLLIN, error) &&
+           loop_watch(loop, &partition->vmm_events, EPOLLIN, error) &&
+           channel_open(partition, &events, error);
+}
+
+static bool start(struct partition *partition, struct error *error)
+{
+    size_t sockets = FIRST_CONNECTIONS + partition->folder_count + 1;
+    uint64_t timeout = partition->options->timeout;
+    if (timeout)
+        loop_arm(&partition->loop, &partition->timeout, clock_monotonic() + timeout);
+    return offer_sockets(partition, size_min(sockets, VMM_MAX_SPARE_SOCKETS), error) &&
+           machine_start(&partition->machine, &partition->plan, error);
+}
+
+void supervise_run(struct partition *partition)
+{
+    struct error error;
+    bool healthy = start(partition, &error);
+    while (healthy && !partition->ended)
+        healthy = loop_turn(&partition->loop, &error);
+    if (!healthy)
+        end(partition, ending_failed("host-fault", error.text));
+}

@@ -1,0 +1,19 @@
+/* A partition's life between its launch and its end: the loop, the signals and the timeout. */
+#pragma once
+
+#include "partition/partition.h"
+
+/*
+ * From here on SIGINT, SIGTERM and SIGHUP wait for the loop, so that they cannot leave a log open.
+ * Call it before any thread starts.
+ */
+void supervise_hold_signals(void);
+
+/* Once the log is closed they end the process again, should its last words find no reader. */
+void supervise_release_signals(void);
+
+/* Readies the loop and the channel, for a whole plan and an open witness. */
+MUST_CHECK bool supervise_prepare(struct partition *partition, struct error *error);
+
+/* Starts the guest, and serves it until `ending` is set. */
+void supervise_run(struct partition *partition);
