@@ -15,7 +15,7 @@ VERB int verb_create(int argc, char **argv);
 VERB int verb_init(int argc, char **argv);
 VERB int verb_inspect(int argc, char **argv);
 int verb_key(int argc, char **argv);
-VERB int verb_run(int argc, char **argv);
+int verb_run(int argc, char **argv);
 VERB int verb_trust(int argc, char **argv);
 VERB int verb_validate(int argc, char **argv);
 int verb_witness(int argc, char **argv);

@@ -10,7 +10,8 @@ static void add_concealed(cJSON *parent, const struct plan *plan, const char *te
 {
     struct hasher hasher;
     hasher_start(&hasher);
-    hasher_add(&hasher, span_of(plan->agent.image.identity.bytes, DIGEST_SIZE));
+    hasher_add(&hasher, span_of_string(digest_name(&plan->agent.image.identity).text));
+    hasher_add(&hasher, span_of_string(" "));
     hasher_add(&hasher, span_of_string(text));
     struct digest digest = hasher_digest(&hasher);
     json_add_string(parent, "salted_sha256", digest_hex(&digest).text);

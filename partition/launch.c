@@ -99,34 +99,30 @@ static const char *launch(struct partition *partition, struct error *error)
     struct measurements measurements = {0};
 
     /* The VMM builds an empty VM while the container is copied and hashed. */
-    if (!machine_check(plan_guest(plan, options), options, error) ||
-        !machine_order(machine, options, error))
-        return "machine";
+    machine_order(machine, options);
 
-    /* 1. Seal the container, and verify it. Only then can it choose its guest. */
+    /* 1. Seal the container and its base, and verify them. */
     if (!plan_verify(plan, options, error))
         return "container";
-    if (!machine_check(plan_guest(plan, options), options, error))
-        return "machine";
     if (!plan_entry(plan, options, error))
         return "entry";
 
-    /* 2. Make the capabilities, and put the gate in front of them. */
+    /* 2. Make the capabilities, and put the wall and the gate around them. */
     if (!plan_grants(plan, options, error))
         return "grant";
     if (!plan_policy(plan, options, error))
         return "policy";
+    if (!machine_check(plan_guest(plan, options), options, error) || !machine_await(machine, error))
+        return "machine";
     if (!open_evidence(partition, error))
         return "evidence";
     if (!supervise_prepare(partition, error))
         return "channel";
 
-    /* 3. Measure, and attest. */
-    if (!measure(partition, &measurements, error))
+    /* 3. Measure, sign the report, and write the launch receipt. */
+    if (!measure(partition, &measurements, error) || !attest(partition, &measurements, error))
         return "evidence";
-    if (!machine_await(machine, error))
-        return "machine";
-    return attest(partition, &measurements, error) ? NULL : "evidence";
+    return NULL;
 }
 
 static void refuse(struct partition *partition, const char *reason, const struct error *cause)

@@ -27,7 +27,7 @@ bool machine_check(const char *guest, const struct run_options *options, struct 
     return true;
 }
 
-bool machine_order(struct machine *machine, const struct run_options *options, struct error *error)
+static bool spawn(struct machine *machine, const struct run_options *options, struct error *error)
 {
     AUTO_FREE char *kernel_path = home_companion(MACHINE_KERNEL_FILE, error);
     if (!kernel_path)
@@ -49,8 +49,17 @@ bool machine_order(struct machine *machine, const struct run_options *options, s
            measure_fd(binary, MACHINE_VMM_FILE, &machine->vmm_digest, error);
 }
 
+void machine_order(struct machine *machine, const struct run_options *options)
+{
+    machine->ordered = spawn(machine, options, &machine->fault);
+}
+
 bool machine_await(struct machine *machine, struct error *error)
 {
+    if (!machine->ordered) {
+        *error = machine->fault;
+        return false;
+    }
     struct vmm_event event;
     if (!vmm_next_event(&machine->vmm, VMM_WAIT, &event, error))
         return false;

@@ -18,6 +18,8 @@ struct machine {
     struct vmm vmm;
     struct image kernel;
     struct digest vmm_digest; /* of the descriptor that was executed */
+    bool ordered;
+    struct error fault; /* why not */
 
     /* After machine_await. */
     enum vmm_kvm kvm;
@@ -31,9 +33,11 @@ void machine_release(struct machine *machine);
 MUST_CHECK bool machine_check(const char *guest, const struct run_options *options,
                               struct error *error);
 
-/* Sets the VMM to work, and does not wait for it. No guest instruction runs yet. */
-MUST_CHECK bool machine_order(struct machine *machine, const struct run_options *options,
-                              struct error *error);
+/*
+ * Sets the VMM to work, and does not wait for it. No guest instruction runs yet. A failure is kept
+ * for machine_await, so that a container gets the same verdict on a host without KVM.
+ */
+void machine_order(struct machine *machine, const struct run_options *options);
 
 /* Waits until the VM is built and the VMM has jailed itself. */
 MUST_CHECK bool machine_await(struct machine *machine, struct error *error);

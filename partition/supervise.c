@@ -9,7 +9,7 @@
 #include "support/clock.h"
 
 /* From a signal to the forced end. */
-#define GRACE_SECONDS 10
+#define GRACE (10 * SECOND)
 /* timeout(1) and shells signal a process and then its group: that is one request, not two. */
 #define SIGNAL_ECHO (200 * MILLISECOND)
 /* A session that breaks off is usually a VM that has died, and the VMM is about to say how. */
@@ -153,16 +153,16 @@ static void on_timeout(struct timer *timer)
                   (double)partition->options->timeout / SECOND));
 }
 
-static void force_end(struct partition *partition)
+static void force_end(struct partition *partition, const char *when)
 {
     end(partition, ending_of("signalled", "forced", EXIT_SIGNAL_BASE + partition->stop_signal,
-                             "the agent did not exit on SIG%s, so its partition was ended",
-                             sigabbrev_np(partition->stop_signal)));
+                             "the agent did not exit on SIG%s, so its partition was ended %s",
+                             sigabbrev_np(partition->stop_signal), when));
 }
 
 static void on_grace_over(struct timer *timer)
 {
-    force_end(CONTAINER_OF(timer, struct partition, grace));
+    force_end(CONTAINER_OF(timer, struct partition, grace), "when its grace ran out");
 }
 
 static void on_signal(struct watch *watch, uint32_t events)
@@ -177,9 +177,9 @@ static void on_signal(struct watch *watch, uint32_t events)
         partition->stop_signal = (int)received.ssi_signo;
         partition->stop_time = now;
         broker_signal(partition->broker, partition->stop_signal);
-        loop_arm(&partition->loop, &partition->grace, now + GRACE_SECONDS * SECOND);
+        loop_arm(&partition->loop, &partition->grace, now + GRACE);
     } else if (now - partition->stop_time > SIGNAL_ECHO) {
-        force_end(partition);
+        force_end(partition, "at the second signal");
     }
 }
 

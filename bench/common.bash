@@ -1,0 +1,25 @@
+# Sourced by every benchmark. Leaves it in an empty folder on tmpfs that holds a signed BusyBox
+# agent, which "${RUN[@]}" runs. $DISK is an empty folder on the disk that holds the build.
+set -euo pipefail
+
+BUILD=${RVM_BUILD:-$(realpath "$(dirname "${BASH_SOURCE[0]}")/../build")}
+RESULTS=$BUILD/bench-results
+mkdir -p "$RESULTS"
+TMPFS=$(mktemp -d /dev/shm/rvm-bench.XXXXXX)
+DISK=$(mktemp -d "$BUILD/bench.XXXXXX")
+trap 'rm -rf "$TMPFS" "$DISK"' EXIT
+cd "$TMPFS"
+export RVM_HOME=$TMPFS/home PATH=$BUILD:$PATH
+
+rvm init --keygen >/dev/null
+rvm create busybox.rvf --with /bin/busybox -- /bin/busybox >/dev/null
+RUN=(rvm run busybox.rvf --key rvforge-publisher.pub)
+"${RUN[@]}" --evidence first -- true </dev/null
+echo "KVM: $(rvm attest verify first --key <(rvm key show) --json | jq -r '.. | .virtualization? // empty')"
+
+# verdict WHAT VALUE LIMIT UNIT
+verdict() {
+    awk -v what="$1" -v value="$2" -v limit="$3" -v unit="$4" 'BEGIN {
+        printf "%s: %.2f %s; the target is at most %s: %s\n", what, value, unit, limit,
+            value <= limit ? "met" : "MISSED" }'
+}

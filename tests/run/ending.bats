@@ -1,0 +1,160 @@
+#!/usr/bin/env bats
+# Every way in which a run ends: its status, its message, and a log that says the same.
+
+load common
+
+setup_file() {
+    mkdir -p "$FIXTURES/root/bin"
+    cp "$RVM_BUILD/tests/run_misbehave" "$FIXTURES/root/bin/misbehave"
+    echo text >"$FIXTURES/root/notes"
+    make_agent
+    rvm create any.rvf --root root
+}
+
+setup() {
+    needs_kvm
+    enter_test
+}
+
+program() {
+    rvm run "$FIXTURES/any.rvf" --key "$PUB" --evidence ev "$@"
+}
+
+# on_kernel NAME: runs the agent on one of the tiny kernels of tests/vmm.
+on_kernel() {
+    mkdir bin
+    cp "$RVM_BUILD"/{rvm,rvm-vmm} bin/
+    cp "$RVM_BUILD/tests/guests/$1" bin/rvm-micro
+    bin/rvm run "$AGENT" --key "$PUB" --evidence ev -- true
+}
+
+signal_until_gone() {
+    kill -TERM "$SUPERVISOR" 2>/dev/null
+    is_gone "$SUPERVISOR"
+}
+
+@test "the agent's own status passes through, even one that rvm also uses" {
+    run -137 agent --evidence ev -- sh -c 'exit 137'
+    equals "$output" ""
+    ended_as ev "exited 137 exited"
+}
+
+@test "an agent that dies of a signal gives 128 plus its number" {
+    run -138 agent --evidence ev -- sh -c 'kill -USR1 $$'
+    ended_as ev "signalled 138 signalled"
+}
+
+@test "an entry point that is not there gives 127" {
+    run -127 program -- /bin/absent
+    contains "$output" "rvm: the entry point /bin/absent"
+    ended_as ev "failed 127 entry-not-found"
+}
+
+@test "an entry point that cannot be executed gives 126" {
+    run -126 program -- /notes
+    contains "$output" "rvm: cannot execute the entry point /notes"
+    ended_as ev "failed 126 entry-not-executable"
+}
+
+@test "--timeout ends a spinning guest with 124" {
+    run -124 agent --timeout 300ms --evidence ev -- sh -c 'while :; do :; done'
+    contains "$output" "timed out after 0.3s"
+    ended_as ev "timeout 124 timeout"
+}
+
+@test "--timeout holds while nobody reads the output" {
+    mkfifo unread
+    exec 7<>unread
+    local code=0
+    agent --timeout 300ms --evidence ev -- yes >unread 2>err || code=$?
+    equals "$code" 124
+    ended_as ev "timeout 124 timeout"
+}
+
+@test "running out of memory is reported as that" {
+    run -137 program --memory 16M -- misbehave hoard
+    contains "$output" "ran out of memory: the partition has 16M"
+    ended_as ev "oom 137 out-of-memory"
+}
+
+@test "a missing system call is named when the run fails" {
+    run -1 program -- misbehave kexec 1
+    contains "$output" "lacks the system call kexec_load; --guest linux has it"
+}
+
+@test "a missing system call is only recorded when the run succeeds" {
+    run -0 program -- misbehave kexec 0
+    equals "$output" ""
+    equals "$(receipts ev '.missing_calls // empty')" '["kexec_load"]'
+}
+
+@test "a kernel panic is reported with the end of its log, made inert" {
+    run -125 on_kernel describe
+    contains "$output" 'rvm: guest kernel: '
+    contains "$output" '\x00'
+    contains "${lines[-1]}" "kernel panicked"
+    run -1 grep '[[:cntrl:]]' <<<"$output"
+    ended_as ev "failed 125 panic"
+}
+
+@test "a triple fault is reported as that" {
+    run -125 on_kernel triple_fault
+    equals "${lines[0]}" "rvm: guest kernel: last words"
+    contains "${lines[1]}" triple-faulted
+    ended_as ev "failed 125 triple-fault"
+}
+
+@test "a VMM that is killed is reported, and the log is closed" {
+    start -- sh -c 'echo ready; read -r'
+    kill -KILL "$VMM"
+    exits_with 125
+    contains "$(<err)" VMM
+    ended_as ev "failed 125 host-fault"
+}
+
+@test "no VM outlives a supervisor that gets SIGKILL" {
+    start -- sh -c 'echo ready; while :; do :; done'
+    run -1 is_gone "$VMM"
+    kill -KILL "$SUPERVISOR"
+    exits_with 137
+    eventually is_gone "$VMM"
+    run -2 rvm witness verify ev --key "$HOST_KEY"
+}
+
+@test "SIGINT, SIGTERM and SIGHUP reach the agent, which may end as it likes" {
+    local signal
+    LAUNCHER=(env --default-signal)
+    for signal in INT TERM HUP; do
+        rm -rf ev in out
+        start -- sh -c "trap 'echo caught; exit 7' $signal; echo ready; while :; do :; done"
+        kill "-$signal" "$SUPERVISOR"
+        exits_with 7
+        contains "$(<out)" caught
+        ended_as ev "exited 7 exited"
+        is_gone "$VMM"
+    done
+}
+
+@test "under nohup, a hang-up is not passed on" {
+    LAUNCHER=(nohup)
+    start -- sh -c 'echo ready; read -r'
+    kill -HUP "$SUPERVISOR"
+    echo >&7
+    exits_with 0
+}
+
+@test "a second signal ends an agent that ignores the first" {
+    start -- sh -c 'trap "" TERM; echo ready; read -r'
+    eventually signal_until_gone
+    exits_with 143
+    contains "$(<err)" "at the second signal"
+    ended_as ev "signalled 143 forced"
+}
+
+@test "an agent that ignores a signal is ended after the grace" {
+    start -- sh -c 'trap "" TERM; echo ready; read -r'
+    kill -TERM "$SUPERVISOR"
+    exits_with 143
+    contains "$(<err)" "did not exit on SIGTERM, so its partition was ended when its grace ran out"
+    ended_as ev "signalled 143 forced"
+}
