@@ -11,13 +11,13 @@
 /* One for each verb. argv[0] is the verb's name; the result is the exit status. */
 int verb_attest(int argc, char **argv);
 VERB int verb_base(int argc, char **argv);
-VERB int verb_create(int argc, char **argv);
-VERB int verb_init(int argc, char **argv);
-VERB int verb_inspect(int argc, char **argv);
+int verb_create(int argc, char **argv);
+int verb_init(int argc, char **argv);
+int verb_inspect(int argc, char **argv);
 int verb_key(int argc, char **argv);
 int verb_run(int argc, char **argv);
-VERB int verb_trust(int argc, char **argv);
-VERB int verb_validate(int argc, char **argv);
+int verb_trust(int argc, char **argv);
+int verb_validate(int argc, char **argv);
 int verb_witness(int argc, char **argv);
 
 #define CLI_END (-1)

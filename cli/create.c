@@ -1,0 +1,201 @@
+#include <errno.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "policy/policy_set.h"
+#include "rvf/base.h"
+#include "rvf/pack.h"
+#include "rvf/project.h"
+#include "support/file.h"
+
+#define DEFAULT_OUTPUT "agent.rvf"
+
+static const char help[] =
+    "Usage: rvm create [OUT.rvf] [options] [-- ENTRY ARG...]\n\n"
+    "Packs and signs an agent, by default as " DEFAULT_OUTPUT ". Its name, version and publisher\n"
+    "come from " PROJECT_FILE ", if there is one. Options marked * may be repeated.\n\n"
+    "  --root DIR            the root filesystem\n"
+    "  --add DIR:GUEST_DIR * a folder or a file to add to it\n"
+    "  --with PROGRAM      * a host program to add at its own path, with its libraries\n"
+    "  --base FILE|NAME      the base beneath the root; its identity is signed in\n"
+    "  --from DIR            files to carry as payloads, shown under /agent\n"
+    "  --cap CLASS         * a class of capability that the operator may grant\n"
+    "  --env NAME=VALUE    * a variable for the agent\n"
+    "  --workdir DIR         its working folder\n"
+    "  --guest micro|linux   the guest that it needs\n"
+    "  --policy FILE         a Cedar policy to seal in, which binds every run\n"
+    "  --key-file FILE       the signing key; default: " PROJECT_KEY_FILE "\n"
+    "  --unsigned            sign nothing; it then runs only under --identity\n"
+    "  --force               replace OUT.rvf\n";
+
+struct settings {
+    struct recipe recipe;
+    struct manifest manifest;
+    struct string_list classes;
+    const char *base;
+    const char *policy;
+    const char *key_file;
+    bool is_unsigned;
+    bool force;
+};
+
+static void settings_release(struct settings *settings)
+{
+    string_list_release(&settings->recipe.additions);
+    string_list_release(&settings->recipe.programs);
+    string_list_release(&settings->classes);
+    manifest_release(&settings->manifest);
+}
+
+static bool check_output(const char *output, const char *key_file, bool force, struct error *error)
+{
+    struct stat old;
+    struct stat key;
+    if (stat(output, &old) < 0)
+        return true;
+    if (!S_ISREG(old.st_mode))
+        return fail(error, ERROR_IO, "%s is not a regular file; choose another output", output);
+    if (stat(key_file, &key) == 0 && key.st_dev == old.st_dev && key.st_ino == old.st_ino)
+        return fail(error, ERROR_USAGE, "%s is the signing key; choose another output", output);
+    return force || fail(error, ERROR_IO, "%s already exists; pass --force to replace it", output);
+}
+
+static bool read_key(const char *path, struct signing_key *key, struct error *error)
+{
+    if (key_file_read(path, key, error))
+        return true;
+    if (error->system_code == ENOENT)
+        error_advise(error, "run 'rvm init --keygen', or pass --key-file FILE or --unsigned");
+    error->kind = ERROR_KEY;
+    return false;
+}
+
+static bool describe(struct settings *settings, const struct project *project,
+                     const struct string_list *entry, struct error *error)
+{
+    struct manifest *manifest = &settings->manifest;
+    manifest->name = project->name;
+    manifest->version = project->version;
+    manifest->publisher = project->publisher;
+    manifest->classes = project->classes;
+    for (size_t i = 0; i < settings->classes.count; i++) {
+        if (!class_set_add(&manifest->classes, span_of_string(settings->classes.items[i]), error))
+            return false;
+    }
+    for (size_t i = 0; i < entry->count; i++)
+        string_list_add(&manifest->run.entry, entry->items[i]);
+    if (run_spec_check(&manifest->run, error))
+        return true;
+    error->kind = ERROR_USAGE;
+    return false;
+}
+
+/* The name is the file's, without its folder or extension: the name that it is installed under. */
+static bool name_base(const char *choice, struct run_spec *run, char **name, struct error *error)
+{
+    AUTO_CONTAINER struct container base = {0};
+    if (!base_open(&base, choice, error))
+        return false;
+    *name = string_copy(basename(base.path));
+    char *extension = strrchr(*name, '.');
+    if (extension && strcmp(extension, ".rvf") == 0)
+        *extension = '\0';
+    run->base_name = *name;
+    run->base_identity = base.image.identity;
+    return true;
+}
+
+static bool read_policy(const char *path, struct buffer *stored, struct error *error)
+{
+    AUTO_POLICY_SET struct policy_set set = {0};
+    return file_read(path, POLICY_MAX_FILE_SIZE, stored, error) &&
+           policy_set_add(&set, POLICY_PUBLISHER, path, buffer_span(stored), error);
+}
+
+static void report(struct invocation *invocation, const char *output, const struct writer *writer,
+                   const struct manifest *manifest)
+{
+    struct digest identity = digest_of(buffer_span(&writer->file));
+    struct key_text signer = writer->key ? key_id(&manifest->signer) : (struct key_text){"no one"};
+    cJSON *data = invocation->data;
+    json_add_string(data, "path", output);
+    json_add_u64(data, "size", writer->file.length);
+    json_add_string(data, "sha256", digest_hex(&identity).text);
+    json_add_string(data, "identity", digest_name(&identity).text);
+    json_add_bool(data, "signed", writer->key != NULL);
+    json_add_string(data, "keyId", writer->key ? signer.text : NULL);
+    class_set_to_json(data, "declaredCapabilities", &manifest->classes);
+
+    AUTO_BUFFER struct buffer classes = {0};
+    class_set_put(&classes, &manifest->classes, ", ");
+    command_say(invocation, "Wrote %s (%zu bytes)", output, writer->file.length);
+    command_say(invocation, "  identity      %s", digest_name(&identity).text);
+    command_say(invocation, "  signed by     %s", signer.text);
+    command_say(invocation, "  capabilities  %s",
+                classes.length ? buffer_string(&classes) : "none");
+}
+
+static bool create(struct invocation *invocation, void *argument, struct error *error)
+{
+    struct settings *settings = argument;
+    struct manifest *manifest = &settings->manifest;
+    const char *output =
+        invocation->operands.count ? invocation->operands.items[0] : DEFAULT_OUTPUT;
+    if (settings->is_unsigned && settings->key_file)
+        return fail(error, ERROR_USAGE, "--unsigned and --key-file conflict; give one");
+    AUTO_PROJECT struct project project = {0};
+    if (!project_read(&project, error) ||
+        !describe(settings, &project, &invocation->trailing, error))
+        return false;
+
+    const char *key_file = settings->key_file ? settings->key_file : project.key_file;
+    AUTO_KEY struct signing_key key = {0};
+    AUTO_FREE char *base_name = NULL;
+    AUTO_BUFFER struct buffer stored_policy = {0};
+    if (!check_output(output, key_file, settings->force, error) ||
+        (!settings->is_unsigned && !read_key(key_file, &key, error)) ||
+        (settings->base && !name_base(settings->base, &manifest->run, &base_name, error)) ||
+        (settings->policy && !read_policy(settings->policy, &stored_policy, error)))
+        return false;
+
+    AUTO_WRITER struct writer writer = {.key = settings->is_unsigned ? NULL : &key};
+    struct span policy = buffer_span(&stored_policy);
+    struct recipe recipe = settings->recipe;
+    recipe.policy = settings->policy ? &policy : NULL;
+    recipe.about = project.about;
+    recipe.exclusions = (struct exclusions){writer.key, output, invocation->warnings};
+    if (!pack(&writer, manifest, &recipe, error) ||
+        !file_publish(output, buffer_span(&writer.file), 0644,
+                      settings->force ? FILE_REPLACE_EXISTING : FILE_KEEP_EXISTING, error))
+        return false;
+    report(invocation, output, &writer, manifest);
+    return true;
+}
+
+int verb_create(int argc, char **argv)
+{
+    AUTO(settings_release) struct settings settings = {0};
+    const struct command command = {
+        .help = help,
+        .options =
+            {
+                {"root", .value = &settings.recipe.root},
+                {"add", .values = &settings.recipe.additions},
+                {"with", .values = &settings.recipe.programs},
+                {"base", .value = &settings.base},
+                {"from", .value = &settings.recipe.from},
+                {"cap", .values = &settings.classes},
+                {"env", .values = &settings.manifest.run.env},
+                {"workdir", .value = &settings.manifest.run.workdir},
+                {"guest", .value = &settings.manifest.run.guest},
+                {"policy", .value = &settings.policy},
+                {"key-file", .value = &settings.key_file},
+                {"unsigned", .flag = &settings.is_unsigned},
+                {"force", .flag = &settings.force},
+            },
+        .max_operands = 1,
+        .keeps_trailing = true,
+        .run = create,
+    };
+    return command_main(&command, &settings, argc, argv);
+}
