@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "broker/files/files.h"
 #include "broker/request.h"
 #include "broker/state.h"
 
@@ -18,6 +19,11 @@ struct broker *broker_open(const struct broker_options *options, struct error *e
     input_open(&broker->input, options->stdin_fd);
     if (!session_open(&broker->session, options, error))
         return NULL;
+    if (options->folder_count > 0) {
+        broker->files = files_open(broker, options, error);
+        if (!broker->files)
+            return NULL;
+    }
     return TAKE(broker);
 }
 
@@ -114,6 +120,7 @@ void broker_release(struct broker **broker)
     if (!self)
         return;
     close_connections(self);
+    files_release(&self->files);
     session_close(&self->session, self->loop);
     stream_close(&self->input.stream, self->loop);
     buffer_release(&self->spare_input);

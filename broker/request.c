@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "broker/files/files.h"
+#include "broker/judge.h"
 #include "broker/state.h"
 #include "guest/abi/ninep.h"
 
@@ -12,6 +14,8 @@ struct request_kind {
     bool once;
     /* If so, the body is the scope of a capability of `class`, which the partition must hold. */
     bool privileged;
+    enum capability_class class;
+    enum action action; /* what the gate is asked when it holds none */
     /* Gives the connection its service, or returns an errno. */
     int (*accept)(struct connection *connection, const struct capability *capability);
 };
@@ -20,6 +24,8 @@ struct request_kind {
 static const struct request_kind kinds[] = {
     [CHANNEL_SESSION] = {"session", .once = true, .accept = session_accept},
     [CHANNEL_STDIN] = {"stdin", .once = true, .accept = input_accept},
+    [CHANNEL_FILES] = {"files", .privileged = true, .class = CLASS_FILESYSTEM,
+                       .action = ACTION_FS_LIST, .accept = files_accept},
 };
 
 static const struct request_kind *check_header(struct broker *broker,
@@ -44,8 +50,13 @@ static const struct request_kind *check_header(struct broker *broker,
 
 static int admit(struct connection *connection, const struct request_kind *kind, struct span body)
 {
-    (void)body;
-    return kind->accept(connection, NULL);
+    if (!kind->privileged)
+        return kind->accept(connection, NULL);
+    const struct capability *capability = gate_find(connection->broker->gate, kind->class, body);
+    if (capability)
+        return kind->accept(connection, capability);
+    struct request request = {.action = kind->action, .file = {body, FILE_KIND_FOLDER}};
+    return judge_refuse(connection->broker, "attach", &request);
 }
 
 static size_t serve_request(struct connection *connection, struct span input)

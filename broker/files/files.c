@@ -1,0 +1,118 @@
+#include "broker/files/files.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "broker/descriptor.h"
+#include "broker/files/fid.h"
+
+/* Open files leave this many descriptors to the connections, and to the rest of the supervisor. */
+#define RESERVED_DESCRIPTORS (BROKER_MAX_CONNECTIONS + GRANT_MAX_COUNT + FILES_MAX_RENAME_DEPTH * 3)
+
+static size_t open_limit(void)
+{
+    struct rlimit limit;
+    INVARIANT(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    size_t reserved = size_min(RESERVED_DESCRIPTORS, limit.rlim_cur / 2);
+    return size_min(FILES_MAX_OPEN, limit.rlim_cur - reserved);
+}
+
+static bool add_roots(struct pins *pins, const struct broker_options *options, struct error *error)
+{
+    for (size_t i = 0; i < options->root_count; i++) {
+        if (!pins_add_root(pins, &options->roots[i], error))
+            return false;
+    }
+    struct descriptor_path evidence = descriptor_path(witness_folder(options->witness));
+    return pins_add_root(pins, &(struct trust_root){.path = evidence.text}, error);
+}
+
+static bool add_folder(struct files *files, const struct granted_folder *granted,
+                       struct error *error)
+{
+    struct stat status;
+    if (fstat(granted->fd, &status) < 0)
+        return fail_errno(error, "cannot examine the folder granted as %s", granted->guest_path);
+    struct folder *folder = &files->folders[files->folder_count++];
+    *folder = (struct folder){
+        .granted = *granted,
+        .capability =
+            gate_find(files->broker->gate, CLASS_FILESYSTEM, span_of_string(granted->guest_path)),
+        .identity = identity_of(&status),
+    };
+    INVARIANT(folder->capability);
+    return pins_check_grant(&files->pins, granted, error);
+}
+
+struct files *files_open(struct broker *broker, const struct broker_options *options,
+                         struct error *error)
+{
+    AUTO(files_release) struct files *files = memory_new(1, sizeof *files);
+    files->broker = broker;
+    files->folders = memory_new(options->folder_count, sizeof *files->folders);
+    files->open_limit = open_limit();
+    files->digest_credit = HANDLE_FIRST_CREDIT;
+    if (!add_roots(&files->pins, options, error))
+        return NULL;
+    for (size_t i = 0; i < options->folder_count; i++) {
+        if (!add_folder(files, &options->folders[i], error))
+            return NULL;
+    }
+    return TAKE(files);
+}
+
+void files_release(struct files **files)
+{
+    struct files *self = TAKE(*files);
+    if (!self)
+        return;
+    INVARIANT(!self->mounts && self->fid_count == 0 && self->path_bytes == 0 &&
+              self->open_count == 0);
+    pins_release(&self->pins);
+    qid_map_release(&self->qids);
+    free(self->folders);
+    free(self);
+}
+
+static void mount_close(struct connection *connection)
+{
+    struct mount *mount = connection->state;
+    fid_end_all(mount);
+    struct mount **place = &mount->files->mounts;
+    while (*place != mount)
+        place = &(*place)->next;
+    *place = mount->next;
+    mount->files->mount_count--;
+    free(mount);
+}
+
+static const struct service mount_service = {
+    .input_limit = CONNECTION_MAX_MESSAGE,
+    .serve = mount_serve,
+    .close = mount_close,
+};
+
+int files_accept(struct connection *connection, const struct capability *capability)
+{
+    struct files *files = connection->broker->files;
+    const struct folder *folder = NULL;
+    for (size_t i = 0; files && i < files->folder_count; i++) {
+        if (files->folders[i].capability == capability)
+            folder = &files->folders[i];
+    }
+    if (!folder)
+        return ENOENT;
+    if (files->mount_count == files->folder_count + FILES_SPARE_MOUNTS)
+        return EMFILE;
+
+    struct mount *mount = memory_new(1, sizeof *mount);
+    mount->files = files;
+    mount->folder = folder;
+    mount->next = files->mounts;
+    files->mounts = mount;
+    files->mount_count++;
+    connection->service = &mount_service;
+    connection->state = mount;
+    return 0;
+}

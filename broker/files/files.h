@@ -1,0 +1,23 @@
+/* CHANNEL_FILES: the `filesystem` capability, served as 9P2000.L. */
+#pragma once
+
+#include "broker/broker.h"
+#include "broker/connection.h"
+
+/* Limits for a whole partition. */
+#define FILES_MAX_FIDS 16384
+#define FILES_MAX_PATH_BYTES (2 * MIB) /* of all fids together */
+#define FILES_MAX_OPEN 4096            /* fewer if the limit on descriptors is low */
+#define FILES_SPARE_MOUNTS 8           /* connections beyond one for each granted folder */
+/* A larger folder is not renamed: the guest gets EXDEV, as between filesystems, and copies it. */
+#define FILES_MAX_RENAME_ENTRIES 50000
+#define FILES_MAX_RENAME_DEPTH 64
+
+struct files;
+
+struct files *files_open(struct broker *broker, const struct broker_options *options,
+                         struct error *error);
+/* After the last connection has closed. */
+void files_release(struct files **files);
+
+int files_accept(struct connection *connection, const struct capability *capability);

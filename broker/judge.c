@@ -1,0 +1,108 @@
+#include "broker/judge.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "support/clock.h"
+#include "support/json.h"
+
+static void add_other_name(cJSON *details, const char *member, struct span name,
+                           struct span resource)
+{
+    if (name.length > 0 && !span_equal(name, resource))
+        witness_add_name(details, member, name);
+}
+
+static cJSON *describe(const struct operation *operation, const struct decision *decision,
+                       struct span resource)
+{
+    cJSON *details = json_new_object();
+    json_add_string(details, "operation", operation->name);
+    if (decision->rule)
+        json_add_string(details, "rule", decision->rule);
+    add_other_name(details, "source", operation->source, resource);
+    add_other_name(details, "target", operation->target, resource);
+    if (decision->verdict == VERDICT_ALLOW && operation->count > 1) {
+        cJSON *actions = json_add_array(details, "actions");
+        for (size_t i = 0; i < operation->count; i++)
+            json_add_string(actions, NULL, action_name(operation->requests[i].action));
+    }
+    return details;
+}
+
+static void report_refusal(struct broker *broker, const struct decision_receipt *receipt)
+{
+    broker->refusals++;
+    if (broker->events.refused)
+        broker->events.refused(broker->owner, receipt);
+    if (broker->gate->exhausted) {
+        struct broker_end end = {.cause = BROKER_END_REFUSALS};
+        error_set(&end.error, ERROR_POLICY,
+                  "the agent was refused more often than its quota allows; grant what it needs, "
+                  "or raise --quota refusals=N");
+        broker_stop(broker, &end);
+    }
+}
+
+struct decision judge_ask(const struct broker *broker, const struct operation *operation)
+{
+    return gate_decide(broker->gate, operation->requests, operation->count, clock_monotonic());
+}
+
+int judge_settle(struct broker *broker, const struct operation *operation,
+                 const struct decision *decision, uint64_t *seq)
+{
+    bool allowed = decision->verdict == VERDICT_ALLOW;
+    const struct request *request =
+        &operation->requests[allowed ? operation->count - 1 : decision->request];
+    AUTO_JSON cJSON *details = describe(operation, decision, request->file.path);
+    struct decision_receipt receipt = {
+        .tool_name = action_name(request->action),
+        .resource = request->file.path,
+        .decision = verdict_name(decision->verdict),
+        .check = check_name(decision->check),
+        .reason = reason_name(decision->reason),
+        .details = details,
+    };
+    struct error error;
+    if (!witness_decision(broker->witness, &receipt, seq, &error)) {
+        broker_fail(broker, &error);
+        return EIO;
+    }
+    gate_commit(broker->gate, decision, clock_monotonic());
+    if (allowed)
+        return 0;
+    report_refusal(broker, &receipt);
+    return decision->check == CHECK_QUOTA ? EDQUOT : EACCES;
+}
+
+int judge(struct broker *broker, const struct operation *operation, uint64_t *seq)
+{
+    struct decision decision = judge_ask(broker, operation);
+    return judge_settle(broker, operation, &decision, seq);
+}
+
+int judge_refuse(struct broker *broker, const char *name, const struct request *request)
+{
+    struct operation operation = {.name = name, .requests = request, .count = 1};
+    int status = judge(broker, &operation, NULL);
+    INVARIANT(status != 0);
+    return status;
+}
+
+void judge_outcome(struct broker *broker, uint64_t seq, const cJSON *details)
+{
+    struct error error;
+    if (!witness_outcome(broker->witness, seq, details, &error))
+        broker_fail(broker, &error);
+}
+
+int judge_failure(struct broker *broker, uint64_t seq)
+{
+    int code = errno;
+    INVARIANT(code != 0);
+    AUTO_JSON cJSON *details = json_new_object();
+    json_add_string(details, "error", strerrorname_np(code));
+    judge_outcome(broker, seq, details);
+    return code;
+}
