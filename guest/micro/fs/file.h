@@ -8,7 +8,6 @@
 #include "guest/micro/memory/user.h"
 #include "guest/micro/process/wait.h"
 
-struct entry;
 struct file;
 struct process;
 
@@ -55,8 +54,6 @@ struct file {
     int flags; /* the access mode and O_NONBLOCK, O_APPEND, O_PATH and the like */
     uint64_t position;
     uint64_t number; /* its inode number, if it has no other */
-    /* Where it was opened, or NULL. Set by fs/, also for a FIFO, and then it answers fstat. */
-    struct entry *entry;
     /* Woken when poll's answer may have changed. Set by each kind that has poll. */
     struct wait_queue *changes;
     /* Woken just before release. Each waiter leaves it then; this is how epoll forgets a file. */
@@ -110,6 +107,8 @@ struct descriptor *fd_find(const struct fd_table *table, int fd);
 struct file *fd_get_any(int fd);
 /* The first number that the current process may not use. */
 int fd_limit(void);
+/* The first free number from `lowest` on, or -EMFILE. */
+int fd_next_free(int lowest);
 /* As fd_install, from `lowest` on. */
 int fd_install_from(int lowest, struct file *file, bool close_on_exec);
 /* Puts `file` at a number below fd_limit, closing what was there. Takes over the reference. */

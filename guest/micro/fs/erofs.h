@@ -1,0 +1,60 @@
+/*
+ * Reading an uncompressed EROFS image with 4096-byte blocks, as Linux's fs/erofs/erofs_fs.h lays it
+ * out. The image is hostile: whatever does not lie within it is -EUCLEAN, as on Linux.
+ */
+#pragma once
+
+#include <linux/limits.h>
+#include <sys/stat.h>
+
+#include "guest/micro/lib/base.h"
+
+struct erofs {
+    const uint8_t *bytes;
+    size_t length;
+    uint64_t inodes_at;
+    uint64_t root;
+    struct timespec built;
+};
+
+/* Bytes in image memory. The part beyond the last whole page lies at `tail`. */
+struct extent {
+    const uint8_t *pages;
+    const uint8_t *tail;
+    uint64_t length;
+};
+
+/* Stores where page `index` lies, and returns its length: 0 past the end. */
+size_t extent_page(const struct extent *extent, uint64_t index, const uint8_t **bytes);
+
+struct erofs_inode {
+    mode_t mode;
+    uint32_t links;
+    uid_t owner;
+    gid_t group;
+    uint32_t special_device;
+    struct timespec modified;
+    struct extent content;
+};
+
+/* One name in a folder. Inode ids are below 2^EROFS_ID_BITS. */
+#define EROFS_ID_BITS 40
+struct erofs_name {
+    uint64_t id;
+    uint8_t type; /* DT_* */
+    char text[NAME_MAX + 1];
+};
+
+/* Zeroed, it is at a folder's start. */
+struct erofs_cursor {
+    uint64_t block;
+    size_t index;
+};
+
+/* -EINVAL if it is no EROFS image, and -EOPNOTSUPP if it is of a kind that we do not read. */
+int erofs_open(struct erofs *image, const void *bytes, size_t length);
+int erofs_read_inode(const struct erofs *image, uint64_t id, struct erofs_inode *inode);
+
+/* These take a folder's content. -ENOENT if there is no such name, or no further one. */
+int erofs_lookup(const struct extent *folder, const char *name, uint64_t *id);
+int erofs_next(const struct extent *folder, struct erofs_cursor *cursor, struct erofs_name *name);

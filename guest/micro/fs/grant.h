@@ -1,0 +1,91 @@
+/* Granted folders: the host's files, over 9P. The host decides every request. */
+#pragma once
+
+#include <sys/statfs.h>
+
+#include "guest/micro/fs/ninep.h"
+#include "guest/micro/fs/node.h"
+#include "guest/micro/fs/pages.h"
+#include "guest/micro/process/time.h"
+
+/* How long the host's word holds for a folder on the way to a file, and for a file being read. */
+#define GRANT_TRUST (20 * MILLISECOND)
+
+struct grant {
+    struct link link; /* in all_grants */
+    struct ninep session;
+    uint32_t device;
+    bool writable;
+};
+
+struct grant_node {
+    struct node node;
+    struct grant *grant;
+    uint64_t checked; /* when the attributes came */
+    /* The times are old enough that any further change would move them. */
+    bool settled;
+    bool written; /* by this guest, since the attributes came */
+    struct pages clean;
+    struct pages shared; /* in mappings that may write to them */
+    struct link cache_link;
+};
+
+extern struct list all_grants;
+extern const struct node_operations grant_operations;
+
+static inline struct grant_node *grant_node_of(const struct node *node)
+{
+    return CONTAINER_OF(node, struct grant_node, node);
+}
+
+static inline struct grant *grant_of(const struct node *node)
+{
+    return grant_node_of(node)->grant;
+}
+
+static inline struct ninep *session_of(const struct node *node)
+{
+    return &grant_of(node)->session;
+}
+
+static inline bool entry_is_granted(const struct entry *entry)
+{
+    return entry->node->operations == &grant_operations;
+}
+
+/* Makes `entry`, which has no node, the root of a granted folder. The host is not asked yet. */
+void grant_mount(struct entry *entry, const char *guest_path, bool writable);
+int grant_describe(struct grant *grant, struct statfs *status);
+
+/* grant_names.c: which entries stand for which of the host's names. */
+
+int grant_lookup(struct entry *folder, const char *name, bool passing, struct entry **found);
+/* A folder's fid, which stays good until the next grant_lookup. */
+int grant_folder_fid(struct entry *folder, uint32_t *fid);
+/* Asks for a walk to a new fid for `entry`. The caller takes the reply, and forgets the fid. */
+int grant_ask_walk(struct entry *entry, uint32_t *fid);
+void grant_ask_attributes(struct ninep *session, uint32_t fid);
+/* The entry for a name that the host has just described, with a reference. */
+struct entry *grant_entry(struct entry *folder, const char *name,
+                          const struct ninep_attributes *attributes);
+void grant_update(struct node *node, const struct ninep_attributes *attributes);
+/* Drops the fids of `entry` and of what lies beneath it, before it moves or goes. */
+void grant_drop_fids(struct entry *entry);
+
+/* grant_files.c: open files and their cached pages. */
+
+/* The flags of lopen and lcreate for those of open. */
+uint32_t grant_open_flags(int flags);
+int grant_open(struct handle *handle);
+void grant_close(struct handle *handle);
+long grant_read(struct handle *handle, struct io *io, uint64_t position);
+long grant_write(struct handle *handle, struct io *io, uint64_t *position);
+long grant_get_pages(struct handle *handle, uint64_t index, size_t count, bool for_writing,
+                     physical_address *frames);
+int grant_write_back(struct handle *handle);
+int grant_sync(struct handle *handle);
+
+/* Drops what the cache can no longer vouch for, given the file's new attributes. */
+void grant_cache_check(struct grant_node *file, const struct ninep_attributes *attributes);
+/* Frees about `wanted` cached frames that nothing maps, the oldest first. */
+void grant_cache_reclaim(size_t wanted);

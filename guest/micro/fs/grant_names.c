@@ -1,0 +1,202 @@
+/*
+ * The last name of a path is always looked up on the host. Folders keep their fids for a while, so
+ * that the names before it cost nothing.
+ */
+#include "guest/micro/fs/grant.h"
+#include "guest/micro/memory/heap.h"
+
+#define MAX_FOLDER_FIDS 64
+/* Hosts stamp files with a clock that ticks as slowly as 100 times a second. */
+#define SETTLING_TIME (50 * MILLISECOND)
+
+/* The entries that have a fid, each held, least recently used first. */
+static struct list recent;
+static size_t recent_count;
+
+static struct timespec timespec_of(struct ninep_time time)
+{
+    return (struct timespec){time.seconds, time.nanoseconds};
+}
+
+void grant_update(struct node *node, const struct ninep_attributes *attributes)
+{
+    struct grant_node *granted = grant_node_of(node);
+    uint64_t changed =
+        (uint64_t)attributes->changed.seconds * SECOND + (uint64_t)attributes->changed.nanoseconds;
+
+    grant_cache_check(granted, attributes);
+    granted->checked = time_monotonic();
+    granted->settled = changed + SETTLING_TIME < time_wall();
+    granted->written = false;
+    node->mode = (node->mode & S_IFMT) | (attributes->mode & PERMISSION_BITS);
+    node->number = attributes->qid.number;
+    node->links = (uint32_t)attributes->links;
+    node->size = min_of(attributes->size, MAX_FILE_SIZE);
+    node->blocks = attributes->blocks;
+    node->accessed = timespec_of(attributes->accessed);
+    node->modified = timespec_of(attributes->modified);
+    node->changed = timespec_of(attributes->changed);
+}
+
+static struct node *node_for(struct grant *grant, const struct ninep_attributes *attributes)
+{
+    struct node *node = node_find(grant->device, attributes->qid.number);
+
+    if (node && (node->mode & S_IFMT) == (attributes->mode & S_IFMT))
+        return node_hold(node);
+    if (node)
+        node_unindex(node);
+
+    struct grant_node *granted = heap_new(sizeof *granted);
+    granted->grant = grant;
+    node_init(&granted->node, &grant_operations, attributes->mode, grant->device,
+              attributes->qid.number);
+    node_index(&granted->node);
+    return &granted->node;
+}
+
+static void drop_fid(struct entry *entry)
+{
+    ninep_forget(session_of(entry->node), entry->grant.fid);
+    entry->grant.fid = 0;
+    list_remove(&recent, &entry->link);
+    recent_count--;
+    entry_drop(entry);
+}
+
+void grant_drop_fids(struct entry *entry)
+{
+    if (!entry_is_folder(entry))
+        return;
+    list_for_each (other, &recent, struct entry, link) {
+        if (entry_is_within(other, entry))
+            drop_fid(other);
+    }
+}
+
+static void keep_fid(struct entry *entry, uint32_t fid)
+{
+    if (entry->grant.fid)
+        drop_fid(entry);
+    entry->grant.fid = fid;
+    entry->grant.checked = time_monotonic();
+    list_append(&recent, &entry_hold(entry)->link);
+    recent_count++;
+}
+
+/* Forgets what had this name, which the host no longer has there. */
+static void retire(struct entry *folder, const char *name)
+{
+    struct entry *entry = entry_find(folder, name);
+    if (!entry)
+        return;
+
+    AUTO_ENTRY struct entry *held = entry_hold(entry);
+    entry_delete(held);
+    grant_drop_fids(held);
+}
+
+struct entry *grant_entry(struct entry *folder, const char *name,
+                          const struct ninep_attributes *attributes)
+{
+    struct node *node = node_for(grant_of(folder->node), attributes);
+    struct entry *entry = entry_find(folder, name);
+
+    grant_update(node, attributes);
+    if (entry && entry->node == node) {
+        node_drop(node);
+        return entry_hold(entry);
+    }
+    retire(folder, name);
+    entry = entry_new(folder, name, node);
+    entry_index(entry);
+    return entry;
+}
+
+void grant_ask_attributes(struct ninep *session, uint32_t fid)
+{
+    ninep_ask(session, NINEP_TGETATTR, "48", fid, (uint64_t)NINEP_GETATTR_BASIC);
+}
+
+static int ask_host(struct entry *folder, uint32_t folder_fid, const char *name,
+                    struct entry **found)
+{
+    struct ninep *session = session_of(folder->node);
+    struct ninep_attributes attributes;
+    uint32_t fid = ninep_new_fid(session);
+
+    ninep_ask(session, NINEP_TWALK, "442s", folder_fid, fid, 1, name);
+    grant_ask_attributes(session, fid);
+    int walk_error = ninep_reply(session, NULL, 0);
+    int error = ninep_reply_after(session, walk_error, &attributes, sizeof attributes);
+    if (error == -ENOENT)
+        retire(folder, name);
+    if (!error)
+        *found = grant_entry(folder, name, &attributes);
+    if (!error && entry_is_folder(*found))
+        keep_fid(*found, fid);
+    else if (!walk_error)
+        ninep_forget(session, fid);
+    return error;
+}
+
+static uint32_t fid_of(const struct entry *folder)
+{
+    return folder->mounted ? NINEP_ROOT_FID : folder->grant.fid;
+}
+
+int grant_folder_fid(struct entry *folder, uint32_t *fid)
+{
+    while (!fid_of(folder)) {
+        struct entry *highest = folder;
+        while (!fid_of(highest->parent))
+            highest = highest->parent;
+        if (highest->deleted)
+            return -ENOENT;
+
+        AUTO_ENTRY struct entry *found = NULL;
+        int error = ask_host(highest->parent, fid_of(highest->parent), highest->name, &found);
+        if (error)
+            return error;
+    }
+    if (!folder->mounted) {
+        list_remove(&recent, &folder->link);
+        list_append(&recent, &folder->link);
+    }
+    *fid = fid_of(folder);
+    return 0;
+}
+
+int grant_lookup(struct entry *folder, const char *name, bool passing, struct entry **found)
+{
+    while (recent_count > MAX_FOLDER_FIDS)
+        drop_fid(LIST_ITEM(recent.first, struct entry, link));
+
+    struct entry *entry = entry_find(folder, name);
+    if (entry && (entry->mounted || (passing && entry->grant.fid &&
+                                     time_monotonic() - entry->grant.checked < GRANT_TRUST))) {
+        *found = entry_hold(entry);
+        return 0;
+    }
+    uint32_t fid;
+    int error = grant_folder_fid(folder, &fid);
+    return error ? error : ask_host(folder, fid, name, found);
+}
+
+int grant_ask_walk(struct entry *entry, uint32_t *fid)
+{
+    struct ninep *session = session_of(entry->node);
+    bool is_folder = entry_is_folder(entry);
+    uint32_t start;
+    int error =
+        entry->deleted ? -ENOENT : grant_folder_fid(is_folder ? entry : entry->parent, &start);
+    if (error)
+        return error;
+
+    *fid = ninep_new_fid(session);
+    if (is_folder)
+        ninep_ask(session, NINEP_TWALK, "442", start, *fid, 0);
+    else
+        ninep_ask(session, NINEP_TWALK, "442s", start, *fid, 1, entry->name);
+    return 0;
+}

@@ -1,0 +1,70 @@
+/*
+ * The client's end of a 9P2000.L session. Requests queue up, and go out together when a reply is
+ * first wanted. Between a request and its reply, touch none of the agent's memory and take no
+ * frames: a fault on a mapped file would start a request of its own.
+ */
+#pragma once
+
+#include "guest/abi/ninep.h"
+#include "guest/micro/host/channel.h"
+
+#define NINEP_ROOT_FID 1
+
+/* Zeroed but for `folder`, it connects at its first request. */
+struct ninep {
+    char *folder;
+    struct connection *connection;
+    int failure; /* once set, every reply is this error */
+    uint32_t last_fid;
+    uint32_t max_payload;
+    uint8_t *queue;
+    size_t queued;
+    size_t unread;    /* bytes of the current reply */
+    unsigned awaited; /* replies that a caller will take */
+    unsigned ignored; /* replies that none will */
+};
+
+struct ninep_qid {
+    uint8_t type;
+    uint32_t version;
+    uint64_t number;
+} __attribute__((packed));
+
+struct ninep_time {
+    int64_t seconds;
+    int64_t nanoseconds;
+} __attribute__((packed));
+
+struct ninep_attributes {
+    uint64_t valid;
+    struct ninep_qid qid;
+    uint32_t mode;
+    uint32_t owner;
+    uint32_t group;
+    uint64_t links;
+    uint64_t special_device;
+    uint64_t size;
+    uint64_t block_size;
+    uint64_t blocks;
+    struct ninep_time accessed;
+    struct ninep_time modified;
+    struct ninep_time changed;
+} __attribute__((packed));
+
+/* Never 0. */
+uint32_t ninep_new_fid(struct ninep *session);
+
+/*
+ * `layout` has a character for each field: '2' and '4' take an unsigned, '8' a uint64_t, 's' a
+ * string, and 'b' a pointer and an unsigned count of at most max_payload bytes.
+ */
+void ninep_ask(struct ninep *session, enum ninep_type type, const char *layout, ...);
+/* Clunks a fid, along with the next request. */
+void ninep_forget(struct ninep *session, uint32_t fid);
+
+/* Takes the next reply, and stores the first `size` bytes of its body. 0, its errno, or -EIO. */
+int ninep_reply(struct ninep *session, void *body, size_t size);
+/* Stores the next bytes of that reply. What is not taken is skipped. */
+int ninep_reply_more(struct ninep *session, void *bytes, size_t size);
+/* Takes the next reply, but gives `error` if that is set: the outcome of an earlier request. */
+int ninep_reply_after(struct ninep *session, int error, void *body, size_t size);

@@ -1,0 +1,208 @@
+/* Opening files. */
+#include <sys/mman.h>
+
+#include "guest/micro/fs/calls.h"
+#include "guest/micro/fs/devices.h"
+#include "guest/micro/fs/fs.h"
+#include "guest/micro/fs/handle.h"
+#include "guest/micro/fs/path.h"
+#include "guest/micro/fs/ram.h"
+#include "guest/micro/ipc/pipe.h"
+#include "guest/micro/process/task.h"
+
+#define UNNAMED_BIT (O_TMPFILE & ~O_DIRECTORY)
+#define PATH_FLAGS (O_PATH | O_DIRECTORY | O_NOFOLLOW)
+/* These stay with the open file, for F_GETFL. */
+#define LASTING_FLAGS                                                                          \
+    (O_ACCMODE | O_APPEND | O_NONBLOCK | O_SYNC | O_ASYNC | O_DIRECT | O_NOATIME | O_TMPFILE | \
+     OPEN_LARGE_FILE | PATH_FLAGS)
+#define MEMORY_FILE_PREFIX "memfd:"
+
+static struct file *attached(struct entry *entry, int flags)
+{
+    struct handle *handle = handle_new(flags & LASTING_FLAGS);
+
+    handle_attach(handle, entry);
+    return &handle->file;
+}
+
+/* Through /proc/self/fd. Anything but a pipe is shared, as by dup. */
+static int reopen(struct file *other, int flags, struct file **file)
+{
+    struct stat status;
+
+    if (file_is_pipe(other))
+        return pipe_reopen(other, flags & LASTING_FLAGS, file);
+    if (file_stat(other, &status) != 0 || S_ISSOCK(status.st_mode) || !(status.st_mode & S_IFMT))
+        return -ENXIO;
+    *file = file_hold(other);
+    return 0;
+}
+
+static int open_special(struct entry *entry, int flags, struct file **file)
+{
+    struct node *node = entry->node;
+
+    if (S_ISLNK(node->mode))
+        return -ELOOP;
+    /* A FIFO or a device in a granted folder is the host's, and out of reach. */
+    if (node->device != DEVICE_RAM)
+        return -EACCES;
+    if (S_ISFIFO(node->mode)) {
+        AUTO_FILE struct file *origin = attached(entry, O_PATH);
+        return pipe_open_fifo(&node->pipe, origin, flags & LASTING_FLAGS, file);
+    }
+    if (!S_ISCHR(node->mode) || !device_exists(node->special_device))
+        return -ENXIO;
+    *file = attached(entry, flags);
+    return 0;
+}
+
+static int open_entry(struct entry *entry, int flags, struct file **file)
+{
+    struct node *node = entry->node;
+
+    if ((flags & O_DIRECTORY) && !S_ISDIR(node->mode))
+        return -ENOTDIR;
+    if (flags & O_PATH) {
+        *file = attached(entry, flags);
+        return 0;
+    }
+    if (entry_stand_in_for(entry))
+        return reopen(entry_stand_in_for(entry), flags, file);
+    if (S_ISDIR(node->mode) && (flags & (O_ACCMODE | O_CREAT | O_TRUNC)))
+        return -EISDIR;
+    if (!S_ISDIR(node->mode) && !S_ISREG(node->mode))
+        return open_special(entry, flags, file);
+
+    AUTO_FILE struct file *opened = attached(entry, flags);
+    opened->flags |= flags & O_TRUNC;
+    int error = node->operations->open ? node->operations->open(handle_of(opened)) : 0;
+    opened->flags &= ~O_TRUNC;
+    if (!error)
+        *file = file_hold(opened);
+    return error;
+}
+
+static int create_and_open(struct place *place, int flags, mode_t mode, struct file **file)
+{
+    struct handle *handle = handle_new(flags & (LASTING_FLAGS | O_EXCL | O_TRUNC));
+    AUTO_FILE struct file *opened = &handle->file;
+    int error = place_create(place, (struct creation){.mode = S_IFREG | mode}, handle);
+    if (error)
+        return error;
+
+    handle_attach(handle, place->entry);
+    opened->flags &= LASTING_FLAGS;
+    *file = file_hold(opened);
+    return 0;
+}
+
+/* A file in RAM that no folder lists. `folder` and `name` are only for show. */
+static struct file *open_unnamed(struct entry *folder, const char *name, mode_t mode, int flags)
+{
+    struct ram_node *ram = ram_node_new(&(struct creation){.mode = S_IFREG | mode});
+    AUTO_ENTRY struct entry *entry = entry_new(folder, name, &ram->node);
+
+    ram->node.links = 0;
+    ram->file.linkable = (flags & UNNAMED_BIT) && !(flags & O_EXCL);
+    entry->deleted = true;
+    return attached(entry, flags);
+}
+
+static int open_temporary(struct entry *folder, int flags, mode_t mode, struct file **file)
+{
+    if (!entry_is_folder(folder))
+        return -ENOTDIR;
+    if (folder->node->device != DEVICE_RAM)
+        return -EOPNOTSUPP;
+    if (!ram_has_room())
+        return -ENOSPC;
+    *file = open_unnamed(folder, "#", mode & ~current->process->fs->umask, flags);
+    return 0;
+}
+
+static int open_path(int at, user_address path, int flags, mode_t mode, struct file **file)
+{
+    bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
+    AUTO_PLACE struct place place = {0};
+    int error = path_resolve_user(at, path,
+                                  (flags & O_NOFOLLOW || exclusive ? 0 : PATH_FOLLOW) |
+                                      (flags & O_CREAT ? PATH_NAME : 0),
+                                  &place);
+
+    if (error)
+        return error;
+    if (flags & UNNAMED_BIT)
+        return open_temporary(place.entry, flags, mode, file);
+    if ((flags & O_CREAT) && place.trailing_slash && place.ending == ENDS_IN_NAME)
+        return -EISDIR;
+    if (!place.entry || exclusive)
+        return create_and_open(&place, flags, mode, file);
+    return open_entry(place.entry, flags, file);
+}
+
+long sys_openat(int at, user_address path, int flags, unsigned mode)
+{
+    bool close_on_exec = flags & O_CLOEXEC;
+    struct file *file = NULL;
+
+    flags = flags & O_PATH ? flags & PATH_FLAGS : flags | OPEN_LARGE_FILE;
+    if ((flags & O_CREAT) && (flags & O_DIRECTORY))
+        return -EINVAL;
+    if ((flags & UNNAMED_BIT) && (!(flags & O_DIRECTORY) || (flags & O_ACCMODE) == O_RDONLY))
+        return -EINVAL;
+    if (fd_next_free(0) < 0)
+        return -EMFILE;
+    int error = open_path(at, path, flags, mode & PERMISSION_BITS, &file);
+    return error ? error : fd_install(file, close_on_exec);
+}
+
+long sys_open(user_address path, int flags, unsigned mode)
+{
+    return sys_openat(AT_FDCWD, path, flags, mode);
+}
+
+long sys_creat(user_address path, unsigned mode)
+{
+    return sys_openat(AT_FDCWD, path, O_CREAT | O_WRONLY | O_TRUNC, mode);
+}
+
+int fs_open_program(int folder, const char *path, int flags, struct file **file)
+{
+    AUTO_PLACE struct place place = {0};
+    int error = path_resolve(folder, path, path_flags_of(flags), &place);
+    if (error)
+        return error;
+
+    const struct node *node = place.entry->node;
+    if (S_ISLNK(node->mode))
+        return -ELOOP;
+    if (!S_ISREG(node->mode) || !(node->mode & EXECUTE_BITS))
+        return -EACCES;
+    return open_entry(place.entry, O_RDONLY | OPEN_LARGE_FILE, file);
+}
+
+struct file *fs_new_memory_file(const char *name, uint64_t size)
+{
+    struct file *file = open_unnamed(NULL, name, ACCESSPERMS, O_RDWR | OPEN_LARGE_FILE);
+
+    handle_of(file)->node->size = size;
+    return file;
+}
+
+long sys_memfd_create(user_address name, unsigned flags)
+{
+    char full_name[NAME_MAX + 1] = MEMORY_FILE_PREFIX;
+    size_t prefix = strlen(MEMORY_FILE_PREFIX);
+
+    if (flags & ~(MFD_CLOEXEC | MFD_ALLOW_SEALING))
+        return -EINVAL;
+    long length = user_read_string(full_name + prefix, name, sizeof full_name - prefix);
+    if (length < 0)
+        return length == -ENAMETOOLONG ? -EINVAL : length;
+
+    struct file *file = fs_new_memory_file(full_name, 0);
+    ram_of(handle_of(file)->node)->file.sealable = flags & MFD_ALLOW_SEALING;
+    return fd_install(file, flags & MFD_CLOEXEC);
+}

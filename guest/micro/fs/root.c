@@ -1,0 +1,131 @@
+/* Assembling the root at boot. */
+#include "guest/micro/fs/devices.h"
+#include "guest/micro/fs/fs.h"
+#include "guest/micro/fs/grant.h"
+#include "guest/micro/fs/path.h"
+#include "guest/micro/fs/proc.h"
+#include "guest/micro/fs/ram.h"
+#include "guest/micro/memory/heap.h"
+#include "guest/micro/process/task.h"
+
+#define PAYLOAD_FOLDER "/agent/"
+#define PAYLOAD_MODE (S_IFREG | 0755)
+
+struct entry *root_entry;
+
+static struct ram_node *new_folder(mode_t mode, void (*fill)(struct entry *))
+{
+    struct ram_node *ram = ram_node_new(&(struct creation){.mode = mode});
+    ram->folder.fill = fill;
+    return ram;
+}
+
+/* Gives `name` to `node`, whatever had it. What it hides stays in memory, out of reach. */
+static struct entry *cover(struct entry *folder, const char *name, struct node *node)
+{
+    struct entry *hidden = entry_find(folder, name);
+
+    if (hidden) {
+        list_remove(&ram_of(folder->node)->folder.entries, &hidden->link);
+        entry_delete(hidden);
+    }
+    return ram_add(folder, name, node);
+}
+
+int fs_assemble(void)
+{
+    struct node *root;
+    int error = layers_root(&root);
+    if (error)
+        return error;
+
+    root->links = 1;
+    root_entry = entry_new(NULL, "", root);
+    root_entry->mounted = true;
+    cover(root_entry, "dev", &new_folder(PLAIN_FOLDER_MODE, devices_fill)->node)->mounted = true;
+    cover(root_entry, "proc", proc_root_new())->mounted = true;
+
+    AUTO_PLACE struct place place = {0};
+    if (path_resolve_from(root_entry, "tmp/", 0, &place) != 0)
+        cover(root_entry, "tmp", &new_folder(SHARED_FOLDER_MODE, NULL)->node);
+    return 0;
+}
+
+static int make_folder(const char *path, size_t length, struct place *place)
+{
+    AUTO_FREE char *prefix = heap_string(path, length);
+    int error = path_resolve_from(root_entry, prefix, PATH_FOLLOW | PATH_NAME, place);
+
+    if (!error && !place->entry)
+        error = place_create(place, (struct creation){.mode = PLAIN_FOLDER_MODE}, NULL);
+    return error || entry_is_folder(place->entry) ? error : -ENOTDIR;
+}
+
+/* As mkdir -p, for the first `length` bytes of an absolute path. */
+static int make_folders(const char *path, size_t length, struct place *place)
+{
+    int error = make_folder(path, length, place);
+    if (error != -ENOENT)
+        return error;
+
+    for (size_t end = 1; end <= length; end++) {
+        error = end == length || path[end] == '/' ? make_folder(path, end, place) : 0;
+        if (error)
+            return error;
+    }
+    return 0;
+}
+
+int fs_add_payload(const char *name, const void *bytes, size_t length)
+{
+    char path[PATH_MAX];
+    size_t path_length = format(path, sizeof path, PAYLOAD_FOLDER "%s", name);
+    const char *last = strrchr(path, '/') + 1;
+    AUTO_PLACE struct place place = {0};
+
+    if (path_length == sizeof path - 1 || strlen(last) > NAME_MAX)
+        return -ENAMETOOLONG;
+    if (!*last || strcmp(last, ".") == 0 || strcmp(last, "..") == 0)
+        return -EINVAL;
+    int error = make_folders(path, (size_t)(last - path), &place);
+    if (error || place.entry->node->operations != &ram_folder_operations)
+        return error ? error : -EXDEV;
+
+    struct ram_node *ram = ram_node_new(&(struct creation){.mode = PAYLOAD_MODE});
+    const uint8_t *start = bytes;
+    ram->file.original = (struct extent){start, start + align_down(length, PAGE_BYTES), length};
+    ram->node.size = length;
+    cover(place.entry, last, &ram->node);
+    return 0;
+}
+
+int fs_add_folder(const char *guest_path, bool writable)
+{
+    AUTO_PLACE struct place place = {0};
+    int error = make_folders(guest_path, strlen(guest_path), &place);
+    if (error)
+        return error;
+
+    struct entry *entry = place.entry;
+    if (entry->mounted)
+        return -EBUSY;
+    if (entry->node->operations == &ram_folder_operations) {
+        entry = cover(entry->parent, entry->name, NULL);
+    } else {
+        entry_delete(entry);
+        entry = entry_new(entry->parent, entry->name, NULL);
+        entry_index(entry);
+    }
+    grant_mount(entry, guest_path, writable);
+    return 0;
+}
+
+int fs_enter_workdir(const char *path)
+{
+    AUTO_PLACE struct place place = {0};
+    int error = make_folders(path, strlen(path), &place);
+
+    if (!error)
+        context_enter(current->process->fs, place.entry);
+    return error;
+}
