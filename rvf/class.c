@@ -1,5 +1,7 @@
 #include "rvf/class.h"
 
+#include "support/suggest.h"
+
 static const char *const names[CLASS_COUNT] = {
     [CLASS_AUDIO] = "audio",
     [CLASS_CLIPBOARD] = "clipboard",
@@ -35,12 +37,12 @@ bool class_parse(struct span name, enum capability_class *class, struct error *e
             return true;
         }
     }
-    AUTO_BUFFER struct buffer known = {0};
+    struct suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < CLASS_COUNT; i++)
-        buffer_put_format(&known, "%s%s", i ? ", " : "", names[i]);
-    return fail(error, ERROR_POLICY, "'%.*s' is not a capability class; the classes are %s",
+        suggestion_offer(&suggestion, names[i]);
+    return fail(error, ERROR_POLICY, "'%.*s' is not a capability class; %s",
                 (int)size_min(name.length, LONGEST_QUOTE), (const char *)name.data,
-                buffer_string(&known));
+                suggestion_advice(&suggestion).text);
 }
 
 bool class_set_add(struct class_set *set, struct span name, struct error *error)

@@ -30,7 +30,7 @@ struct class_set {
 
 const char *class_name(enum capability_class class);
 
-/* The error, of kind ERROR_POLICY, lists the classes. */
+/* The error, of kind ERROR_POLICY, suggests a class. */
 MUST_CHECK bool class_parse(struct span name, enum capability_class *class, struct error *error);
 
 /* Adds the class of that name. */

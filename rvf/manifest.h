@@ -25,6 +25,9 @@ struct payload {
     struct digest digest; /* only in a bound manifest */
 };
 
+/* The agent's PATH, unless it or the operator sets another. */
+#define RUN_DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 /* All empty in a stock rvforge file. */
 struct run_spec {
     struct string_list entry; /* the program and its arguments; may be empty */

@@ -7,8 +7,6 @@
 #include "rvf/program.h"
 #include "support/text.h"
 
-#define USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 struct loose_file {
     char *source;
     struct span bytes;
@@ -56,7 +54,7 @@ static const struct tree_node *find_entry(struct tree *tree, const struct run_sp
         AUTO_FREE char *path = string_format("%s/%s", start, program);
         return tree_find(tree, tree->root, path);
     }
-    struct reader folders = reader_of(span_of_string(USUAL_PATH));
+    struct reader folders = reader_of(span_of_string(RUN_DEFAULT_PATH));
     for (size_t i = 0; i < run->env.count; i++) {
         struct reader variable = reader_of(span_of_string(run->env.items[i]));
         if (reader_accept(&variable, "PATH="))

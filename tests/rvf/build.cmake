@@ -1,0 +1,3 @@
+add_executable(rvf_stock tests/rvf/stock/main.c)
+target_link_libraries(rvf_stock PRIVATE rvf_fixtures)
+set_target_properties(rvf_stock PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
