@@ -1,0 +1,17 @@
+#!/usr/bin/env bats
+# True only in the rig: rvm runs on standard KVM for an ordinary user, and signs that it did.
+
+load ../../harness
+
+@test "an ordinary user's run is attested as svm" {
+    enter_scratch
+    ((UID != 0))
+    rvm init --keygen
+    rvm create agent.rvf --add /bin/busybox:/bin/busybox -- /bin/busybox
+    run -0 --separate-stderr rvm run agent.rvf --key rvforge-publisher.pub --evidence evidence \
+        --timeout 5m -- echo hello
+    equals "$output" hello
+
+    claims=$(cut -d. -f2 evidence/attestation.jwt | tr _- /+ | jq -R '@base64d | fromjson')
+    equals "$(jq -r .virtualization <<<"$claims")" svm
+}
