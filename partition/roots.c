@@ -7,11 +7,10 @@
 #include <sys/stat.h>
 
 #include "partition/machine.h"
+#include "rvf/project.h"
 #include "support/file.h"
 #include "support/home.h"
 
-#define PROJECT_FILE "rvforge.json"
-#define PUBLISHER_KEY_FILE "rvforge-publisher.key"
 #define MAX_FILE_SIZE MIB
 
 enum reach {
@@ -51,7 +50,7 @@ static bool add_if_file(struct roots *roots, const char *path, enum reach reach)
 /* The project file is held too, or one run could point it away from the key for the next. */
 static void add_project(struct roots *roots, const char *folder)
 {
-    AUTO_FREE char *usual_key = string_format("%s/" PUBLISHER_KEY_FILE, folder);
+    AUTO_FREE char *usual_key = string_format("%s/" PROJECT_KEY_FILE, folder);
     add_if_file(roots, usual_key, HIDDEN);
 
     AUTO_FREE char *project_path = string_format("%s/" PROJECT_FILE, folder);

@@ -1,0 +1,11 @@
+// For all the JavaScript in the tree. It stands here because this folder holds the linter.
+'use strict';
+
+const js = require('@eslint/js');
+const globals = require('globals');
+
+module.exports = [
+    js.configs.recommended,
+    { languageOptions: { globals: globals.node } },
+    { files: ['**/*.js'], languageOptions: { sourceType: 'commonjs' } },
+];
