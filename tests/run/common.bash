@@ -66,15 +66,17 @@ eventually() {
 }
 
 # start OPTION... -- APPLET ARG...: runs until the agent prints "ready". Its evidence is in ev, its
-# output in out and err, and descriptor 7 writes to its input. Sets SUPERVISOR and VMM.
+# output in out and err, and descriptor 7 writes to its input. Sets SUPERVISOR and VMM. SIGNALS is
+# an option of env(1), for how rvm inherits them.
 start() {
     mkfifo in
     exec 7<>in
-    "${LAUNCHER[@]}" rvm run "$AGENT" --key "$PUB" --evidence ev "$@" <in >out 2>err 3>&- 7>&- &
+    env ${SIGNALS:+"$SIGNALS"} rvm run "$AGENT" --key "$PUB" --evidence ev "$@" <in >out 2>err 3>&- 7>&- &
     SUPERVISOR=$!
     eventually is_ready_or_gone
     contains "$(cat out err)" ready || return
     VMM=$(grep -ls "^PPid:.$SUPERVISOR\$" /proc/[0-9]*/status | cut -d/ -f3)
+    export VMM
 }
 
 is_ready_or_gone() {

@@ -123,10 +123,9 @@ signal_until_gone() {
 
 @test "SIGINT, SIGTERM and SIGHUP reach the agent, which may end as it likes" {
     local signal
-    LAUNCHER=(env --default-signal)
     for signal in INT TERM HUP; do
         rm -rf ev in out
-        start -- sh -c "trap 'echo caught; exit 7' $signal; echo ready; while :; do :; done"
+        SIGNALS=--default-signal start -- sh -c "trap 'echo caught; exit 7' $signal; echo ready; while :; do :; done"
         kill "-$signal" "$SUPERVISOR"
         exits_with 7
         contains "$(<out)" caught
@@ -136,8 +135,7 @@ signal_until_gone() {
 }
 
 @test "under nohup, a hang-up is not passed on" {
-    LAUNCHER=(nohup)
-    start -- sh -c 'echo ready; read -r'
+    SIGNALS=--ignore-signal=HUP start -- sh -c 'echo ready; read -r'
     kill -HUP "$SUPERVISOR"
     echo >&7
     exits_with 0

@@ -34,9 +34,9 @@ PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
     echo '{"env": {"B": "config", "C": "config"}, "workdir": "/configured"}' >config.json
     # shellcheck disable=SC2016 # the guest expands it
     local show=(-- /bin/busybox sh -c 'echo $A $B $C $PWD')
-    AGENT=$FIXTURES/preset.rvf
-    equals "$(agent "${show[@]}")" "container container /preset"
-    equals "$(agent --env C=flag --config config.json "${show[@]}")" "container config flag /configured"
+    local preset=(rvm run "$FIXTURES/preset.rvf" --key "$PUB")
+    equals "$("${preset[@]}" "${show[@]}")" "container container /preset"
+    equals "$("${preset[@]}" --env C=flag --config config.json "${show[@]}")" "container config flag /configured"
 }
 
 @test "a trusted publisher or the exact identity is enough" {
