@@ -1,0 +1,84 @@
+# Each way for a guest to go wrong has a message and a recorded reason of its own.
+# shellcheck disable=SC2154 # bats sets stderr
+
+load guest
+
+setup_file() {
+    busybox_root "$BATS_FILE_TMPDIR/root"
+    cp "$RVM_BUILD/tests/guest-programs/glibc/trouble" "$BATS_FILE_TMPDIR/root/bin/"
+    pack_root "$BATS_FILE_TMPDIR/root"
+}
+
+setup() {
+    needs_kvm
+    enter_scratch
+}
+
+# ends STATUS 'WORD REASON' COMMAND...: the exit status, and what the exit receipt says.
+ends() {
+    run "-$1" --separate-stderr in_guest --memory 32M --evidence evidence -- "${@:3}"
+    equals "$(tail -n1 evidence/receipts.jsonl | jq -r '.payload | .status + " " + .reason')" "$2"
+    rvm key show >host.jwks
+    rvm witness verify evidence --key host.jwks
+}
+
+@test "running out of memory is reported as that" {
+    ends 137 'oom out-of-memory' trouble hoard
+    contains "$stderr" "ran out of memory"
+    contains "$stderr" "--memory"
+}
+
+@test "a plain exit of 137 is not taken for a lack of memory" {
+    ends 137 'exited exited' sh -c 'exit 137'
+    equals "$stderr" ""
+}
+
+@test "a child that takes all the memory is killed and named, and its parent goes on" {
+    ends 0 'exited exited' trouble hoard-in-a-child
+    equals "${lines[0]}" "in_child(hoard) = 9, errno 0"
+    equals "${lines[1]}" "in_child(abort) = 6, errno 0"
+    contains "$stderr" "trouble"
+}
+
+@test "filling the kernel's own memory is out of memory too, not a panic" {
+    ends 137 'oom out-of-memory' trouble hoard-kernel-memory
+}
+
+@test "a missing system call gives ENOSYS and is named, with the guest that has it" {
+    ends 1 'exited exited' trouble missing-call
+    contains "$output" "= -1, errno 38"
+    contains "$stderr" "mount"
+    contains "$stderr" "--guest linux"
+}
+
+@test "a kernel panic shows the kernel's words" {
+    ends 125 'failed panic' trouble panic
+    contains "$stderr" "exception 13"
+}
+
+@test "a triple fault is told apart from a panic" {
+    ends 125 'failed triple-fault' trouble triple-fault
+    contains "$stderr" "triple"
+}
+
+@test "the run ends with its entry process, whatever still holds stdout" {
+    ends 4 'exited exited' sh -c 'sleep 1000 & echo started; exit 4'
+    equals "$output" started
+}
+
+@test "the guest's calendar is the host's" {
+    before=$(date +%s)
+    inside=$(in_guest -- date +%s)
+    ((before - 1 <= inside && inside <= $(date +%s) + 1))
+}
+
+@test "no two launches draw the same random bytes" {
+    first=$(in_guest -- od -An -N16 -tx1 /dev/urandom)
+    second=$(in_guest -- od -An -N16 -tx1 /dev/urandom)
+    [[ ${#first} == 48 && $first != "$second" ]]
+}
+
+@test "memory above the machine's hole is usable" {
+    run -0 in_guest --memory 5G -- free -m
+    ((5000 < $(awk '/^Mem:/ { print $2 }' <<<"$output")))
+}
