@@ -21,7 +21,7 @@ set_source_files_properties(${micro}/x86/vdso_image.S PROPERTIES
 
 file(GLOB_RECURSE micro_sources CONFIGURE_DEPENDS ${micro}/*.c ${micro}/*.S)
 list(FILTER micro_sources EXCLUDE REGEX "/guest/micro/vdso/")
-add_executable(rvm-micro EXCLUDE_FROM_ALL ${micro_sources})
+add_executable(rvm-micro ${micro_sources})
 add_dependencies(rvm-micro micro-vdso)
 target_compile_options(rvm-micro PRIVATE -fPIE -fno-tree-loop-distribute-patterns)
 target_link_options(rvm-micro PRIVATE

@@ -3,7 +3,9 @@
 
 #include <asm/unistd.h>
 
+#include "guest/micro/fs/calls.h"
 #include "guest/micro/host/session.h"
+#include "guest/micro/ipc/calls.h"
 #include "guest/micro/memory/calls.h"
 #include "guest/micro/process/calls.h"
 
@@ -16,132 +18,6 @@
 typedef long (*syscall_function)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 #define SAME(name, function) [__NR_##name] = (void (*)(void))(function)
 #define CALL(name) SAME(name, sys_##name)
-
-long sys_read(void) __attribute__((weak, visibility("hidden")));
-long sys_write(void) __attribute__((weak, visibility("hidden")));
-long sys_pread64(void) __attribute__((weak, visibility("hidden")));
-long sys_pwrite64(void) __attribute__((weak, visibility("hidden")));
-long sys_readv(void) __attribute__((weak, visibility("hidden")));
-long sys_writev(void) __attribute__((weak, visibility("hidden")));
-long sys_preadv(void) __attribute__((weak, visibility("hidden")));
-long sys_pwritev(void) __attribute__((weak, visibility("hidden")));
-long sys_preadv2(void) __attribute__((weak, visibility("hidden")));
-long sys_pwritev2(void) __attribute__((weak, visibility("hidden")));
-long sys_sendfile(void) __attribute__((weak, visibility("hidden")));
-long sys_copy_file_range(void) __attribute__((weak, visibility("hidden")));
-long sys_lseek(void) __attribute__((weak, visibility("hidden")));
-long sys_open(void) __attribute__((weak, visibility("hidden")));
-long sys_openat(void) __attribute__((weak, visibility("hidden")));
-long sys_creat(void) __attribute__((weak, visibility("hidden")));
-long sys_close(void) __attribute__((weak, visibility("hidden")));
-long sys_close_range(void) __attribute__((weak, visibility("hidden")));
-long sys_dup(void) __attribute__((weak, visibility("hidden")));
-long sys_dup2(void) __attribute__((weak, visibility("hidden")));
-long sys_dup3(void) __attribute__((weak, visibility("hidden")));
-long sys_fcntl(void) __attribute__((weak, visibility("hidden")));
-long sys_flock(void) __attribute__((weak, visibility("hidden")));
-long sys_ioctl(void) __attribute__((weak, visibility("hidden")));
-long sys_memfd_create(void) __attribute__((weak, visibility("hidden")));
-long sys_stat(void) __attribute__((weak, visibility("hidden")));
-long sys_lstat(void) __attribute__((weak, visibility("hidden")));
-long sys_fstat(void) __attribute__((weak, visibility("hidden")));
-long sys_newfstatat(void) __attribute__((weak, visibility("hidden")));
-long sys_statx(void) __attribute__((weak, visibility("hidden")));
-long sys_statfs(void) __attribute__((weak, visibility("hidden")));
-long sys_fstatfs(void) __attribute__((weak, visibility("hidden")));
-long sys_access(void) __attribute__((weak, visibility("hidden")));
-long sys_faccessat(void) __attribute__((weak, visibility("hidden")));
-long sys_faccessat2(void) __attribute__((weak, visibility("hidden")));
-long sys_getdents64(void) __attribute__((weak, visibility("hidden")));
-long sys_readlink(void) __attribute__((weak, visibility("hidden")));
-long sys_readlinkat(void) __attribute__((weak, visibility("hidden")));
-long sys_getcwd(void) __attribute__((weak, visibility("hidden")));
-long sys_chdir(void) __attribute__((weak, visibility("hidden")));
-long sys_fchdir(void) __attribute__((weak, visibility("hidden")));
-long sys_umask(void) __attribute__((weak, visibility("hidden")));
-long sys_mkdir(void) __attribute__((weak, visibility("hidden")));
-long sys_mkdirat(void) __attribute__((weak, visibility("hidden")));
-long sys_rmdir(void) __attribute__((weak, visibility("hidden")));
-long sys_unlink(void) __attribute__((weak, visibility("hidden")));
-long sys_unlinkat(void) __attribute__((weak, visibility("hidden")));
-long sys_rename(void) __attribute__((weak, visibility("hidden")));
-long sys_renameat(void) __attribute__((weak, visibility("hidden")));
-long sys_renameat2(void) __attribute__((weak, visibility("hidden")));
-long sys_link(void) __attribute__((weak, visibility("hidden")));
-long sys_linkat(void) __attribute__((weak, visibility("hidden")));
-long sys_symlink(void) __attribute__((weak, visibility("hidden")));
-long sys_symlinkat(void) __attribute__((weak, visibility("hidden")));
-long sys_mknod(void) __attribute__((weak, visibility("hidden")));
-long sys_mknodat(void) __attribute__((weak, visibility("hidden")));
-long sys_chmod(void) __attribute__((weak, visibility("hidden")));
-long sys_fchmod(void) __attribute__((weak, visibility("hidden")));
-long sys_fchmodat(void) __attribute__((weak, visibility("hidden")));
-long sys_chown(void) __attribute__((weak, visibility("hidden")));
-long sys_fchown(void) __attribute__((weak, visibility("hidden")));
-long sys_lchown(void) __attribute__((weak, visibility("hidden")));
-long sys_fchownat(void) __attribute__((weak, visibility("hidden")));
-long sys_utime(void) __attribute__((weak, visibility("hidden")));
-long sys_utimes(void) __attribute__((weak, visibility("hidden")));
-long sys_futimesat(void) __attribute__((weak, visibility("hidden")));
-long sys_utimensat(void) __attribute__((weak, visibility("hidden")));
-long sys_truncate(void) __attribute__((weak, visibility("hidden")));
-long sys_ftruncate(void) __attribute__((weak, visibility("hidden")));
-long sys_fallocate(void) __attribute__((weak, visibility("hidden")));
-long sys_fadvise64(void) __attribute__((weak, visibility("hidden")));
-long sys_fsync(void) __attribute__((weak, visibility("hidden")));
-long sys_fdatasync(void) __attribute__((weak, visibility("hidden")));
-long sys_sync(void) __attribute__((weak, visibility("hidden")));
-long sys_syncfs(void) __attribute__((weak, visibility("hidden")));
-long sys_setxattr(void) __attribute__((weak, visibility("hidden")));
-long sys_lsetxattr(void) __attribute__((weak, visibility("hidden")));
-long sys_fsetxattr(void) __attribute__((weak, visibility("hidden")));
-long sys_getxattr(void) __attribute__((weak, visibility("hidden")));
-long sys_lgetxattr(void) __attribute__((weak, visibility("hidden")));
-long sys_fgetxattr(void) __attribute__((weak, visibility("hidden")));
-long sys_listxattr(void) __attribute__((weak, visibility("hidden")));
-long sys_llistxattr(void) __attribute__((weak, visibility("hidden")));
-long sys_flistxattr(void) __attribute__((weak, visibility("hidden")));
-long sys_removexattr(void) __attribute__((weak, visibility("hidden")));
-long sys_lremovexattr(void) __attribute__((weak, visibility("hidden")));
-long sys_fremovexattr(void) __attribute__((weak, visibility("hidden")));
-long sys_pipe(void) __attribute__((weak, visibility("hidden")));
-long sys_pipe2(void) __attribute__((weak, visibility("hidden")));
-long sys_splice(void) __attribute__((weak, visibility("hidden")));
-long sys_poll(void) __attribute__((weak, visibility("hidden")));
-long sys_ppoll(void) __attribute__((weak, visibility("hidden")));
-long sys_select(void) __attribute__((weak, visibility("hidden")));
-long sys_pselect6(void) __attribute__((weak, visibility("hidden")));
-long sys_epoll_create(void) __attribute__((weak, visibility("hidden")));
-long sys_epoll_create1(void) __attribute__((weak, visibility("hidden")));
-long sys_epoll_ctl(void) __attribute__((weak, visibility("hidden")));
-long sys_epoll_wait(void) __attribute__((weak, visibility("hidden")));
-long sys_epoll_pwait(void) __attribute__((weak, visibility("hidden")));
-long sys_epoll_pwait2(void) __attribute__((weak, visibility("hidden")));
-long sys_eventfd(void) __attribute__((weak, visibility("hidden")));
-long sys_eventfd2(void) __attribute__((weak, visibility("hidden")));
-long sys_timerfd_create(void) __attribute__((weak, visibility("hidden")));
-long sys_timerfd_settime(void) __attribute__((weak, visibility("hidden")));
-long sys_timerfd_gettime(void) __attribute__((weak, visibility("hidden")));
-long sys_signalfd(void) __attribute__((weak, visibility("hidden")));
-long sys_signalfd4(void) __attribute__((weak, visibility("hidden")));
-long sys_socket(void) __attribute__((weak, visibility("hidden")));
-long sys_socketpair(void) __attribute__((weak, visibility("hidden")));
-long sys_bind(void) __attribute__((weak, visibility("hidden")));
-long sys_listen(void) __attribute__((weak, visibility("hidden")));
-long sys_accept(void) __attribute__((weak, visibility("hidden")));
-long sys_accept4(void) __attribute__((weak, visibility("hidden")));
-long sys_connect(void) __attribute__((weak, visibility("hidden")));
-long sys_shutdown(void) __attribute__((weak, visibility("hidden")));
-long sys_getsockname(void) __attribute__((weak, visibility("hidden")));
-long sys_getpeername(void) __attribute__((weak, visibility("hidden")));
-long sys_getsockopt(void) __attribute__((weak, visibility("hidden")));
-long sys_setsockopt(void) __attribute__((weak, visibility("hidden")));
-long sys_sendto(void) __attribute__((weak, visibility("hidden")));
-long sys_recvfrom(void) __attribute__((weak, visibility("hidden")));
-long sys_sendmsg(void) __attribute__((weak, visibility("hidden")));
-long sys_recvmsg(void) __attribute__((weak, visibility("hidden")));
-long sys_sendmmsg(void) __attribute__((weak, visibility("hidden")));
-long sys_recvmmsg(void) __attribute__((weak, visibility("hidden")));
 
 /* The answer is 0, or what is asked for always holds here. */
 static long zero(void)
