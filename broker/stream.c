@@ -43,6 +43,8 @@ static enum stream_method choose_method(struct stream *stream, int access)
     if (S_ISSOCK(status.st_mode))
         return STREAM_SOCKET;
     stream->terminal = S_ISCHR(status.st_mode) && isatty(fd);
+    if (S_ISCHR(status.st_mode) && !stream->terminal)
+        return major(status.st_rdev) == MEM_MAJOR ? STREAM_PLAIN : STREAM_POLLED;
     if (!stream->terminal && !S_ISFIFO(status.st_mode))
         return STREAM_PLAIN;
 

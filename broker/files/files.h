@@ -9,6 +9,7 @@
 #define FILES_MAX_PATH_BYTES (2 * MIB) /* of all fids together */
 #define FILES_MAX_OPEN 4096            /* fewer if the limit on descriptors is low */
 #define FILES_SPARE_MOUNTS 8           /* connections beyond one for each granted folder */
+#define FILES_MAX_LOCK_EDGES 8192      /* different offsets at which locked ranges begin or end */
 /* A larger folder is not renamed: the guest gets EXDEV, as between filesystems, and copies it. */
 #define FILES_MAX_RENAME_ENTRIES 50000
 #define FILES_MAX_RENAME_DEPTH 64

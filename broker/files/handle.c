@@ -25,6 +25,12 @@ struct handle *handle_open(struct files *files, int fd, int flags, uint64_t deci
     return handle;
 }
 
+void handle_forget_locks(struct files *files, struct handle *handle)
+{
+    files->lock_edge_count -= TAKE(handle->lock_edge_count);
+    memory_release(&handle->lock_edges);
+}
+
 static bool make_readable(struct handle *handle)
 {
     if (handle->readable)
@@ -116,6 +122,7 @@ void handle_close(struct files *files, struct handle *handle)
     if (!handle->is_folder)
         write_outcome(files, handle);
     fd_release(&handle->fd);
+    handle_forget_locks(files, handle);
     files->open_count--;
     free(handle);
 }

@@ -20,6 +20,8 @@ struct handle {
     bool changed;
     uint64_t bytes_read;
     uint64_t bytes_written;
+    off_t *lock_edges;
+    size_t lock_edge_count;
 
     bool closing;
     const char *digest_omitted; /* why, or NULL */
@@ -30,6 +32,8 @@ struct handle {
 
 /* Takes `fd`, which was opened with `flags`. */
 struct handle *handle_open(struct files *files, int fd, int flags, uint64_t decision_seq);
+
+void handle_forget_locks(struct files *files, struct handle *handle);
 
 /* Does a turn's worth of the work of closing, and says whether that was all. */
 bool handle_prepare_close(struct files *files, struct handle *handle);

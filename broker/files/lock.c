@@ -26,7 +26,23 @@ static int take_range(struct call *call, uint8_t type, struct flock *lock)
         .l_start = (off_t)start,
         .l_len = (off_t)length,
     };
-    return start > INT64_MAX || length > INT64_MAX ? EINVAL : 0;
+    return start > INT64_MAX || length > INT64_MAX - start ? EINVAL : 0;
+}
+
+/* The host's kernel keeps a record for each range, and there are no more ranges than edges. */
+static bool admit_edge(struct files *files, struct handle *handle, off_t edge)
+{
+    for (size_t i = 0; i < handle->lock_edge_count; i++) {
+        if (handle->lock_edges[i] == edge)
+            return true;
+    }
+    if (files->lock_edge_count == FILES_MAX_LOCK_EDGES)
+        return false;
+    handle->lock_edges =
+        memory_resize(handle->lock_edges, handle->lock_edge_count + 1, sizeof edge);
+    handle->lock_edges[handle->lock_edge_count++] = edge;
+    files->lock_edge_count++;
+    return true;
 }
 
 int serve_lock(struct call *call)
@@ -37,7 +53,13 @@ int serve_lock(struct call *call)
     int status = take_range(call, type, &lock);
     if (status)
         return status;
-    bool taken = fcntl(call->fid->handle->fd, F_OFD_SETLK, &lock) == 0;
+    struct handle *handle = call->fid->handle;
+    if (type == NINEP_LOCK_UNLOCK && lock.l_start == 0 && lock.l_len == 0)
+        handle_forget_locks(call->files, handle);
+    else if (!admit_edge(call->files, handle, lock.l_start) ||
+             !admit_edge(call->files, handle, lock.l_start + lock.l_len))
+        return ENOLCK;
+    bool taken = fcntl(handle->fd, F_OFD_SETLK, &lock) == 0;
     if (!taken && errno != EAGAIN && errno != EACCES)
         return errno;
     buffer_put_u8(call->reply, taken ? NINEP_LOCK_TAKEN : NINEP_LOCK_BLOCKED);

@@ -28,6 +28,7 @@ struct files {
     size_t path_bytes;
     size_t open_count;
     size_t open_limit;
+    size_t lock_edge_count;
     uint64_t digest_credit; /* how many more bytes may be hashed for outcome receipts */
 };
 
