@@ -8,6 +8,9 @@
 #define KEY_SEED_SIZE 32
 #define SIGNATURE_SIZE 64
 
+/* In the state folder. */
+#define HOST_KEY_FILE "host.key"
+
 struct public_key {
     uint8_t bytes[KEY_SIZE];
 };

@@ -11,7 +11,6 @@
 #include "support/file.h"
 #include "support/home.h"
 
-#define HOST_KEY_FILE "host.key"
 #define MAX_FILE_SIZE (64 * KIB)
 #define PRIVATE_MODE 0600
 

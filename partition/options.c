@@ -178,8 +178,12 @@ bool options_resolve(struct run_options *options, const struct settings *flags, 
     if (!apply_config(options, flags, error))
         return false;
     for (enum run_option option = 0; option < OPTION_COUNT; option++) {
-        if (!apply_each(options, flags, option, error))
-            return fail_within(error, "--%s", option_name(option));
+        if (apply_each(options, flags, option, error))
+            continue;
+        /* Some parsers name their own flag. */
+        if (!span_starts_with(span_of_string(error->text), "--"))
+            error_prefix(error, "--%s", option_name(option));
+        return false;
     }
     return true;
 }

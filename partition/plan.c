@@ -5,9 +5,6 @@
 #include "policy/path.h"
 #include "rvf/base.h"
 
-#define DEFAULT_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-#define DEFAULT_HOME "HOME=/root"
-
 void plan_release(struct plan *plan)
 {
     policy_set_release(&plan->policies);
@@ -54,7 +51,7 @@ static void overlay(struct plan *plan, const char *const *variables, size_t coun
 
 bool plan_entry(struct plan *plan, const struct run_options *options, struct error *error)
 {
-    static const char *const defaults[] = {DEFAULT_PATH, DEFAULT_HOME};
+    static const char *const defaults[] = {"PATH=" RUN_DEFAULT_PATH, "HOME=/root"};
     const struct run_spec *base = &plan->base.manifest.run;
     const struct run_spec *agent = &plan->agent.manifest.run;
     overlay(plan, defaults, COUNT_OF(defaults), "/");

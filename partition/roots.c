@@ -102,11 +102,13 @@ static bool add_own_files(struct roots *roots, struct error *error)
     if (!supervisor)
         return fail_errno(error, "cannot find rvm's own program through /proc/self/exe");
     AUTO_FREE char *state = home_path("", error);
+    AUTO_FREE char *host_key = home_path(HOST_KEY_FILE, error);
     AUTO_FREE char *vmm = home_companion(MACHINE_VMM_FILE, error);
     AUTO_FREE char *kernel = home_companion(MACHINE_KERNEL_FILE, error);
-    if (!state || !vmm || !kernel)
+    if (!state || !host_key || !vmm || !kernel)
         return false;
     add(roots, state, HIDDEN);
+    add(roots, host_key, HIDDEN); /* by its own inode, since a hard link may lie elsewhere */
     add(roots, supervisor, HIDDEN);
     add(roots, vmm, HIDDEN);
     add(roots, kernel, HIDDEN);
@@ -115,6 +117,9 @@ static bool add_own_files(struct roots *roots, struct error *error)
 
 bool roots_gather(struct roots *roots, const struct run_options *options, struct error *error)
 {
+    /* The broker has the folder itself. By its path, a symlink on the way is held too. */
+    if (options->evidence)
+        add(roots, options->evidence, HIDDEN);
     add_project(roots, ".");
     add_project_beside(roots, options->container);
     for (size_t i = 0; i < options->keys.count; i++)

@@ -13,6 +13,5 @@ struct roots {
 #define AUTO_ROOTS AUTO(roots_release)
 void roots_release(struct roots *roots);
 
-/* All but the run's evidence folder, which the broker takes from the witness. */
 MUST_CHECK bool roots_gather(struct roots *roots, const struct run_options *options,
                              struct error *error);

@@ -76,7 +76,8 @@ static bool add_scalar(struct settings *settings, enum run_option option, const 
     else if (cJSON_IsBool(value) && name)
         buffer_put_string(&text, cJSON_IsTrue(value) ? "true" : "false");
     else
-        return fail(error, ERROR_CONFIG, "expected the option's value as a string");
+        return fail(error, ERROR_CONFIG, "expected the value of %s as a string",
+                    name ? name : "this option");
     settings_add(settings, option, buffer_string(&text));
     return true;
 }

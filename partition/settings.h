@@ -1,7 +1,7 @@
 /* The options of a run as they were written, in flags or a config file, and not yet understood. */
 #pragma once
 
-#include "rvf/manifest.h"
+#include "support/string_list.h"
 
 /* Options are applied in this order, so --env wins over --env-file. */
 enum run_option {

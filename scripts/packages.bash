@@ -2,7 +2,7 @@
 # shellcheck disable=SC2034 # ./dev reads the lists
 
 BUILD_PACKAGES=(cmake ninja-build gcc libc6-dev libsodium-dev libssl-dev libcjson-dev libfdt-dev
-    libseccomp-dev)
+    libseccomp-dev libxxhash-dev)
 DEMO_PACKAGES=(busybox-static)
 TEST_PACKAGES=(libcmocka-dev bats jq busybox-static musl-tools erofs-utils bubblewrap)
 SLOW_PACKAGES=(qemu-system-x86 cpio kmod xz-utils)

@@ -122,9 +122,10 @@ refusals() {
     cp -p rvforge-publisher.key W/twin.key
     cp "$PUB" W/twin.pub
     echo '{"publisher": {"keyFile": "W/signing"}}' >rvforge.json
-    local files=(home/host.key ev/receipts.jsonl rvforge-publisher.key W/signing W/given W/twin.key)
+    ln home/host.key W/linked
+    local files=(home/host.key ev/receipts.jsonl rvforge-publisher.key W/{signing,given,twin.key,linked})
     run -1 --separate-stderr agent --key W/given --key W/twin.pub --no-pack secrets --evidence ev \
-        --grant filesystem=.:/all --workdir /all -- cat "${files[@]}" W/notes.txt
+        --no-pack hard-links --grant filesystem=.:/all --workdir /all -- cat "${files[@]}" W/notes.txt
     equals "$output" "buy milk"
 }
 

@@ -157,6 +157,7 @@ segment_offsets() {
     refuses "after --" -- agent cat
     refuses "--policy" empty -- agent --policy ""
     refuses "--waive" -- agent --waive everything
+    refuses "rvm: --quota actions=many" -- agent --quota actions=many
     refuses nonesuch -- agent --no-pack nonesuch
 }
 
