@@ -22,7 +22,7 @@ gvisor=(runsc --root "$TMPFS/runsc" --network=none --ignore-cgroups)
 contender bubblewrap bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc /bin/busybox true
 contender "rvm, evidence on tmpfs" "${RUN[@]}" --evidence "$TMPFS/evidence" -- true
 contender "rvm, evidence on disk" "${RUN[@]}" --evidence "$DISK/evidence" -- true
-contender gVisor "${gvisor[@]}" "do" /bin/busybox true
+contender gVisor "${gvisor[@]}" "do" --cwd / /bin/busybox true
 
 hyperfine --shell=none --warmup 5 --min-runs 30 --style none --export-json "$RESULTS/launch.json" \
     --prepare "$(printf '%q ' rm -rf "$TMPFS/evidence" "$DISK/evidence")" "${contenders[@]}" 2>"$RESULTS/launch.log"
