@@ -12,6 +12,7 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+include(cmake/embed.cmake)
 include(cmake/flags.cmake)
 
 # Static where Debian offers it: each shared library costs a launch about 0.1 ms.

@@ -7,10 +7,9 @@
 #include "support/error.h"
 #include "support/json.h"
 
-#define VERB __attribute__((weak))
 /* One for each verb. argv[0] is the verb's name; the result is the exit status. */
 int verb_attest(int argc, char **argv);
-VERB int verb_base(int argc, char **argv);
+int verb_base(int argc, char **argv);
 int verb_create(int argc, char **argv);
 int verb_init(int argc, char **argv);
 int verb_inspect(int argc, char **argv);

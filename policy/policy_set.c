@@ -18,9 +18,10 @@ static const struct pack {
     const char *file_name;
     struct span text;
 } packs[] = {
-#define PACK(name, text) {name, "pack-" name ".cedar", {(const uint8_t *)(text), sizeof(text) - 1}},
+#define EMBEDDED(name, text) \
+    {name, "pack-" name ".cedar", {(const uint8_t *)(text), sizeof(text) - 1}},
 #include "policy/packs.inc"
-#undef PACK
+#undef EMBEDDED
 };
 
 _Static_assert(COUNT_OF(packs) + MAX_OPERATOR_FILES + 1 <= POLICY_MAX_FILES,

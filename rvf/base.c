@@ -7,20 +7,17 @@
 #include "support/home.h"
 #include "support/listing.h"
 
-#define BASES "bases"
-#define EXTENSION ".rvf"
-
 static bool is_name(const char *choice)
 {
     const char *dot = strrchr(choice, '.');
-    return !strchr(choice, '/') && !(dot && strcmp(dot, EXTENSION) == 0);
+    return !strchr(choice, '/') && !(dot && strcmp(dot, BASE_EXTENSION) == 0);
 }
 
 static bool load_choice(struct container *base, const char *choice, struct error *error)
 {
     if (!is_name(choice))
         return container_load(base, choice, error) || fail_within(error, "the base");
-    AUTO_FREE char *relative = string_format(BASES "/%s" EXTENSION, choice);
+    AUTO_FREE char *relative = string_format(BASE_FOLDER "/%s" BASE_EXTENSION, choice);
     AUTO_FREE char *path = home_path(relative, error);
     if (path && container_load(base, path, error))
         return true;
@@ -68,7 +65,7 @@ static bool find_installed(struct container *base, const struct run_spec *run)
     if (is_name(run->base_name) && load_choice(base, run->base_name, &ignored) &&
         keep_if_identical(base, &run->base_identity))
         return true;
-    AUTO_FREE char *bases = home_path(BASES, &ignored);
+    AUTO_FREE char *bases = home_path(BASE_FOLDER, &ignored);
     AUTO_LISTING struct listing listing = {0};
     if (!bases || !listing_read(&listing, AT_FDCWD, bases, bases, &ignored))
         return false;

@@ -3,6 +3,9 @@
 
 #include "rvf/container.h"
 
+#define BASE_FOLDER "bases"
+#define BASE_EXTENSION ".rvf"
+
 /*
  * Loads and verifies the base beneath a verified `agent`. `choice` is the operator's FILE or NAME,
  * or NULL. Where the agent needs no base this succeeds and leaves `base->path` NULL.

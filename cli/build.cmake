@@ -1,0 +1,1 @@
+rvm_embed(cli cli/bases.inc NAME images/bases/*)

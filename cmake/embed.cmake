@@ -1,0 +1,15 @@
+# rvm_embed(TARGET INCLUDED NAME_PART PATTERN): for each file that matches PATTERN, the file that
+# TARGET includes as INCLUDED has a line EMBEDDED("name", "bytes"). NAME_PART is NAME or NAME_WE.
+function(rvm_embed target included name_part pattern)
+  file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${pattern})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(entries "")
+  foreach(path ${files})
+    get_filename_component(name ${path} ${name_part})
+    file(READ ${path} bytes HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+    string(APPEND entries "EMBEDDED(\"${name}\", \"${bytes}\")\n")
+  endforeach()
+  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/generated/${included} CONTENT "${entries}")
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
+endfunction()

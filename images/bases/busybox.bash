@@ -1,0 +1,1 @@
+# The busybox base is what every base has, and no more.

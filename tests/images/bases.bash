@@ -1,0 +1,41 @@
+# The bases, for any suite. Each is built once for each state of its inputs, in the build folder.
+
+# cached NAME COMMAND...: prints a folder that `COMMAND... FOLDER` has filled, now or earlier.
+cached() {
+    local digest folder
+    digest=$(cd "$RVM_SOURCE" && cat images/bases/* images/examples/*/fetch cli/base.c rvf/* |
+        sha256sum | cut -c1-16)
+    folder=$RVM_BUILD/bases/$1
+    mkdir -p "$RVM_BUILD/bases"
+    (
+        flock 9
+        [[ -e $folder/$digest ]] && exit
+        rm -rf "$folder" && mkdir "$folder" && "${@:2}" "$folder" >&2 && touch "$folder/$digest"
+    ) 9>"$folder.lock" && echo "$folder"
+}
+
+needs_debian() {
+    apt-cache show libpython3.11-minimal &>/dev/null || skip "apt has no lists of Debian 12's packages"
+}
+
+build_base_in() {
+    RVM_HOME=$2 rvm base build "$1" --quiet
+}
+
+# base_file NAME: prints the path of what `rvm base build NAME` makes.
+base_file() {
+    local home
+    home=$(cached "$1" build_base_in "$1") && echo "$home/bases/$1.rvf"
+}
+
+# install_base NAME: into RVM_HOME.
+install_base() {
+    local file
+    file=$(base_file "$1") && mkdir -p "$RVM_HOME/bases" && ln -sf "$file" "$RVM_HOME/bases/"
+}
+
+# base_root NAME: prints the path of the same tree as a folder. Do not change it.
+base_root() {
+    local folder
+    folder=$(cached "$1-tree" "$RVM_SOURCE/images/bases/build.bash" "$1") && echo "$folder/root"
+}
