@@ -94,14 +94,23 @@ static void on_vmm_event(struct watch *watch, uint32_t events)
         stop_vmm(partition, "host-fault", event.text);
 }
 
+static struct ending ending_of_agent(const struct partition *partition, struct frame_exit exit)
+{
+    struct ending ending =
+        ending_from_guest(exit, partition->plan.arguments.items[0], partition->options->memory);
+    bool unexplained = ending.exit_code != 0 && !ending.message[0];
+    if (unexplained && partition->notices.missing_call_count)
+        ending.reason = "missing-call";
+    return ending;
+}
+
 static void on_session_end(void *owner, const struct broker_end *how)
 {
     struct partition *partition = owner;
     partition->session_over = true;
     switch (how->cause) {
     case BROKER_END_EXIT:
-        end(partition, ending_from_guest(how->exit, partition->plan.arguments.items[0],
-                                         partition->options->memory));
+        end(partition, ending_of_agent(partition, how->exit));
         break;
     case BROKER_END_HANGUP:
         if (partition->vmm_stopped)
@@ -116,7 +125,7 @@ static void on_session_end(void *owner, const struct broker_end *how)
         end(partition, ending_of("quota", "refusals", EXIT_RVM_FAILED, "%s", how->error.text));
         break;
     case BROKER_END_FAILURE:
-        end(partition, ending_failed("host-fault", how->error.text));
+        end(partition, ending_failed("supervisor-fault", how->error.text));
         break;
     }
 }
@@ -254,5 +263,5 @@ void supervise_run(struct partition *partition)
     while (healthy && !partition->ended)
         healthy = loop_turn(&partition->loop, &error);
     if (!healthy)
-        end(partition, ending_failed("host-fault", error.text));
+        end(partition, ending_failed("supervisor-fault", error.text));
 }

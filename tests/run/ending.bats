@@ -80,6 +80,7 @@ signal_until_gone() {
 @test "a missing system call is named when the run fails" {
     run -1 program -- misbehave kexec 1
     contains "$output" "lacks the system call kexec_load; --guest linux has it"
+    ended_as ev "exited 1 missing-call"
 }
 
 @test "a missing system call is only recorded when the run succeeds" {
@@ -110,6 +111,25 @@ signal_until_gone() {
     exits_with 125
     contains "$(<err)" VMM
     ended_as ev "failed 125 host-fault"
+}
+
+@test "output that cannot be written fails the run" {
+    local code=0
+    agent --evidence ev -- echo lost >/dev/full 2>err || code=$?
+    equals "$code" 125
+    contains "$(<err)" "No space left"
+    ended_as ev "failed 125 supervisor-fault"
+}
+
+@test "a log that cannot be written stops the agent" {
+    mkdir W small
+    local cramped=(bwrap --dev-bind / / --size 65536 --tmpfs "$PWD/small")
+    "${cramped[@]}" true || skip "bubblewrap cannot make a mount namespace here"
+    # shellcheck disable=SC2016 # the guest expands it
+    run -125 "${cramped[@]}" rvm run "$AGENT" --key "$PUB" --evidence small/ev \
+        --grant filesystem=W:/w:rw -- sh -c 'for i in $(seq 200); do mkdir /w/$i; done'
+    contains "$output" "No space left"
+    [[ -d W/1 && ! -d W/100 ]]
 }
 
 @test "no VM outlives a supervisor that gets SIGKILL" {
