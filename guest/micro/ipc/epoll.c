@@ -247,12 +247,8 @@ static long report(struct epoll *epoll, user_address events, long capacity)
     return count;
 }
 
-static long wait_until(int fd, user_address events, int capacity, uint64_t deadline,
-                       user_address mask, size_t mask_size)
+static long wait_until(int fd, user_address events, int capacity, uint64_t deadline)
 {
-    int error = signal_mask_during_call(mask, mask_size);
-    if (error)
-        return error;
     if (capacity <= 0 || (size_t)capacity > INT_MAX / sizeof(struct epoll_event))
         return -EINVAL;
     AUTO_FILE struct file *file = fd_get(fd);
@@ -272,13 +268,14 @@ static long wait_until(int fd, user_address events, int capacity, uint64_t deadl
 
 long sys_epoll_wait(int fd, user_address events, int capacity, int timeout)
 {
-    return sys_epoll_pwait(fd, events, capacity, timeout, 0, 0);
+    return wait_until(fd, events, capacity, deadline_in_milliseconds(timeout));
 }
 
 long sys_epoll_pwait(int fd, user_address events, int capacity, int timeout, user_address mask,
                      size_t mask_size)
 {
-    return wait_until(fd, events, capacity, deadline_in_milliseconds(timeout), mask, mask_size);
+    int error = signal_mask_during_call(mask, mask_size);
+    return error ? error : signal_end_masked_call(sys_epoll_wait(fd, events, capacity, timeout));
 }
 
 long sys_epoll_pwait2(int fd, user_address events, int capacity, user_address timeout,
@@ -286,5 +283,7 @@ long sys_epoll_pwait2(int fd, user_address events, int capacity, user_address ti
 {
     uint64_t deadline;
     int error = deadline_in_timespec(timeout, &deadline);
-    return error ? error : wait_until(fd, events, capacity, deadline, mask, mask_size);
+    if (!error)
+        error = signal_mask_during_call(mask, mask_size);
+    return error ? error : signal_end_masked_call(wait_until(fd, events, capacity, deadline));
 }

@@ -100,7 +100,7 @@ long sys_ppoll(user_address entries, unsigned count, user_address timeout, user_
         return error;
     long ready = poll_until(entries, count, deadline);
     store_time_left(timeout, deadline);
-    return ready;
+    return signal_end_masked_call(ready);
 }
 
 /* What puts a file into each of select's sets. */
@@ -226,5 +226,5 @@ long sys_pselect6(int count, user_address readable, user_address writable, user_
         return error;
     long ready = select_until(count, (user_address[]){readable, writable, urgent}, deadline);
     store_time_left(timeout, deadline);
-    return ready;
+    return signal_end_masked_call(ready);
 }

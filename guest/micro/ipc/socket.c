@@ -128,8 +128,8 @@ static void close_socket(struct file *file)
 {
     struct socket *socket = socket_of(file);
     binding_remove(socket);
-    stop_listening(socket);
     hang_up(socket, socket->received.length || socket->record_count);
+    stop_listening(socket);
     list_for_each (sender, &socket->senders, struct socket, sender_link) {
         socket_set_peer(sender, NULL);
         if (sender->type == SOCK_DGRAM)

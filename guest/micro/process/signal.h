@@ -51,6 +51,8 @@ bool signal_take(uint64_t set, siginfo_t *info);
  * handler has been entered. A null `mask` changes nothing. 0, -EFAULT or -EINVAL.
  */
 int signal_mask_during_call(user_address mask, size_t size);
+/* Returns `result`. Unless that says "interrupted", the earlier mask is back before any handler. */
+long signal_end_masked_call(long result);
 void signal_set_blocked(uint64_t set);
 
 /* Chooses a task for each signal that waits for the process as a whole. */

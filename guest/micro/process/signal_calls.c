@@ -68,6 +68,15 @@ int signal_mask_during_call(user_address mask, size_t size)
     return 0;
 }
 
+long signal_end_masked_call(long result)
+{
+    if (current->restore_blocked && result != -EINTR && result != -ERESTART_UNHANDLED) {
+        current->restore_blocked = false;
+        signal_set_blocked(current->blocked_before_call);
+    }
+    return result;
+}
+
 long sys_pause(void)
 {
     while (task_sleep(FOREVER) == 0) {
