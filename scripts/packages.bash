@@ -6,7 +6,7 @@ BUILD_PACKAGES=(cmake ninja-build gcc libc6-dev libsodium-dev libssl-dev libcjso
 DEMO_PACKAGES=(busybox-static)
 TEST_PACKAGES=(libcmocka-dev bats jq busybox-static musl-tools erofs-utils bubblewrap)
 SLOW_PACKAGES=(qemu-system-x86 cpio kmod xz-utils)
-LINT_PACKAGES=(clang-format clang-tidy shellcheck)
+LINT_PACKAGES=(clang-format clang-tidy shellcheck flake8)
 BENCH_PACKAGES=(busybox-static hyperfine jq bubblewrap runsc)
 
 as_root() {
@@ -40,6 +40,12 @@ need_packages() {
     as_root "${install[@]}" && return
     as_root apt-get update --quiet
     as_root "${install[@]}"
+}
+
+# Tests build bases, and fetch the rig's kernel, from Debian's packages without installing them.
+need_package_lists() {
+    command -v apt-get >/dev/null || return 0
+    compgen -G '/var/lib/apt/lists/*_Packages*' >/dev/null || as_root apt-get update --quiet
 }
 
 # The independent implementations that the tests compare rvm with. Node may come from anywhere.
