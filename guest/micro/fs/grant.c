@@ -158,8 +158,7 @@ static int grant_link(struct entry *folder, const char *name, struct entry *sour
 
 static void note_removed(struct entry *entry)
 {
-    entry_delete(entry);
-    grant_drop_fids(entry);
+    grant_retire(entry->parent, entry->name);
     if (entry_is_folder(entry) || entry->node->links <= 1) {
         entry->node->links = 0;
         /* The host may give its number to a new file, once nobody has it open. */
@@ -201,7 +200,6 @@ static int grant_rename(struct entry *entry, struct entry *folder, const char *n
         return error;
     if (other)
         note_removed(other);
-    grant_drop_fids(entry);
     entry_move(entry, folder, name);
     return 0;
 }

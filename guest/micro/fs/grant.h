@@ -69,8 +69,8 @@ void grant_ask_attributes(struct ninep *session, uint32_t fid);
 struct entry *grant_entry(struct entry *folder, const char *name,
                           const struct ninep_attributes *attributes);
 void grant_update(struct node *node, const struct ninep_attributes *attributes);
-/* Drops the fids of `entry` and of what lies beneath it, before it moves or goes. */
-void grant_drop_fids(struct entry *entry);
+/* Forgets what had this name, which the host no longer has there. */
+void grant_retire(struct entry *folder, const char *name);
 
 /* grant_files.c: open files and their cached pages. */
 

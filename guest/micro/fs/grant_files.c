@@ -117,6 +117,9 @@ void grant_close(struct handle *handle)
     if (handle->grant.mapped)
         grant_write_back(handle);
     ninep_forget(session_of(handle->node), handle->grant.fid);
+    /* The host records what a written file holds at its close, so that must not come late. */
+    if (file_is_writable(&handle->file))
+        ninep_flush(session_of(handle->node));
 }
 
 static int refresh_if_old(struct handle *handle)

@@ -64,7 +64,7 @@ static void drop_fid(struct entry *entry)
     entry_drop(entry);
 }
 
-void grant_drop_fids(struct entry *entry)
+static void drop_fids_within(struct entry *entry)
 {
     if (!entry_is_folder(entry))
         return;
@@ -84,8 +84,7 @@ static void keep_fid(struct entry *entry, uint32_t fid)
     recent_count++;
 }
 
-/* Forgets what had this name, which the host no longer has there. */
-static void retire(struct entry *folder, const char *name)
+void grant_retire(struct entry *folder, const char *name)
 {
     struct entry *entry = entry_find(folder, name);
     if (!entry)
@@ -93,7 +92,7 @@ static void retire(struct entry *folder, const char *name)
 
     AUTO_ENTRY struct entry *held = entry_hold(entry);
     entry_delete(held);
-    grant_drop_fids(held);
+    drop_fids_within(held);
 }
 
 struct entry *grant_entry(struct entry *folder, const char *name,
@@ -107,7 +106,7 @@ struct entry *grant_entry(struct entry *folder, const char *name,
         node_drop(node);
         return entry_hold(entry);
     }
-    retire(folder, name);
+    grant_retire(folder, name);
     entry = entry_new(folder, name, node);
     entry_index(entry);
     return entry;
@@ -130,7 +129,12 @@ static int ask_host(struct entry *folder, uint32_t folder_fid, const char *name,
     int walk_error = ninep_reply(session, NULL, 0);
     int error = ninep_reply_after(session, walk_error, &attributes, sizeof attributes);
     if (error == -ENOENT)
-        retire(folder, name);
+        grant_retire(folder, name);
+    /* The host has replaced a folder on the way, so the next try starts from the top. */
+    for (struct entry *above = folder; error == -ESTALE && !above->mounted; above = above->parent) {
+        if (above->grant.fid)
+            drop_fid(above);
+    }
     if (!error)
         *found = grant_entry(folder, name, &attributes);
     if (!error && entry_is_folder(*found))

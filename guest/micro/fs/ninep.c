@@ -24,7 +24,7 @@ static int fail(struct ninep *session, int error)
     return session->failure;
 }
 
-static void flush(struct ninep *session)
+void ninep_flush(struct ninep *session)
 {
     if (session->queued > 0 && !session->failure)
         fail(session, channel_send(session->connection, session->queue, session->queued));
@@ -46,7 +46,7 @@ static void put_number(struct ninep *session, uint64_t value, size_t size)
 static size_t begin_message(struct ninep *session)
 {
     if (session->queued >= QUEUE_THRESHOLD)
-        flush(session);
+        ninep_flush(session);
     session->queued += sizeof(struct header);
     return session->queued - sizeof(struct header);
 }
@@ -116,7 +116,7 @@ static int next_header(struct ninep *session, struct header *header)
 {
     uint8_t skipped[SKIP_CHUNK];
 
-    flush(session);
+    ninep_flush(session);
     while (session->unread > 0 && !session->failure)
         ninep_reply_more(session, skipped, min_of(session->unread, sizeof skipped));
     session->unread = sizeof *header;

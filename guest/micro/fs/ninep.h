@@ -61,6 +61,8 @@ uint32_t ninep_new_fid(struct ninep *session);
 void ninep_ask(struct ninep *session, enum ninep_type type, const char *layout, ...);
 /* Clunks a fid, along with the next request. */
 void ninep_forget(struct ninep *session, uint32_t fid);
+/* Sends what is queued, and does not wait. */
+void ninep_flush(struct ninep *session);
 
 /* Takes the next reply, and stores the first `size` bytes of its body. 0, its errno, or -EIO. */
 int ninep_reply(struct ninep *session, void *body, size_t size);

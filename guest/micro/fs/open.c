@@ -154,7 +154,10 @@ long sys_openat(int at, user_address path, int flags, unsigned mode)
         return -EINVAL;
     if (fd_next_free(0) < 0)
         return -EMFILE;
-    int error = open_path(at, path, flags, mode & PERMISSION_BITS, &file);
+
+    int error = -ESTALE;
+    for (int i = 0; i < STALE_TRIES && error == -ESTALE; i++)
+        error = open_path(at, path, flags, mode & PERMISSION_BITS, &file);
     return error ? error : fd_install(file, close_on_exec);
 }
 

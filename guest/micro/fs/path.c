@@ -175,7 +175,7 @@ static int step(struct walk *walk)
     return follows && S_ISLNK(place->entry->node->mode) ? follow_symlink(walk) : 0;
 }
 
-int path_resolve_from(struct entry *start, const char *path, unsigned flags, struct place *place)
+static int walk_once(struct entry *start, const char *path, unsigned flags, struct place *place)
 {
     AUTO(walk_release) struct walk walk = {.place = place, .flags = flags};
 
@@ -188,6 +188,15 @@ int path_resolve_from(struct entry *start, const char *path, unsigned flags, str
     if (place->trailing_slash && !(flags & PATH_NAME) && !entry_is_folder(place->entry))
         return -ENOTDIR;
     return 0;
+}
+
+int path_resolve_from(struct entry *start, const char *path, unsigned flags, struct place *place)
+{
+    int error = -ESTALE;
+
+    for (int i = 0; i < STALE_TRIES && error == -ESTALE; i++)
+        error = walk_once(start, path, flags, place);
+    return error;
 }
 
 int path_of_file(struct file *file, struct place *place)

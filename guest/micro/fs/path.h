@@ -3,6 +3,9 @@
 
 #include "guest/micro/fs/node.h"
 
+/* -ESTALE says that the host replaced something between two requests. It is worth trying again. */
+#define STALE_TRIES 4
+
 struct fs_context {
     unsigned references;
     mode_t umask;

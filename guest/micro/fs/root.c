@@ -32,6 +32,15 @@ static struct entry *cover(struct entry *folder, const char *name, struct node *
     return ram_add(folder, name, node);
 }
 
+/* Makes a folder in the root, unless the layers have one there. */
+static void provide_folder(const char *name, mode_t mode)
+{
+    AUTO_PLACE struct place place = {0};
+
+    if (path_resolve_from(root_entry, name, PATH_FOLLOW, &place) || !entry_is_folder(place.entry))
+        cover(root_entry, name, &new_folder(mode, NULL)->node);
+}
+
 int fs_assemble(void)
 {
     struct node *root;
@@ -44,10 +53,8 @@ int fs_assemble(void)
     root_entry->mounted = true;
     cover(root_entry, "dev", &new_folder(PLAIN_FOLDER_MODE, devices_fill)->node)->mounted = true;
     cover(root_entry, "proc", proc_root_new())->mounted = true;
-
-    AUTO_PLACE struct place place = {0};
-    if (path_resolve_from(root_entry, "tmp/", 0, &place) != 0)
-        cover(root_entry, "tmp", &new_folder(SHARED_FOLDER_MODE, NULL)->node);
+    provide_folder("tmp", SHARED_FOLDER_MODE);
+    provide_folder("root", S_IFDIR | S_IRWXU);
     return 0;
 }
 
