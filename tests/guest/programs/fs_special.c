@@ -31,12 +31,11 @@ static void sparse_files(void)
 
 static void unnamed_files(void)
 {
-    char path[32];
-    int fd = open(".", O_TMPFILE | O_RDWR, 0600);
+    const char *path = "/proc/self/fd/49";
+    int fd = dup2(open(".", O_TMPFILE | O_RDWR, 0600), 49);
 
     CHECK_OPEN(open(".", O_TMPFILE | O_RDONLY, 0600));
     CHECK(write(fd, "unnamed", 7));
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     show_file(path);
     CHECK(linkat(AT_FDCWD, path, AT_FDCWD, "named", AT_SYMLINK_FOLLOW));
     show_file("named");
