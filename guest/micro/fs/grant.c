@@ -10,7 +10,7 @@
 
 struct list all_grants;
 
-void grant_mount(struct entry *entry, const char *guest_path, bool writable)
+struct node *grant_root_new(const char *guest_path, bool writable)
 {
     static uint32_t count;
     struct grant *grant = heap_new(sizeof *grant);
@@ -19,12 +19,12 @@ void grant_mount(struct entry *entry, const char *guest_path, bool writable)
     grant->session.folder = heap_string(guest_path, strlen(guest_path));
     grant->device = DEVICE_GRANTS + count++;
     grant->writable = writable;
-    list_append(&all_grants, &grant->link);
     root->grant = grant;
     node_init(&root->node, &grant_operations, S_IFDIR | ACCESSPERMS, grant->device, 1);
-    entry->node = &root->node;
-    entry->mounted = true;
+
+    list_append(&all_grants, &grant->link);
     frames_set_reclaimer(grant_cache_reclaim);
+    return &root->node;
 }
 
 int grant_describe(struct grant *grant, struct statfs *status)
@@ -91,6 +91,15 @@ static int grant_list(struct listing *listing)
     return error;
 }
 
+/* The fid of a folder whose names are about to change, and with them the attributes of nodes. */
+static int fid_for_change(struct entry *folder, uint32_t *fid)
+{
+    int error = grant_folder_fid(folder, fid);
+
+    grant_of(folder->node)->names_changed = time_monotonic();
+    return error;
+}
+
 static int create_file(struct entry *folder, uint32_t folder_fid, const char *name, mode_t mode,
                        struct handle *handle, struct entry **made)
 {
@@ -122,7 +131,7 @@ static int grant_create(struct entry *folder, const char *name, const struct cre
     struct ninep *session = session_of(folder->node);
     mode_t permissions = creation->mode & PERMISSION_BITS;
     uint32_t fid;
-    int error = grant_folder_fid(folder, &fid);
+    int error = fid_for_change(folder, &fid);
     if (error)
         return error;
 
@@ -145,7 +154,7 @@ static int grant_link(struct entry *folder, const char *name, struct entry *sour
     struct ninep *session = session_of(folder->node);
     uint32_t folder_fid;
     uint32_t fid;
-    int error = grant_folder_fid(folder, &folder_fid);
+    int error = fid_for_change(folder, &folder_fid);
 
     if (!error)
         error = grant_ask_walk(source, &fid);
@@ -170,7 +179,7 @@ static int grant_remove(struct entry *entry)
 {
     struct ninep *session = session_of(entry->node);
     uint32_t fid;
-    int error = grant_folder_fid(entry->parent, &fid);
+    int error = fid_for_change(entry->parent, &fid);
     if (error)
         return error;
 
@@ -188,10 +197,10 @@ static int grant_rename(struct entry *entry, struct entry *folder, const char *n
     struct ninep *session = session_of(entry->node);
     uint32_t from;
     uint32_t to;
-    int error = exchange ? -EINVAL : grant_folder_fid(entry->parent, &from);
+    int error = exchange ? -EINVAL : fid_for_change(entry->parent, &from);
 
     if (!error)
-        error = grant_folder_fid(folder, &to);
+        error = fid_for_change(folder, &to);
     if (error)
         return error;
     ninep_ask(session, NINEP_TRENAMEAT, "4s4s", from, entry->name, to, name);
@@ -275,6 +284,11 @@ static int grant_change(struct entry *entry, struct handle *handle, const struct
 
 static int grant_refresh(struct entry *entry, struct handle *handle)
 {
+    const struct grant_node *file = grant_node_of(entry->node);
+
+    if (handle && handle->grant.fid && grant_trusts(file->checked) && !file->written &&
+        file->checked > file->grant->names_changed)
+        return 0;
     int error = grant_change(entry, handle, NULL);
     /* What has lost its name keeps the attributes that it last had. */
     return error == -ENOENT || error == -ESTALE ? 0 : error;

@@ -8,12 +8,18 @@
 #include "guest/micro/fs/pages.h"
 #include "guest/micro/process/time.h"
 
-/* How long the host's word holds for a folder on the way to a file, and for a file being read. */
+/* How long the host's word holds for a folder on the way to a file, and for an open file. */
 #define GRANT_TRUST (20 * MILLISECOND)
+
+static inline bool grant_trusts(uint64_t checked)
+{
+    return time_monotonic() - checked < GRANT_TRUST;
+}
 
 struct grant {
     struct link link; /* in all_grants */
     struct ninep session;
+    uint64_t names_changed; /* by this guest, most recently */
     uint32_t device;
     bool writable;
 };
@@ -53,8 +59,8 @@ static inline bool entry_is_granted(const struct entry *entry)
     return entry->node->operations == &grant_operations;
 }
 
-/* Makes `entry`, which has no node, the root of a granted folder. The host is not asked yet. */
-void grant_mount(struct entry *entry, const char *guest_path, bool writable);
+/* A grant lasts for the whole run. The host is not asked yet. */
+struct node *grant_root_new(const char *guest_path, bool writable);
 int grant_describe(struct grant *grant, struct statfs *status);
 
 /* grant_names.c: which entries stand for which of the host's names. */

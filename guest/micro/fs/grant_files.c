@@ -117,14 +117,13 @@ void grant_close(struct handle *handle)
     if (handle->grant.mapped)
         grant_write_back(handle);
     ninep_forget(session_of(handle->node), handle->grant.fid);
-    /* The host records what a written file holds at its close, so that must not come late. */
-    if (file_is_writable(&handle->file))
-        ninep_flush(session_of(handle->node));
+    /* The host writes a receipt at the close, so that must not wait for the next request. */
+    ninep_flush(session_of(handle->node));
 }
 
 static int refresh_if_old(struct handle *handle)
 {
-    if (time_monotonic() - grant_node_of(handle->node)->checked < GRANT_TRUST)
+    if (grant_trusts(grant_node_of(handle->node)->checked))
         return 0;
     return grant_operations.refresh(handle->entry, handle);
 }

@@ -177,8 +177,7 @@ int grant_lookup(struct entry *folder, const char *name, bool passing, struct en
         drop_fid(LIST_ITEM(recent.first, struct entry, link));
 
     struct entry *entry = entry_find(folder, name);
-    if (entry && (entry->mounted || (passing && entry->grant.fid &&
-                                     time_monotonic() - entry->grant.checked < GRANT_TRUST))) {
+    if (entry && passing && entry->grant.fid && grant_trusts(entry->grant.checked)) {
         *found = entry_hold(entry);
         return 0;
     }

@@ -2,6 +2,7 @@
 #include "guest/micro/fs/fs.h"
 #include "guest/micro/fs/path.h"
 #include "guest/micro/fs/ram.h"
+#include "guest/micro/memory/frames.h"
 #include "guest/micro/memory/heap.h"
 
 #define MAX_SOURCES (2 * MAX_LAYERS)
@@ -150,7 +151,7 @@ static int list_source(struct entry *folder, const struct source *source)
         if (strcmp(name.text, ".") == 0 || strcmp(name.text, "..") == 0 ||
             entry_find(folder, name.text))
             continue;
-        if (!ram_has_room())
+        if (frames_available() == 0)
             return -ENOMEM;
         struct entry *entry = ram_add(folder, name.text, NULL);
         entry->ram.number = number_of(source->layer, name.id);

@@ -116,7 +116,7 @@ static int open_temporary(struct entry *folder, int flags, mode_t mode, struct f
         return -ENOTDIR;
     if (folder->node->device != DEVICE_RAM)
         return -EOPNOTSUPP;
-    if (!ram_has_room())
+    if (ram_room() == 0)
         return -ENOSPC;
     *file = open_unnamed(folder, "#", mode & ~current->process->fs->umask, flags);
     return 0;

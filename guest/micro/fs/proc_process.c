@@ -130,7 +130,8 @@ static void print_status(struct text *text, const struct subject *subject)
 static void print_area(struct text *text, const struct space *space, const struct area *area)
 {
     size_t line_start = text->length;
-    AUTO_ENTRY struct entry *entry = area->file ? file_entry(area->file) : NULL;
+    const struct handle *handle = handle_of(area->file);
+    const struct entry *entry = handle ? handle->entry : NULL;
     char name[PATH_MAX];
     long length = entry ? entry_describe(entry, name) : 0;
 
@@ -139,7 +140,9 @@ static void print_area(struct text *text, const struct space *space, const struc
                area->protection & PROT_EXEC ? 'x' : '-', area->shared ? 's' : 'p',
                entry ? area->offset : 0, entry ? entry->node->device : 0,
                entry ? entry->node->number : 0);
-    if (!entry && area->start < space->stack_top && space->stack_top <= area->end)
+    if (!entry && area->file)
+        length = (long)format(name, sizeof name, "[%s]", area->file->operations->kind);
+    else if (!entry && area->start < space->stack_top && space->stack_top <= area->end)
         length = (long)format(name, sizeof name, "[stack]");
     else if (!entry && area->start < space->heap_end && space->heap_start < area->end)
         length = (long)format(name, sizeof name, "[heap]");

@@ -63,7 +63,7 @@ void proc_print_cpuinfo(struct text *text, const struct subject *subject)
     for (unsigned i = 0; i < BRAND_LEAVES; i++)
         ask(LEAF_BRAND + i, brand[i]);
     text_print(text, "processor\t: 0\nvendor_id\t: %s\nmodel name\t: %s\n", (const char *)vendor,
-               (const char *)brand);
+               brand[0][EAX] ? (const char *)brand : "unknown");
     text_print(text, "physical id\t: 0\nsiblings\t: 1\ncore id\t\t: 0\ncpu cores\t: 1\n");
     print_flags(text);
     text_print(text, "\n");

@@ -51,8 +51,8 @@ static inline struct ram_node *ram_of(struct node *node)
 struct ram_node *ram_node_new(const struct creation *creation);
 /* Gives `node`, which may be NULL, a name that `folder` lacks. The folder holds the entry. */
 struct entry *ram_add(struct entry *folder, const char *name, struct node *node);
-/* False when so little RAM is left that no node or name should be made. */
-bool ram_has_room(void);
+/* How many more frames files may take. At 0, no node or name is made either. */
+size_t ram_room(void);
 
 int ram_change(struct entry *entry, struct handle *handle, const struct change *change);
 /* F_ADD_SEALS and F_GET_SEALS. */

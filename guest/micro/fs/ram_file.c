@@ -48,6 +48,12 @@ static physical_address own_frame(struct ram_node *ram, uint64_t index)
     return frame;
 }
 
+/* The same for a call that can fail with ENOSPC, as a fault cannot. */
+static physical_address frame_to_write(struct ram_node *ram, uint64_t index)
+{
+    return ram_room() > 0 ? own_frame(ram, index) : pages_find(&ram->file.pages, index);
+}
+
 /* Reads no further than the end of the page that `position` is in. */
 static long read_page(const struct ram_node *ram, struct io *io, uint64_t position)
 {
@@ -93,7 +99,7 @@ static long ram_write(struct handle *handle, struct io *io, uint64_t *position)
         seals_forbid_size(ram, max_of(at + io->left, ram->node.size)))
         return -EPERM;
     while (io->left > 0 && count >= 0) {
-        physical_address frame = own_frame(ram, at / PAGE_BYTES);
+        physical_address frame = frame_to_write(ram, at / PAGE_BYTES);
         size_t offset = at % PAGE_BYTES;
         count = frame ? io_get(io, (uint8_t *)frame_pointer(frame) + offset, PAGE_BYTES - offset)
                       : -ENOSPC;
@@ -181,7 +187,7 @@ static int punch_hole(struct ram_node *ram, uint64_t start, uint64_t end)
     /* Only a frame of zeros can hide the original. */
     for (uint64_t at = start; at < min_of(end, first * PAGE_BYTES);) {
         uint64_t next = min_of(align_up(at + 1, PAGE_BYTES), end);
-        if (at < ram->file.original.length && !own_frame(ram, at / PAGE_BYTES))
+        if (at < ram->file.original.length && !frame_to_write(ram, at / PAGE_BYTES))
             return -ENOSPC;
         pages_zero(&ram->file.pages, at, next);
         at = next;
@@ -201,10 +207,10 @@ static int ram_allocate(struct handle *handle, int mode, uint64_t start, uint64_
         return punch_hole(ram, start, end);
     if (seals_forbid_size(ram, size))
         return -EPERM;
-    if (pages_in(end) - start / PAGE_BYTES > frames_available() + ram->file.pages.count)
+    if (pages_in(end) - start / PAGE_BYTES > ram_room() + ram->file.pages.count)
         return -ENOSPC;
     for (uint64_t index = start / PAGE_BYTES; index < pages_in(end); index++) {
-        if (!own_frame(ram, index))
+        if (!frame_to_write(ram, index))
             return -ENOSPC;
     }
     return size > ram->node.size ? resize(ram, size) : 0;

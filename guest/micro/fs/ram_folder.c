@@ -6,15 +6,15 @@
 #include "guest/micro/memory/frames.h"
 #include "guest/micro/memory/heap.h"
 
-/* Names live in the kernel's heap, whose exhaustion would end the run. */
-#define SPARE_FRAMES 16
+/* Files leave this much to programs, so that one can still report the shortage and mend it. */
+#define SPARE_FRAMES (2 * MIB / PAGE_BYTES)
+#define RECLAIM_FRAMES 256
 
-bool ram_has_room(void)
+size_t ram_room(void)
 {
-    if (frames_available() > SPARE_FRAMES)
-        return true;
-    grant_cache_reclaim(2 * SPARE_FRAMES);
-    return frames_available() > SPARE_FRAMES;
+    if (frames_available() <= SPARE_FRAMES)
+        grant_cache_reclaim(RECLAIM_FRAMES);
+    return frames_available() - min_of(frames_available(), SPARE_FRAMES);
 }
 
 struct ram_node *ram_node_new(const struct creation *creation)
@@ -169,7 +169,7 @@ static int ram_create(struct entry *folder, const char *name, const struct creat
                       struct handle *handle, struct entry **made)
 {
     (void)handle;
-    if (!ram_has_room())
+    if (ram_room() == 0)
         return -ENOSPC;
 
     struct node *node = &ram_node_new(creation)->node;
@@ -188,7 +188,7 @@ static int ram_link(struct entry *folder, const char *name, struct entry *source
 
     if (ram->node.links == 0 && !ram->file.linkable)
         return -ENOENT;
-    if (!ram_has_room())
+    if (ram_room() == 0)
         return -ENOSPC;
     ram->file.linkable = false;
     ram->node.links++;

@@ -113,17 +113,11 @@ int fs_add_folder(const char *guest_path, bool writable)
     if (error)
         return error;
 
-    struct entry *entry = place.entry;
-    if (entry->mounted)
+    /* Grants do not overlap, but a layer's symlink may lead from one into another. */
+    if (place.entry->mounted || place.entry->node->device != DEVICE_RAM)
         return -EBUSY;
-    if (entry->node->operations == &ram_folder_operations) {
-        entry = cover(entry->parent, entry->name, NULL);
-    } else {
-        entry_delete(entry);
-        entry = entry_new(entry->parent, entry->name, NULL);
-        entry_index(entry);
-    }
-    grant_mount(entry, guest_path, writable);
+    cover(place.entry->parent, place.entry->name, grant_root_new(guest_path, writable))->mounted =
+        true;
     return 0;
 }
 

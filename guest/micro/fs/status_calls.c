@@ -8,6 +8,7 @@
 #include "guest/micro/fs/grant.h"
 #include "guest/micro/fs/handle.h"
 #include "guest/micro/fs/path.h"
+#include "guest/micro/fs/ram.h"
 #include "guest/micro/memory/frames.h"
 
 #define STAT_FLAGS (AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT | AT_STATX_SYNC_TYPE)
@@ -132,7 +133,7 @@ static int describe_filesystem(struct entry *entry, user_address buffer)
     if (node->device == DEVICE_RAM) {
         status.f_type = TMPFS_MAGIC;
         status.f_blocks = status.f_files = frames_total();
-        status.f_bfree = status.f_bavail = status.f_ffree = frames_available();
+        status.f_bfree = status.f_bavail = status.f_ffree = ram_room();
     } else if (entry_is_granted(entry)) {
         int error = grant_describe(grant_of(node), &status);
         if (error)

@@ -1,9 +1,11 @@
 #include "guest/micro/fs/table.h"
 
+#include "guest/micro/memory/frames.h"
 #include "guest/micro/memory/heap.h"
 
 #define FIRST_BUCKET_COUNT 32
 #define MAX_BUCKET_COUNT (MIB / sizeof(struct table_link *))
+#define BUCKETS_PER_FREE_FRAME 32
 #define MIXER UINT64_C(0x9e3779b97f4a7c15) /* 2^64 over the golden ratio */
 
 uint64_t table_hash(uint64_t seed, const void *bytes, size_t length)
@@ -45,7 +47,11 @@ static void grow(struct table *table)
 
 void table_add(struct table *table, struct table_link *link, uint64_t hash)
 {
-    if (table->count >= 2 * table->bucket_count && table->bucket_count < MAX_BUCKET_COUNT)
+    /* Longer chains are better than running out of memory. */
+    bool affordable = table->bucket_count <= frames_available() * BUCKETS_PER_FREE_FRAME;
+
+    if (!table->buckets || (table->count >= 2 * table->bucket_count &&
+                            table->bucket_count < MAX_BUCKET_COUNT && affordable))
         grow(table);
     link->hash = hash;
     push(table, link);

@@ -51,6 +51,7 @@ static void positions(void)
     show_file("file");
 
     CHECK(unlink("file"));
+    CHECK(status_by(reader).st_nlink);
     CHECK(write(fd, "?", 1));
     show_bytes("unlinked", text, pread(reader, text, sizeof text, 5));
     CHECK(status_by(fd).st_size);
@@ -135,6 +136,8 @@ static void mapping(void)
     CHECK(in_child(touch_second_page));
     CHECK(pwrite(fd, private + 3, 1, 4));
     shared[5] = 'L';
+    CHECK(mprotect(watcher, PAGE, PROT_READ | PROT_WRITE));
+    watcher[3] = 'U';
     CHECK(munmap(shared, 2 * PAGE) + munmap(watcher, PAGE) + munmap(private, PAGE) + close(fd));
     show_file("mapped");
     CHECK((long)mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, open(".", O_RDONLY), 0));

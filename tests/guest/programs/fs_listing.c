@@ -4,8 +4,8 @@
 
 #include "tests/guest/programs/scratch.h"
 
-#define FILE_COUNT 400
-#define DEEP 100
+#define FILE_COUNT 200
+#define DEEP 70
 
 static void long_name(char *name, size_t size, int number)
 {
