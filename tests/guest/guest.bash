@@ -21,7 +21,7 @@ busybox_root() {
 # in_guest [RUN_OPTION...] -- COMMAND...
 in_guest() {
     rvm run "$BATS_FILE_TMPDIR/guest.rvf" --key "$BATS_FILE_TMPDIR/rvforge-publisher.pub" \
-        --timeout 5m "$@"
+        --timeout "${GUEST_TIMEOUT:-5m}" "$@"
 }
 
 # on_linux ROOT COMMAND...: as root of namespaces of its own, with an empty /tmp and /workspace.
