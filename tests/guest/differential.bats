@@ -26,6 +26,11 @@ compare_family() {
     return "$failed"
 }
 
+@test "a difference from Linux fails the comparison" {
+    run -1 same_as_linux "$ROOT" -- uname -r
+    contains "$output" "+6.1.0-rvm"
+}
+
 @test "processes, threads, signals and clocks behave as on Linux" {
     compare_family process /tmp
 }

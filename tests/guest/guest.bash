@@ -14,8 +14,7 @@ pack_root() {
 busybox_root() {
     mkdir -p "$1"/{bin,dev,proc,tmp,workspace}
     cp /bin/busybox "$1/bin/"
-    "$1/bin/busybox" --list | grep -vx busybox | xargs -I{} echo "$1/bin/{}" |
-        xargs -n1 "$1/bin/busybox" ln -s busybox
+    "$1/bin/busybox" --install "$1/bin"
 }
 
 # in_guest [RUN_OPTION...] -- COMMAND...
@@ -33,10 +32,9 @@ on_linux() {
 
 # transcript COMMAND...: all that it printed, then its exit status.
 transcript() {
-    local status=0
-    "$@" </dev/null 2>&1 | cat
-    status=${PIPESTATUS[0]}
-    echo "exit status $status"
+    # Descriptors 3 and 4 are bats's.
+    "$@" </dev/null 2>&1 3>&- 4>&- | cat
+    echo "exit status ${PIPESTATUS[0]}"
 }
 
 # same_as_linux ROOT [RUN_OPTION...] -- COMMAND...
@@ -49,7 +47,7 @@ same_as_linux() {
     done
     transcript on_linux "$root" "${@:2}" >linux.out
     transcript in_guest "${options[@]}" "$@" | sed '/^rvm: /d' >guest.out
-    diff --unified=1 --label "Linux: ${*:2}" --label guest linux.out guest.out
+    diff --unified=1 --label "Linux: ${*:2}" --label guest linux.out guest.out || return
     # Two failures to start would be alike too.
     (($(wc -l <linux.out) > 1)) && ! grep '^bwrap: ' linux.out
 }

@@ -189,9 +189,10 @@ int space_unmap(struct space *space, user_address start, user_address end)
         return 0;
     if (space_isolate(space, start, end) < 0)
         return -ENOMEM;
+    /* In this order, so that a file can see which of its pages are no longer mapped at all. */
+    space_discard(space, start, end);
     /* As on Linux, only msync and fsync can report a failure to write back. */
     space_write_back(space, start, end);
-    space_discard(space, start, end);
     size_t first = space_index(space, start);
     remove_areas(space, first, space_index(space, end) - first);
     return 0;

@@ -18,7 +18,11 @@
 #define CR4_OSXSAVE_BIT 18
 #define CPUID_XSAVE_BIT 26
 #define XCR0_WANTED 0xe7      /* x87, SSE, AVX, AVX-512 */
-#define SFMASK_BITS 0x47700   /* trap, interrupt, direction, nested task, alignment check */
+/*
+ * Trap, direction, nested task, alignment check. Interrupts stay on: under PVM a system call never
+ * leaves ring 3, which could not turn them on again.
+ */
+#define SFMASK_BITS 0x44500
 
 #define HUGE_PAGE 0x200000
 
@@ -225,11 +229,9 @@ routine nucleus_exception_stack
 interrupt_stack:
 
 tss:
-    .long 0
-    .quad interrupt_stack
-    .skip 24
-    .quad nucleus_exception_stack
-    .skip 58
+    .skip 36
+    .quad nucleus_exception_stack, interrupt_stack /* the gates' stacks 1 and 2 */
+    .skip 50
     .word tss_end - tss /* no I/O bitmap */
 tss_end:
 
@@ -271,11 +273,11 @@ idt:
     gate exception_\vector
     .endr
     .org idt + 16 * VECTOR_TIMER
-    gate timer_interrupt, stack=0
+    gate timer_interrupt, stack=2
     .org idt + 16 * MACHINE_VIRTIO_VECTOR
-    gate device_interrupt, stack=0
+    gate device_interrupt, stack=2
     .org idt + 16 * VECTOR_SPURIOUS
-    gate spurious_interrupt, stack=0
+    gate spurious_interrupt, stack=2
 idt_pointer:
     .word idt_pointer - idt - 1
     .quad idt
