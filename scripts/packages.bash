@@ -5,7 +5,7 @@ BUILD_PACKAGES=(cmake ninja-build gcc libc6-dev libsodium-dev libssl-dev libcjso
     libseccomp-dev libxxhash-dev)
 DEMO_PACKAGES=(busybox-static)
 TEST_PACKAGES=(libcmocka-dev bats jq busybox-static musl-tools erofs-utils bubblewrap)
-SLOW_PACKAGES=(qemu-system-x86 cpio kmod xz-utils)
+SLOW_PACKAGES=(qemu-system-x86 cpio xz-utils)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck flake8)
 BENCH_PACKAGES=(busybox-static hyperfine jq bubblewrap runsc)
 
