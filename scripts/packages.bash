@@ -4,7 +4,8 @@
 BUILD_PACKAGES=(cmake ninja-build gcc libc6-dev libsodium-dev libssl-dev libcjson-dev libfdt-dev
     libseccomp-dev libxxhash-dev)
 DEMO_PACKAGES=(busybox-static)
-TEST_PACKAGES=(libcmocka-dev bats jq busybox-static musl-tools erofs-utils bubblewrap)
+TEST_PACKAGES=(libcmocka-dev bats jq busybox-static musl-tools erofs-utils bubblewrap clang lld
+    wasi-libc libclang-rt-dev-wasm32 python3.11-minimal)
 SLOW_PACKAGES=(qemu-system-x86 cpio xz-utils)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck flake8)
 BENCH_PACKAGES=(busybox-static hyperfine jq bubblewrap runsc)

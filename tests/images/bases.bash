@@ -39,3 +39,7 @@ base_root() {
     local folder
     folder=$(cached "$1-tree" "$RVM_SOURCE/images/bases/build.bash" "$1") && echo "$folder/root"
 }
+
+identity_of() {
+    echo "sha256:$(sha256sum <"$1" | cut -d' ' -f1)"
+}
