@@ -2,7 +2,8 @@
 # agent, which "${RUN[@]}" runs. $DISK is an empty folder on the disk that holds the build.
 set -euo pipefail
 
-BUILD=${RVM_BUILD:-$(realpath "$(dirname "${BASH_SOURCE[0]}")/../build")}
+RVM_SOURCE=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+BUILD=${RVM_BUILD:-$RVM_SOURCE/build}
 RESULTS=$BUILD/bench-results
 mkdir -p "$RESULTS"
 TMPFS=$(mktemp -d /dev/shm/rvm-bench.XXXXXX)

@@ -112,6 +112,7 @@ static void (*const table[TABLE_SIZE])(void) = {
     CALL(rt_tgsigqueueinfo),
     CALL(clock_gettime),
     CALL(clock_getres),
+    CALL(clock_settime),
     CALL(gettimeofday),
     CALL(time),
     CALL(clock_nanosleep),

@@ -8,7 +8,7 @@ MODULE_SECONDS=${MODULE_SECONDS:-600}
 
 # FOLDER/layer gets the tests, and what the base leaves out because only they need it.
 fetch_suite() (
-    cd "$1" && apt-get download --quiet libpython3.11-{stdlib,testsuite} \
+    cd "$1" && apt-get download -qq libpython3.11-{stdlib,testsuite} \
         python3-{distutils,lib2to3} || exit
     for package in *.deb; do
         dpkg-deb --extract "$package" all && rm "$package" || exit

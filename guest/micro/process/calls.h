@@ -87,6 +87,7 @@ long sys_rt_tgsigqueueinfo(int process_id, int task_id, int number, user_address
 /* clock_calls.c */
 long sys_clock_gettime(int clock, user_address out);
 long sys_clock_getres(int clock, user_address out);
+long sys_clock_settime(int clock, user_address in);
 long sys_gettimeofday(user_address out, user_address zone);
 long sys_time(user_address out);
 long sys_clock_nanosleep(int clock, int flags, user_address request, user_address remaining);

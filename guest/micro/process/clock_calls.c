@@ -19,6 +19,17 @@ long sys_clock_getres(int clock, user_address out)
     return time_read(clock, &now) ?: out ? time_write_timespec(out, 1) : 0;
 }
 
+/* This sets the guest's own calendar. Timers that are already armed keep their distance. */
+long sys_clock_settime(int clock, user_address in)
+{
+    uint64_t now;
+    int result = clock == CLOCK_REALTIME ? time_read_timespec(in, &now) : -EINVAL;
+    if (result < 0 || now == FOREVER)
+        return result ?: -EINVAL;
+    time_set_wall(now);
+    return 0;
+}
+
 long sys_gettimeofday(user_address out, user_address zone)
 {
     struct timeval now = time_to_timeval(time_wall());
