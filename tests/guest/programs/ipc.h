@@ -94,7 +94,7 @@ static inline long carry_bulk(int from, int to)
     pid_t child = fork();
     if (child == 0) {
         close(from);
-        for (long sent = 0, size = 1; sent < BULK_SIZE; size = size * 7 % sizeof bytes) {
+        for (long sent = 0, size = 1; sent < BULK_SIZE; size = size * 7 % (long)sizeof bytes) {
             long count = size < BULK_SIZE - sent ? size : BULK_SIZE - sent;
             for (long i = 0; i < count; i++)
                 bytes[i] = pattern_at(sent + i);

@@ -19,9 +19,11 @@ struct endpoint {
 
 static struct endpoint endpoint(const char *host, int port)
 {
-    struct endpoint result = {.ipv4 = {AF_INET, htons(port)}, .length = sizeof result.ipv4};
+    struct endpoint result = {.ipv4 = {.sin_family = AF_INET, .sin_port = htons(port)},
+                              .length = sizeof result.ipv4};
     if (inet_pton(AF_INET, host, &result.ipv4.sin_addr) != 1) {
-        result = (struct endpoint){.ipv6 = {AF_INET6, htons(port)}, .length = sizeof result.ipv6};
+        result = (struct endpoint){.ipv6 = {.sin6_family = AF_INET6, .sin6_port = htons(port)},
+                                   .length = sizeof result.ipv6};
         inet_pton(AF_INET6, host, &result.ipv6.sin6_addr);
     }
     return result;
