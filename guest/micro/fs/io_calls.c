@@ -216,7 +216,7 @@ long sys_copy_file_range(int from_fd, user_address from_offset, int to_fd, user_
     struct handle *target = handle_of(to.file);
     if ((source && S_ISDIR(source->node->mode)) || (target && S_ISDIR(target->node->mode)))
         return -EISDIR;
-    if (flags || !handle_of_regular(from.file) || !handle_of_regular(to.file))
+    if (flags || !source || !target || !S_ISREG(source->node->mode) || !S_ISREG(target->node->mode))
         return -EINVAL;
     int error = to.file->flags & O_APPEND ? -EBADF : prepare_end(&from, READING);
     if (!error)

@@ -10,12 +10,12 @@
 #include "guest/micro/ipc/pipe.h"
 #include "guest/micro/process/task.h"
 
-#define UNNAMED_BIT (O_TMPFILE & ~O_DIRECTORY)
+#define UNNAMED_BIT 020000000 /* O_TMPFILE is this with O_DIRECTORY */
 #define PATH_FLAGS (O_PATH | O_DIRECTORY | O_NOFOLLOW)
 /* These stay with the open file, for F_GETFL. */
-#define LASTING_FLAGS                                                                          \
-    (O_ACCMODE | O_APPEND | O_NONBLOCK | O_SYNC | O_ASYNC | O_DIRECT | O_NOATIME | O_TMPFILE | \
-     OPEN_LARGE_FILE | PATH_FLAGS)
+#define LASTING_FLAGS                                                              \
+    (O_ACCMODE | O_APPEND | O_NONBLOCK | O_SYNC | O_ASYNC | O_DIRECT | O_NOATIME | \
+     OPEN_LARGE_FILE | UNNAMED_BIT | PATH_FLAGS)
 #define MEMORY_FILE_PREFIX "memfd:"
 
 static struct file *attached(struct entry *entry, int flags)

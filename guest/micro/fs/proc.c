@@ -113,7 +113,7 @@ static int next_number(const struct proc_item *folder, const struct subject *sub
 {
     int best = NONE;
 
-    if (!folder->numbered)
+    if (!folder->numbered || (folder->numbering != BY_PROCESS && !subject->process))
         return NONE;
     if (folder->numbering == BY_PROCESS) {
         list_for_each (process, &all_processes, struct process, link)

@@ -16,7 +16,11 @@ struct entry *root_entry;
 static struct ram_node *new_folder(mode_t mode, void (*fill)(struct entry *))
 {
     struct ram_node *ram = ram_node_new(&(struct creation){.mode = mode});
+
     ram->folder.fill = fill;
+    /* One link says that the count of subfolders is unknown. */
+    if (fill)
+        ram->node.links = 1;
     return ram;
 }
 

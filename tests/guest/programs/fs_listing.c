@@ -29,8 +29,10 @@ static int returns_to_a_told_position(DIR *folder)
     char name[256];
 
     rewinddir(folder);
-    for (int i = 0; i < FILE_COUNT / 2; i++)
-        readdir(folder);
+    for (int i = 0; i < FILE_COUNT / 2; i++) {
+        if (!readdir(folder))
+            return 0;
+    }
     long position = telldir(folder);
     snprintf(name, sizeof name, "%s", readdir(folder)->d_name);
     count_true_names(folder);
