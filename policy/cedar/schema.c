@@ -117,10 +117,24 @@ static void refuse_attribute(struct checker *checker, struct shape subject, stru
                  suggestion_advice(&suggestion).text);
 }
 
+/* By name alone: an `if` can give an entity where its first branch has the shape of a record. */
+static void check_not_confidential(struct checker *checker, struct span name, uint32_t offset)
+{
+    for (const struct schema_type *type = checker->schema->types; type->name; type++) {
+        for (const struct schema_attribute *each = type->attributes; each->name; each++) {
+            if (each->confidential && span_is(name, each->name))
+                cedar_report(&checker->report, offset,
+                             "only the operator's policy may use '%s'; remove it", each->name);
+        }
+    }
+}
+
 struct shape shape_of_attribute(struct checker *checker, struct shape subject, struct span name,
                                 uint32_t offset)
 {
     static const struct shape strings = {.type = CEDAR_STRING};
+    if (!checker->trusted)
+        check_not_confidential(checker, name, offset);
     if (subject.type == CEDAR_RECORD)
         return shape_of_field(checker, subject, name, offset);
 
@@ -131,9 +145,6 @@ struct shape shape_of_attribute(struct checker *checker, struct shape subject, s
         for (; subject.entities >> i & 1 && attribute->name; attribute++) {
             if (!span_is(name, attribute->name))
                 continue;
-            if (attribute->confidential && !checker->trusted)
-                cedar_report(&checker->report, offset,
-                             "only the operator's policy may use '%s'; remove it", attribute->name);
             shape.form = shape.type == CEDAR_ANY ? attribute->form : NULL;
             shape.type = attribute->type;
         }

@@ -114,10 +114,15 @@ static void annotations_that_would_mislead_are_refused(void **state)
 static void a_publisher_cannot_ask_about_host_paths(void **state)
 {
     (void)state;
-    struct span text =
-        span_of_string(WHEN("(if true then resource else resource).host_path like \"/home/a*\""));
-    assert_string_equal(refusal_of(POLICY_OPERATOR, text), "accepted");
-    assert_contains(refusal_of(POLICY_PUBLISHER, text), "only the operator's policy");
+    static const char *const policies[] = {
+        WHEN("(if true then resource else resource).host_path like \"/home/a*\""),
+        WHEN("(if false then {a: {host_name: \"\"}} else {a: resource}).a.host_name == \"a\""),
+    };
+    for (size_t i = 0; i < COUNT_OF(policies); i++) {
+        struct span text = span_of_string(policies[i]);
+        assert_string_equal(refusal_of(POLICY_OPERATOR, text), "accepted");
+        assert_contains(refusal_of(POLICY_PUBLISHER, text), "only the operator's policy");
+    }
 }
 
 static const char *repeated(const char *before, const char *part, size_t count, const char *after)
