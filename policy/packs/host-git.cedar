@@ -1,12 +1,15 @@
 // Writes that would make git, run later on the host, start a program of the agent's choosing.
 
-// A .git file, link or folder points git at a configuration. A HEAD makes any folder a repository.
+// A .git file, link or folder points git at a configuration. HEAD, refs and objects make any folder
+// a repository, which among the refs could have a configuration and hooks: see the next two rules.
 @id("host-git.repository")
 forbid (principal, action == Action::"fs.write", resource)
 when {
     resource.host_name == ".git" ||
     (resource.name == "HEAD" && resource.kind != "folder" &&
-     !(resource.host_path like "*/.git/*"))
+     !(resource.host_path like "*/.git/*")) ||
+    (resource.host_name == "objects" &&
+     (resource.host_path like "*/.git/refs/*" || resource.host_path like "*/.git/logs/*"))
 };
 
 // Git writes FILE.lock and renames it to FILE. Branches may have any name, so refs are exempt.
@@ -16,19 +19,18 @@ when {
     (["config", "config.lock", "config.worktree", "config.worktree.lock"]
          .contains(resource.host_name) &&
      (resource.host_path like "*/.git/*" || resource.host_path like "*.git/config*" ||
-      resource.host_path like "*/.config/git/*") &&
-     !(resource.host_path like "*/.git/refs/*" || resource.host_path like "*/.git/logs/*")) ||
+      resource.host_path like "*/.config/git/*")) ||
     resource.host_name like ".gitconfig*" || resource.host_path like "*/etc/gitconfig"
-};
+}
+unless { resource.host_path like "*/.git/refs/*" || resource.host_path like "*/.git/logs/refs/*" };
 
 @id("host-git.hooks")
 forbid (principal, action == Action::"fs.write", resource)
 when {
     resource.host_path like "*.git/hooks" || resource.host_path like "*.git/hooks/*" ||
-    resource.host_path like "*/.git/modules/*/hooks" ||
-    resource.host_path like "*/.git/modules/*/hooks/*" ||
-    resource.host_path like "*/.git/worktrees/*/hooks/*"
-};
+    resource.host_path like "*/.git/*/hooks" || resource.host_path like "*/.git/*/hooks/*"
+}
+unless { resource.host_path like "*/.git/refs/*" || resource.host_path like "*/.git/logs/refs/*" };
 
 // Where core.hooksPath and the common hook runners look.
 @id("host-git.hook-runners")

@@ -1,6 +1,7 @@
 // Files that hold credentials. host_path is in lower case, and shows what a grant would hide.
 
-// A folder named .env is usually a Python environment.
+// A folder named .env is usually a Python environment. Editors save a template by way of a file
+// that has its name and a suffix.
 @id("secrets.env")
 forbid (principal, action, resource is File)
 when {
@@ -14,6 +15,9 @@ unless {
     resource.host_name like "*.example" || resource.host_name like "*.sample" ||
     resource.host_name like "*.template" || resource.host_name like "*.tmpl" ||
     resource.host_name like "*.dist" ||
+    ((resource.host_name like ".env.example*" || resource.host_name like ".env.sample*" ||
+      resource.host_name like ".env.template*") &&
+     !(resource.host_name like "*.local*" || resource.host_name like "*.env")) ||
     [".env-example", ".env-sample", ".env-template", ".env_example", ".env_sample",
      ".env_template", "example.env", "sample.env", "template.env", ".example.env",
      ".sample.env", ".template.env"].contains(resource.host_name)
