@@ -53,8 +53,9 @@ int judge_settle(struct broker *broker, const struct operation *operation,
                  const struct decision *decision, uint64_t *seq)
 {
     bool allowed = decision->verdict == VERDICT_ALLOW;
+    bool is_about_all = allowed || decision->check == CHECK_QUOTA;
     const struct request *request =
-        &operation->requests[allowed ? operation->count - 1 : decision->request];
+        &operation->requests[is_about_all ? operation->count - 1 : decision->request];
     AUTO_JSON cJSON *details = describe(operation, decision, request->file.path);
     struct decision_receipt receipt = {
         .tool_name = action_name(request->action),

@@ -11,7 +11,7 @@
 /* One thing that a guest does, and all that it needs. */
 struct operation {
     const char *name; /* such as "rename" */
-    /* A refusal's receipt names the one that was refused; an allow's names the last. */
+    /* A refusal's receipt names the one that was refused; an allow's or a quota's, the last. */
     const struct request *requests;
     size_t count;
     /* Each is left out if it is empty, or is the receipt's resource. */

@@ -3,6 +3,7 @@
 
 #include "broker/broker.h"
 #include "broker/connection.h"
+#include "support/clock.h"
 
 /* Limits for a whole partition. */
 #define FILES_MAX_FIDS 16384
@@ -13,6 +14,7 @@
 /* A larger folder is not renamed: the guest gets EXDEV, as between filesystems, and copies it. */
 #define FILES_MAX_RENAME_ENTRIES 50000
 #define FILES_MAX_RENAME_DEPTH 64
+#define FILES_MAX_RENAME_TIME (3 * SECOND)
 
 struct files;
 

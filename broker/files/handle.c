@@ -46,7 +46,7 @@ static void begin_digest(struct files *files, struct handle *handle)
     /* The fid is never read or written again, so its descriptor may be exchanged. */
     handle->closing = true;
     hasher_start(&handle->hasher);
-    files->digest_credit += HANDLE_CREDIT_PER_FILE + HANDLE_CREDIT_PER_BYTE * handle->bytes_written;
+    files->digest_credit += HANDLE_CREDIT_PER_FILE;
     struct stat status;
     if (fstat(handle->fd, &status) == 0)
         handle->size = (uint64_t)status.st_size;
@@ -81,8 +81,10 @@ bool handle_prepare_close(struct files *files, struct handle *handle)
 {
     if (!handle->changed)
         return true;
-    if (!handle->closing)
+    if (!handle->closing) {
+        files->digest_credit += HANDLE_CREDIT_PER_BYTE * handle->bytes_written;
         begin_digest(files, handle);
+    }
     uint64_t pause_at = handle->hashed + HASH_BYTES_PER_TURN;
     while (has_more_to_hash(files, handle) && handle->hashed < pause_at)
         hash_block(files, handle);
@@ -93,7 +95,7 @@ static void finish_digest(struct files *files, struct handle *handle)
 {
     if (!handle->closing)
         begin_digest(files, handle);
-    /* The loop is held up from here on, so a large credit is not honoured. */
+    /* The loop is held up from here on, so bytes written earn nothing and the credit is capped. */
     if (has_more_to_hash(files, handle))
         files->digest_credit = size_min(files->digest_credit, HANDLE_FIRST_CREDIT);
     while (has_more_to_hash(files, handle))

@@ -70,14 +70,16 @@ static int link_to(struct call *call, const struct place *source, const struct e
 {
     if (!S_ISREG(source->status.st_mode) && !S_ISLNK(source->status.st_mode))
         return EPERM;
+    /* Whatever is read or written by the new name is read or written by the old one too. */
     struct request requests[] = {
         place_request(call, source, ACTION_FS_READ),
+        place_request(call, source, ACTION_FS_WRITE),
         place_request_new(call, &entry->place, source->status.st_mode),
     };
     /* A second name would lie outside the folder that protects the first. */
     requests[0].file.reserved = source->protection != PROTECTION_NONE;
-    struct operation operation = {call->name, requests, COUNT_OF(requests), requests[0].file.path,
-                                  requests[1].file.path};
+    struct operation operation = {call->name, requests, COUNT_OF(requests),
+                                  span_of_string(source->path), span_of_string(entry->place.path)};
     uint64_t seq;
     int status = judge(call->files->broker, &operation, &seq);
     if (status)

@@ -194,17 +194,19 @@ bool pins_check_grant(const struct pins *pins, const struct granted_folder *fold
     struct identity below = {0};
     bool is_exposed = is_procfs(folder->fd);
     for (buffer_put_string(&upward, "."); !is_exposed; buffer_put_string(&upward, "/..")) {
+        AUTO_FD int above = openat(folder->fd, buffer_string(&upward), O_PATH | O_CLOEXEC);
         struct stat status;
-        if (fstatat(folder->fd, buffer_string(&upward), &status, 0) < 0)
+        if (above < 0 || fstat(above, &status) < 0)
             return fail_errno(error, "cannot tell where the folder granted as %s lies",
                               folder->guest_path);
         if (identity_equal(identity_of(&status), below))
             return true;
         below = identity_of(&status);
-        is_exposed = pins_protect_object(pins, below) >= exposed;
+        is_exposed = pins_protect_object(pins, below) >= exposed ||
+                     (folder->writable && is_evidence_folder(above));
     }
     return fail(error, ERROR_CONFIG,
-                "the folder granted as %s lies within rvm's own state or evidence, or /proc, "
-                "which no agent may reach; grant another folder",
+                "the folder granted as %s lies within rvm's own state, a run's evidence or /proc; "
+                "grant another folder",
                 folder->guest_path);
 }

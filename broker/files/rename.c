@@ -10,12 +10,13 @@
 
 #include "broker/files/place.h"
 
-#define MAX_REQUESTS 4
+#define MAX_REQUESTS 5
 
 struct survey {
     struct call *call;
     size_t entries;
     unsigned depth;
+    uint64_t deadline; /* a publisher's policy can make each decision slow, and the loop waits */
 };
 
 static struct operation describe_move(const struct call *call, const struct place *from,
@@ -28,6 +29,11 @@ static struct operation describe_move(const struct call *call, const struct plac
         .target = span_of_string(to->path),
     };
     requests[operation.count++] = place_request(call, from, ACTION_FS_READ);
+    /* The new name would show a folder's listing, or let a file's other names be written. */
+    if (S_ISDIR(from->status.st_mode))
+        requests[operation.count++] = place_request(call, from, ACTION_FS_LIST);
+    else if (from->status.st_nlink > 1)
+        requests[operation.count++] = place_request(call, from, ACTION_FS_WRITE);
     requests[operation.count++] = place_request(call, from, ACTION_FS_DELETE);
     if (to->fd >= 0)
         requests[operation.count++] = place_request(call, to, ACTION_FS_DELETE);
@@ -63,7 +69,7 @@ static int survey_child(struct survey *survey, const struct place *from, const s
 {
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
         return 0;
-    if (++survey->entries > FILES_MAX_RENAME_ENTRIES)
+    if (++survey->entries > FILES_MAX_RENAME_ENTRIES || clock_monotonic() > survey->deadline)
         return EXDEV;
     AUTO_PLACE struct place child = PLACE_EMPTY;
     int status = place_of_child(survey->call, from, span_of_string(name), &child);
@@ -117,8 +123,11 @@ static int move(struct call *call, const struct entry *from, uint32_t folder, st
         return ENOENT;
     AUTO_ENTRY struct entry to = ENTRY_EMPTY;
     int status = entry_in_fid(call, fid_find(call->mount, folder), name, &to);
-    if (!status && S_ISDIR(from->place.status.st_mode))
-        status = survey_move(&(struct survey){.call = call}, &from->place, &to.place);
+    if (!status && S_ISDIR(from->place.status.st_mode)) {
+        struct survey survey = {.call = call,
+                                .deadline = clock_monotonic() + FILES_MAX_RENAME_TIME};
+        status = survey_move(&survey, &from->place, &to.place);
+    }
     if (status)
         return status;
 

@@ -95,6 +95,21 @@ static void one_byte_in_a_huge_file_does_not_buy_its_digest(void **state)
     assert_number(last_receipt(), "size", 2 * HANDLE_FIRST_CREDIT + 1);
 }
 
+static void files_left_open_share_one_credit(void **state)
+{
+    (void)state;
+    int mount = mount_work("rw");
+    AUTO_BUFFER struct buffer zeros = {0};
+    buffer_put_zeros(&zeros, NINEP_MAX_PAYLOAD);
+    assert_done(set_attribute(mount, create(mount, "first"), NINEP_SETATTR_SIZE,
+                              HANDLE_FIRST_CREDIT - MIB));
+    uint32_t second = create(mount, "second");
+    for (uint64_t at = 0; at < 2 * MIB; at += zeros.length)
+        assert_done(ask(mount, NINEP_TWRITE, "48d", second, at, buffer_span(&zeros)));
+    stage_finish();
+    assert_member(last_receipt(), "sha256_omitted", "too_costly");
+}
+
 static void what_is_open_at_the_end_gets_its_outcome_in_a_log_that_verifies(void **state)
 {
     (void)state;
@@ -305,6 +320,7 @@ int main(void)
         staged(an_outcome_holds_the_digest_of_the_whole_file),
         staged(a_large_file_is_hashed_over_several_turns),
         staged(one_byte_in_a_huge_file_does_not_buy_its_digest),
+        staged(files_left_open_share_one_credit),
         staged(what_is_open_at_the_end_gets_its_outcome_in_a_log_that_verifies),
         staged(an_allowed_action_that_fails_says_so),
         staged(a_listing_gives_each_name_once_across_many_replies),

@@ -93,6 +93,8 @@ static void quotas_stop_actions_and_bytes_at_the_limit(void **state)
     uint32_t out = create(mount, "out");
     assert_int_equal(make_folder(mount, "d"), EDQUOT);
     assert_refused("fs.write", "/w/d", "quota");
+    assert_int_equal(try_create(mount, "new", NINEP_OPEN_READ_WRITE, 0644, NULL), EDQUOT);
+    assert_refused("fs.write", "/w/new", "quota");
 
     assert_reads(mount, in, 0, "abcd");
     assert_reads(mount, in, 6, "");
@@ -190,6 +192,58 @@ static void a_rename_is_decided_for_all_that_moves_lands_or_is_replaced(void **s
     assert_member(last_receipt(), "source", "/w/draft");
     assert_int_equal(receipt_count(), 4);
     assert_true(host_has("final/bin/run.sh"));
+}
+
+static void no_new_name_lets_a_forbidden_file_be_written(void **state)
+{
+    (void)state;
+    stage.without_packs = true;
+    stage.policy = PERMIT_ALL FORBID("fs.write", "/w/locked*");
+    host_write("locked", "kept");
+    host_write("locked-alone", "");
+    int mount = mount_work("rw");
+    assert_int_equal(make_link(mount, "locked", "open"), EACCES);
+    assert_refused("fs.write", "/w/locked", "policy");
+    assert_member(last_receipt(), "target", "/w/open");
+
+    assert_done(link(host("locked"), host("locked-too")));
+    assert_int_equal(move(mount, "locked-too", "open"), EACCES);
+    assert_refused("fs.write", "/w/locked-too", "policy");
+    assert_done(move(mount, "locked-alone", "open"));
+}
+
+static void no_new_name_lets_a_forbidden_folder_be_listed(void **state)
+{
+    (void)state;
+    stage.policy = PERMIT_ALL FORBID("fs.list", "/w/top/private");
+    host_write("top/private/name", "");
+    int mount = mount_work("rw");
+    assert_int_equal(move(mount, "top/private", "open"), EACCES);
+    assert_refused("fs.list", "/w/top/private", "policy");
+    assert_int_equal(move(mount, "top", "open"), EACCES);
+    assert_refused("fs.list", "/w/top/private", "policy");
+}
+
+/* Deciding it all would take some 10^11 comparisons of a folder above the file with one listed. */
+static void a_folder_too_slow_to_decide_is_not_renamed(void **state)
+{
+    (void)state;
+    AUTO_BUFFER struct buffer deep = {0};
+    AUTO_BUFFER struct buffer policy = {0};
+    for (int i = 0; i < 2000; i++)
+        buffer_put_string(&deep, "/w");
+    buffer_put_string(&policy,
+                      PERMIT_ALL "forbid (principal, action, resource) when { resource in [");
+    for (int i = 0; i < 8000; i++)
+        buffer_put_format(&policy, "File::\"/%d\",", i);
+    buffer_put_string(&policy, "File::\"/last\"] };");
+    for (int i = 0; i < 2000; i++)
+        host_write(harness_path("d/%d", i), "");
+    stage.policy = buffer_string(&policy);
+    stage_grant(stage.work, buffer_string(&deep), "rw");
+    stage_start();
+    assert_int_equal(move(mount_folder(buffer_string(&deep)), "d", "e"), EXDEV);
+    assert_true(host_has("d"));
 }
 
 static void a_folder_too_deep_to_decide_is_not_renamed(void **state)
@@ -334,6 +388,9 @@ int main(void)
         staged(without_its_receipt_there_is_no_effect),
         staged(a_secret_cannot_be_moved_linked_or_replaced),
         staged(a_rename_is_decided_for_all_that_moves_lands_or_is_replaced),
+        staged(no_new_name_lets_a_forbidden_file_be_written),
+        staged(no_new_name_lets_a_forbidden_folder_be_listed),
+        staged(a_folder_too_slow_to_decide_is_not_renamed),
         staged(a_folder_too_deep_to_decide_is_not_renamed),
         staged(a_held_fid_is_judged_by_its_new_path_in_every_mount),
         staged(a_read_only_grant_inside_a_writable_one_holds),

@@ -124,6 +124,21 @@ static void a_grant_within_a_root_refuses_the_launch(void **state)
     assert_contains(error.text, "granted as /runs lies within rvm's own");
 }
 
+static void a_grant_within_another_runs_evidence_can_only_be_read_only(void **state)
+{
+    (void)state;
+    static const char *const modes[] = {"ro", "rw"};
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        stage_reset();
+        host_write("old/" WITNESS_RECEIPTS_FILE, "");
+        host_write("old/" WITNESS_REPORT_FILE, "");
+        host_write("old/policy/policy.cedar", "");
+        stage_grant(host("old/policy"), "/w", modes[i]);
+        struct error error;
+        assert_int_equal(stage_try_start(&error), !stage.folders[0].writable);
+    }
+}
+
 static void proc_is_sealed_because_it_holds_the_supervisors_memory(void **state)
 {
     (void)state;
@@ -142,6 +157,7 @@ int main(void)
         staged(a_missing_root_cannot_be_planted),
         staged(this_runs_evidence_is_sealed_and_another_runs_is_read_only),
         staged(a_grant_within_a_root_refuses_the_launch),
+        staged(a_grant_within_another_runs_evidence_can_only_be_read_only),
         staged(proc_is_sealed_because_it_holds_the_supervisors_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
