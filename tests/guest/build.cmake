@@ -20,3 +20,10 @@ foreach(source ${guest_programs})
   list(APPEND musl_programs ${guest_root}/musl/${name})
 endforeach()
 add_custom_target(guest-programs ALL DEPENDS ${musl_programs})
+
+find_program(GO go REQUIRED)
+set(go_source ${PROJECT_SOURCE_DIR}/tests/guest/programs/runtime.go)
+add_custom_command(OUTPUT ${guest_root}/runtime-go DEPENDS ${go_source}
+  COMMAND ${CMAKE_COMMAND} -E env CGO_ENABLED=0 GOCACHE=${PROJECT_BINARY_DIR}/go-cache
+    ${GO} build -ldflags=-s -o ${guest_root}/runtime-go ${go_source})
+add_custom_target(guest-go-program ALL DEPENDS ${guest_root}/runtime-go)

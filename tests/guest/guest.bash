@@ -17,16 +17,18 @@ busybox_root() {
     "$1/bin/busybox" --install "$1/bin"
 }
 
-# in_guest [RUN_OPTION...] -- COMMAND...
+# in_guest [RUN_OPTION...] -- COMMAND...: in that container, or in $CONTAINER.
 in_guest() {
-    rvm run "$BATS_FILE_TMPDIR/guest.rvf" --key "$BATS_FILE_TMPDIR/rvforge-publisher.pub" \
-        --timeout "${GUEST_TIMEOUT:-5m}" "$@"
+    rvm run "${CONTAINER:-$BATS_FILE_TMPDIR/guest.rvf}" \
+        --key "$BATS_FILE_TMPDIR/rvforge-publisher.pub" --timeout "${GUEST_TIMEOUT:-5m}" "$@"
 }
 
 # on_linux ROOT COMMAND...: as root of namespaces of its own, with an empty /tmp and /workspace.
 on_linux() {
+    local workspace=()
+    [[ ! -d $1/workspace ]] || workspace=(--tmpfs /workspace)
     bwrap --unshare-all --die-with-parent --new-session --uid 0 --gid 0 --cap-add ALL \
-        --ro-bind "$1" / --dev /dev --proc /proc --tmpfs /tmp --tmpfs /workspace --chdir / \
+        --ro-bind "$1" / --dev /dev --proc /proc --tmpfs /tmp "${workspace[@]}" --chdir / \
         --clearenv --setenv PATH /usr/local/bin:/usr/bin:/bin --setenv HOME /root "${@:2}"
 }
 
