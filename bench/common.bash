@@ -5,6 +5,9 @@ set -euo pipefail
 RVM_SOURCE=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 BUILD=${RVM_BUILD:-$RVM_SOURCE/build}
 RESULTS=$BUILD/bench-results
+export RVM_SOURCE RVM_BUILD=$BUILD
+# shellcheck source=tests/images/bases.bash
+source "$RVM_SOURCE/tests/images/bases.bash"
 mkdir -p "$RESULTS"
 TMPFS=$(mktemp -d /dev/shm/rvm-bench.XXXXXX)
 DISK=$(mktemp -d "$BUILD/bench.XXXXXX")
@@ -17,6 +20,17 @@ rvm create busybox.rvf --with /bin/busybox -- /bin/busybox >/dev/null
 RUN=(rvm run busybox.rvf --key rvforge-publisher.pub)
 "${RUN[@]}" --evidence first -- true </dev/null
 echo "KVM: $(rvm attest verify first --key <(rvm key show) --json | jq -r '.. | .virtualization? // empty')"
+
+# on_base NAME PROGRAM: then "${GUEST[@]}" runs PROGRAM in a partition on that base, and
+# "${NATIVE[@]}" runs it under bubblewrap on the same files, which are in $TREE.
+# shellcheck disable=SC2034 # the benchmarks use these
+on_base() {
+    install_base "$1"
+    rvm create "$1.rvf" --base "$1" -- "$2" >/dev/null
+    TREE=$(base_root "$1")
+    NATIVE=(bwrap --unshare-all --ro-bind "$TREE" / --dev /dev --proc /proc --clearenv "$2")
+    GUEST=(rvm run "$1.rvf" --key rvforge-publisher.pub)
+}
 
 # verdict WHAT VALUE LIMIT UNIT
 verdict() {

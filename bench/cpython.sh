@@ -4,7 +4,6 @@
 # the modules that have no verdict there are run.
 # shellcheck source=bench/common.bash
 source "$(dirname "${BASH_SOURCE[0]}")/common.bash"
-export RVM_SOURCE RVM_BUILD=$BUILD
 # shellcheck source=tests/cpython/suite.bash
 source "$RVM_SOURCE/tests/cpython/suite.bash"
 

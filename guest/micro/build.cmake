@@ -23,7 +23,9 @@ file(GLOB_RECURSE micro_sources CONFIGURE_DEPENDS ${micro}/*.c ${micro}/*.S)
 list(FILTER micro_sources EXCLUDE REGEX "/guest/micro/vdso/")
 add_executable(rvm-micro ${micro_sources})
 add_dependencies(rvm-micro micro-vdso)
-target_compile_options(rvm-micro PRIVATE -fPIE -fno-tree-loop-distribute-patterns)
+target_compile_options(rvm-micro PRIVATE -fPIE)
+# Or the compiler would turn the loop in a string function into a call to itself.
+set_source_files_properties(${micro}/lib/string.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
 target_link_options(rvm-micro PRIVATE
   -static -no-pie -T ${micro}/x86/kernel.ld LINKER:--gc-sections,--no-relax,--no-warn-rwx-segments)
 target_link_libraries(rvm-micro PRIVATE micro_flags ${FDT} gcc)

@@ -22,10 +22,12 @@ static inline void *list_item(struct link *link, size_t offset)
 #define LIST_ITEM(link, type, member) ((type *)list_item(link, offsetof(type, member)))
 
 /* The body may remove `item`, but no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `type` and `item` make a declaration */
 #define list_for_each(item, list, type, member)                                        \
     for (type *item = LIST_ITEM((list)->first, type, member), *item##_next;            \
          (item) && (item##_next = LIST_ITEM((item)->member.next, type, member), true); \
          (item) = item##_next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline bool list_is_empty(const struct list *list)
 {
