@@ -14,9 +14,12 @@ fetch_suite() (
         dpkg-deb --extract "$package" all && rm "$package" || exit
     done
     mkdir -p "layer/$STDLIB/lib-dynload"
-    (cd "all/$STDLIB" && cp -r --parents test pydoc_data distutils lib2to3 ./*/test ./*/tests \
+    (cd "all/$STDLIB" && cp -r --parents test pydoc_data distutils lib2to3 {ctypes,unittest}/test \
         lib-dynload/{_test*,_xx*,xxlimited*,_ctypes_test}.*.so "../../../../layer/$STDLIB/") &&
-        rm -r all
+        rm -r all || exit
+    # Or every module would begin by compiling these again.
+    python3.11 -m compileall -q --invalidation-mode unchecked-hash -s layer -p / \
+        "layer/$STDLIB"/test/{support,libregrtest}
 )
 
 # Signs the suite as an agent in the current folder, which becomes RVM_HOME's parent.
