@@ -26,11 +26,11 @@ struct ending ending_failed(const char *reason, const char *message)
 static struct ending not_started(int code, const char *program)
 {
     if (code == ENOENT || code == ENOTDIR)
-        return ending_of("failed", "entry-not-found", EXIT_NOT_FOUND,
+        return ending_of("failed", "entry_not_found", EXIT_NOT_FOUND,
                          "the entry point %s, or the interpreter or loader that it names, is not "
                          "in the container; pack it with 'rvm create --with'",
                          program);
-    return ending_of("failed", "entry-not-executable", EXIT_NOT_EXECUTABLE,
+    return ending_of("failed", "entry_not_executable", EXIT_NOT_EXECUTABLE,
                      "cannot execute the entry point %s: %s; it must be an x86-64 Linux program "
                      "or a #! script, with execute permission",
                      program, strerror(code));
@@ -45,14 +45,14 @@ struct ending ending_from_guest(struct frame_exit exit, const char *program, uin
     case EXIT_CAUSE_SIGNALLED:
         return (struct ending){"signalled", "signalled", EXIT_SIGNAL_BASE + value, ""};
     case EXIT_CAUSE_OUT_OF_MEMORY:
-        return ending_of("oom", "out-of-memory", EXIT_SIGNAL_BASE + SIGKILL,
+        return ending_of("oom", "out_of_memory", EXIT_SIGNAL_BASE + SIGKILL,
                          "the agent ran out of memory: the partition has %" PRIu64
                          "M; give it more with --memory",
                          memory / MIB);
     case EXIT_CAUSE_NOT_STARTED:
         return not_started(value, program);
     default:
-        return ending_of("failed", "bad-root", EXIT_RVM_FAILED,
+        return ending_of("failed", "bad_root", EXIT_RVM_FAILED,
                          "the guest cannot assemble its root filesystem and working folder: %s; "
                          "check --workdir, the grants' guest paths, and 'rvm validate --deep'",
                          strerror(value));

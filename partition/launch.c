@@ -169,7 +169,7 @@ static void finish(struct partition *partition)
     if (!broker_finish(partition->broker, &partition->streams, &error) ||
         !write_exit(partition, &error)) {
         error_prefix(&error, "the run's log could not be closed");
-        partition->ending = ending_failed("supervisor-fault", error.text);
+        partition->ending = ending_failed("supervisor_fault", error.text);
     }
 }
 

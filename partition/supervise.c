@@ -72,7 +72,7 @@ static void keep_a_socket_spare(struct partition *partition)
 {
     struct error error;
     if (!partition->vmm_stopped && !partition->session_over && !offer_sockets(partition, 1, &error))
-        fail_unless_explained(partition, "host-fault", error.text);
+        fail_unless_explained(partition, "host_fault", error.text);
 }
 
 /* One event a turn, so that a VMM that never stops talking cannot starve the timers. */
@@ -83,7 +83,7 @@ static void on_vmm_event(struct watch *watch, uint32_t events)
     struct vmm_event event;
     struct error error;
     if (!vmm_next_event(&partition->machine.vmm, VMM_POLL, &event, &error))
-        stop_vmm(partition, "protocol-violation", error.text);
+        stop_vmm(partition, "protocol_violation", error.text);
     else if (event.kind == VMM_WANTS_SOCKET)
         keep_a_socket_spare(partition);
     else if (event.kind == VMM_LOG)
@@ -91,7 +91,7 @@ static void on_vmm_event(struct watch *watch, uint32_t events)
     else if (event.kind == VMM_STOPPED)
         stop_vmm(partition, vmm_stop_name(event.stop), event.text);
     else if (event.kind == VMM_FAILED)
-        stop_vmm(partition, "host-fault", event.text);
+        stop_vmm(partition, "host_fault", event.text);
 }
 
 static struct ending ending_of_agent(const struct partition *partition, struct frame_exit exit)
@@ -100,7 +100,7 @@ static struct ending ending_of_agent(const struct partition *partition, struct f
         ending_from_guest(exit, partition->plan.arguments.items[0], partition->options->memory);
     bool unexplained = ending.exit_code != 0 && !ending.message[0];
     if (unexplained && partition->notices.missing_call_count)
-        ending.reason = "missing-call";
+        ending.reason = "missing_call";
     return ending;
 }
 
@@ -116,16 +116,16 @@ static void on_session_end(void *owner, const struct broker_end *how)
         if (partition->vmm_stopped)
             end_if_drained(partition);
         else
-            fail_unless_explained(partition, "protocol-violation", how->error.text);
+            fail_unless_explained(partition, "protocol_violation", how->error.text);
         break;
     case BROKER_END_VIOLATION:
-        end(partition, ending_failed("protocol-violation", how->error.text));
+        end(partition, ending_failed("protocol_violation", how->error.text));
         break;
     case BROKER_END_REFUSALS:
         end(partition, ending_of("quota", "refusals", EXIT_RVM_FAILED, "%s", how->error.text));
         break;
     case BROKER_END_FAILURE:
-        end(partition, ending_failed("supervisor-fault", how->error.text));
+        end(partition, ending_failed("supervisor_fault", how->error.text));
         break;
     }
 }
@@ -263,5 +263,5 @@ void supervise_run(struct partition *partition)
     while (healthy && !partition->ended)
         healthy = loop_turn(&partition->loop, &error);
     if (!healthy)
-        end(partition, ending_failed("supervisor-fault", error.text));
+        end(partition, ending_failed("supervisor_fault", error.text));
 }

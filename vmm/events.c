@@ -17,8 +17,8 @@ const char *vmm_kvm_name(enum vmm_kvm kvm)
 
 const char *vmm_stop_name(enum vmm_stop stop)
 {
-    static const char *const names[VMM_STOP_COUNT] = {"panic", "triple-fault", "emulation-failure",
-                                                      "driver-fault", "host-fault"};
+    static const char *const names[VMM_STOP_COUNT] = {"panic", "triple_fault", "emulation_failure",
+                                                      "driver_fault", "host_fault"};
     INVARIANT(stop < VMM_STOP_COUNT);
     return names[stop];
 }

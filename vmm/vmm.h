@@ -45,7 +45,7 @@ enum vmm_stop {
     VMM_STOP_COUNT
 };
 
-/* "panic", "triple-fault", "emulation-failure", "driver-fault" or "host-fault". */
+/* "panic", "triple_fault", "emulation_failure", "driver_fault" or "host_fault". */
 const char *vmm_stop_name(enum vmm_stop stop);
 
 enum vmm_event_kind {

@@ -23,7 +23,7 @@ ends() {
 }
 
 @test "running out of memory is reported as that" {
-    ends 137 'oom out-of-memory' trouble hoard
+    ends 137 'oom out_of_memory' trouble hoard
     contains "$stderr" "ran out of memory"
     contains "$stderr" "--memory"
 }
@@ -41,11 +41,11 @@ ends() {
 }
 
 @test "filling the kernel's own memory is out of memory too, not a panic" {
-    ends 137 'oom out-of-memory' trouble hoard-kernel-memory
+    ends 137 'oom out_of_memory' trouble hoard-kernel-memory
 }
 
 @test "a missing system call gives ENOSYS and is named, with the guest that has it" {
-    ends 1 'exited exited' trouble missing-call
+    ends 1 'exited missing_call' trouble missing-call
     contains "$output" "= -1, errno 38"
     contains "$stderr" "mount"
     contains "$stderr" "--guest linux"
@@ -57,7 +57,7 @@ ends() {
 }
 
 @test "a triple fault is told apart from a panic" {
-    ends 125 'failed triple-fault' trouble triple-fault
+    ends 125 'failed triple_fault' trouble triple-fault
     contains "$stderr" "triple"
 }
 

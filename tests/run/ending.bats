@@ -47,13 +47,13 @@ signal_until_gone() {
 @test "an entry point that is not there gives 127" {
     run -127 program -- /bin/absent
     contains "$output" "rvm: the entry point /bin/absent"
-    ended_as ev "failed 127 entry-not-found"
+    ended_as ev "failed 127 entry_not_found"
 }
 
 @test "an entry point that cannot be executed gives 126" {
     run -126 program -- /notes
     contains "$output" "rvm: cannot execute the entry point /notes"
-    ended_as ev "failed 126 entry-not-executable"
+    ended_as ev "failed 126 entry_not_executable"
 }
 
 @test "--timeout ends a spinning guest with 124" {
@@ -74,13 +74,13 @@ signal_until_gone() {
 @test "running out of memory is reported as that" {
     run -137 program --memory 16M -- misbehave hoard
     contains "$output" "ran out of memory: the partition has 16M"
-    ended_as ev "oom 137 out-of-memory"
+    ended_as ev "oom 137 out_of_memory"
 }
 
 @test "a missing system call is named when the run fails" {
     run -1 program -- misbehave kexec 1
     contains "$output" "lacks the system call kexec_load; --guest linux has it"
-    ended_as ev "exited 1 missing-call"
+    ended_as ev "exited 1 missing_call"
 }
 
 @test "a missing system call is only recorded when the run succeeds" {
@@ -102,7 +102,7 @@ signal_until_gone() {
     run -125 on_kernel triple_fault
     equals "${lines[0]}" "rvm: guest kernel: last words"
     contains "${lines[1]}" triple-faulted
-    ended_as ev "failed 125 triple-fault"
+    ended_as ev "failed 125 triple_fault"
 }
 
 @test "a VMM that is killed is reported, and the log is closed" {
@@ -110,7 +110,7 @@ signal_until_gone() {
     kill -KILL "$VMM"
     exits_with 125
     contains "$(<err)" VMM
-    ended_as ev "failed 125 host-fault"
+    ended_as ev "failed 125 host_fault"
 }
 
 @test "output that cannot be written fails the run" {
@@ -118,7 +118,7 @@ signal_until_gone() {
     agent --evidence ev -- echo lost >/dev/full 2>err || code=$?
     equals "$code" 125
     contains "$(<err)" "No space left"
-    ended_as ev "failed 125 supervisor-fault"
+    ended_as ev "failed 125 supervisor_fault"
 }
 
 @test "a log that cannot be written stops the agent" {
