@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "attest/attachments.h"
 #include "attest/checkpoint.h"
 #include "attest/folder.h"
 #include "attest/receipt.h"
@@ -22,6 +23,7 @@ void audit_release(struct audit *audit)
 {
     json_release(&audit->launch);
     json_release(&audit->exit);
+    json_release(&audit->absent);
 }
 
 static bool same_member(const cJSON *a, const cJSON *b, const char *name)
@@ -153,8 +155,9 @@ static bool check_checkpoints(struct walk *walk, bool *closed, struct error *err
           compare_checkpoint(walk, "the checkpoint", buffer_span(&own), error)))
         return false;
     AUTO_BUFFER struct buffer given = {0};
-    return !given_path || (file_read_text(given_path, CHECKPOINT_MAX_SIZE, &given, error) &&
-                           compare_checkpoint(walk, given_path, buffer_span(&given), error));
+    if (given_path && !file_read_text(given_path, CHECKPOINT_MAX_SIZE, &given, error))
+        return fail_advising(error, "give --checkpoint a copy of the run's checkpoint");
+    return !given_path || compare_checkpoint(walk, given_path, buffer_span(&given), error);
 }
 
 static bool compare_report(const struct walk *walk, struct span token, struct error *error)
@@ -177,17 +180,19 @@ static bool compare_report(const struct walk *walk, struct span token, struct er
     return true;
 }
 
-static bool check_report(const struct walk *walk, struct error *error)
+/* Until the log is closed, a power cut may have kept the launch receipt and not the report. */
+static bool check_report(const struct walk *walk, bool closed, struct error *error)
 {
     bool present = folder_has(walk->folder, WITNESS_REPORT_FILE);
     if (was_refused(walk->audit))
         return !present || fail_invalid(error, "a refused launch has no " WITNESS_REPORT_FILE);
     if (!present)
-        return fail_invalid(error, WITNESS_REPORT_FILE ", which the launch receipt names, is gone");
+        return !closed ||
+               fail_invalid(error, WITNESS_REPORT_FILE ", which the launch receipt names, is gone");
     AUTO_BUFFER struct buffer token = {0};
     if (!folder_read(walk->folder, WITNESS_REPORT_FILE, REPORT_MAX_SIZE, &token, error))
         return false;
-    return compare_report(walk, buffer_span(&token), error) ||
+    return (!closed && token.length == 0) || compare_report(walk, buffer_span(&token), error) ||
            fail_within(error, WITNESS_REPORT_FILE);
 }
 
@@ -195,12 +200,24 @@ static bool check_stdout(const struct walk *walk, struct error *error)
 {
     const char *path = walk->options->stdout_path;
     struct digest digest;
-    if (!path)
+    if (!path || !walk->audit->exit)
         return true;
     if (!measure_file(path, &digest, error))
-        return false;
+        return fail_advising(error, "give --stdout the file in which the agent's output was kept");
     return json_string_is(walk->audit->exit, "stdout_sha256", digest_hex(&digest).text) ||
            fail_invalid(error, "%s is not what the agent printed in this run", path);
+}
+
+/* All that the sound receipts vouch for, so that cutting a log short hides no other change. */
+static bool check_vouched(const struct walk *walk, bool closed, struct error *error)
+{
+    struct audit *audit = walk->audit;
+    if (!audit->launch)
+        return true;
+    const cJSON *attachments = json_get(audit->launch, "attachments");
+    audit->absent = json_copy_object(cJSON_IsObject(attachments) ? attachments : NULL);
+    return check_report(walk, closed, error) && check_stdout(walk, error) &&
+           attachments_check(walk->folder, audit->absent, error);
 }
 
 static bool report_open_end(const struct walk *walk, struct error *error)
@@ -228,6 +245,8 @@ static bool check_folder(struct walk *walk, struct error *error)
     bool closed = false;
     if ((whole || broke_off) && !check_checkpoints(walk, &closed, error))
         return false;
+    if ((whole || (broke_off && !closed)) && !check_vouched(walk, closed, error))
+        return false;
     if (!whole) {
         audit->line = line;
         if (closed)
@@ -235,9 +254,7 @@ static bool check_folder(struct walk *walk, struct error *error)
         *error = stop;
         return false;
     }
-    if (!closed || !audit->exit)
-        return report_open_end(walk, error);
-    return check_report(walk, error) && check_stdout(walk, error);
+    return (closed && audit->exit) || report_open_end(walk, error);
 }
 
 bool audit_folder(const char *folder, const struct audit_options *options, struct audit *audit,

@@ -16,6 +16,7 @@ struct audit {
     uint64_t line;     /* after a failure: the log's line at fault, from 1; else 0 */
     cJSON *launch;     /* the payloads of the launch and exit receipts, if they are sound */
     cJSON *exit;
+    cJSON *absent; /* once valid: the launch's `attachments` that are not in the folder */
 };
 
 #define AUTO_AUDIT AUTO(audit_release)
@@ -23,7 +24,8 @@ void audit_release(struct audit *audit);
 
 /*
  * True if one of the keys signed every receipt, they form one chain from a launch to an exit, the
- * checkpoint covers exactly those, and the report is the launch's. Errors are as in finding.h.
+ * checkpoint covers exactly those, and the report and the attachments are the launch's. Errors are
+ * as in finding.h.
  */
 MUST_CHECK bool audit_folder(const char *folder, const struct audit_options *options,
                              struct audit *audit, struct error *error);

@@ -8,6 +8,8 @@
 #define WITNESS_REPORT_FILE "attestation.jwt"
 #define WITNESS_CHECKPOINT_FILE "checkpoint"
 #define WITNESS_DRAFT_FILE "checkpoint.draft"
+#define WITNESS_LAUNCH_FILE "launch.json"
+#define WITNESS_POLICY_FOLDER "policy"
 
 bool folder_has(const char *folder, const char *name);
 

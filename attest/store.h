@@ -28,7 +28,7 @@ MUST_CHECK bool store_append(struct store *store, struct span line, bool wait, s
 MUST_CHECK bool store_add_vouched(struct store *store, const char *name, struct span bytes,
                                   struct error *error);
 
-/* A new file that verifying does not need, and the folders in its name. It is not synced. */
+/* A new file that verifying can do without, and the folders in its name. It is not synced. */
 MUST_CHECK bool store_add_note(struct store *store, const char *name, struct span bytes,
                                struct error *error);
 

@@ -24,6 +24,7 @@ struct witness {
     char *backend;
     char *artifact;      /* NULL while it is not known */
     char *policy_digest; /* the same */
+    cJSON *attachments;  /* name to digest, for the launch receipt */
     struct digest last_line;
     struct merkle tree; /* its size is the next seq */
     bool ended;
@@ -46,6 +47,7 @@ struct witness *witness_open(const struct witness_options *options, struct error
     witness->sync = options->sync;
     witness->partition = string_copy(options->partition);
     witness->backend = string_copy(options->backend);
+    witness->attachments = json_new_object();
     return store_open(&witness->store, options->folder, error) ? TAKE(witness) : NULL;
 }
 
@@ -59,6 +61,7 @@ void witness_release(struct witness **address)
     free(witness->backend);
     free(witness->artifact);
     free(witness->policy_digest);
+    json_release(&witness->attachments);
 }
 
 int witness_folder(const struct witness *witness)
@@ -66,10 +69,20 @@ int witness_folder(const struct witness *witness)
     return witness->store.folder;
 }
 
+static bool check_unlaunched(const struct witness *witness, struct error *error)
+{
+    return witness->tree.size == 0 ||
+           fail(error, ERROR_INTERNAL, "the witness log has its launch receipt already");
+}
+
 bool witness_attach(struct witness *witness, const char *name, struct span bytes,
                     struct error *error)
 {
-    return store_add_note(&witness->store, name, bytes, error);
+    if (!check_unlaunched(witness, error) || !store_add_note(&witness->store, name, bytes, error))
+        return false;
+    struct digest digest = digest_of(bytes);
+    json_add_string(witness->attachments, name, digest_name(&digest).text);
+    return true;
 }
 
 bool witness_sync(struct witness *witness, struct error *error)
@@ -124,13 +137,8 @@ static bool append_launch(struct witness *witness, const struct digest *artifact
     set_name(&witness->artifact, artifact);
     set_name(&witness->policy_digest, policy);
     json_add_integer(payload, "log_version", RECEIPT_LOG_VERSION);
+    json_add(payload, "attachments", json_copy_object(witness->attachments));
     return append(witness, RECEIPT_LAUNCH, payload, error);
-}
-
-static bool check_unlaunched(const struct witness *witness, struct error *error)
-{
-    return witness->tree.size == 0 ||
-           fail(error, ERROR_INTERNAL, "the witness log has its launch receipt already");
 }
 
 bool witness_launch(struct witness *witness, const struct launch_claims *claims,

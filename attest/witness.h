@@ -45,7 +45,10 @@ void witness_release(struct witness **address);
 /* The folder, open for as long as the witness is. */
 int witness_folder(const struct witness *witness);
 
-/* Stores a new file beside the log, such as "launch.json" or "policy/NAME". It is not synced. */
+/*
+ * Stores "launch.json" or a "policy/NAME" beside the log, without syncing it. The launch receipt,
+ * which is yet to be written, will give its digest.
+ */
 MUST_CHECK bool witness_attach(struct witness *witness, const char *name, struct span bytes,
                                struct error *error);
 

@@ -21,10 +21,8 @@ static const char help[] =
     "Exit status: 0 valid, 1 invalid, 2 undecidable.\n";
 
 struct request {
-    bool help;
-    bool json;
-    const char *operands[2]; /* "verify", and the report */
-    size_t operand_count;
+    struct invocation invocation;
+    const char *report;
     struct key_arguments keys;
     const char *nonce;
     const char *artifact;
@@ -32,48 +30,35 @@ struct request {
 
 static void request_release(struct request *request)
 {
+    invocation_release(&request->invocation);
     key_arguments_release(&request->keys);
-}
-
-static void add_operand(struct request *request, const char *word)
-{
-    if (request->operand_count < COUNT_OF(request->operands))
-        request->operands[request->operand_count] = word;
-    request->operand_count++;
 }
 
 static bool parse(int argc, char **argv, struct request *request, struct error *error)
 {
-    static const struct option options[] = {
-        {"key", required_argument, NULL, 'k'},      {"nonce", required_argument, NULL, 'n'},
-        {"artifact", required_argument, NULL, 'a'}, {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},           {0},
+    const struct command command = {
+        .help = help,
+        .options =
+            {
+                {"key", .values = &request->keys.words},
+                {"nonce", .value = &request->nonce},
+                {"artifact", .value = &request->artifact},
+            },
+        .max_operands = 2,
     };
-    for (int found; (found = cli_next(argc, argv, options, error)) != CLI_END;) {
-        if (found == CLI_BAD_OPTION ||
-            (found == 'n' && !evidence_set_once(&request->nonce, "--nonce", error)) ||
-            (found == 'a' && !evidence_set_once(&request->artifact, "--artifact", error)))
-            return false;
-        request->help |= found == 'h';
-        request->json |= found == 'j';
-        if (found == 'k')
-            key_arguments_add(&request->keys, optarg);
-        if (found == CLI_OPERAND)
-            add_operand(request, optarg);
-    }
-    while (optind < argc)
-        add_operand(request, argv[optind++]);
-    if (request->help)
-        return true;
-    if (request->operand_count != 2 || strcmp(request->operands[0], "verify") != 0)
+    if (!command_parse(&command, argc, argv, &request->invocation, error))
+        return false;
+    const struct string_list *operands = &request->invocation.operands;
+    if (operands->count != 2 || strcmp(operands->items[0], "verify") != 0)
         return fail(error, ERROR_USAGE,
                     "expected 'rvm attest verify REPORT'; see 'rvm attest --help'");
-    return key_arguments_load(&request->keys, error);
+    request->report = operands->items[1];
+    return true;
 }
 
 static bool read_token(const struct request *request, struct buffer *token, struct error *error)
 {
-    const char *path = request->operands[1];
+    const char *path = request->report;
     AUTO_FREE char *scratch = string_copy(path);
     bool is_folder = folder_has(path, ".");
     const char *folder = is_folder ? path : dirname(scratch);
@@ -83,8 +68,10 @@ static bool read_token(const struct request *request, struct buffer *token, stru
         return false;
     bool found = is_folder ? folder_read(path, WITNESS_REPORT_FILE, REPORT_MAX_SIZE, token, error)
                            : file_read(path, REPORT_MAX_SIZE, token, error);
-    if (!found && error->kind == ERROR_NOT_FOUND)
-        error_advise(error, "a launch that was refused has no report");
+    if (!found && is_folder && folder_has(path, WITNESS_RECEIPTS_FILE))
+        error_advise(error, "a refused launch has no report: see 'rvm witness show'");
+    else if (!found)
+        error_advise(error, "name a run's " WITNESS_REPORT_FILE ", or its evidence folder");
     return found;
 }
 
@@ -99,7 +86,7 @@ static bool check_expectations(const struct request *request, const cJSON *claim
     struct digest expected;
     if (!digest_parse_name(request->artifact, &expected) &&
         !measure_file(request->artifact, &expected, error))
-        return false;
+        return fail_advising(error, "give --artifact a container, or sha256: and 64 hex digits");
     if (!json_string_is(claims, "artifact", digest_name(&expected).text))
         return fail_invalid(error, "the artifact that ran is %s, not %s",
                             json_get_string(claims, "artifact"), request->artifact);
@@ -124,15 +111,18 @@ static void print_row(const char *name, const char *value)
 static void print_claims(const struct request *request, const cJSON *claims)
 {
     static const char *const shown[] = {
-        "partition", "artifact", "sandbox_backend", "virtualization",
-        "trust",     "origin",   "eat_nonce",
+        "partition", "artifact", "agent", "sandbox_backend", "virtualization",
+        "jail",      "waived",   "trust", "origin",          "eat_nonce",
     };
-    cli_line(stdout, "%s: valid", request->operands[1]);
+    cli_line(stdout, "%s: valid", request->report);
     uint64_t issued;
     if (json_get_u64(claims, "iat", &issued))
         print_row("issued", clock_timestamp(issued * SECOND).text);
-    for (size_t i = 0; i < COUNT_OF(shown); i++)
-        print_row(shown[i], json_get_string(claims, shown[i]));
+    for (size_t i = 0; i < COUNT_OF(shown); i++) {
+        const cJSON *claim = json_get(claims, shown[i]);
+        AUTO_FREE char *text = claim ? evidence_text(claim) : NULL;
+        print_row(shown[i], text);
+    }
     puts("measured:");
     for (enum measured part = 0; part < MEASURE_COUNT; part++) {
         const char *name = measure_name(part);
@@ -146,15 +136,14 @@ int verb_attest(int argc, char **argv)
 {
     struct error error;
     AUTO(request_release) struct request request = {0};
-    if (!parse(argc, argv, &request, &error))
-        return evidence_give_up(&error, request.json);
-    if (request.help) {
-        fputs(help, stdout);
+    bool understood = parse(argc, argv, &request, &error);
+    if (request.invocation.wants_help)
         return 0;
-    }
+    if (!understood || !key_arguments_load(&request.keys, &error))
+        return evidence_give_up(&error, request.invocation.json);
     AUTO_JSON cJSON *claims = verify(&request, &error);
     enum finding finding = finding_of(claims != NULL, &error);
-    if (request.json) {
+    if (request.invocation.json) {
         AUTO_JSON cJSON *result = evidence_finding_json(finding, &error);
         if (claims)
             json_add(result, "claims", TAKE(claims));
@@ -162,7 +151,7 @@ int verb_attest(int argc, char **argv)
     } else if (claims) {
         print_claims(&request, claims);
     } else {
-        cli_line(stderr, "rvm: %s: %s: %s", request.operands[1], finding_name(finding), error.text);
+        cli_line(stderr, "rvm: %s: %s: %s", request.report, finding_name(finding), error.text);
     }
     return (int)finding;
 }

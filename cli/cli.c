@@ -1,33 +1,8 @@
 #include "cli/cli.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "support/text.h"
-
-/* getopt takes any unique prefix, which a later option could make ambiguous and break a script. */
-static bool is_spelled_out(const char *word, const struct option *option)
-{
-    return strcspn(word, "=") == strlen("--") + strlen(option->name);
-}
-
-int cli_next(int argc, char **argv, const struct option *options, struct error *error)
-{
-    const char *word = optind < argc ? argv[optind] : "";
-    int index = -1;
-    opterr = 0;
-    int found = getopt_long(argc, argv, "-:h", options, &index);
-    if (found == ':') {
-        error_set(error, ERROR_USAGE, "%s needs a value; see 'rvm %s --help'", word, argv[0]);
-        return CLI_BAD_OPTION;
-    }
-    if (found == '?' || (index >= 0 && !is_spelled_out(word, &options[index]))) {
-        error_set(error, ERROR_USAGE, "unknown option %s; see 'rvm %s --help'", word, argv[0]);
-        return CLI_BAD_OPTION;
-    }
-    return found;
-}
 
 void cli_line(FILE *stream, const char *format, ...)
 {

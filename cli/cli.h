@@ -1,7 +1,6 @@
-/* What the verbs share: their entry points, option parsing, and the ways to print. */
+/* What the verbs share: their entry points, and the ways to print. */
 #pragma once
 
-#include <getopt.h>
 #include <stdio.h>
 
 #include "support/error.h"
@@ -18,17 +17,6 @@ int verb_run(int argc, char **argv);
 int verb_trust(int argc, char **argv);
 int verb_validate(int argc, char **argv);
 int verb_witness(int argc, char **argv);
-
-#define CLI_END (-1)
-#define CLI_OPERAND 1
-#define CLI_BAD_OPTION '?'
-
-/*
- * The next word of the command line: an option's `val`, or CLI_OPERAND, with the value in optarg.
- * -h gives 'h'. At CLI_END, argv[optind] onwards is what followed "--". CLI_BAD_OPTION sets
- * `error`.
- */
-int cli_next(int argc, char **argv, const struct option *options, struct error *error);
 
 /* Prints one line. What it quotes cannot add a line or drive the terminal. */
 void cli_line(FILE *stream, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,13 +1,13 @@
 /*
- * The frame of a container verb: its command line, and its result as text or in rvforge's JSON
- * envelope, {ok, command, data or error, exitCode}.
+ * Every verb's command line, and the frame of a container verb: its result as text or in rvforge's
+ * JSON envelope, {ok, command, data or error, exitCode}.
  */
 #pragma once
 
 #include "cli/cli.h"
 #include "support/string_list.h"
 
-#define COMMAND_MAX_OPTIONS 24
+#define COMMAND_MAX_OPTIONS 32
 
 /* An option, and where its value goes: exactly one of the three is set. */
 struct command_option {
@@ -17,27 +17,42 @@ struct command_option {
     struct string_list *values;
 };
 
-/* One use of a verb. */
+/* One use of a verb. Starts as {0}, and borrows the command line's words. */
 struct invocation {
     struct string_list operands;
     struct string_list trailing; /* what followed "--", if the command keeps that apart */
-    cJSON *data;                 /* the result for --json */
-    cJSON *warnings;             /* an array of lines */
+    bool wants_help;
     bool json;
+
+    /* Only under command_main. */
+    cJSON *data;     /* the result for --json */
+    cJSON *warnings; /* an array of lines */
     bool quiet;
 };
 
-/* Every command also takes --help, --json and --quiet. */
+#define AUTO_INVOCATION AUTO(invocation_release)
+void invocation_release(struct invocation *invocation);
+
+/* Every command also takes --help and --json. */
 struct command {
     const char *help;
     struct command_option options[COMMAND_MAX_OPTIONS]; /* up to the first with no name */
     size_t min_operands;
     size_t max_operands;
     bool keeps_trailing;
+    /* Only for command_main. */
     bool (*run)(struct invocation *invocation, void *settings, struct error *error);
 };
 
-/* Parses, runs and reports. The result is the exit status. */
+/*
+ * Reads on past a mistake, so that a later --json or --help still counts; the first one is the
+ * error. No value or operand may be empty, as an unset shell variable would leave it. Prints the
+ * help if that is wanted, and then the result does not matter.
+ */
+MUST_CHECK bool command_parse(const struct command *command, int argc, char **argv,
+                              struct invocation *invocation, struct error *error);
+
+/* Parses, with --quiet as one more option, then runs and reports. The result is the exit status. */
 int command_main(const struct command *command, void *settings, int argc, char **argv);
 
 /* One line of the result for a person; nothing under --json or --quiet. */

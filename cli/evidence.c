@@ -4,23 +4,17 @@
 
 void key_arguments_release(struct key_arguments *arguments)
 {
-    memory_release(&arguments->words);
+    string_list_release(&arguments->words);
     key_list_release(&arguments->keys);
-}
-
-void key_arguments_add(struct key_arguments *arguments, const char *word)
-{
-    arguments->words = memory_resize(arguments->words, arguments->count + 1, sizeof(char *));
-    arguments->words[arguments->count++] = word;
 }
 
 bool key_arguments_load(struct key_arguments *arguments, struct error *error)
 {
-    for (size_t i = 0; i < arguments->count; i++) {
-        if (!key_list_add_argument(&arguments->keys, arguments->words[i], error))
+    for (size_t i = 0; i < arguments->words.count; i++) {
+        if (!key_list_add_argument(&arguments->keys, arguments->words.items[i], error))
             return false;
     }
-    return arguments->count > 0 ||
+    return arguments->words.count > 0 ||
            fail(error, ERROR_USAGE,
                 "there is no key to check with; give --key what 'rvm key show' prints on the host "
                 "that ran the agent");
@@ -33,13 +27,13 @@ bool key_arguments_check_outside(const struct key_arguments *arguments, const ch
     if (!real_folder)
         return true;
     AUTO_FREE char *prefix = string_format("%s/", real_folder);
-    for (size_t i = 0; i < arguments->count; i++) {
-        AUTO_FREE char *real_key = realpath(arguments->words[i], NULL);
+    for (size_t i = 0; i < arguments->words.count; i++) {
+        AUTO_FREE char *real_key = realpath(arguments->words.items[i], NULL);
         if (real_key && span_starts_with(span_of_string(real_key), prefix))
             return fail(error, ERROR_KEY,
                         "the key %s lies in the folder that is being checked, so it proves "
                         "nothing; get it from the host's operator, and keep it elsewhere",
-                        arguments->words[i]);
+                        arguments->words.items[i]);
     }
     return true;
 }
@@ -69,12 +63,4 @@ char *evidence_text(const cJSON *value)
         return string_copy(value->valuestring);
     AUTO_BUFFER struct buffer text = {0};
     return string_copy(value && json_put_canonical(&text, value) ? buffer_string(&text) : "?");
-}
-
-bool evidence_set_once(const char **value, const char *option, struct error *error)
-{
-    if (*value)
-        return fail(error, ERROR_USAGE, "%s was given twice; give it once", option);
-    *value = optarg;
-    return true;
 }

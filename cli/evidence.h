@@ -2,18 +2,16 @@
 #pragma once
 
 #include "attest/finding.h"
-#include "cli/cli.h"
+#include "cli/command.h"
 #include "crypto/key.h"
 
 /* The --key arguments of a command line, which it borrows. Starts as {0}. */
 struct key_arguments {
-    const char **words;
-    size_t count;
+    struct string_list words;
     struct key_list keys;
 };
 
 void key_arguments_release(struct key_arguments *arguments);
-void key_arguments_add(struct key_arguments *arguments, const char *word);
 
 /* Fills in `keys`. There must be at least one. */
 MUST_CHECK bool key_arguments_load(struct key_arguments *arguments, struct error *error);
@@ -30,6 +28,3 @@ int evidence_give_up(const struct error *error, bool json);
 
 /* A string as it is, and any other value as JSON. The caller frees it. */
 char *evidence_text(const cJSON *value);
-
-/* Stores optarg. A second value is an error, since dropping either would skip a check unseen. */
-MUST_CHECK bool evidence_set_once(const char **value, const char *option, struct error *error);

@@ -37,6 +37,8 @@ static int dispatch(int argc, char **argv)
         print_help(stderr);
         return ERROR_USAGE;
     }
+    if (argc == 2 && !strcmp(argv[0], "help") && strcmp(argv[1], "--help") != 0)
+        return dispatch(2, (char *[]){argv[1], "--help", NULL});
     if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help")) {
         print_help(stdout);
         return 0;

@@ -1,12 +1,9 @@
 /* rvm run: verify a container and run it in a partition. */
 #include <stdlib.h>
 
-#include "cli/cli.h"
+#include "cli/command.h"
 #include "crypto/base64.h"
 #include "partition/partition.h"
-
-/* getopt's value for an option is this plus its enum run_option, clear of every character. */
-#define FIRST_OPTION 256
 
 static const char help[] =
     "Usage: rvm run FILE.rvf [options] [-- ARG...]\n"
@@ -48,41 +45,35 @@ static const char help[] =
     "Exit status: the agent's own; 128+N for signal N; 124 timed out; 125 launch refused or\n"
     "rvm failed; 126 entry point not executable; 127 not found.\n";
 
-static void list_options(struct option table[OPTION_COUNT + 2])
-{
-    for (enum run_option option = 0; option < OPTION_COUNT; option++) {
-        int value = option_shape(option) == SHAPE_SWITCH ? no_argument : required_argument;
-        table[option] = (struct option){option_name(option), value, 0, FIRST_OPTION + (int)option};
-    }
-    table[OPTION_COUNT] = (struct option){"help", no_argument, 0, 'h'};
-    table[OPTION_COUNT + 1] = (struct option){0};
-}
+_Static_assert(OPTION_COUNT <= COMMAND_MAX_OPTIONS, "a command has room for the options of a run");
 
-/* Reads on past a mistake, so that a later --json is still honoured. The first error stands. */
-static bool read_flags(int argc, char **argv, struct settings *flags, struct run_options *options,
-                       bool *wants_help, struct error *error)
+/* The values are only collected here, since they are understood together with a config's. */
+static bool read_flags(int argc, char **argv, struct invocation *invocation, struct settings *flags,
+                       struct error *error)
 {
-    struct option table[OPTION_COUNT + 2];
-    list_options(table);
-    struct error later;
-    bool ok = true;
-    for (int found; (found = cli_next(argc, argv, table, ok ? error : &later)) != CLI_END;) {
-        if (found >= FIRST_OPTION)
-            settings_add(flags, (enum run_option)(found - FIRST_OPTION), optarg ? optarg : "");
-        else if (found == 'h')
-            *wants_help = true;
-        else if (found == CLI_BAD_OPTION)
-            ok = false;
-        else if (!options->container)
-            options->container = optarg;
-        else if (ok)
-            ok = fail(error, ERROR_USAGE, "unexpected '%s'; put the agent's arguments after --",
-                      optarg);
+    struct command command = {.help = help, .max_operands = 1, .keeps_trailing = true};
+    struct string_list values[OPTION_COUNT] = {0};
+    bool switches[OPTION_COUNT] = {0};
+    for (enum run_option option = 0; option < OPTION_COUNT; option++) {
+        struct command_option *row = &command.options[option];
+        row->name = option_name(option);
+        if (option_shape(option) == SHAPE_SWITCH)
+            row->flag = &switches[option];
+        else
+            row->values = &values[option];
     }
-    for (int i = optind; i < argc; i++)
-        string_list_add(&options->arguments, argv[i]);
-    return ok && (options->container ||
-                  fail(error, ERROR_USAGE, "name the container to run; see 'rvm run --help'"));
+    bool understood = command_parse(&command, argc, argv, invocation, error);
+    switches[OPTION_JSON] = invocation->json;
+    for (enum run_option option = 0; option < OPTION_COUNT; option++) {
+        if (switches[option])
+            settings_add(flags, option, "");
+        for (size_t i = 0; i < values[option].count; i++)
+            settings_add(flags, option, values[option].items[i]);
+        string_list_release(&values[option]);
+    }
+    return understood &&
+           (invocation->operands.count > 0 ||
+            fail(error, ERROR_USAGE, "name the container to run; see 'rvm run --help'"));
 }
 
 static void say(const char *line)
@@ -118,12 +109,10 @@ int verb_run(int argc, char **argv)
     AUTO_SETTINGS struct settings flags = {0};
     AUTO_RUN_OPTIONS struct run_options options = {0};
     struct error error;
-    bool wants_help = false;
-    bool understood = read_flags(argc, argv, &flags, &options, &wants_help, &error);
-    if (wants_help) {
-        fputs(help, stdout);
+    AUTO_INVOCATION struct invocation invocation = {0};
+    bool understood = read_flags(argc, argv, &invocation, &flags, &error);
+    if (invocation.wants_help)
         return 0;
-    }
     if (!understood || !options_resolve(&options, &flags, &error)) {
         cli_complain(&error);
         if (flags.values[OPTION_JSON].count || options.configured.values[OPTION_JSON].count)
@@ -131,6 +120,8 @@ int verb_run(int argc, char **argv)
         return EXIT_RVM_FAILED;
     }
 
+    options.container = invocation.operands.items[0];
+    options.arguments = TAKE(invocation.trailing);
     AUTO_PARTITION struct partition partition;
     partition_run(&partition, &options, say);
     if (options.json)

@@ -10,7 +10,8 @@ static const char help[] =
     "Usage: rvm witness verify DIR... --key HOSTKEY [--checkpoint FILE] [--stdout FILE] [--json]\n"
     "       rvm witness show DIR [--json]\n\n"
     "'verify' checks each run's evidence folder: every receipt's signature, the chain, the\n"
-    "closing checkpoint and the report. 'show' prints a run's receipts without checking them.\n\n"
+    "closing checkpoint, the report, launch.json and policy/. 'show' prints a run's receipts\n"
+    "without checking them.\n\n"
     "  --key HOSTKEY       a host's public key, or a file that holds one, such as the output\n"
     "                      of 'rvm key show'; may be repeated\n"
     "  --checkpoint FILE   a copy of the run's checkpoint that was kept elsewhere\n"
@@ -19,65 +20,38 @@ static const char help[] =
     "Exit status: 0 valid, 1 invalid, 2 undecidable.\n";
 
 struct request {
-    bool help;
-    bool json;
+    struct invocation invocation;
     const char *action;
-    const char **folders;
-    size_t folder_count;
+    struct string_list folders;
     struct key_arguments keys;
     struct audit_options audit;
 };
 
 static void request_release(struct request *request)
 {
-    memory_release(&request->folders);
+    invocation_release(&request->invocation);
+    string_list_release(&request->folders);
     key_arguments_release(&request->keys);
-}
-
-static void add_operand(struct request *request, const char *word)
-{
-    if (request->action)
-        request->folders[request->folder_count++] = word;
-    else
-        request->action = word;
 }
 
 static bool parse(int argc, char **argv, struct request *request, struct error *error)
 {
-    static const struct option options[] = {
-        {"help", no_argument, NULL, 'h'},         {"json", no_argument, NULL, 'j'},
-        {"key", required_argument, NULL, 'k'},    {"checkpoint", required_argument, NULL, 'c'},
-        {"stdout", required_argument, NULL, 'o'}, {0},
+    const struct command command = {
+        .help = help,
+        .options =
+            {
+                {"key", .values = &request->keys.words},
+                {"checkpoint", .value = &request->audit.checkpoint_path},
+                {"stdout", .value = &request->audit.stdout_path},
+            },
+        .max_operands = SIZE_MAX,
     };
-    request->folders = memory_new((size_t)argc, sizeof(char *));
-    for (int found; (found = cli_next(argc, argv, options, error)) != CLI_END;) {
-        switch (found) {
-        case CLI_OPERAND:
-            add_operand(request, optarg);
-            break;
-        case 'h':
-            request->help = true;
-            break;
-        case 'j':
-            request->json = true;
-            break;
-        case 'k':
-            key_arguments_add(&request->keys, optarg);
-            break;
-        case 'c':
-            if (!evidence_set_once(&request->audit.checkpoint_path, "--checkpoint", error))
-                return false;
-            break;
-        case 'o':
-            if (!evidence_set_once(&request->audit.stdout_path, "--stdout", error))
-                return false;
-            break;
-        default:
-            return false;
-        }
-    }
-    while (optind < argc)
-        add_operand(request, argv[optind++]);
+    if (!command_parse(&command, argc, argv, &request->invocation, error))
+        return false;
+    const struct string_list *operands = &request->invocation.operands;
+    request->action = operands->count ? operands->items[0] : "";
+    for (size_t i = 1; i < operands->count; i++)
+        string_list_add(&request->folders, operands->items[i]);
     return true;
 }
 
@@ -102,6 +76,11 @@ static cJSON *describe(const char *folder, enum finding finding, const struct au
         json_add_u64(json, "line", audit->line);
     copy_members(json, audit->launch, of_launch);
     copy_members(json, audit->exit, of_exit);
+    if (finding == FINDING_VALID) {
+        cJSON *names = json_add_array(json, "absent");
+        for (const cJSON *file = audit->absent->child; file; file = file->next)
+            json_add_string(names, NULL, file->string);
+    }
     return json;
 }
 
@@ -113,6 +92,9 @@ static void print_valid(const char *folder, const struct audit *audit)
     AUTO_FREE char *code = evidence_text(json_get(audit->exit, "exit_code"));
     cli_line(stdout, "%s: valid: %" PRIu64 " receipts signed by %s; backend %s; %s, exit code %s",
              folder, audit->receipts, issuer, backend, status, code);
+    for (const cJSON *file = audit->absent->child; file; file = file->next)
+        cli_line(stderr, "rvm: warning: %s lacks %s; the host's operator may have it", folder,
+                 file->string);
 }
 
 static enum finding verify_one(const struct request *request, const char *folder, cJSON *logs)
@@ -122,7 +104,7 @@ static enum finding verify_one(const struct request *request, const char *folder
     bool passed = key_arguments_check_outside(&request->keys, folder, &error) &&
                   audit_folder(folder, &request->audit, &audit, &error);
     enum finding finding = finding_of(passed, &error);
-    if (request->json)
+    if (request->invocation.json)
         json_add(logs, NULL, describe(folder, finding, &audit, &error));
     else if (passed)
         print_valid(folder, &audit);
@@ -138,9 +120,9 @@ static bool names_files(const struct request *request)
 
 static bool prepare_verify(struct request *request, struct error *error)
 {
-    if (request->folder_count == 0)
+    if (request->folders.count == 0)
         return fail(error, ERROR_USAGE, "name a run's evidence folder; see 'rvm witness --help'");
-    if (request->folder_count > 1 && names_files(request))
+    if (request->folders.count > 1 && names_files(request))
         return fail(error, ERROR_USAGE, "--checkpoint and --stdout are one run's; name one folder");
     request->audit.keys = &request->keys.keys;
     return key_arguments_load(&request->keys, error);
@@ -150,44 +132,43 @@ static int verify(struct request *request)
 {
     struct error error;
     if (!prepare_verify(request, &error))
-        return evidence_give_up(&error, request->json);
+        return evidence_give_up(&error, request->invocation.json);
 
     AUTO_JSON cJSON *result = json_new_object();
     cJSON *logs = json_add_array(result, "logs");
     enum finding worst = FINDING_VALID;
-    for (size_t i = 0; i < request->folder_count; i++) {
-        enum finding finding = verify_one(request, request->folders[i], logs);
+    for (size_t i = 0; i < request->folders.count; i++) {
+        enum finding finding = verify_one(request, request->folders.items[i], logs);
         if (worst == FINDING_VALID || finding == FINDING_INVALID)
             worst = finding;
     }
     json_add_string(result, "verdict", finding_name(worst));
-    if (request->json)
+    if (request->invocation.json)
         cli_print_json(result);
     return (int)worst;
 }
 
 static bool show(const struct request *request, struct error *error)
 {
-    if (request->keys.count > 0 || names_files(request))
+    if (request->keys.words.count > 0 || names_files(request))
         return fail(error, ERROR_USAGE, "'show' checks nothing; use 'rvm witness verify' for that");
-    if (request->folder_count != 1)
+    if (request->folders.count != 1)
         return fail(error, ERROR_USAGE, "name one run's evidence folder; see 'rvm witness --help'");
-    return witness_show(request->folders[0], request->json, error);
+    return witness_show(request->folders.items[0], request->invocation.json, error);
 }
 
 int verb_witness(int argc, char **argv)
 {
     struct error error;
     AUTO(request_release) struct request request = {0};
-    if (!parse(argc, argv, &request, &error))
-        return evidence_give_up(&error, request.json);
-    if (request.help) {
-        fputs(help, stdout);
+    bool understood = parse(argc, argv, &request, &error);
+    if (request.invocation.wants_help)
         return 0;
-    }
-    if (request.action && strcmp(request.action, "verify") == 0)
+    if (!understood)
+        return evidence_give_up(&error, request.invocation.json);
+    if (strcmp(request.action, "verify") == 0)
         return verify(&request);
-    if (!request.action || strcmp(request.action, "show") != 0)
+    if (strcmp(request.action, "show") != 0)
         error_set(&error, ERROR_USAGE, "expected 'verify' or 'show'; see 'rvm witness --help'");
     else if (show(&request, &error))
         return 0;

@@ -25,8 +25,8 @@ struct exit_receipt sample_exit(void)
     };
 }
 
-static struct witness *open_log(const char *folder, const struct signing_key *key,
-                                enum witness_sync sync, struct error *error)
+struct witness *sample_open(const char *folder, const struct signing_key *key,
+                            enum witness_sync sync, struct error *error)
 {
     struct partition_id partition = witness_new_partition_id();
     return witness_open(&(struct witness_options){folder, key, partition.text, "kvm", sync}, error);
@@ -35,9 +35,13 @@ static struct witness *open_log(const char *folder, const struct signing_key *ke
 struct witness *sample_launch(const char *folder, const struct signing_key *key,
                               enum witness_sync sync, struct error *error)
 {
-    AUTO_WITNESS struct witness *witness = open_log(folder, key, sync, error);
+    AUTO_WITNESS struct witness *witness = sample_open(folder, key, sync, error);
     struct launch_claims claims = sample_claims();
-    return witness && witness_launch(witness, &claims, NULL, error) ? TAKE(witness) : NULL;
+    bool launched =
+        witness && witness_attach(witness, "launch.json", span_of_string("{}\n"), error) &&
+        witness_attach(witness, "policy/policy.cedar", span_of_string("// none\n"), error) &&
+        witness_launch(witness, &claims, NULL, error);
+    return launched ? TAKE(witness) : NULL;
 }
 
 static bool refuse_read(struct witness *witness, const char *path, struct error *error)
@@ -66,6 +70,6 @@ bool sample_run(const char *folder, const struct signing_key *key, struct error 
 bool sample_refusal(const char *folder, const struct signing_key *key, struct error *error)
 {
     struct refusal refusal = {.reason = "not_found", .message = "cannot open a.rvf"};
-    AUTO_WITNESS struct witness *witness = open_log(folder, key, WITNESS_SYNC_GROUP, error);
+    AUTO_WITNESS struct witness *witness = sample_open(folder, key, WITNESS_SYNC_GROUP, error);
     return witness && witness_refuse(witness, &refusal, error);
 }

@@ -11,7 +11,11 @@
 struct launch_claims sample_claims(void);
 struct exit_receipt sample_exit(void);
 
-/* Opens a log, under a new partition id, and writes its launch receipt. */
+/* Opens a log under a new partition id. */
+struct witness *sample_open(const char *folder, const struct signing_key *key,
+                            enum witness_sync sync, struct error *error);
+
+/* Opens a log, attaches launch.json and policy/policy.cedar, and writes the launch receipt. */
 struct witness *sample_launch(const char *folder, const struct signing_key *key,
                               enum witness_sync sync, struct error *error);
 

@@ -94,6 +94,48 @@ edit_is_invalid() {
     run -1 rvm witness verify run --key host.jwks --checkpoint kept
 }
 
+@test "launch.json and policy/ cannot be changed or added to" {
+    sample_run refused refused
+    for file in run/launch.json run/policy/policy.cedar run/policy/more.cedar refused/launch.json; do
+        rm -rf edited
+        cp -r "${file%%/*}" edited
+        echo " " >>"edited/${file#*/}"
+        run -1 rvm witness verify edited --key host.jwks
+        contains "$output" "invalid: ${file#*/} was"
+    done
+}
+
+@test "launch.json and policy/ may be withheld or lost, and the verifier says so" {
+    touch run/policy/.DS_Store
+    equals "$(rvm witness verify run --key host.jwks --json | jq -c '.logs[0].absent')" '[]'
+    : >run/launch.json
+    run -2 rvm witness verify run --key host.jwks
+    contains "$output" "launch.json is empty"
+    rm -r run/launch.json run/policy
+    run -0 --separate-stderr rvm witness verify run --key host.jwks
+    contains "$stderr" "run lacks launch.json"
+    equals "$(rvm witness verify run --key host.jwks --json | jq -c '.logs[0].absent')" \
+        '["launch.json","policy/policy.cedar"]'
+}
+
+@test "a log that was left open hides no change beside it" {
+    rm run/checkpoint
+    run -1 rvm witness verify run --key host.jwks --stdout <(echo "another answer")
+    for cut in -9 "$(head -n 3 run/receipts.jsonl | wc -c)"; do
+        truncate -s "$cut" run/receipts.jsonl
+        run -2 rvm witness verify run --key host.jwks --stdout <(echo "another answer")
+        for file in attestation.jwt launch.json; do
+            rm -rf edited
+            cp -r run edited
+            flip_byte "edited/$file" 1
+            run -1 rvm witness verify edited --key host.jwks
+            contains "$output" "$file"
+        done
+    done
+    : >run/attestation.jwt
+    run -2 rvm witness verify run --key host.jwks
+}
+
 @test "the key comes from the auditor, never from the folder or the state" {
     RVM_HOME=$PWD/stranger rvm key show >stranger.jwks
     cp host.jwks run/

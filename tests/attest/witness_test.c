@@ -185,12 +185,13 @@ static void an_attachment_stays_in_the_folder_and_replaces_nothing(void **state)
 {
     (void)state;
     const char *folder = harness_path("%s/run", harness_scratch());
-    AUTO_WITNESS struct witness *witness = launch(folder, WITNESS_SYNC_GROUP);
+    AUTO_WITNESS struct witness *witness = sample_open(folder, &key, WITNESS_SYNC_GROUP, &error);
+    assert_ok(witness, &error);
     struct span text = span_of_string("text");
-    assert_ok(witness_attach(witness, "policy/packs/a.cedar", text, &error), &error);
+    assert_ok(witness_attach(witness, "policy/a.cedar", text, &error), &error);
     assert_ok(witness_attach(witness, "policy/b.cedar", text, &error), &error);
     AUTO_BUFFER struct buffer stored = {0};
-    assert_ok(folder_read(folder, "policy/packs/a.cedar", KIB, &stored, &error), &error);
+    assert_ok(folder_read(folder, "policy/a.cedar", KIB, &stored, &error), &error);
     assert_true(span_equal(buffer_span(&stored), text));
 
     static const char *const refused[] = {"../out", "policy/../../out", "", WITNESS_RECEIPTS_FILE};
@@ -198,6 +199,11 @@ static void an_attachment_stays_in_the_folder_and_replaces_nothing(void **state)
         assert_false(witness_attach(witness, refused[i], text, &error));
     assert_false(witness_attach(witness, harness_path("%s/../out", folder), text, &error));
     assert_false(folder_has(folder, "../out"));
+    assert_false(witness_attach(witness, "policy/a.cedar", text, &error));
+
+    struct launch_claims claims = sample_claims();
+    assert_ok(witness_launch(witness, &claims, NULL, &error), &error);
+    assert_false(witness_attach(witness, "policy/late.cedar", text, &error));
     assert_ok(finish(witness), &error);
     assert_audit(folder, FINDING_VALID, 2);
 }

@@ -84,6 +84,17 @@ changed_by() {
     invalid_at "$(wc -l <ev/receipts.jsonl)" "\$d"
 }
 
+@test "a grant cannot be edited out of launch.json, nor a rule out of policy/" {
+    run -0 rvm witness verify ev --key "$HOST_KEY" --json
+    equals "$(jq -c '.logs[0].absent' <<<"$output")" '[]'
+    sed -i s/forbid/permit/ ev/policy/pack-secrets.cedar
+    run -1 rvm witness verify ev --key "$HOST_KEY"
+    contains "$output" pack-secrets.cedar
+    sed -i s/workspace/elsewhere/ ev/launch.json
+    run -1 rvm witness verify ev --key "$HOST_KEY"
+    contains "$output" launch.json
+}
+
 @test "the report measures the very programs and container that ran" {
     equals "$(measured supervisor)" "$(digest <"$RVM_BUILD/rvm")"
     equals "$(measured vmm)" "$(digest <"$RVM_BUILD/rvm-vmm")"
@@ -96,6 +107,12 @@ changed_by() {
     equals "$(claims ev | jq -c '[.sandbox_backend, .origin, .trust, .waived]')" '["kvm","boot","software",[]]'
     contains "$(claims ev | jq -c .jail)" seccomp
     [[ $(claims ev | jq -r .virtualization) =~ ^(${RVM_TEST_KVM:-vmx|svm|pvm})$ ]]
+}
+
+@test "attest verify shows a waived layer of the jail" {
+    agent --waive landlock --evidence waived -- true
+    run -0 rvm attest verify waived --key "$HOST_KEY"
+    [[ $output =~ waived\ +\[\"landlock\" ]]
 }
 
 @test "a reader can recompute the measurements from launch.json and policy/" {
