@@ -108,8 +108,9 @@ static bool name_base(const char *choice, struct run_spec *run, char **name, str
 static bool read_policy(const char *path, struct buffer *stored, struct error *error)
 {
     AUTO_POLICY_SET struct policy_set set = {0};
-    return file_read(path, POLICY_MAX_FILE_SIZE, stored, error) &&
-           policy_set_add(&set, POLICY_PUBLISHER, path, buffer_span(stored), error);
+    if (!file_read(path, POLICY_MAX_FILE_SIZE, stored, error))
+        return fail_advising(error, "give --policy a file of Cedar rules");
+    return policy_set_add(&set, POLICY_PUBLISHER, path, buffer_span(stored), error);
 }
 
 static void report(struct invocation *invocation, const char *output, const struct writer *writer,

@@ -11,6 +11,9 @@
 /* In the state folder. */
 #define HOST_KEY_FILE "host.key"
 
+/* How an Ed25519 private key in base64 PKCS #8 begins. */
+#define KEY_PRIVATE_OPENING "MC4CAQAwBQYDK2VwBCIEI"
+
 struct public_key {
     uint8_t bytes[KEY_SIZE];
 };

@@ -71,19 +71,23 @@ static cJSON *read_private(const char *path, struct error *error)
         error_set_errno(error, "cannot open the key file %s", path);
         return NULL;
     }
+    AUTO(secret_buffer_release) struct buffer text = secret_buffer();
+    if (!file_read_fd(fd, path, MAX_FILE_SIZE, &text, error))
+        return NULL;
+    AUTO(secret_json_release) cJSON *json = json_parse(buffer_span(&text), error);
+    if (!json) {
+        error_set(error, ERROR_KEY,
+                  "%s is not a private key file (%s); use one that rvm or rvforge wrote", path,
+                  error->text);
+        return NULL;
+    }
     if (S_ISREG(status.st_mode) && (status.st_mode & (S_IRWXG | S_IRWXO))) {
         error_set(error, ERROR_KEY,
                   "the key file %s is open to other users (mode %04o); run: chmod 600 %s", path,
                   status.st_mode & ALLPERMS, path);
         return NULL;
     }
-    AUTO(secret_buffer_release) struct buffer text = secret_buffer();
-    if (!file_read_fd(fd, path, MAX_FILE_SIZE, &text, error))
-        return NULL;
-    cJSON *json = json_parse(buffer_span(&text), error);
-    if (!json)
-        error_set(error, ERROR_KEY, "%s is not a private key file: %s", path, error->text);
-    return json;
+    return TAKE(json);
 }
 
 static bool write_private(const char *path, const cJSON *json, enum file_existing existing,

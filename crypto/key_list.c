@@ -1,5 +1,6 @@
 /* Public keys, in each form that people hand them over in. */
 #include <errno.h>
+#include <string.h>
 
 #include "crypto/base64.h"
 #include "crypto/key.h"
@@ -148,11 +149,16 @@ bool key_list_add_argument(struct key_list *list, const char *argument, struct e
         return key_list_parse(list, literal, error) || fail_within(error, "--key");
     if (add_bare(list, literal))
         return true;
+    /* An error is shown and may be signed into a receipt, so it must not quote this. */
+    if (strstr(argument, KEY_PRIVATE_OPENING))
+        return fail(error, ERROR_KEY, "that is a private key; keep it secret, and give " FORMS);
 
     AUTO_BUFFER struct buffer text = {0};
     if (!file_read_text(argument, MAX_FILE_SIZE, &text, error)) {
-        if (error->system_code != ENOENT)
-            return false;
+        if (error->system_code != ENOENT) {
+            error->kind = ERROR_KEY;
+            return fail_advising(error, "give " FORMS);
+        }
         if (span_starts_with(literal, "ed25519:") || span_starts_with(literal, "sb:issuer:"))
             return fail(error, ERROR_KEY, "%s is a key's id, not the key; give " FORMS, argument);
         return fail(error, ERROR_KEY, "'%s' is neither a file nor a key; give " FORMS, argument);

@@ -23,8 +23,8 @@ static bool load_choice(struct container *base, const char *choice, struct error
         return true;
     if (error->system_code == ENOENT)
         error_set(error, ERROR_NOT_FOUND,
-                  "no base is installed as %s; install it, or give a file, as in ./%s", path,
-                  choice);
+                  "no base is installed as %s; see 'rvm base --help', or give a file, as in ./%s",
+                  path, choice);
     return false;
 }
 

@@ -20,9 +20,6 @@
 #define ENTRY_COST 512 /* more than an inode and its name take */
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
 
-/* How an Ed25519 key in base64 PKCS #8 begins. */
-#define PRIVATE_KEY_OPENING "MC4CAQAwBQYDK2VwBCIEI"
-
 struct hard_link {
     dev_t device;
     ino_t inode;
@@ -81,7 +78,7 @@ static bool is_key_file(struct span bytes)
         return false;
     return span_starts_with(text_trim(buffer_span(&text)), "{") &&
            holds(buffer_span(&text), span_of_string("\"privateKey\"")) &&
-           holds(buffer_span(&text), span_of_string(PRIVATE_KEY_OPENING));
+           holds(buffer_span(&text), span_of_string(KEY_PRIVATE_OPENING));
 }
 
 static bool spend(struct gatherer *gatherer, uint64_t size, const char *path, struct error *error)
@@ -91,13 +88,19 @@ static bool spend(struct gatherer *gatherer, uint64_t size, const char *path, st
            fail(error, ERROR_IO, "with %s the files pass the limit of 4 GiB; leave some out", path);
 }
 
+static bool fail_unreadable(const char *path, struct error *error)
+{
+    error_set_errno(error, "cannot read %s", path);
+    return fail_advising(error, "make it readable, or leave it out");
+}
+
 /* On success, either `*node` is the file, or `*objection` says why it must be left out. */
 static bool read_regular(struct gatherer *gatherer, int fd, const char *path,
                          struct tree_node **node, const char **objection, struct error *error)
 {
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
-        return fail_errno(error, "cannot read %s", path);
+        return fail_unreadable(path, error);
     if (!S_ISREG(status.st_mode))
         return fail(error, ERROR_IO, "%s is not a regular file", path);
     if (status.st_dev == gatherer->output.st_dev && status.st_ino == gatherer->output.st_ino) {
@@ -207,7 +210,7 @@ static bool add_folder(struct gatherer *gatherer, const struct place *place, con
         return fail(error, ERROR_IO, "folders nest more than %d deep at %s", MAX_DEPTH, path);
     AUTO_FD int fd = openat(place->fd, name, OPEN_FLAGS | O_NOFOLLOW | O_DIRECTORY);
     if (fd < 0)
-        return fail_errno(error, "cannot open %s", path);
+        return fail_unreadable(path, error);
     if (!tree_child(place->folder, name))
         tree_link(place->folder, name, tree_new_node(&gatherer->tree, mode));
     struct tree_node *folder = tree_make_folders(&gatherer->tree, place->folder, name, error);
@@ -254,8 +257,10 @@ bool gather_path(struct gatherer *gatherer, const char *host_path, const char *g
     AUTO_FD int fd = open(host_path, OPEN_FLAGS | O_DIRECTORY);
     if (fd < 0 && errno == ENOTDIR)
         return add_one_file(gatherer, host_path, guest_path, error);
-    if (fd < 0)
-        return fail_errno(error, "cannot open %s", host_path);
+    if (fd < 0) {
+        error_set_errno(error, "cannot open %s", host_path);
+        return fail_advising(error, "name a folder or a file that you can read");
+    }
     struct tree *tree = &gatherer->tree;
     struct tree_node *folder = tree_make_folders(tree, tree->root, guest_path, error);
     return folder && add_children(gatherer, &(struct place){fd, host_path, folder, 0}, error);

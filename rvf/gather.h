@@ -21,6 +21,7 @@ struct gatherer {
     struct stat output; /* zeroed if there is none */
     void *hard_links;   /* a search tree of the files seen so far that have several names */
     uint64_t size;      /* an estimate of the image's, which bounds the work */
+    bool over_base;     /* the tree will lie over a base's, whose folders it must not hide */
 };
 
 #define AUTO_GATHERER AUTO(gather_release)

@@ -186,8 +186,10 @@ bool image_load(struct image *image, const char *path, struct error *error)
     struct stat status;
     /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
     AUTO_FD int source = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-    if (source < 0 || fstat(source, &status) < 0)
-        return fail_errno(error, "cannot open %s", path);
+    if (source < 0 || fstat(source, &status) < 0) {
+        error_set_errno(error, "cannot open %s", path);
+        return fail_advising(error, "name a container that you can read");
+    }
     if (!S_ISREG(status.st_mode) || status.st_size == 0)
         return fail(error, ERROR_INVALID_RVF, "%s is %s; name a file that 'rvm create' made", path,
                     S_ISREG(status.st_mode) ? "empty" : "not a regular file");

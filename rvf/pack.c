@@ -91,6 +91,7 @@ static bool build_root(struct buffer *image, const struct recipe *recipe,
 {
     AUTO_GATHERER struct gatherer gatherer = {0};
     gather_start(&gatherer, &recipe->exclusions);
+    gatherer.over_base = run->base_name != NULL;
     if (recipe->root && !gather_folder(&gatherer, recipe->root, error))
         return false;
     for (size_t i = 0; i < recipe->additions.count; i++) {
@@ -103,6 +104,9 @@ static bool build_root(struct buffer *image, const struct recipe *recipe,
     }
     check_entry(&gatherer, run);
     bool has_root = recipe->root || recipe->additions.count > 0 || recipe->programs.count > 0;
+    if (!has_root && !recipe->from && !run->base_name && run->entry.count == 0)
+        json_add_string(recipe->exclusions.warnings, NULL,
+                        "it holds nothing to run; give --root, --add, --with, --from or --base");
     return !has_root || erofs_write(image, &gatherer.tree, error);
 }
 

@@ -94,7 +94,8 @@ static struct tree_node *mirror_file(struct gatherer *gatherer, const char *path
         return NULL;
     }
     struct tree_node *node = gather_file(gatherer, real, error);
-    if (!node || !mirror_way(tree, path, 0, error))
+    /* A folder merges with a base's. The host's "/bin -> usr/bin" would hide the base's /bin. */
+    if (!node || (!gatherer->over_base && !mirror_way(tree, path, 0, error)))
         return NULL;
     /* Programs share libraries. Keeping the first copy keeps its other names on the same bytes. */
     struct tree_node *old = tree_find(tree, tree->root, real);
@@ -105,9 +106,9 @@ static struct tree_node *mirror_file(struct gatherer *gatherer, const char *path
     } else if (!tree_place(tree, real, node, error)) {
         return NULL;
     }
-    /* The tree may have a folder of its own where the host has a symlink. */
+    /* The tree may lack a symlink of the host's. By another, the file still finds its $ORIGIN. */
     bool reachable = tree_find(tree, tree->root, path) == node;
-    return reachable || tree_place(tree, path, node, error) ? node : NULL;
+    return reachable || tree_place(tree, path, tree_new_symlink(tree, real), error) ? node : NULL;
 }
 
 /* The guest has no ld.so.cache, but every loader looks in the folder that it lives in. */

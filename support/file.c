@@ -57,11 +57,11 @@ bool file_write_fd(int fd, const char *name, struct span bytes, struct error *er
 }
 
 static bool fill_and_name(int fd, const char *draft, const char *path, struct span bytes,
-                          mode_t mode, enum file_existing existing, struct error *error)
+                          enum file_existing existing, struct error *error)
 {
     if (!file_write_fd(fd, path, bytes, error))
         return false;
-    if (fchmod(fd, mode) < 0 || fsync(fd) < 0)
+    if (fsync(fd) < 0)
         return fail_errno(error, "cannot write %s", path);
     unsigned flags = existing == FILE_KEEP_EXISTING ? RENAME_NOREPLACE : 0;
     if (renameat2(AT_FDCWD, draft, AT_FDCWD, path, flags) == 0)
@@ -86,11 +86,14 @@ bool file_publish(const char *path, struct span bytes, mode_t mode, enum file_ex
 {
     /* The draft's name is its own, since the file's may already be as long as a name can be. */
     AUTO_FREE char *scratch = string_copy(path);
-    AUTO_FREE char *draft = string_format("%s/.rvm-draft.XXXXXX", dirname(scratch));
-    AUTO_FD int fd = mkostemp(draft, O_CLOEXEC);
-    if (fd < 0)
-        return fail_errno(error, "cannot create %s", path);
-    if (!fill_and_name(fd, draft, path, bytes, mode, existing, error)) {
+    AUTO_FREE char *draft =
+        string_format("%s/.rvm-draft.%08x%08x", dirname(scratch), arc4random(), arc4random());
+    AUTO_FD int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd < 0) {
+        error_set_errno(error, "cannot create %s", path);
+        return fail_advising(error, "its folder must exist, and be one that you can write");
+    }
+    if (!fill_and_name(fd, draft, path, bytes, existing, error)) {
         unlink(draft);
         return false;
     }

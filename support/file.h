@@ -24,8 +24,8 @@ enum file_existing {
 };
 
 /*
- * Makes `path` appear whole and synced, or not at all. Under FILE_KEEP_EXISTING, a file that is
- * already there is an error whose system_code is EEXIST.
+ * Makes `path` appear whole and synced, or not at all, with `mode` less the umask. Under
+ * FILE_KEEP_EXISTING, a file that is already there is an error whose system_code is EEXIST.
  */
 MUST_CHECK bool file_publish(const char *path, struct span bytes, mode_t mode,
                              enum file_existing existing, struct error *error);

@@ -53,6 +53,19 @@ PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
     refuses base -- "${layered[@]}" --base "$FIXTURES/preset.rvf" -- true
 }
 
+@test "a host's symlink on the way to a --with program hides no folder of the base" {
+    local here
+    here=$(pwd -P)
+    mkdir -p real "B$here/link"
+    ln -s real link
+    cp /bin/busybox real/
+    echo "from the base" >"B$here/link/note"
+    rvm create base.rvf --root B --unsigned
+    rvm create a.rvf --base base.rvf --with link/busybox --key-file "${PUB%.pub}.key" -- "$here/link/busybox"
+    run -0 rvm run a.rvf --key "$PUB" --base base.rvf -- cat "$here/link/note"
+    equals "$output" "from the base"
+}
+
 @test "rewriting the container after the launch changes nothing in the guest" {
     cp "$AGENT" mine.rvf
     AGENT=mine.rvf start -- sh -c 'echo ready; read -r; sha256sum /bin/busybox'

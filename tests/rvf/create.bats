@@ -134,6 +134,12 @@ refuses() {
     contains "$output" usr
 }
 
+@test "the container's mode follows the umask" {
+    (umask 077 && rvm create a.rvf --root R)
+    (umask 022 && rvm create b.rvf --root R)
+    equals "$(stat -c %a a.rvf b.rvf)" $'600\n644'
+}
+
 @test "private keys and the output are never sealed in" {
     mkdir other
     (cd other && rvm init --keygen --quiet)

@@ -61,6 +61,7 @@ static void publishing_keeps_or_replaces_and_leaves_no_draft(void **state)
     (void)state;
     const char *folder = harness_scratch();
     const char *path = harness_path("%s/file", folder);
+    umask(S_IWGRP | S_IWOTH);
     assert_ok(file_publish(path, span_of_string("one"), 0600, FILE_KEEP_EXISTING, &error), &error);
     assert_false(file_publish(path, span_of_string("two"), 0600, FILE_KEEP_EXISTING, &error));
     assert_int_equal(error.system_code, EEXIST);
