@@ -126,5 +126,9 @@ int verb_run(int argc, char **argv)
     partition_run(&partition, &options, say);
     if (options.json)
         print_result(&partition);
-    return partition.ending.exit_code;
+    /* The agent's own status must not pass for a result that nobody got. */
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return partition.ending.exit_code;
+    perror("rvm: cannot write the result to standard output");
+    return EXIT_RVM_FAILED;
 }

@@ -14,11 +14,13 @@ void machine_release(struct machine *machine)
 bool machine_check(const char *guest, const struct run_options *options, struct error *error)
 {
     if (strcmp(options->backend, "kvm") != 0)
-        return fail(error, ERROR_TARGET, "this rvm has no %s backend; use --backend kvm",
+        return fail(error, ERROR_TARGET,
+                    "this release of rvm does not have the %s backend yet; use --backend kvm",
                     options->backend);
     if (strcmp(guest, "micro") != 0)
         return fail(error, ERROR_TARGET,
-                    "this rvm has no %s guest; give --guest micro to run on the micro kernel",
+                    "this release of rvm does not have the %s guest yet; only the micro kernel can "
+                    "run an agent (--guest micro)",
                     guest);
     if (options->cpus != 1)
         return fail(error, ERROR_TARGET,

@@ -14,7 +14,7 @@
 #define SIGNAL_ECHO (200 * MILLISECOND)
 /* A session that breaks off is usually a VM that has died, and the VMM is about to say how. */
 #define LAST_WORD_WAIT (2 * SECOND)
-/* Every guest opens its session and standard input at once, and then its folders. */
+/* Besides one for each folder: the session, and standard input. */
 #define FIRST_CONNECTIONS 2
 
 /* The first ending stands. */
@@ -182,7 +182,9 @@ static void on_signal(struct watch *watch, uint32_t events)
     if (read(watch->fd, &received, sizeof received) != sizeof received)
         return;
     uint64_t now = clock_monotonic();
-    if (!partition->stop_signal) {
+    if (received.ssi_signo == SIGUSR1 || received.ssi_signo == SIGUSR2) {
+        broker_signal(partition->broker, (int)received.ssi_signo);
+    } else if (!partition->stop_signal) {
         partition->stop_signal = (int)received.ssi_signo;
         partition->stop_time = now;
         broker_signal(partition->broker, partition->stop_signal);
@@ -192,12 +194,15 @@ static void on_signal(struct watch *watch, uint32_t events)
     }
 }
 
-static sigset_t stop_signals(void)
+static sigset_t forwarded_signals(void)
 {
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGINT);
     sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGQUIT);
+    sigaddset(&set, SIGUSR1);
+    sigaddset(&set, SIGUSR2);
     /* A blocked signal is queued even while it is ignored, which would undo nohup. */
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
@@ -207,13 +212,13 @@ static sigset_t stop_signals(void)
 
 void supervise_hold_signals(void)
 {
-    sigset_t set = stop_signals();
+    sigset_t set = forwarded_signals();
     INVARIANT(sigprocmask(SIG_BLOCK, &set, NULL) == 0);
 }
 
 void supervise_release_signals(void)
 {
-    sigset_t set = stop_signals();
+    sigset_t set = forwarded_signals();
     /* One that came too late for the agent must not change the status that the log records. */
     while (sigtimedwait(&set, NULL, &(struct timespec){0}) > 0) {
     }
@@ -234,7 +239,7 @@ bool supervise_prepare(struct partition *partition, struct error *error)
     partition->last_word.expired = on_no_last_word;
     partition->vmm_events = (struct watch){partition->machine.vmm.control, on_vmm_event, 0};
 
-    sigset_t set = stop_signals();
+    sigset_t set = forwarded_signals();
     int signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
     if (signals < 0)
         return fail_errno(error, "cannot watch for signals");

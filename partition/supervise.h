@@ -4,7 +4,7 @@
 #include "partition/partition.h"
 
 /*
- * From here on SIGINT, SIGTERM and SIGHUP wait for the loop, so that they cannot leave a log open.
+ * From here on the agent's signals wait for the loop, so that they cannot leave a log open.
  * Call it before any thread starts.
  */
 void supervise_hold_signals(void);

@@ -121,6 +121,16 @@ signal_until_gone() {
     ended_as ev "failed 125 supervisor_fault"
 }
 
+@test "a --json result that cannot be written fails the run, whatever the agent's status" {
+    local status code
+    for status in 0 3; do
+        code=0
+        agent --json -- sh -c "exit $status" >/dev/full 2>err || code=$?
+        equals "$code" 125
+        contains "$(<err)" "cannot write the result"
+    done
+}
+
 @test "a log that cannot be written stops the agent" {
     mkdir W small
     local cramped=(bwrap --dev-bind / / --size 65536 --tmpfs "$PWD/small")
@@ -141,9 +151,9 @@ signal_until_gone() {
     run -2 rvm witness verify ev --key "$HOST_KEY"
 }
 
-@test "SIGINT, SIGTERM and SIGHUP reach the agent, which may end as it likes" {
+@test "SIGINT, SIGTERM, SIGQUIT and SIGHUP reach the agent, which may end as it likes" {
     local signal
-    for signal in INT TERM HUP; do
+    for signal in INT TERM QUIT HUP; do
         rm -rf ev in out
         SIGNALS=--default-signal start -- sh -c "trap 'echo caught; exit 7' $signal; echo ready; while :; do :; done"
         kill "-$signal" "$SUPERVISOR"
@@ -152,6 +162,18 @@ signal_until_gone() {
         ended_as ev "exited 7 exited"
         is_gone "$VMM"
     done
+}
+
+@test "SIGUSR1 and SIGUSR2 reach the agent, and are no request to stop" {
+    start -- sh -c 'trap "echo one" USR1; trap "echo two" USR2; echo ready; until read -r; do :; done'
+    kill -USR1 "$SUPERVISOR"
+    eventually grep -q one out
+    sleep 0.3 # beyond which a second request to stop would force the end
+    kill -USR2 "$SUPERVISOR"
+    eventually grep -q two out
+    echo >&7
+    exits_with 0
+    ended_as ev "exited 0 exited"
 }
 
 @test "under nohup, a hang-up is not passed on" {

@@ -38,6 +38,11 @@ segment_offsets() {
     rvm inspect "$SMALL" --json | jq '.. | .segments? | arrays | .[].offset'
 }
 
+@test "the container that the next tests damage is accepted while it is whole" {
+    run ! is_rejected "$SMALL"
+    [[ -s ev/receipts.jsonl ]]
+}
+
 # tests/rvf tries every byte; this shows that `run` stands on that check.
 @test "a changed byte refuses the launch, in every part of the container" {
     local size offset places
@@ -133,9 +138,9 @@ segment_offsets() {
 }
 
 @test "a wall that rvm cannot build is refused by name, never replaced" {
-    refuses "no linux guest" -- agent --guest linux -- true
-    refuses "no linux guest" -- rvm run "$FIXTURES/linux.rvf" --key "$PUB"
-    refuses "no qemu-tcg backend" -- agent --backend qemu-tcg -- true
+    refuses "does not have the linux guest yet" -- agent --guest linux -- true
+    refuses "does not have the linux guest yet" -- rvm run "$FIXTURES/linux.rvf" --key "$PUB"
+    refuses "does not have the qemu-tcg backend yet" -- agent --backend qemu-tcg -- true
     refuses "--cpus 2" -- agent --cpus 2 -- true
 }
 
