@@ -40,6 +40,24 @@ ends() {
     contains "$stderr" "trouble"
 }
 
+@test "a writer that is killed for its memory writes nothing more" {
+    ends 0 'exited exited' trouble kill-a-writer
+    equals "${lines[1]}" "status_of(writer) = 9, errno 0"
+    equals "${lines[2]}" "spoilt = 0, errno 0"
+}
+
+@test "a damaged program harms nobody else" {
+    ends 0 'exited exited' trouble damaged-programs
+    equals "$output" $'refused > 0 = 1, errno 0\ntry_tiny(&whole) = 0, errno 0'
+}
+
+@test "root cannot become another user, but keeps the groups and the host name that it sets" {
+    run -0 in_guest -- trouble change-identity
+    equals "$(cut -s -d= -f2 <<<"$output" | xargs)" \
+        "-1, errno 1 -1, errno 1 0, errno 0 -1, errno 22 0, errno 0"
+    equals "${lines[*]:5}" $'0 4 20 Groups:\t4 20  renamed'
+}
+
 @test "filling the kernel's own memory is out of memory too, not a panic" {
     ends 137 'oom out_of_memory' trouble hoard-kernel-memory
 }

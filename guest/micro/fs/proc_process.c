@@ -113,8 +113,11 @@ static void print_status(struct text *text, const struct subject *subject)
         text_print(text, "Umask:\t%04o\n", process->fs->umask);
     text_print(text, "State:\t%s\nTgid:\t%d\nPid:\t%d\nPPid:\t%d\nTracerPid:\t0\n",
                state_of(subject), process->id, id_of(subject), process_parent_id(process));
-    text_print(text, "Uid:\t0\t0\t0\t0\nGid:\t0\t0\t0\t0\nFDSize:\t%d\nGroups:\t\n",
+    text_print(text, "Uid:\t0\t0\t0\t0\nGid:\t0\t0\t0\t0\nFDSize:\t%d\nGroups:\t",
                process->files ? process->files->capacity : 0);
+    for (size_t i = 0; i < process->groups.count; i++)
+        text_print(text, "%u ", process->groups.ids[i]);
+    text_print(text, "\n");
     if (space)
         text_print(text, "VmSize:\t%8zu kB\nVmHWM:\t%8zu kB\nVmRSS:\t%8zu kB\n",
                    virtual_size(space) / KIB, proc_kib(space->peak_resident),

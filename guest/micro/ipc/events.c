@@ -53,7 +53,7 @@ uint64_t deadline_in_milliseconds(int timeout)
 {
     if (timeout <= 0)
         return timeout ? FOREVER : 0;
-    return time_after((uint64_t)timeout * MILLISECOND);
+    return call_deadline((uint64_t)timeout * MILLISECOND);
 }
 
 int deadline_in_timespec(user_address timeout, uint64_t *deadline)

@@ -62,9 +62,15 @@ static long transfer(struct space *space, struct io *io, uint8_t *bytes, size_t 
     return (long)done;
 }
 
+/* The host's messages are read while the CPU idles too, when there may be no current process. */
+static struct space *space_of(const struct io *io)
+{
+    return io->in_kernel ? NULL : current->process->space;
+}
+
 long io_put(struct io *io, const void *from, size_t length)
 {
-    return transfer(current->process->space, io, (uint8_t *)from, length, PROT_WRITE);
+    return transfer(space_of(io), io, (uint8_t *)from, length, PROT_WRITE);
 }
 
 long io_put_zeros(struct io *io, size_t length)
@@ -74,7 +80,7 @@ long io_put_zeros(struct io *io, size_t length)
 
 long io_get(struct io *io, void *to, size_t length)
 {
-    return transfer(current->process->space, io, to, length, PROT_READ);
+    return transfer(space_of(io), io, to, length, PROT_READ);
 }
 
 struct io io_of_user(user_address address, size_t length)

@@ -20,6 +20,8 @@ struct alarm {
     int clock;
     uint64_t due; /* on that clock */
     uint64_t interval;
+    uint64_t last_seen; /* that clock, when the timer last fired */
+    bool parked;        /* it runs, but its timer is off until the process has the CPU again */
     int overruns;
     siginfo_t info;
 };
@@ -55,6 +57,12 @@ static void send_signal(struct alarm *alarm, uint64_t missed)
 }
 
 /* CPU time passes no faster than real time, so its alarms look again when they might be due. */
+static void look_again(struct alarm *alarm)
+{
+    alarm->parked = false;
+    timer_arm(&alarm->timer, time_after(max_of(alarm_left(alarm), SHORTEST_WAIT)));
+}
+
 static void alarm_expired(struct timer *timer)
 {
     struct alarm *alarm = CONTAINER_OF(timer, struct alarm, timer);
@@ -66,7 +74,18 @@ static void alarm_expired(struct timer *timer)
             return;
         alarm->due += (missed + 1) * alarm->interval;
     }
-    timer_arm(timer, time_after(max_of(alarm_left(alarm), SHORTEST_WAIT)));
+    alarm->parked = alarm->cpu && now == alarm->last_seen;
+    alarm->last_seen = now;
+    if (!alarm->parked)
+        look_again(alarm);
+}
+
+void alarms_resume(struct process *process)
+{
+    list_for_each (alarm, &process->alarms, struct alarm, link) {
+        if (alarm->parked)
+            look_again(alarm);
+    }
 }
 
 static struct alarm *alarm_find(int id)
@@ -112,7 +131,8 @@ void alarms_delete(struct process *process, bool keep_itimers)
 static struct setting alarm_get(const struct alarm *alarm)
 {
     scheduler_account();
-    uint64_t left = timer_is_armed(&alarm->timer) ? max_of(alarm_left(alarm), MICROSECOND) : 0;
+    bool runs = alarm->parked || timer_is_armed(&alarm->timer);
+    uint64_t left = runs ? max_of(alarm_left(alarm), MICROSECOND) : 0;
     return (struct setting){alarm->interval, left};
 }
 
@@ -122,6 +142,7 @@ static struct setting alarm_set(struct alarm *alarm, struct setting setting)
     struct setting old = alarm_get(alarm);
     alarm->interval = setting.value ? min_of(setting.interval, INT64_MAX) : 0;
     alarm->due = alarm_now(alarm) + min_of(setting.value, INT64_MAX);
+    alarm->parked = false;
     timer_disarm(&alarm->timer);
     if (setting.value)
         timer_arm(&alarm->timer, time_after(setting.value));

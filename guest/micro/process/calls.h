@@ -36,12 +36,14 @@ long sys_setresuid(unsigned real, unsigned effective, unsigned saved);
 long sys_setreuid(unsigned real, unsigned effective);
 long sys_setuid(unsigned id);
 long sys_getresuid(user_address real, user_address effective, user_address saved);
-long sys_setgroups(size_t count, user_address groups);
+long sys_setgroups(unsigned count, user_address ids);
+long sys_getgroups(int room, user_address ids);
 long sys_capget(user_address header, user_address data);
 long sys_prctl(int option, uint64_t argument);
 
 /* system.c */
 long sys_uname(user_address out);
+long sys_sethostname(user_address name, unsigned length);
 long sys_sysinfo(user_address out);
 long sys_getrandom(user_address buffer, size_t length, unsigned flags);
 long sys_prlimit64(int id, unsigned resource, user_address in, user_address out);

@@ -50,7 +50,7 @@ long sys_clock_nanosleep(int clock, int flags, user_address request, user_addres
     int result = time_read(clock, &now) ?: time_read_timespec(request, &time);
     if (result < 0)
         return result;
-    uint64_t deadline = flags & TIMER_ABSTIME ? time_deadline(clock, time) : time_after(time);
+    uint64_t deadline = flags & TIMER_ABSTIME ? time_deadline(clock, time) : call_deadline(time);
     while (result == 0)
         result = task_sleep(deadline);
     if (result == -ETIMEDOUT)

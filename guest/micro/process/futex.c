@@ -138,13 +138,9 @@ static long wake_with_operation(user_address first, int first_count, user_addres
         operand,       (int32_t)((uint32_t)old + (uint32_t)operand), old | operand, old & ~operand,
         old ^ operand,
     };
-    const bool tests[] = {
-        old == reference,
-        old != reference,
-        old<reference, old <= reference, old>
-            reference,
-        old >= reference,
-    };
+    bool equal = old == reference;
+    bool less = old < reference;
+    const bool tests[] = {equal, !equal, less, less || equal, !less && !equal, !less};
     unsigned operation = encoded >> 28 & 7, comparison = encoded >> 24 & 15;
     if (operation >= COUNT_OF(results) || comparison >= COUNT_OF(tests))
         return -ENOSYS;
@@ -171,7 +167,7 @@ long sys_futex(user_address address, int operation, unsigned value, user_address
     int clock = operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
     switch (command) {
     case FUTEX_WAIT:
-        return await(address, value, FUTEX_BITSET_MATCH_ANY, time_after(time));
+        return await(address, value, FUTEX_BITSET_MATCH_ANY, call_deadline(time));
     case FUTEX_WAIT_BITSET:
         return await(address, value, third, time_deadline(clock, time));
     case FUTEX_WAKE:

@@ -87,15 +87,15 @@ long sys_setsid(void)
     return process->id;
 }
 
-/* These serve for group ids too. Any id but 0 is invalid, as in a namespace that maps only root. */
+static bool stays_root(unsigned id)
+{
+    return id == 0 || id == UNCHANGED;
+}
+
+/* These serve for group ids too. Any id but 0 is refused, as to a root without CAP_SETUID. */
 long sys_setresuid(unsigned real, unsigned effective, unsigned saved)
 {
-    const unsigned ids[] = {real, effective, saved};
-    for (size_t i = 0; i < COUNT_OF(ids); i++) {
-        if (ids[i] != 0 && ids[i] != UNCHANGED)
-            return -EINVAL;
-    }
-    return 0;
+    return stays_root(real) && stays_root(effective) && stays_root(saved) ? 0 : -EPERM;
 }
 
 long sys_setreuid(unsigned real, unsigned effective)
@@ -105,7 +105,7 @@ long sys_setreuid(unsigned real, unsigned effective)
 
 long sys_setuid(unsigned id)
 {
-    return id == 0 ? 0 : -EINVAL;
+    return id == UNCHANGED ? -EINVAL : sys_setreuid(id, id);
 }
 
 long sys_getresuid(user_address real, user_address effective, user_address saved)
@@ -115,16 +115,25 @@ long sys_getresuid(user_address real, user_address effective, user_address saved
                ?: user_write(effective, &root, sizeof root) ?: user_write(saved, &root, sizeof root);
 }
 
-long sys_setgroups(size_t count, user_address groups)
+/* Root passes every check whatever its groups, so they need only be remembered. */
+long sys_setgroups(unsigned count, user_address ids)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint32_t group;
-        long result =
-            user_read(&group, groups + i * sizeof group, sizeof group) ?: sys_setuid(group);
-        if (result < 0)
-            return result;
-    }
+    struct groups groups = {.count = count};
+    if (count > COUNT_OF(groups.ids))
+        return -EINVAL;
+    if (user_read(groups.ids, ids, count * sizeof *groups.ids) < 0)
+        return -EFAULT;
+    current->process->groups = groups;
     return 0;
+}
+
+long sys_getgroups(int room, user_address ids)
+{
+    const struct groups *groups = &current->process->groups;
+    if (room && room < (int)groups->count)
+        return -EINVAL;
+    size_t size = room ? groups->count * sizeof *groups->ids : 0;
+    return user_write(ids, groups->ids, size) ?: (long)groups->count;
 }
 
 long sys_capget(user_address header, user_address data)
@@ -136,8 +145,9 @@ long sys_capget(user_address header, user_address data)
         version = _LINUX_CAPABILITY_VERSION_3;
         return user_write(header, &version, sizeof version) ?: data ? -EINVAL : 0;
     }
+    uint32_t lower = ~(uint32_t)(CAP_TO_MASK(CAP_SETUID) | CAP_TO_MASK(CAP_SETGID));
     uint32_t upper = (CAP_TO_MASK(CAP_LAST_CAP) << 1) - 1;
-    struct __user_cap_data_struct all[] = {{UINT32_MAX, UINT32_MAX, 0}, {upper, upper, 0}};
+    struct __user_cap_data_struct all[] = {{lower, lower, 0}, {upper, upper, 0}};
     return user_write_optional(data, all, sizeof all);
 }
 

@@ -4,6 +4,7 @@
 #include "guest/micro/host/vsock.h"
 #include "guest/micro/memory/heap.h"
 #include "guest/micro/memory/space.h"
+#include "guest/micro/process/alarm.h"
 #include "guest/micro/process/calls.h"
 #include "guest/micro/x86/interrupts.h"
 #include "guest/micro/x86/paging.h"
@@ -123,6 +124,7 @@ void scheduler_before_agent(void)
         yield();
     signal_deliver();
     free_retired();
+    alarms_resume(current->process);
     interrupts_wake_by(min_of(timers_next(), list_is_empty(&run_queue) ? FOREVER : slice_end));
     paging_enter(current->process->space->root);
 }

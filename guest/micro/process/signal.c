@@ -211,7 +211,11 @@ static void settle_call(const struct signal_action *action)
     long number = current->call;
     current->call = -1;
     long result = cpu_call_result();
-    if (number < 0 || (result != -ERESTART_CALL && result != -ERESTART_UNHANDLED))
+    bool cut_short = number >= 0 && (result == -ERESTART_CALL || result == -ERESTART_UNHANDLED);
+    /* An interrupt may come before the call has started again, and changes nothing. */
+    if (number >= 0 || action)
+        current->call_is_restarted = cut_short && !action;
+    if (!cut_short)
         return;
     if (!action || (result == -ERESTART_CALL && (action->flags & SA_RESTART)))
         cpu_restart_call(number);

@@ -181,6 +181,8 @@ static int send_to_task(int process_id, int task_id, const siginfo_t *info)
 long sys_kill(int id, int number)
 {
     siginfo_t info = from_current(number, SI_USER);
+    if (id == KERNEL_ID)
+        return !number || is_signal(number) ? 0 : -EINVAL;
     if (id > 0)
         return send_checked(process_of(id), NULL, &info);
     long group = id ? -(long)id : current->process->group;

@@ -17,18 +17,28 @@
 #define MEANEST (-20)
 #define HIGHEST_REALTIME_PRIORITY 99
 
+/* Programs choose their system calls by the release, so it names the Linux that we follow. */
+static struct utsname names = {
+    .sysname = "Linux",
+    .nodename = "localhost",
+    .release = "6.1.0-rvm",
+    .version = "rvm micro " RVM_VERSION,
+    .machine = CPU_PLATFORM,
+    .domainname = "(none)",
+};
+
 long sys_uname(user_address out)
 {
-    /* Programs choose their system calls by the release, so it names the Linux that we follow. */
-    static const struct utsname names = {
-        .sysname = "Linux",
-        .nodename = "localhost",
-        .release = "6.1.0-rvm",
-        .version = "rvm micro " RVM_VERSION,
-        .machine = CPU_PLATFORM,
-        .domainname = "(none)",
-    };
     return user_write(out, &names, sizeof names);
+}
+
+long sys_sethostname(user_address name, unsigned length)
+{
+    char text[sizeof names.nodename] = "";
+    int result = length < sizeof text ? user_read(text, name, length) : -EINVAL;
+    if (result == 0)
+        memcpy(names.nodename, text, sizeof text);
+    return result;
 }
 
 long sys_sysinfo(user_address out)
@@ -129,7 +139,7 @@ long sys_setpriority(unsigned which, int id, int niceness)
 /* There is one CPU and one policy, SCHED_OTHER. This also checks `id` for the calls below. */
 long sys_sched_getscheduler(int id)
 {
-    return id < 0 ? -EINVAL : process_of(id) ? SCHED_OTHER : -ESRCH;
+    return id < 0 ? -EINVAL : id == KERNEL_ID || process_of(id) ? SCHED_OTHER : -ESRCH;
 }
 
 long sys_sched_setparam(int id, user_address in)

@@ -10,7 +10,7 @@
 #include "guest/micro/process/calls.h"
 #include "guest/micro/process/scheduler.h"
 
-#define FIRST_ID 2
+#define FIRST_ID (KERNEL_ID + 1)
 #define LAST_ID 4194303
 #define MOST_TASKS 16384
 /* Below this, a new task is refused rather than have the kernel run out while making it. */
@@ -114,6 +114,7 @@ static struct process *process_copy(struct process *parent, uint64_t flags, int 
     child->exit_signal = exit_signal;
     child->group = parent->group;
     child->session = parent->session;
+    child->groups = parent->groups;
     child->niceness = parent->niceness;
     child->space = flags & CLONE_VM ? space_hold(parent->space) : space_copy(parent->space);
     child->files =

@@ -12,6 +12,9 @@
 /* Each task's kernel stack. It has no guard page: keep large buffers in the heap. */
 #define TASK_STACK_SIZE (32 * KIB)
 
+/* The parent of the entry process and of orphans. Like Linux's init, it exists and is deaf. */
+#define KERNEL_ID 1
+
 #define TIME_SLICE (4 * MILLISECOND)
 
 enum process_state {
@@ -19,6 +22,12 @@ enum process_state {
     PROCESS_STOPPED,
     PROCESS_EXITING,
     PROCESS_ZOMBIE
+};
+
+/* Supplementary group ids. */
+struct groups {
+    unsigned count;
+    uint32_t ids[32];
 };
 
 struct process {
@@ -52,6 +61,7 @@ struct process {
     struct wait_queue changes; /* of its children, and of its own state and tasks */
 
     struct rlimit limits[RLIMIT_NLIMITS];
+    struct groups groups;
     int niceness;
     uint64_t started;
     uint64_t cpu_time;
@@ -72,6 +82,8 @@ struct task {
     struct cpu_context context;
 
     long call; /* the system call in progress, or -1 */
+    bool call_is_restarted;
+    uint64_t call_deadline;
     uint64_t blocked;
     uint64_t blocked_before_call;
     bool restore_blocked;
@@ -103,8 +115,7 @@ void limits_init(struct rlimit limits[RLIMIT_NLIMITS]);
 /* What SIGCHLD and waitid say of a child. `code` is a CLD_* value. */
 siginfo_t process_child_info(const struct process *child, int code);
 
-/* What getppid says: 1 stands for the kernel, which adopts and reaps orphans. */
 static inline int process_parent_id(const struct process *process)
 {
-    return process->parent ? process->parent->id : 1;
+    return process->parent ? process->parent->id : KERNEL_ID;
 }

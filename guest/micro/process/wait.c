@@ -43,17 +43,22 @@ int task_sleep(uint64_t deadline)
 {
     if (signal_interrupts(current))
         return -ERESTART_CALL;
-    if (deadline == FOREVER) {
-        task_block();
-        return 0;
-    }
     if (time_monotonic() >= deadline)
         return -ETIMEDOUT;
     struct sleep_timer sleep = {.timer.expired = end_sleep, .task = current};
-    timer_arm(&sleep.timer, deadline);
+    if (deadline != FOREVER)
+        timer_arm(&sleep.timer, deadline);
     task_block();
     timer_disarm(&sleep.timer);
-    return 0;
+    /* One that was killed for its memory has lost its pages, and would go on to write zeros. */
+    return current->doomed ? -ERESTART_CALL : 0;
+}
+
+uint64_t call_deadline(uint64_t span)
+{
+    if (!current->call_is_restarted)
+        current->call_deadline = time_after(span);
+    return current->call_deadline;
 }
 
 int wait_on(struct wait_queue *queue, uint64_t deadline)

@@ -37,10 +37,13 @@ void wait_queue_wake(struct wait_queue *queue, unsigned events);
 /*
  * Lets other tasks run until a wake, a signal or the deadline, and returns 0: check again, in a
  * loop. It does not sleep, and returns -ERESTART_CALL, if a signal is waiting or the task is to
- * die; or -ETIMEDOUT, if the deadline has passed.
+ * die (then even after a sleep); or -ETIMEDOUT, if the deadline has passed.
  */
 int task_sleep(uint64_t deadline);
 void task_wake(struct task *task);
+
+/* time_after for a call's timeout. A call that starts again after a stop keeps its deadline. */
+uint64_t call_deadline(uint64_t span);
 
 /* task_sleep, on one queue. The caller keeps the queue alive. */
 int wait_on(struct wait_queue *queue, uint64_t deadline);

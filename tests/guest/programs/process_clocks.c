@@ -1,4 +1,5 @@
 /* Clocks, timers and randomness. Each check is one that no slowness can falsify. */
+#include <fcntl.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -32,6 +33,40 @@ static void clocks(void)
     SHOW(nanosleep(&(struct timespec){0, 1000 * MILLISECOND}, NULL));
     SHOW(clock_gettime(99, &direct));
     SHOW(syscall(SYS_clock_gettime, CLOCK_MONOTONIC, 8));
+}
+
+static void await_sleep(pid_t child)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/stat", child);
+    for (char text[256] = ""; !strstr(text, ") S "); usleep(1000)) {
+        int fd = open(path, O_RDONLY);
+        if (read(fd, text, sizeof text - 1) <= 0)
+            exit(1);
+        close(fd);
+    }
+}
+
+/* The child says whether the time before its stop still counts, once a handler ends its sleep. */
+static void stopped_sleep(void)
+{
+    const long before_stop = 200 * MILLISECOND;
+    handle(SIGUSR2, note, 0);
+    pid_t child = fork();
+    if (child == 0) {
+        struct timespec left;
+        SHOW(nanosleep(&(struct timespec){1000, 0}, &left));
+        SHOW(left.tv_sec < 999 || left.tv_nsec <= 1000 * MILLISECOND - before_stop / 2);
+        _exit(0);
+    }
+    await_sleep(child);
+    nanosleep(&(struct timespec){0, before_stop}, NULL);
+    kill(child, SIGSTOP);
+    waitpid(child, NULL, WUNTRACED);
+    kill(child, SIGCONT);
+    await_sleep(child);
+    kill(child, SIGUSR2);
+    SHOW(status_of(child));
 }
 
 static void timers(void)
@@ -73,6 +108,7 @@ static void randomness(void)
 int main(void)
 {
     clocks();
+    stopped_sleep();
     timers();
     randomness();
     return 0;

@@ -143,5 +143,7 @@ int main(int argc, char **argv)
     struct rlimit limit = {10, 5};
     SHOW(setrlimit(RLIMIT_NOFILE, &limit));
     SHOW(getuid() + getegid());
+    SHOW(kill(getppid(), 0));
+    SHOW(syscall(SYS_sched_getscheduler, getppid()) >= 0);
     return 0;
 }
