@@ -79,6 +79,11 @@ ends() {
     contains "$stderr" "triple"
 }
 
+@test "a limit on CPU time ends a spinning process" {
+    ends 152 'signalled signalled' sh -c 'ulimit -S -t 1; while :; do :; done'
+    run -137 in_guest -- sh -c 'ulimit -t 0; while :; do :; done'
+}
+
 @test "the run ends with its entry process, whatever still holds stdout" {
     ends 4 'exited exited' sh -c 'sleep 1000 & echo started; exit 4'
     equals "$output" started

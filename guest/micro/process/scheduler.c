@@ -117,11 +117,27 @@ long sys_sched_yield(void)
     return 0;
 }
 
+/* RLIMIT_CPU: SIGXCPU each second from the soft limit, SIGKILL at the hard one. */
+static void enforce_cpu_limit(struct process *process)
+{
+    struct rlimit *limit = &process->limits[RLIMIT_CPU];
+    uint64_t seconds = process->cpu_time / SECOND;
+    if (seconds >= limit->rlim_max) {
+        signal_from_kernel(process, SIGKILL);
+    } else if (seconds >= limit->rlim_cur) {
+        signal_from_kernel(process, SIGXCPU);
+        limit->rlim_cur++;
+    }
+    if (limit->rlim_cur != RLIM_INFINITY)
+        interrupts_wake_by(time_after(SECOND - process->cpu_time % SECOND));
+}
+
 void scheduler_before_agent(void)
 {
     attend(interrupts_take());
     if (!list_is_empty(&run_queue) && time_monotonic() >= slice_end)
         yield();
+    enforce_cpu_limit(current->process);
     signal_deliver();
     free_retired();
     alarms_resume(current->process);
