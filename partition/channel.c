@@ -91,7 +91,8 @@ bool channel_open(struct partition *partition, const struct broker_events *event
     open_gate(partition);
     AUTO_ROOTS struct roots roots = {0};
     if (!open_folders(partition, error) ||
-        (partition->folder_count && !roots_gather(&roots, partition->options, error)))
+        (partition->folder_count &&
+         !roots_gather(&roots, partition->options, &plan->grants, error)))
         return false;
 
     AUTO(contents_release) struct contents contents = list_contents(plan);

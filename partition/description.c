@@ -72,7 +72,9 @@ static cJSON *describe_grants(cJSON *document, const struct plan *plan,
     }
     AUTO_BUFFER struct buffer quotas = {0};
     quotas_put(&quotas, &options->quotas);
-    json_add_bytes(grants, "quotas", buffer_span(&quotas));
+    cJSON *limits = json_add_array(grants, "quotas");
+    for (struct reader words = reader_of(buffer_span(&quotas)); !reader_done(&words);)
+        json_add_bytes(limits, NULL, reader_until(&words, ' '));
     json_add_u64(grants, "timeout_ms", (options->timeout + MILLISECOND - 1) / MILLISECOND);
     return grants;
 }

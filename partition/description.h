@@ -7,8 +7,6 @@
 
 #include "partition/plan.h"
 
-#define DESCRIPTION_FILE "launch.json"
-
 /*
  * Adds the measurements that a whole plan determines to the three of our own programs, which the
  * caller has filled in, and returns the document. The caller releases it.

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "attest/folder.h"
 #include "partition/description.h"
 #include "partition/supervise.h"
 #include "support/home.h"
@@ -49,7 +50,7 @@ static bool attach_policies(struct partition *partition, struct error *error)
 {
     const struct policy_set *policies = &partition->plan.policies;
     for (size_t i = 0; i < policies->count; i++) {
-        AUTO_FREE char *name = string_format("policy/%s", policies->files[i].name);
+        AUTO_FREE char *name = string_format(WITNESS_POLICY_FOLDER "/%s", policies->files[i].name);
         if (!witness_attach(partition->witness, name, policies->files[i].stored, error))
             return false;
     }
@@ -68,7 +69,7 @@ static bool measure(struct partition *partition, struct measurements *measuremen
         description_measure(&partition->plan, partition->options, measurements);
     AUTO_BUFFER struct buffer text = {0};
     json_put_readable(&text, description);
-    return witness_attach(partition->witness, DESCRIPTION_FILE, buffer_span(&text), error) &&
+    return witness_attach(partition->witness, WITNESS_LAUNCH_FILE, buffer_span(&text), error) &&
            attach_policies(partition, error);
 }
 

@@ -17,7 +17,6 @@
 
 void notices_release(struct notices *notices)
 {
-    buffer_release(&notices->killed);
     buffer_release(&notices->kernel_log);
 }
 
@@ -77,11 +76,9 @@ void notices_missing_call(struct notices *notices, uint32_t number)
 
 void notices_out_of_memory_kill(struct notices *notices, struct span name)
 {
-    if (notices->killed.length > MAX_NAME_SAID)
-        return;
-    if (notices->killed.length)
-        buffer_put_string(&notices->killed, ", ");
-    text_put_safe(&notices->killed, shortened(name));
+    if (notices->kill_count < NOTICES_MAX_KILLS)
+        snprintf(notices->killed[notices->kill_count++], NOTICES_NAME_SIZE, "%.*s",
+                 (int)name.length, (const char *)name.data);
 }
 
 void notices_kernel_log(struct notices *notices, struct span more)
@@ -98,8 +95,18 @@ void notices_record(const struct notices *notices, cJSON *details)
     cJSON *calls = json_add_array(details, "missing_calls");
     for (size_t i = 0; i < notices->missing_call_count; i++)
         json_add_string(calls, NULL, ending_call_name(notices->missing_calls[i]).text);
-    if (notices->killed.length)
-        json_add_bytes(details, "out_of_memory_kills", buffer_span(&notices->killed));
+    cJSON *kills = json_add_array(details, "out_of_memory_kills");
+    for (size_t i = 0; i < notices->kill_count; i++)
+        json_add_string(kills, NULL, notices->killed[i]);
+}
+
+static void say_kills(const struct notices *notices)
+{
+    AUTO_BUFFER struct buffer names = {0};
+    for (size_t i = 0; i < notices->kill_count; i++)
+        buffer_put_format(&names, "%s%s", i ? ", " : "", notices->killed[i]);
+    say(notices, "the guest ran out of memory and killed %s; give it more with --memory",
+        buffer_string(&names));
 }
 
 static void say_missing_calls(const struct notices *notices)
@@ -129,9 +136,8 @@ void notices_close(struct notices *notices, const struct ending *ending, const c
     if (notices->refusals > notices->refusals_said && evidence)
         say(notices, "%" PRIu64 " more refusals; 'rvm witness show %s' lists them all",
             notices->refusals - notices->refusals_said, evidence);
-    if (notices->killed.length)
-        say(notices, "the guest ran out of memory and killed %s; give it more with --memory",
-            buffer_string(&notices->killed));
+    if (notices->kill_count)
+        say_kills(notices);
     /* Programs probe for calls that they can do without, so a run that succeeds stays quiet. */
     if (notices->missing_call_count && (ending->exit_code != 0 || notices->interactive))
         say_missing_calls(notices);

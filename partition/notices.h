@@ -5,6 +5,8 @@
 #include "partition/ending.h"
 
 #define NOTICES_MAX_CALLS 64
+#define NOTICES_MAX_KILLS 16
+#define NOTICES_NAME_SIZE 32
 
 /* The caller sets `say` and `interactive`; the rest starts as {0}. */
 struct notices {
@@ -16,7 +18,8 @@ struct notices {
     uint64_t refusals_said;
     uint32_t missing_calls[NOTICES_MAX_CALLS];
     size_t missing_call_count;
-    struct buffer killed; /* the names of processes that were killed for want of memory */
+    char killed[NOTICES_MAX_KILLS][NOTICES_NAME_SIZE]; /* the processes, for want of memory */
+    size_t kill_count;
     struct buffer kernel_log;
 };
 

@@ -139,6 +139,9 @@ static bool apply_each(struct run_options *options, const struct settings *setti
                        enum run_option option, struct error *error)
 {
     const struct string_list *values = &settings->values[option];
+    /* Whoever gave the first expects it to hold. */
+    if (values->count > 1 && (option == OPTION_IDENTITY || option == OPTION_NONCE))
+        return fail(error, ERROR_USAGE, "it is given twice; give only one");
     for (size_t i = 0; i < values->count; i++) {
         /* An unset shell variable must not pass for "no policy" or "no identity". */
         if (!*values->items[i] && option_shape(option) != SHAPE_SWITCH)

@@ -115,13 +115,16 @@ static bool add_own_files(struct roots *roots, struct error *error)
     return true;
 }
 
-bool roots_gather(struct roots *roots, const struct run_options *options, struct error *error)
+bool roots_gather(struct roots *roots, const struct run_options *options,
+                  const struct grants *grants, struct error *error)
 {
     /* The broker has the folder itself. By its path, a symlink on the way is held too. */
     if (options->evidence)
         add(roots, options->evidence, HIDDEN);
     add_project(roots, ".");
     add_project_beside(roots, options->container);
+    for (size_t i = 0; i < grants->count; i++)
+        add_project(roots, grants->items[i].host_path);
     for (size_t i = 0; i < options->keys.count; i++)
         add_key(roots, options->keys.items[i]);
     for (size_t i = 0; i < options->policies.count; i++)

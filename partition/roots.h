@@ -3,6 +3,7 @@
 
 #include "broker/broker.h"
 #include "partition/options.h"
+#include "policy/grant.h"
 
 /* Starts as {0}. Owns its paths. */
 struct roots {
@@ -14,4 +15,4 @@ struct roots {
 void roots_release(struct roots *roots);
 
 MUST_CHECK bool roots_gather(struct roots *roots, const struct run_options *options,
-                             struct error *error);
+                             const struct grants *grants, struct error *error);

@@ -37,7 +37,8 @@ ends() {
     ends 0 'exited exited' trouble hoard-in-a-child
     equals "${lines[0]}" "in_child(hoard) = 9, errno 0"
     equals "${lines[1]}" "in_child(abort) = 6, errno 0"
-    contains "$stderr" "trouble"
+    contains "$stderr" "killed trouble;"
+    equals "$(tail -n1 evidence/receipts.jsonl | jq -c .payload.out_of_memory_kills)" '["trouble"]'
 }
 
 @test "a writer that is killed for its memory writes nothing more" {

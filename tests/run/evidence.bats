@@ -117,6 +117,7 @@ changed_by() {
 
 @test "a reader can recompute the measurements from launch.json and policy/" {
     local part file
+    equals "$(jq -c '.grants.quotas[0]' ev/launch.json)" '"actions=10000000/h"'
     for part in entry machine grants; do
         equals "$(jq -jcS ".$part" ev/launch.json | digest)" "$(measured "$part")"
     done

@@ -129,6 +129,15 @@ refusals() {
     equals "$output" "buy milk"
 }
 
+@test "no grant reaches the keys of a project that is itself the granted folder" {
+    cp -p "$FIXTURES/rvforge-publisher.key" W/
+    cp -p W/rvforge-publisher.key W/signing
+    echo '{"publisher": {"keyFile": "signing"}}' >W/rvforge.json
+    run -1 --separate-stderr in_workspace --no-pack secrets --workdir /workspace \
+        -- cat rvforge-publisher.key signing notes.txt
+    equals "$output" "buy milk"
+}
+
 @test "no grant reaches rvm's own programs" {
     mkdir bin
     cp "$RVM_BUILD"/{rvm,rvm-vmm,rvm-micro} bin/

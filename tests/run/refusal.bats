@@ -92,6 +92,7 @@ segment_offsets() {
     own=sha256:$(sha256sum <"$SMALL" | cut -c-64)
     other=sha256:$(sha256sum <"$FIXTURES/other.rvf" | cut -c-64)
     refuses "$other" -- rvm run "$SMALL" --key "$PUB" --identity "$other"
+    refuses "--identity" twice -- rvm run "$SMALL" --identity "$other" --identity "$own"
     refuses sign -- rvm run "$SMALL" --key "$HOST_KEY" --identity "$own"
 }
 
@@ -161,6 +162,7 @@ segment_offsets() {
     refuses "--memroy" -- agent --memroy 1G
     refuses "after --" -- agent cat
     refuses "--policy" empty -- agent --policy ""
+    refuses "--nonce" twice -- agent --nonce challenge-1 --nonce challenge-2
     refuses "--waive" -- agent --waive everything
     refuses "rvm: --quota actions=many" -- agent --quota actions=many
     refuses nonesuch -- agent --no-pack nonesuch
