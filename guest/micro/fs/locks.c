@@ -210,7 +210,7 @@ long locks_control(int fd, struct file *file, int command, user_address argument
 
     error = acquire(&request, command == F_SETLKW || command == F_OFD_SETLKW);
     /* Another thread may have closed it during the wait, and then no close would end the lock. */
-    const struct descriptor *descriptor = fd_find(table, fd);
+    const struct descriptor *descriptor = fd_find(current->process->files, fd);
     if (!error && !of_file && (!descriptor || descriptor->file != file)) {
         locks_release_records(file, table);
         return -EBADF;

@@ -83,7 +83,7 @@ static void remove_within(const struct removal *removal, union pages_slot *slot,
         return;
     if (height == 0) {
         if (removal->unmap && !frame_is_exclusive(slot->frame))
-            space_revoke_frame(slot->frame);
+            space_revoke_frame(slot->frame, start);
         frame_drop(slot->frame);
         slot->frame = 0;
         removal->pages->count--;

@@ -131,15 +131,14 @@ static int follow_symlink(struct walk *walk)
         return error;
     }
 
-    char target[PATH_MAX];
-    long length = operations->read_link(link, target);
+    /* Not on the stack, as walks nest: see merge_through. */
+    size_t rest_size = strlen(walk->rest) + 1;
+    AUTO_FREE char *old_expansion = walk->expansion;
+    walk->expansion = heap_new(PATH_MAX + rest_size);
+    long length = operations->read_link(link, walk->expansion);
     if (length <= 0)
         return length ? (int)length : -ENOENT;
-    size_t size = (size_t)length + strlen(walk->rest) + 1;
-    AUTO_FREE char *old_expansion = walk->expansion;
-    walk->expansion = heap_new(size);
-    memcpy(walk->expansion, target, (size_t)length);
-    memcpy(walk->expansion + length, walk->rest, size - (size_t)length);
+    memcpy(walk->expansion + length, walk->rest, rest_size);
     begin_at(walk, walk->place->folder, walk->expansion);
     return 0;
 }

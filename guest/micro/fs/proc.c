@@ -206,7 +206,9 @@ static int proc_list(struct listing *listing)
             !add_item(listing, identity.item->name, identity, position))
             return 0;
     }
-    for (int number = 0; (number = next_number(folder->item, &subject, number)) != NONE; number++) {
+    position = max_of(listing->handle->file.position, FIRST_NUMBER_POSITION);
+    for (int number = (int)min_of(position - FIRST_NUMBER_POSITION, INT32_MAX);
+         (number = next_number(folder->item, &subject, number)) != NONE; number++) {
         char name[MAX_DIGITS + 2];
         format(name, sizeof name, "%d", number);
         if (!add_item(listing, name, numbered_in(*folder, number),

@@ -26,7 +26,7 @@ static physical_address original_frame(const struct ram_node *ram, uint64_t inde
 static void unmap_original(const struct ram_node *ram, uint64_t index)
 {
     if (ram->file.original_mapped && original_frame(ram, index))
-        space_revoke_frame(original_frame(ram, index));
+        space_revoke_frame(original_frame(ram, index), index);
 }
 
 /* The file's own frame for a page, made now if need be. 0 if RAM is full. */

@@ -47,35 +47,6 @@ static size_t room_in(const struct pipe *pipe)
     return pipe->capacity - min_of(pipe->capacity, pipe->bytes.length);
 }
 
-/* 1 once there are bytes, 0 at the end of the stream, or an error. */
-static int await_bytes(struct file *file, bool may_wait)
-{
-    struct pipe *pipe = end_of(file)->pipe;
-    while (!pipe->bytes.length) {
-        if (!pipe->writers.open)
-            return 0;
-        int error = may_wait ? events_block(file, POLLIN) : -EAGAIN;
-        if (error)
-            return error;
-    }
-    return 1;
-}
-
-/* `needed` is at most PIPE_BUF. */
-static int await_room(struct file *file, size_t needed, bool may_wait)
-{
-    struct pipe *pipe = end_of(file)->pipe;
-    while (pipe->readers.open) {
-        if (room_in(pipe) >= needed)
-            return 0;
-        int error = may_wait ? events_block(file, POLLOUT) : -EAGAIN;
-        if (error)
-            return error;
-    }
-    signal_raise(SIGPIPE);
-    return -EPIPE;
-}
-
 static void consume(struct pipe *pipe, size_t length)
 {
     bool was_full = room_in(pipe) < PIPE_BUF;
@@ -84,9 +55,17 @@ static void consume(struct pipe *pipe, size_t length)
         wait_queue_wake(&pipe->changes, POLLOUT);
 }
 
-static long produce(struct pipe *pipe, struct io *io, size_t length)
+/* Writes what there is room for, or waits and gives 0. Up to PIPE_BUF bytes stay in one piece. */
+static long produce(struct file *file, struct io *io)
 {
-    long added = queue_add(&pipe->bytes, io, length);
+    struct pipe *pipe = end_of(file)->pipe;
+    if (!pipe->readers.open) {
+        signal_raise(SIGPIPE);
+        return -EPIPE;
+    }
+    if (room_in(pipe) < min_of(io->left, PIPE_BUF))
+        return events_block(file, POLLOUT);
+    long added = queue_add(&pipe->bytes, io, room_in(pipe));
     if (added > 0)
         wait_queue_wake(&pipe->changes, POLLIN);
     return added;
@@ -96,24 +75,23 @@ static long pipe_read(struct file *file, struct io *io, uint64_t *position)
 {
     (void)position;
     struct pipe *pipe = end_of(file)->pipe;
-    long result = io->left ? await_bytes(file, true) : 0;
-    if (result > 0)
-        result = queue_peek(&pipe->bytes, io, io->left);
-    if (result > 0)
-        consume(pipe, (size_t)result);
-    return result;
+    while (io->left && !pipe->bytes.length && pipe->writers.open) {
+        int error = events_block(file, POLLIN);
+        if (error)
+            return error;
+    }
+    long count = queue_peek(&pipe->bytes, io, io->left);
+    if (count > 0)
+        consume(pipe, (size_t)count);
+    return count;
 }
 
 static long pipe_write(struct file *file, struct io *io, uint64_t *position)
 {
     (void)position;
-    struct pipe *pipe = end_of(file)->pipe;
     long written = 0;
     while (io->left) {
-        /* Waiting for this much room is what keeps a write of up to PIPE_BUF in one piece. */
-        long result = await_room(file, min_of(io->left, PIPE_BUF), true);
-        if (!result)
-            result = produce(pipe, io, room_in(pipe));
+        long result = produce(file, io);
         if (result < 0)
             return written ? written : result;
         written += result;
@@ -195,10 +173,11 @@ static void join_side(struct pipe *pipe, struct side *side)
         wait_queue_wake(&pipe->changes, POLLPRI); /* which only await_other_side waits for */
 }
 
+/* An end must read or write, as only those keep the pipe alive. */
 static struct file *open_end(struct pipe *pipe, struct file *origin, int flags)
 {
     struct pipe_end *end = heap_new(sizeof *end);
-    file_init(&end->file, &pipe_operations, flags);
+    file_init(&end->file, &pipe_operations, flags & (O_ACCMODE | O_NONBLOCK | O_APPEND));
     if (!pipe->number)
         pipe->number = end->file.number;
     end->file.number = pipe->number;
@@ -226,14 +205,15 @@ static int await_other_side(struct pipe *pipe, const struct side *other)
 
 int pipe_open_fifo(struct pipe **slot, struct file *origin, int flags, struct file **file)
 {
+    if ((flags & O_ACCMODE) == O_ACCMODE)
+        return -EINVAL;
     if ((flags & O_NONBLOCK) && (flags & O_ACCMODE) == O_WRONLY &&
         !(*slot && (*slot)->readers.open))
         return -ENXIO;
     if (!*slot)
         *slot = pipe_new(slot);
     struct pipe *pipe = *slot;
-    AUTO_FILE struct file *end =
-        open_end(pipe, origin, flags & (O_ACCMODE | O_NONBLOCK | O_APPEND));
+    AUTO_FILE struct file *end = open_end(pipe, origin, flags);
     const struct side *other = file_is_readable(end) ? &pipe->writers : &pipe->readers;
     int error = flags & O_NONBLOCK ? 0 : await_other_side(pipe, other);
     if (!error)
@@ -253,10 +233,9 @@ struct file *pipe_origin(const struct file *file)
 
 int pipe_reopen(struct file *end, int flags, struct file **file)
 {
-    struct pipe *pipe = end_of(end)->pipe;
-    if (pipe->slot)
-        return pipe_open_fifo(pipe->slot, pipe_origin(end), flags, file);
-    *file = open_end(pipe, NULL, flags & (O_ACCMODE | O_NONBLOCK | O_APPEND));
+    if ((flags & O_ACCMODE) == O_ACCMODE)
+        return -EINVAL;
+    *file = open_end(end_of(end)->pipe, NULL, flags);
     end_of(*file)->writers_missed = 0;
     return 0;
 }
@@ -298,46 +277,44 @@ long sys_pipe(user_address numbers)
     return sys_pipe2(numbers, 0);
 }
 
-/* Splicing copies. The pipe gives up only the bytes that `to` took. */
-static long splice_out(struct file *from, struct file *to, uint64_t *position, size_t length,
-                       bool may_wait)
+static int await_both(struct file *from, struct file *to, bool may_wait)
 {
-    struct pipe *pipe = end_of(from)->pipe;
-    long result = await_bytes(from, may_wait);
-    if (result <= 0)
-        return result;
-    if (file_is_pipe(to)) {
-        result = await_room(to, 1, may_wait);
-        if (result)
-            return result;
-        length = min_of(length, room_in(end_of(to)->pipe));
+    int error = 0;
+    while (!error) {
+        if (!(events_of(from) & (POLLIN | POLL_ALWAYS)))
+            error = may_wait ? events_block(from, POLLIN) : -EAGAIN;
+        else if (!(events_of(to) & (POLLOUT | POLL_ALWAYS)))
+            error = may_wait ? events_block(to, POLLOUT) : -EAGAIN;
+        else
+            break;
     }
-    length = min_of(length, pipe->bytes.length);
-    AUTO_FREE void *bytes = heap_new(length);
-    struct io io = io_of_kernel(bytes, length);
-    queue_peek(&pipe->bytes, &io, length);
-    io = io_of_kernel(bytes, length);
-    result = to->operations->write(to, &io, position);
-    if (result > 0)
-        consume(pipe, (size_t)result);
-    return result;
+    return error;
 }
 
-static long splice_in(struct file *from, struct file *to, uint64_t *position, size_t length,
-                      bool may_wait)
+/*
+ * Splicing copies, between files that are both ready. A pipe gives up only the bytes that `to`
+ * took, so nothing here may sleep: another reader would take them too.
+ */
+static long splice_now(struct file *from, struct file *to, uint64_t *position, size_t length)
 {
-    struct pipe *pipe = end_of(to)->pipe;
-    long result = await_room(to, 1, may_wait);
-    if (result)
-        return result;
-    length = min_of(length, room_in(pipe));
+    struct pipe *source = file_is_pipe(from) ? end_of(from)->pipe : NULL;
+    if (file_is_pipe(to) && end_of(to)->pipe->readers.open)
+        length = min_of(length, room_in(end_of(to)->pipe));
     AUTO_FREE void *bytes = heap_new(length);
     struct io io = io_of_kernel(bytes, length);
-    result = from->operations->read(from, &io, position);
-    if (result <= 0)
-        return result;
-    io = io_of_kernel(bytes, (size_t)result);
-    return produce(pipe, &io, (size_t)result);
+    long count = source ? queue_peek(&source->bytes, &io, length)
+                        : from->operations->read(from, &io, position);
+    if (count <= 0)
+        return count;
+
+    int flags = to->flags;
+    to->flags |= O_NONBLOCK;
+    io = io_of_kernel(bytes, (size_t)count);
+    count = to->operations->write(to, &io, position);
+    to->flags = flags;
+    if (source && count > 0)
+        consume(source, (size_t)count);
+    return count;
 }
 
 static int check_splice(const struct file *from, user_address from_offset, const struct file *to,
@@ -373,9 +350,9 @@ long sys_splice(int from, user_address from_offset, int to, user_address to_offs
         return -EFAULT;
     if (offset > INT64_MAX)
         return -EINVAL;
-    bool outward = file_is_pipe(source);
-    uint64_t *position = offset_at ? &offset : &(outward ? target : source)->position;
-    long moved = (outward ? splice_out : splice_in)(
-        source, target, position, min_of(length, DEFAULT_CAPACITY), !(flags & SPLICE_F_NONBLOCK));
+    uint64_t *position = offset_at ? &offset : &(file_is_pipe(source) ? target : source)->position;
+    long moved = await_both(source, target, !(flags & SPLICE_F_NONBLOCK));
+    if (!moved)
+        moved = splice_now(source, target, position, min_of(length, DEFAULT_CAPACITY));
     return user_write_optional(offset_at, &offset, sizeof offset) ? -EFAULT : moved;
 }

@@ -164,7 +164,9 @@ static long select_until(int fd_count, const user_address sets_at[SET_COUNT], ui
 {
     if (fd_count < 0)
         return -EINVAL;
-    size_t limit = min_of((size_t)fd_count, FD_LIMIT);
+    /* Programs pass RLIMIT_NOFILE with smaller sets, as Linux reads no further than its table. */
+    size_t limit =
+        min_of((size_t)fd_count, max_of((size_t)current->process->files->capacity, WORD_BITS));
     size_t words_each = align_up(limit, WORD_BITS) / WORD_BITS;
     size_t size = words_each * sizeof(uint64_t);
     AUTO_FREE uint64_t *words = heap_new(SET_COUNT * size);

@@ -248,23 +248,24 @@ struct space *space_copy(struct space *space)
     return copy;
 }
 
-static void revoke_in_area(struct space *space, const struct area *area, physical_address frame)
+static void revoke_in_area(struct space *space, const struct area *area, physical_address frame,
+                           uint64_t index)
 {
-    page_entry *entry;
-    for (user_address at = area->start; (entry = paging_next(space->root, &at, area->end));
-         at += PAGE_BYTES) {
-        if (paging_frame(*entry) == frame)
-            drop_page(space, at, entry);
-    }
+    uint64_t offset = index * PAGE_BYTES - area->offset;
+    if (offset >= area->end - area->start)
+        return;
+    page_entry *entry = paging_entry(space->root, area->start + offset, false);
+    if (entry && *entry && paging_frame(*entry) == frame)
+        drop_page(space, area->start + offset, entry);
 }
 
-void space_revoke_frame(physical_address frame)
+void space_revoke_frame(physical_address frame, uint64_t index)
 {
     list_for_each (process, &all_processes, struct process, link) {
         struct space *space = process->space;
         for (size_t i = 0; space && i < space->area_count; i++) {
             if (space->areas[i].file)
-                revoke_in_area(space, &space->areas[i], frame);
+                revoke_in_area(space, &space->areas[i], frame, index);
         }
     }
 }

@@ -68,7 +68,7 @@ int space_write_back(struct space *space, user_address start, user_address end);
 void space_merge(struct space *space, user_address start, user_address end);
 
 /*
- * For a file that is cut short: takes the frame out of every space that maps it, so that the next
- * touch asks the file again. Slow; call it only for a frame that is not exclusive.
+ * Takes a frame, which is page `index` of its file, out of every space that maps it, so that the
+ * next touch asks the file again. It visits every area, so skip it for a frame that is exclusive.
  */
-void space_revoke_frame(physical_address frame);
+void space_revoke_frame(physical_address frame, uint64_t index);

@@ -120,6 +120,7 @@ static void fifos(void)
 
     int both = open("fifo", O_RDWR);
     SHOW(events(both));
+    SHOW(open("fifo", O_ACCMODE | O_NONBLOCK));
     close(both);
 
     pid_t child = fork();
@@ -141,6 +142,7 @@ static void reopening(void)
     snprintf(path, sizeof path, "/proc/self/fd/%d", fds[0]);
     SHOW(write(fds[1], "abc", 3));
     close(fds[1]);
+    SHOW(open(path, O_ACCMODE));
     int again = open(path, O_RDONLY);
     SHOW(drain(again));
     close(again);
@@ -171,6 +173,38 @@ static void splicing(void)
     SHOW(unlink("spliced"));
 }
 
+/* The socket is too small for either of them to finish without sleeping. */
+static void splicers_take_each_byte_once(void)
+{
+    section("splicers that compete");
+    enum {
+        SPLICERS = 2,
+        SIZE = 1 << 16
+    };
+    int fds[2];
+    int pair[2];
+    long balance = 0;
+    SHOW(pipe(fds) + socketpair(AF_UNIX, SOCK_STREAM, 0, pair));
+    SHOW(set_option(pair[1], SOL_SOCKET, SO_SNDBUF, 1));
+    for (int i = 0; i < SIZE; i++)
+        balance += bytes[i] = (char)(i / 1024);
+    SHOW(write(fds[1], bytes, SIZE));
+    close(fds[1]);
+    for (int i = 0; i < SPLICERS; i++) {
+        if (fork())
+            continue;
+        while (splice(fds[0], NULL, pair[1], NULL, SIZE / 2, 0) > 0) {
+        }
+        _exit(0);
+    }
+    close(pair[1]);
+    for (long count; (count = read(pair[0], bytes, sizeof bytes)) > 0;) {
+        while (count > 0)
+            balance -= bytes[--count];
+    }
+    SHOW(balance);
+}
+
 int main(int argc, char **argv)
 {
     begin(argc, argv);
@@ -180,4 +214,5 @@ int main(int argc, char **argv)
     fifos();
     reopening();
     splicing();
+    splicers_take_each_byte_once();
 }

@@ -247,10 +247,22 @@ static void signals(void)
     SHOW(status_of(child));
 }
 
+static void select_stays_within_its_set(void)
+{
+    section("select with a count beyond its set");
+    struct {
+        fd_set set;
+        long after[1024];
+    } memory = {.after = {1}};
+    SHOW(select(1 << 16, &memory.set, NULL, NULL, &(struct timeval){0}));
+    SHOW(memory.after[0]);
+}
+
 int main(int argc, char **argv)
 {
     begin(argc, argv);
     polling();
+    select_stays_within_its_set();
     interruptions();
     epoll_modes();
     epoll_refusals();
