@@ -7,9 +7,13 @@
 #include "guest/micro/host/session.h"
 #include "guest/micro/ipc/calls.h"
 #include "guest/micro/memory/calls.h"
+#include "guest/micro/older_calls.h"
 #include "guest/micro/process/calls.h"
 
 #define TABLE_SIZE 512
+#ifndef __NR_fchmodat2
+#define __NR_fchmodat2 452 /* NOLINT(bugprone-reserved-identifier): Linux 6.6's own name for it */
+#endif
 
 /*
  * Each function declares just the parameters that it has, and is called with all six. The ABI
@@ -29,6 +33,12 @@ static long zero(void)
 static long declined(void)
 {
     return -ENOSYS;
+}
+
+/* No filesystem here has extended attributes. */
+static long no_attributes(void)
+{
+    return -ENOTSUP;
 }
 
 /* clang-format off */
@@ -219,21 +229,24 @@ static void (*const table[TABLE_SIZE])(void) = {
     CALL(fallocate),
     CALL(fadvise64),
     CALL(fsync),
-    CALL(fdatasync),
-    CALL(sync),
-    CALL(syncfs),
-    CALL(setxattr),
-    CALL(lsetxattr),
-    CALL(fsetxattr),
-    CALL(getxattr),
-    CALL(lgetxattr),
-    CALL(fgetxattr),
-    CALL(listxattr),
-    CALL(llistxattr),
-    CALL(flistxattr),
-    CALL(removexattr),
-    CALL(lremovexattr),
-    CALL(fremovexattr),
+    SAME(fdatasync, sys_fsync),
+    SAME(sync, zero), /* writes reach the host at once, and its whole disk is not the agent's */
+    SAME(syncfs, zero),
+    SAME(sync_file_range, declined),
+    SAME(openat2, declined),
+    SAME(fchmodat2, declined),
+    SAME(setxattr, no_attributes),
+    SAME(lsetxattr, no_attributes),
+    SAME(fsetxattr, no_attributes),
+    SAME(getxattr, no_attributes),
+    SAME(lgetxattr, no_attributes),
+    SAME(fgetxattr, no_attributes),
+    SAME(listxattr, no_attributes),
+    SAME(llistxattr, no_attributes),
+    SAME(flistxattr, no_attributes),
+    SAME(removexattr, no_attributes),
+    SAME(lremovexattr, no_attributes),
+    SAME(fremovexattr, no_attributes),
 
     /* ipc/ */
     CALL(pipe),
@@ -248,14 +261,12 @@ static void (*const table[TABLE_SIZE])(void) = {
     CALL(epoll_ctl),
     CALL(epoll_wait),
     CALL(epoll_pwait),
-    CALL(epoll_pwait2),
+    SAME(epoll_pwait2, declined),
     CALL(eventfd),
     CALL(eventfd2),
     CALL(timerfd_create),
     CALL(timerfd_settime),
     CALL(timerfd_gettime),
-    CALL(signalfd),
-    CALL(signalfd4),
     CALL(socket),
     CALL(socketpair),
     CALL(bind),

@@ -4,8 +4,6 @@
 #include "guest/micro/lib/base.h"
 
 long sys_openat(int at, user_address path, int flags, unsigned mode);
-long sys_open(user_address path, int flags, unsigned mode);
-long sys_creat(user_address path, unsigned mode);
 long sys_memfd_create(user_address name, unsigned flags);
 
 long sys_close(int fd);
@@ -34,69 +32,35 @@ long sys_getdents64(int fd, user_address buffer, unsigned length);
 long sys_fallocate(int fd, int mode, long offset, long length);
 long sys_fadvise64(int fd, long offset, long length, int advice);
 long sys_fsync(int fd);
-long sys_fdatasync(int fd);
-long sys_sync(void);
-long sys_syncfs(int fd);
 
 long sys_mkdirat(int at, user_address path, unsigned mode);
-long sys_mkdir(user_address path, unsigned mode);
 long sys_mknodat(int at, user_address path, unsigned mode, unsigned device);
-long sys_mknod(user_address path, unsigned mode, unsigned device);
 long sys_symlinkat(user_address target, int at, user_address path);
-long sys_symlink(user_address target, user_address path);
 long sys_readlinkat(int at, user_address path, user_address buffer, int size);
-long sys_readlink(user_address path, user_address buffer, int size);
 long sys_linkat(int source_at, user_address source_path, int at, user_address path, int flags);
-long sys_link(user_address source_path, user_address path);
 long sys_unlinkat(int at, user_address path, int flags);
-long sys_unlink(user_address path);
-long sys_rmdir(user_address path);
 long sys_renameat2(int from_at, user_address from_path, int to_at, user_address to_path,
                    unsigned flags);
-long sys_renameat(int from_at, user_address from_path, int to_at, user_address to_path);
-long sys_rename(user_address from_path, user_address to_path);
 long sys_chdir(user_address path);
 long sys_fchdir(int fd);
 long sys_getcwd(user_address buffer, size_t size);
 long sys_umask(unsigned mask);
 
 long sys_newfstatat(int at, user_address path, user_address buffer, int flags);
-long sys_stat(user_address path, user_address buffer);
-long sys_lstat(user_address path, user_address buffer);
 long sys_fstat(int fd, user_address buffer);
 long sys_statx(int at, user_address path, int flags, unsigned mask, user_address buffer);
 long sys_faccessat2(int at, user_address path, int mode, int flags);
-long sys_faccessat(int at, user_address path, int mode);
-long sys_access(user_address path, int mode);
 long sys_statfs(user_address path, user_address buffer);
 long sys_fstatfs(int fd, user_address buffer);
 
 long sys_fchmodat(int at, user_address path, unsigned mode);
-long sys_chmod(user_address path, unsigned mode);
 long sys_fchmod(int fd, unsigned mode);
 long sys_fchownat(int at, user_address path, unsigned owner, unsigned group, int flags);
-long sys_chown(user_address path, unsigned owner, unsigned group);
-long sys_lchown(user_address path, unsigned owner, unsigned group);
 long sys_fchown(int fd, unsigned owner, unsigned group);
 long sys_truncate(user_address path, long size);
 long sys_ftruncate(int fd, long size);
 long sys_utimensat(int at, user_address path, user_address times, int flags);
 long sys_futimesat(int at, user_address path, user_address times);
-long sys_utimes(user_address path, user_address times);
 long sys_utime(user_address path, user_address times);
 
 long sys_flock(int fd, int operation);
-
-/* These fail before they would look at their further arguments. */
-long sys_getxattr(user_address path);
-long sys_lgetxattr(user_address path);
-long sys_fgetxattr(int fd);
-long sys_setxattr(user_address path);
-long sys_lsetxattr(user_address path);
-long sys_fsetxattr(int fd);
-long sys_listxattr(user_address path);
-long sys_llistxattr(user_address path);
-long sys_flistxattr(int fd);
-long sys_removexattr(user_address path);
-long sys_lremovexattr(user_address path);
-long sys_fremovexattr(int fd);

@@ -48,11 +48,6 @@ long sys_fchmodat(int at, user_address path, unsigned mode)
     return change_path(at, path, 0, new_mode(mode));
 }
 
-long sys_chmod(user_address path, unsigned mode)
-{
-    return sys_fchmodat(AT_FDCWD, path, mode);
-}
-
 long sys_fchmod(int fd, unsigned mode)
 {
     return change_file(fd, new_mode(mode));
@@ -69,16 +64,6 @@ static struct change new_owner(unsigned owner, unsigned group)
 long sys_fchownat(int at, user_address path, unsigned owner, unsigned group, int flags)
 {
     return change_path(at, path, flags, new_owner(owner, group));
-}
-
-long sys_chown(user_address path, unsigned owner, unsigned group)
-{
-    return sys_fchownat(AT_FDCWD, path, owner, group, 0);
-}
-
-long sys_lchown(user_address path, unsigned owner, unsigned group)
-{
-    return sys_fchownat(AT_FDCWD, path, owner, group, AT_SYMLINK_NOFOLLOW);
 }
 
 long sys_fchown(int fd, unsigned owner, unsigned group)
@@ -162,11 +147,6 @@ long sys_futimesat(int at, user_address path, user_address times)
         converted[i] = (struct timespec){given[i].tv_sec, given[i].tv_usec * (long)MICROSECOND};
     }
     return change_times(at, path, converted, 0);
-}
-
-long sys_utimes(user_address path, user_address times)
-{
-    return sys_futimesat(AT_FDCWD, path, times);
 }
 
 long sys_utime(user_address path, user_address times)

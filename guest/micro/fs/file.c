@@ -5,14 +5,18 @@
 #include "guest/micro/process/task.h"
 
 #define FIRST_CAPACITY 16
-#define ANONYMOUS_DEVICE 1
 
-void file_init(struct file *file, const struct file_operations *operations, int flags)
+void *file_new(size_t size, const struct file_operations *operations, int flags)
 {
     static uint64_t last_number;
+    struct file *file = heap_new(size);
 
-    *file = (struct file){
-        .operations = operations, .references = 1, .flags = flags, .number = ++last_number};
+    *file = (struct file){.operations = operations,
+                          .references = 1,
+                          .flags = flags,
+                          .number = ++last_number,
+                          .changes = &file->own_changes};
+    return file;
 }
 
 struct file *file_hold(struct file *file)
@@ -29,22 +33,13 @@ void file_drop(struct file *file)
     wait_queue_wake(&file->closing, 0);
     if (file->operations->release)
         file->operations->release(file);
+    heap_free(file);
 }
 
 void file_release(struct file **file)
 {
     if (*file)
         file_drop(*file);
-}
-
-int file_stat(struct file *file, struct stat *status)
-{
-    *status = (struct stat){.st_dev = ANONYMOUS_DEVICE,
-                            .st_ino = file->number,
-                            .st_mode = S_IRUSR | S_IWUSR,
-                            .st_nlink = 1,
-                            .st_blksize = PAGE_BYTES};
-    return file->operations->stat ? file->operations->stat(file, status) : 0;
 }
 
 struct descriptor *fd_find(const struct fd_table *table, int fd)

@@ -15,6 +15,8 @@ struct process;
 struct file_operations {
     /* What /proc/self/fd shows for a file that has no path: "pipe", "socket". */
     const char *kind;
+    /* What fstat shows for one, if it has a type. */
+    mode_t mode;
 
     /*
      * A stream ignores `position`. It sleeps as it must unless file->flags has O_NONBLOCK, and
@@ -28,8 +30,6 @@ struct file_operations {
     unsigned (*poll)(struct file *file);
     /* -ENOTTY for a request that it does not know. */
     long (*ioctl)(struct file *file, unsigned request, user_address argument);
-    /* `status` comes filled in as for an anonymous inode with a number of its own. */
-    int (*stat)(struct file *file, struct stat *status);
 
     /*
      * For mmap: stores the frames of up to `count` pages from `index` on, each with a reference
@@ -43,25 +43,26 @@ struct file_operations {
     /* Writes back what shared mappings changed. Called by msync, and when such an area goes. */
     int (*write_back)(struct file *file);
 
-    /* The last reference has gone: frees the object that holds `file`. Never sleeps. */
+    /* The last reference has gone, and the object is about to be freed. Never sleeps. */
     void (*release)(struct file *file);
 };
 
-/* Embedded in the object of its kind. */
+/* The first member of the object of its kind. */
 struct file {
     const struct file_operations *operations;
     unsigned references;
     int flags; /* the access mode and O_NONBLOCK, O_APPEND, O_PATH and the like */
     uint64_t position;
     uint64_t number; /* its inode number, if it has no other */
-    /* Woken when poll's answer may have changed. Set by each kind that has poll. */
+    /* Woken when poll's answer may have changed. It is `own_changes`, unless files share one. */
     struct wait_queue *changes;
+    struct wait_queue own_changes;
     /* Woken just before release. Each waiter leaves it then; this is how epoll forgets a file. */
     struct wait_queue closing;
 };
 
-/* Starts with one reference. */
-void file_init(struct file *file, const struct file_operations *operations, int flags);
+/* A zeroed object of `size` bytes that starts with a file, which has one reference. */
+void *file_new(size_t size, const struct file_operations *operations, int flags);
 struct file *file_hold(struct file *file);
 void file_drop(struct file *file);
 #define AUTO_FILE AUTO(file_release)

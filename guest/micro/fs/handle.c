@@ -70,11 +70,6 @@ static long handle_ioctl(struct file *file, unsigned request, user_address argum
     return user_write(argument, &unread, sizeof unread);
 }
 
-static int handle_stat(struct file *file, struct stat *status)
-{
-    return entry_stat(as_handle(file)->entry, file, status);
-}
-
 static long handle_get_pages(struct file *file, uint64_t index, size_t count, bool for_writing,
                              physical_address *frames)
 {
@@ -92,20 +87,15 @@ static void handle_release(struct file *file)
 {
     struct handle *handle = as_handle(file);
 
-    if (handle->entry) {
-        if (handle->node->operations->close && !(file->flags & O_PATH))
-            handle->node->operations->close(handle);
-        node_drop(handle->node);
-        entry_drop(handle->entry);
-    }
-    heap_free(handle);
+    if (handle->entry && handle->node->operations->close && !(file->flags & O_PATH))
+        handle->node->operations->close(handle);
+    entry_drop(handle->entry);
 }
 
 static const struct file_operations unmappable_operations = {
     .read = handle_read,
     .write = handle_write,
     .ioctl = handle_ioctl,
-    .stat = handle_stat,
     .release = handle_release,
 };
 
@@ -113,7 +103,6 @@ static const struct file_operations mappable_operations = {
     .read = handle_read,
     .write = handle_write,
     .ioctl = handle_ioctl,
-    .stat = handle_stat,
     .get_pages = handle_get_pages,
     .write_back = handle_write_back,
     .release = handle_release,
@@ -121,16 +110,13 @@ static const struct file_operations mappable_operations = {
 
 struct handle *handle_new(int flags)
 {
-    struct handle *handle = heap_new(sizeof *handle);
-
-    file_init(&handle->file, &unmappable_operations, flags);
-    return handle;
+    return file_new(sizeof(struct handle), &unmappable_operations, flags);
 }
 
 void handle_attach(struct handle *handle, struct entry *entry)
 {
     handle->entry = entry_hold(entry);
-    handle->node = node_hold(entry->node);
+    handle->node = entry->node;
     if (S_ISREG(entry->node->mode) && entry->node->operations->get_pages)
         handle->file.operations = &mappable_operations;
 }
@@ -207,12 +193,10 @@ long entry_describe(const struct entry *entry, char *text)
     struct file *file = entry_stand_in_for(entry);
 
     if (file) {
-        const char *kind = file->operations->kind ? file->operations->kind : "file";
-        struct stat status;
-        file_stat(file, &status);
-        if (status.st_mode & S_IFMT)
-            return (long)format(text, PATH_MAX, "%s:[%lu]", kind, status.st_ino);
-        return (long)format(text, PATH_MAX, "anon_inode:[%s]", kind);
+        const char *kind = file->operations->kind;
+        return (long)(file->operations->mode
+                          ? format(text, PATH_MAX, "%s:[%lu]", kind, file->number)
+                          : format(text, PATH_MAX, "anon_inode:[%s]", kind));
     }
     long length = entry_path(entry, text);
     if (length >= 0 && entry->deleted)
@@ -230,4 +214,18 @@ int entry_stat(struct entry *entry, struct file *file, struct stat *status)
     int error = operations->refresh ? operations->refresh(entry, handle_of(file)) : 0;
     node_stat(entry->node, status);
     return error;
+}
+
+int file_stat(struct file *file, struct stat *status)
+{
+    struct handle *handle = handle_behind(file);
+    if (handle)
+        return entry_stat(handle->entry, &handle->file, status);
+
+    *status = (struct stat){.st_dev = DEVICE_ANONYMOUS,
+                            .st_ino = file->number,
+                            .st_mode = file->operations->mode | S_IRUSR | S_IWUSR,
+                            .st_nlink = 1,
+                            .st_blksize = PAGE_BYTES};
+    return 0;
 }

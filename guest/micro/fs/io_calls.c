@@ -13,7 +13,7 @@
 #define OWN_POSITION (-1L)
 #define MAX_TRANSFER ((size_t)0x7ffff000)
 #define COPY_CHUNK (64 * KIB)
-#define KNOWN_TRANSFER_FLAGS (RWF_HIPRI | RWF_DSYNC | RWF_SYNC | RWF_NOWAIT | RWF_APPEND)
+#define SYNC_FLAGS (RWF_DSYNC | RWF_SYNC)
 
 enum direction {
     READING,
@@ -62,17 +62,12 @@ static long transfer_vector(int fd, enum direction direction, user_address vecto
         error = io_of_vector(&io, vector, count);
     if (error || io.left == 0)
         return error;
-    if (flags & (~KNOWN_TRANSFER_FLAGS | RWF_NOWAIT))
+    if (flags & ~(RWF_HIPRI | SYNC_FLAGS))
         return -EOPNOTSUPP;
-    if (!(flags & RWF_APPEND) || !handle_of(file))
-        return transfer(file, direction, &io, offset);
-
-    /* A handle never sleeps, so no other task sees the flag. */
-    int usual = file->flags;
-    file->flags |= O_APPEND;
     long moved = transfer(file, direction, &io, offset);
-    file->flags = usual;
-    return moved;
+    if (moved > 0 && direction == WRITING && (flags & SYNC_FLAGS) && handle_of_regular(file))
+        error = (int)sys_fsync(fd);
+    return error ? error : moved;
 }
 
 long sys_read(int fd, user_address buffer, size_t length)
@@ -237,21 +232,18 @@ long sys_copy_file_range(int from_fd, user_address from_offset, int to_fd, user_
 
 static long seek_from_end(struct handle *handle, long offset, int whence)
 {
-    struct node *node = handle->node;
     struct stat status;
     int error = file_stat(&handle->file, &status);
 
-    if (error || S_ISDIR(node->mode))
+    if (error || S_ISDIR(status.st_mode))
         return error ? error : -EINVAL;
     if (whence == SEEK_END)
         return __builtin_add_overflow(offset, status.st_size, &offset) || offset < 0 ? -EINVAL
                                                                                      : offset;
     if (offset < 0 || offset >= status.st_size)
         return -ENXIO;
-    if (!node->operations->seek)
-        return whence == SEEK_HOLE ? status.st_size : offset;
-    uint64_t found = node->operations->seek(node, (uint64_t)offset, whence == SEEK_HOLE);
-    return whence == SEEK_DATA && found == node->size ? -ENXIO : (long)found;
+    /* As lseek(2) allows, the only hole is the end. */
+    return whence == SEEK_HOLE ? status.st_size : offset;
 }
 
 long sys_lseek(int fd, long offset, int whence)
@@ -333,7 +325,7 @@ long sys_fallocate(int fd, int mode, long offset, long length)
         return -EBADF;
     if (offset < 0 || length <= 0)
         return -EINVAL;
-    if ((mode & ~FALLOC_FL_KEEP_SIZE) && mode != (FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE))
+    if (mode & ~FALLOC_FL_KEEP_SIZE)
         return -EOPNOTSUPP;
     if (!file_is_writable(file))
         return -EBADF;
@@ -343,7 +335,7 @@ long sys_fallocate(int fd, int mode, long offset, long length)
         return -EFBIG;
     if (!handle->node->operations->allocate)
         return -EOPNOTSUPP;
-    return handle->node->operations->allocate(handle, mode, (uint64_t)offset, end);
+    return handle->node->operations->allocate(handle, mode == 0, (uint64_t)offset, end);
 }
 
 long sys_fadvise64(int fd, long offset, long length, int advice)
@@ -364,21 +356,4 @@ long sys_fsync(int fd)
     if (!handle || S_ISCHR(handle->node->mode))
         return file ? -EINVAL : -EBADF;
     return handle->node->operations->sync ? handle->node->operations->sync(handle) : 0;
-}
-
-long sys_fdatasync(int fd)
-{
-    return sys_fsync(fd);
-}
-
-/* Writes reach the host at once, and the agent may not sync the host's whole disk. */
-long sys_sync(void)
-{
-    return 0;
-}
-
-long sys_syncfs(int fd)
-{
-    AUTO_FILE struct file *file = fd_get(fd);
-    return file ? sys_sync() : -EBADF;
 }

@@ -21,11 +21,6 @@ long sys_mkdirat(int at, user_address path, unsigned mode)
                      (struct creation){.mode = S_IFDIR | (mode & (ACCESSPERMS | S_ISVTX))});
 }
 
-long sys_mkdir(user_address path, unsigned mode)
-{
-    return sys_mkdirat(AT_FDCWD, path, mode);
-}
-
 long sys_mknodat(int at, user_address path, unsigned mode, unsigned device)
 {
     mode_t type = mode & S_IFMT ? mode & S_IFMT : S_IFREG;
@@ -38,11 +33,6 @@ long sys_mknodat(int at, user_address path, unsigned mode, unsigned device)
                                        .special_device = is_device ? device : 0});
 }
 
-long sys_mknod(user_address path, unsigned mode, unsigned device)
-{
-    return sys_mknodat(AT_FDCWD, path, mode, device);
-}
-
 long sys_symlinkat(user_address target, int at, user_address path)
 {
     char text[PATH_MAX];
@@ -51,11 +41,6 @@ long sys_symlinkat(user_address target, int at, user_address path)
     if (length <= 0)
         return length ? length : -ENOENT;
     return create_at(at, path, (struct creation){.mode = S_IFLNK | ACCESSPERMS, .target = text});
-}
-
-long sys_symlink(user_address target, user_address path)
-{
-    return sys_symlinkat(target, AT_FDCWD, path);
 }
 
 int fs_make_socket(const char *path, uint64_t *identity)
@@ -99,11 +84,6 @@ long sys_readlinkat(int at, user_address path, user_address buffer, int size)
     return length >= 0 && user_write(buffer, text, (size_t)length) ? -EFAULT : length;
 }
 
-long sys_readlink(user_address path, user_address buffer, int size)
-{
-    return sys_readlinkat(AT_FDCWD, path, buffer, size);
-}
-
 long sys_linkat(int source_at, user_address source_path, int at, user_address path, int flags)
 {
     AUTO_PLACE struct place source = {0};
@@ -126,11 +106,6 @@ long sys_linkat(int source_at, user_address source_path, int at, user_address pa
     if (entry_is_folder(source.entry))
         return -EPERM;
     return folder->operations->link(place.folder, place.name, source.entry);
-}
-
-long sys_link(user_address source_path, user_address path)
-{
-    return sys_linkat(AT_FDCWD, source_path, AT_FDCWD, path, 0);
 }
 
 static int check_rmdir(const struct place *place)
@@ -163,16 +138,6 @@ long sys_unlinkat(int at, user_address path, int flags)
         return error;
     const struct node_operations *operations = place.folder->node->operations;
     return operations->remove ? operations->remove(place.entry) : -EPERM;
-}
-
-long sys_unlink(user_address path)
-{
-    return sys_unlinkat(AT_FDCWD, path, 0);
-}
-
-long sys_rmdir(user_address path)
-{
-    return sys_unlinkat(AT_FDCWD, path, AT_REMOVEDIR);
 }
 
 /* In Linux's order, which decides the error where several apply. */
@@ -223,16 +188,6 @@ long sys_renameat2(int from_at, user_address from_path, int to_at, user_address 
         return error;
     return from.folder->node->operations->rename(from.entry, to.folder, to.name, to.entry,
                                                  flags == RENAME_EXCHANGE);
-}
-
-long sys_renameat(int from_at, user_address from_path, int to_at, user_address to_path)
-{
-    return sys_renameat2(from_at, from_path, to_at, to_path, 0);
-}
-
-long sys_rename(user_address from_path, user_address to_path)
-{
-    return sys_renameat2(AT_FDCWD, from_path, AT_FDCWD, to_path, 0);
 }
 
 static int enter(struct entry *entry)

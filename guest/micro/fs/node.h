@@ -16,7 +16,8 @@
 
 /* What st_dev says. Granted folders count up from DEVICE_GRANTS. */
 enum {
-    DEVICE_RAM = 2,
+    DEVICE_ANONYMOUS = 1,
+    DEVICE_RAM,
     DEVICE_PROC,
     DEVICE_GRANTS
 };
@@ -78,8 +79,8 @@ struct entry {
 
 struct handle {
     struct file file;
-    struct entry *entry;
-    struct node *node;
+    struct entry *entry; /* held */
+    struct node *node;   /* the entry's */
     union {
         struct {
             struct entry *next; /* held: where the listing probably goes on */
@@ -168,10 +169,7 @@ struct node_operations {
     long (*read)(struct handle *handle, struct io *io, uint64_t position);
     /* Under O_APPEND it moves `*position` to the end first. The caller then adds the count. */
     long (*write)(struct handle *handle, struct io *io, uint64_t *position);
-    /* fallocate, with a valid mode. */
-    int (*allocate)(struct handle *handle, int mode, uint64_t start, uint64_t end);
-    /* SEEK_DATA or SEEK_HOLE, from within the file. The file's size if there is none. */
-    uint64_t (*seek)(struct node *node, uint64_t position, bool hole);
+    int (*allocate)(struct handle *handle, bool grows, uint64_t start, uint64_t end);
     long (*get_pages)(struct handle *handle, uint64_t index, size_t count, bool for_writing,
                       physical_address *frames);
     int (*write_back)(struct handle *handle);

@@ -8,14 +8,12 @@
 #include "guest/micro/fs/path.h"
 #include "guest/micro/fs/ram.h"
 #include "guest/micro/ipc/pipe.h"
-#include "guest/micro/process/task.h"
 
-#define UNNAMED_BIT 020000000 /* O_TMPFILE is this with O_DIRECTORY */
 #define PATH_FLAGS (O_PATH | O_DIRECTORY | O_NOFOLLOW)
 /* These stay with the open file, for F_GETFL. */
 #define LASTING_FLAGS                                                              \
     (O_ACCMODE | O_APPEND | O_NONBLOCK | O_SYNC | O_ASYNC | O_DIRECT | O_NOATIME | \
-     OPEN_LARGE_FILE | UNNAMED_BIT | PATH_FLAGS)
+     OPEN_LARGE_FILE | PATH_FLAGS)
 #define MEMORY_FILE_PREFIX "memfd:"
 
 static struct file *attached(struct entry *entry, int flags)
@@ -26,14 +24,12 @@ static struct file *attached(struct entry *entry, int flags)
     return &handle->file;
 }
 
-/* Through /proc/self/fd. Anything but a pipe is shared, as by dup. */
+/* Through /proc/self/fd. A standard stream is shared, as by dup. */
 static int reopen(struct file *other, int flags, struct file **file)
 {
-    struct stat status;
-
     if (file_is_pipe(other))
         return pipe_reopen(other, flags & LASTING_FLAGS, file);
-    if (file_stat(other, &status) != 0 || S_ISSOCK(status.st_mode) || !(status.st_mode & S_IFMT))
+    if (!S_ISFIFO(other->operations->mode))
         return -ENXIO;
     *file = file_hold(other);
     return 0;
@@ -98,30 +94,6 @@ static int create_and_open(struct place *place, int flags, mode_t mode, struct f
     return 0;
 }
 
-/* A file in RAM that no folder lists. `folder` and `name` are only for show. */
-static struct file *open_unnamed(struct entry *folder, const char *name, mode_t mode, int flags)
-{
-    struct ram_node *ram = ram_node_new(&(struct creation){.mode = S_IFREG | mode});
-    AUTO_ENTRY struct entry *entry = entry_new(folder, name, &ram->node);
-
-    ram->node.links = 0;
-    ram->file.linkable = (flags & UNNAMED_BIT) && !(flags & O_EXCL);
-    entry->deleted = true;
-    return attached(entry, flags);
-}
-
-static int open_temporary(struct entry *folder, int flags, mode_t mode, struct file **file)
-{
-    if (!entry_is_folder(folder))
-        return -ENOTDIR;
-    if (folder->node->device != DEVICE_RAM)
-        return -EOPNOTSUPP;
-    if (ram_room() == 0)
-        return -ENOSPC;
-    *file = open_unnamed(folder, "#", mode & ~current->process->fs->umask, flags);
-    return 0;
-}
-
 static int open_path(int at, user_address path, int flags, mode_t mode, struct file **file)
 {
     bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
@@ -133,8 +105,6 @@ static int open_path(int at, user_address path, int flags, mode_t mode, struct f
 
     if (error)
         return error;
-    if (flags & UNNAMED_BIT)
-        return open_temporary(place.entry, flags, mode, file);
     if ((flags & O_CREAT) && place.trailing_slash && place.ending == ENDS_IN_NAME)
         return -EISDIR;
     if (!place.entry || exclusive)
@@ -150,8 +120,8 @@ long sys_openat(int at, user_address path, int flags, unsigned mode)
     flags = flags & O_PATH ? flags & PATH_FLAGS : flags | OPEN_LARGE_FILE;
     if ((flags & O_CREAT) && (flags & O_DIRECTORY))
         return -EINVAL;
-    if ((flags & UNNAMED_BIT) && (!(flags & O_DIRECTORY) || (flags & O_ACCMODE) == O_RDONLY))
-        return -EINVAL;
+    if ((flags & O_TMPFILE) == O_TMPFILE)
+        return -EOPNOTSUPP;
     if (fd_next_free(0) < 0)
         return -EMFILE;
 
@@ -159,16 +129,6 @@ long sys_openat(int at, user_address path, int flags, unsigned mode)
     for (int i = 0; i < STALE_TRIES && error == -ESTALE; i++)
         error = open_path(at, path, flags, mode & PERMISSION_BITS, &file);
     return error ? error : fd_install(file, close_on_exec);
-}
-
-long sys_open(user_address path, int flags, unsigned mode)
-{
-    return sys_openat(AT_FDCWD, path, flags, mode);
-}
-
-long sys_creat(user_address path, unsigned mode)
-{
-    return sys_openat(AT_FDCWD, path, O_CREAT | O_WRONLY | O_TRUNC, mode);
 }
 
 int fs_open_program(int folder, const char *path, int flags, struct file **file)
@@ -188,10 +148,13 @@ int fs_open_program(int folder, const char *path, int flags, struct file **file)
 
 struct file *fs_new_memory_file(const char *name, uint64_t size)
 {
-    struct file *file = open_unnamed(NULL, name, ACCESSPERMS, O_RDWR | OPEN_LARGE_FILE);
+    struct node *node = &ram_node_new(&(struct creation){.mode = S_IFREG | ACCESSPERMS})->node;
+    AUTO_ENTRY struct entry *entry = entry_new(NULL, name, node);
 
-    handle_of(file)->node->size = size;
-    return file;
+    node->links = 0;
+    node->size = size;
+    entry->deleted = true;
+    return attached(entry, O_RDWR | OPEN_LARGE_FILE);
 }
 
 long sys_memfd_create(user_address name, unsigned flags)

@@ -55,32 +55,10 @@ static const char *state_of(const struct subject *subject)
     return subject->task->sleeping ? "S (sleeping)" : "R (running)";
 }
 
-struct signal_sets {
-    uint64_t pending;
-    uint64_t blocked;
-    uint64_t ignored;
-    uint64_t caught;
-};
-
-static struct signal_sets signal_sets_of(const struct subject *subject)
-{
-    struct signal_sets sets = {.pending = subject->task ? subject->task->pending.set : 0,
-                               .blocked = subject->task ? subject->task->blocked : 0};
-
-    for (int number = 1; number <= SIGNAL_COUNT; number++) {
-        user_address handler = subject->process->actions[number - 1].handler;
-        if (handler != (user_address)SIG_DFL)
-            *(handler == (user_address)SIG_IGN ? &sets.ignored : &sets.caught) |=
-                SIGNAL_BIT(number);
-    }
-    return sets;
-}
-
 static void print_stat(struct text *text, const struct subject *subject)
 {
     const struct process *process = subject->process;
     const struct space *space = space_of(subject);
-    struct signal_sets sets = signal_sets_of(subject);
 
     text_print(text, "%d (%s) %c %d %d %d 0 -1 0 0 0 0 0 ", id_of(subject), name_of(subject),
                state_of(subject)[0], process_parent_id(process), process->group, process->session);
@@ -89,8 +67,7 @@ static void print_stat(struct text *text, const struct subject *subject)
                process->niceness, task_count(process), proc_ticks(process->started));
     text_print(text, "%zu %zu %lu 0 0 %lu 0 0 ", virtual_size(space), space->resident,
                process->limits[RLIMIT_RSS].rlim_cur, space->stack_top);
-    text_print(text, "%lu %lu %lu %lu 0 0 0 %d 0 0 0 0 0 0 0 0 ", sets.pending, sets.blocked,
-               sets.ignored, sets.caught, process->exit_signal);
+    text_print(text, "0 0 0 0 0 0 0 %d 0 0 0 0 0 0 0 0 ", process->exit_signal);
     text_print(text, "%lu %lu %lu %lu %lu %d\n", space->heap_start, space->arguments_start,
                space->environment_start, space->environment_start, space->environment_end,
                process->wait_status);
@@ -106,7 +83,6 @@ static void print_status(struct text *text, const struct subject *subject)
 {
     const struct process *process = subject->process;
     const struct space *space = process->space;
-    struct signal_sets sets = signal_sets_of(subject);
 
     text_print(text, "Name:\t%s\n", name_of(subject));
     if (process->fs)
@@ -122,10 +98,7 @@ static void print_status(struct text *text, const struct subject *subject)
         text_print(text, "VmSize:\t%8zu kB\nVmHWM:\t%8zu kB\nVmRSS:\t%8zu kB\n",
                    virtual_size(space) / KIB, proc_kib(space->peak_resident),
                    proc_kib(space->resident));
-    text_print(text, "Threads:\t%zu\nSigPnd:\t%016lx\nShdPnd:\t%016lx\n", task_count(process),
-               sets.pending, process->pending.set);
-    text_print(text, "SigBlk:\t%016lx\nSigIgn:\t%016lx\nSigCgt:\t%016lx\n", sets.blocked,
-               sets.ignored, sets.caught);
+    text_print(text, "Threads:\t%zu\n", task_count(process));
     text_print(text, "Cpus_allowed:\t1\nCpus_allowed_list:\t0\n");
     text_print(text, "voluntary_ctxt_switches:\t0\nnonvoluntary_ctxt_switches:\t0\n");
 }

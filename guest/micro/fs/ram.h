@@ -25,7 +25,6 @@ struct ram_node {
             struct extent original; /* shows wherever `pages` has no frame */
             struct pages pages;
             bool original_mapped;
-            bool linkable; /* made by O_TMPFILE, and not named yet */
             bool sealable; /* made by memfd_create */
             unsigned seals;
         } file; /* or symlink */

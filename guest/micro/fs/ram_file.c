@@ -1,6 +1,4 @@
 /* Files in RAM: frames, over an original in image memory, over zeros. */
-#include <linux/falloc.h>
-
 #include "guest/micro/fs/handle.h"
 #include "guest/micro/fs/ram.h"
 #include "guest/micro/memory/frames.h"
@@ -178,33 +176,11 @@ static int ram_open(struct handle *handle)
     return handle->file.flags & O_TRUNC ? resize(ram_of(handle->node), 0) : 0;
 }
 
-static int punch_hole(struct ram_node *ram, uint64_t start, uint64_t end)
-{
-    uint64_t first = max_of(pages_in(start), pages_in(ram->file.original.length));
-
-    if (ram->file.seals & WRITE_SEALS)
-        return -EPERM;
-    /* Only a frame of zeros can hide the original. */
-    for (uint64_t at = start; at < min_of(end, first * PAGE_BYTES);) {
-        uint64_t next = min_of(align_up(at + 1, PAGE_BYTES), end);
-        if (at < ram->file.original.length && !frame_to_write(ram, at / PAGE_BYTES))
-            return -ENOSPC;
-        pages_zero(&ram->file.pages, at, next);
-        at = next;
-    }
-    pages_remove(&ram->file.pages, first, end / PAGE_BYTES);
-    pages_zero(&ram->file.pages, max_of(start, align_down(end, PAGE_BYTES)), end);
-    node_mark_modified(&ram->node);
-    return 0;
-}
-
-static int ram_allocate(struct handle *handle, int mode, uint64_t start, uint64_t end)
+static int ram_allocate(struct handle *handle, bool grows, uint64_t start, uint64_t end)
 {
     struct ram_node *ram = ram_of(handle->node);
-    uint64_t size = mode & FALLOC_FL_KEEP_SIZE ? ram->node.size : max_of(end, ram->node.size);
+    uint64_t size = grows ? max_of(end, ram->node.size) : ram->node.size;
 
-    if (mode & FALLOC_FL_PUNCH_HOLE)
-        return punch_hole(ram, start, end);
     if (seals_forbid_size(ram, size))
         return -EPERM;
     if (pages_in(end) - start / PAGE_BYTES > ram_room() + ram->file.pages.count)
@@ -214,22 +190,6 @@ static int ram_allocate(struct handle *handle, int mode, uint64_t start, uint64_
             return -ENOSPC;
     }
     return size > ram->node.size ? resize(ram, size) : 0;
-}
-
-static uint64_t ram_seek(struct node *node, uint64_t position, bool hole)
-{
-    const struct ram_node *ram = ram_of(node);
-    uint64_t original_end = pages_in(ram->file.original.length);
-    uint64_t index = position / PAGE_BYTES;
-
-    if (hole) {
-        index = max_of(index, original_end);
-        while (pages_find(&ram->file.pages, index))
-            index++;
-    } else if (index >= original_end) {
-        index = min_of(pages_next(&ram->file.pages, index), pages_in(node->size));
-    }
-    return min_of(max_of(index * PAGE_BYTES, position), node->size);
 }
 
 static long ram_get_pages(struct handle *handle, uint64_t index, size_t count, bool for_writing,
@@ -312,7 +272,6 @@ const struct node_operations ram_file_operations = {
     .read = ram_read,
     .write = ram_write,
     .allocate = ram_allocate,
-    .seek = ram_seek,
     .get_pages = ram_get_pages,
     .release = ram_release,
 };

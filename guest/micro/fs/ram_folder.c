@@ -186,11 +186,10 @@ static int ram_link(struct entry *folder, const char *name, struct entry *source
 {
     struct ram_node *ram = ram_of(source->node);
 
-    if (ram->node.links == 0 && !ram->file.linkable)
+    if (ram->node.links == 0)
         return -ENOENT;
     if (ram_room() == 0)
         return -ENOSPC;
-    ram->file.linkable = false;
     ram->node.links++;
     node_mark_changed(&ram->node);
     count_in_folder(ram_add(folder, name, node_hold(&ram->node)), 1);

@@ -40,16 +40,6 @@ long sys_newfstatat(int at, user_address path, user_address buffer, int flags)
     return error ? error : user_write(buffer, &status, sizeof status);
 }
 
-long sys_stat(user_address path, user_address buffer)
-{
-    return sys_newfstatat(AT_FDCWD, path, buffer, 0);
-}
-
-long sys_lstat(user_address path, user_address buffer)
-{
-    return sys_newfstatat(AT_FDCWD, path, buffer, AT_SYMLINK_NOFOLLOW);
-}
-
 long sys_fstat(int fd, user_address buffer)
 {
     AUTO_FILE struct file *file = fd_get_any(fd);
@@ -110,16 +100,6 @@ long sys_faccessat2(int at, user_address path, int mode, int flags)
     return (mode & W_OK) && entry_is_granted(place.entry) && !grant_of(node)->writable ? -EROFS : 0;
 }
 
-long sys_faccessat(int at, user_address path, int mode)
-{
-    return sys_faccessat2(at, path, mode, 0);
-}
-
-long sys_access(user_address path, int mode)
-{
-    return sys_faccessat2(AT_FDCWD, path, mode, 0);
-}
-
 static int describe_filesystem(struct entry *entry, user_address buffer)
 {
     const struct node *node = entry->node;
@@ -159,32 +139,3 @@ long sys_fstatfs(int fd, user_address buffer)
 
     return error ? error : describe_filesystem(place.entry, buffer);
 }
-
-/* No filesystem here has extended attributes, so each call stops once it has found the file. */
-static long refuse_attributes(user_address path, unsigned flags)
-{
-    AUTO_PLACE struct place place = {0};
-    int error = path_resolve_user(AT_FDCWD, path, flags, &place);
-
-    return error ? error : -ENOTSUP;
-}
-
-#define NO_ATTRIBUTES(call)                          \
-    long sys_##call(user_address path)               \
-    {                                                \
-        return refuse_attributes(path, PATH_FOLLOW); \
-    }                                                \
-    long sys_l##call(user_address path)              \
-    {                                                \
-        return refuse_attributes(path, 0);           \
-    }                                                \
-    long sys_f##call(int fd)                         \
-    {                                                \
-        AUTO_FILE struct file *file = fd_get(fd);    \
-        return file ? -ENOTSUP : -EBADF;             \
-    }
-
-NO_ATTRIBUTES(getxattr)
-NO_ATTRIBUTES(setxattr)
-NO_ATTRIBUTES(listxattr)
-NO_ATTRIBUTES(removexattr)

@@ -5,7 +5,6 @@
 #include "guest/micro/fs/file.h"
 #include "guest/micro/host/channel.h"
 #include "guest/micro/host/session.h"
-#include "guest/micro/memory/heap.h"
 #include "guest/micro/process/signal.h"
 
 struct output {
@@ -88,34 +87,15 @@ static unsigned poll_output(struct file *file)
     return (room ? POLLOUT | POLLWRNORM : 0) | (room < 0 ? POLLERR : 0);
 }
 
-static int stat_stream(struct file *file, struct stat *status)
-{
-    (void)file;
-    status->st_mode = S_IFIFO | S_IRUSR | S_IWUSR;
-    return 0;
-}
-
-static void release_input(struct file *file)
-{
-    heap_free(file);
-}
-
-static void release_output(struct file *file)
-{
-    heap_free(CONTAINER_OF(file, struct output, file));
-}
-
 static void install_output(enum frame_type stream)
 {
     static const struct file_operations operations = {
         .kind = "pipe",
+        .mode = S_IFIFO,
         .write = write_output,
         .poll = poll_output,
-        .stat = stat_stream,
-        .release = release_output,
     };
-    struct output *output = heap_new(sizeof *output);
-    file_init(&output->file, &operations, O_WRONLY);
+    struct output *output = file_new(sizeof *output, &operations, O_WRONLY);
     output->file.changes = session_changes();
     output->stream = stream;
     fd_install(&output->file, false);
@@ -125,14 +105,12 @@ void stdio_install(void)
 {
     static const struct file_operations operations = {
         .kind = "pipe",
+        .mode = S_IFIFO,
         .read = read_input,
         .poll = poll_input,
         .ioctl = control_input,
-        .stat = stat_stream,
-        .release = release_input,
     };
-    struct file *file = heap_new(sizeof *file);
-    file_init(file, &operations, O_RDONLY);
+    struct file *file = file_new(sizeof *file, &operations, O_RDONLY);
     file->changes = &input_changes;
     fd_install(file, false);
     install_output(FRAME_STDOUT);

@@ -4,7 +4,6 @@
 #include "guest/micro/lib/base.h"
 
 /* pipe.c */
-long sys_pipe(user_address numbers);
 long sys_pipe2(user_address numbers, int flags);
 long sys_splice(int from, user_address from_offset, int to, user_address to_offset, size_t length,
                 unsigned flags);
@@ -22,20 +21,14 @@ long sys_pselect6(int count, user_address readable, user_address writable, user_
 long sys_epoll_create(int size);
 long sys_epoll_create1(int flags);
 long sys_epoll_ctl(int epoll_fd, int operation, int fd, user_address event);
-long sys_epoll_wait(int fd, user_address events, int capacity, int timeout);
 long sys_epoll_pwait(int fd, user_address events, int capacity, int timeout, user_address mask,
                      size_t mask_size);
-long sys_epoll_pwait2(int fd, user_address events, int capacity, user_address timeout,
-                      user_address mask, size_t mask_size);
 
-/* eventfd.c, timerfd.c and signalfd.c */
-long sys_eventfd(unsigned count);
+/* eventfd.c and timerfd.c */
 long sys_eventfd2(unsigned count, int flags);
 long sys_timerfd_create(int clock, int flags);
 long sys_timerfd_settime(int fd, int flags, user_address setting, user_address old_setting);
 long sys_timerfd_gettime(int fd, user_address setting);
-long sys_signalfd(int fd, user_address mask, size_t mask_size);
-long sys_signalfd4(int fd, user_address mask, size_t mask_size, int flags);
 
 /* socket.c */
 long sys_socket(int family, int type, int protocol);
@@ -49,7 +42,6 @@ long sys_getpeername(int fd, user_address address, user_address length);
 
 /* connect.c */
 long sys_listen(int fd, int backlog);
-long sys_accept(int fd, user_address address, user_address length);
 long sys_accept4(int fd, user_address address, user_address length, int flags);
 long sys_connect(int fd, user_address address, int length);
 

@@ -36,7 +36,7 @@ static int await_client(struct socket *listener)
     while (!listener->unaccepted_count) {
         if (listener->state != SOCKET_LISTENING || (listener->read_shut && deadline))
             return -EINVAL;
-        int error = socket_wait(&listener->changes, POLLIN, deadline);
+        int error = socket_wait(listener->file.changes, POLLIN, deadline);
         if (error)
             return error;
     }
@@ -69,11 +69,6 @@ long sys_accept4(int fd, user_address address, user_address length, int flags)
     return accepted;
 }
 
-long sys_accept(int fd, user_address address, user_address length)
-{
-    return sys_accept4(fd, address, length, 0);
-}
-
 /* Makes the server's end, called `name`, and queues it for accept. */
 static struct socket *admit(struct socket *listener, struct socket *client,
                             const struct address *name)
@@ -86,8 +81,8 @@ static struct socket *admit(struct socket *listener, struct socket *client,
     socket_join(client, server);
     list_append(&listener->unaccepted, &server->unaccepted_link);
     listener->unaccepted_count++;
-    wait_queue_wake(&listener->changes, POLLIN);
-    wait_queue_wake(&client->changes, POLLOUT);
+    wait_queue_wake(listener->file.changes, POLLIN);
+    wait_queue_wake(client->file.changes, POLLOUT);
     return server;
 }
 

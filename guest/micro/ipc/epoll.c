@@ -18,7 +18,6 @@ struct epoll {
     struct file file;
     struct list interests;
     struct list candidates;
-    struct wait_queue changes;
 };
 
 struct interest {
@@ -56,7 +55,7 @@ static void nominate(struct interest *interest)
     struct epoll *epoll = interest->epoll;
     if (!list_holds(&epoll->candidates, &interest->candidate_link))
         list_append(&epoll->candidates, &interest->candidate_link);
-    wait_queue_wake(&epoll->changes, POLLIN);
+    wait_queue_wake(epoll->file.changes, POLLIN);
 }
 
 static void file_changed(struct waiter *waiter, unsigned events)
@@ -139,7 +138,6 @@ static void epoll_release(struct file *file)
     struct epoll *epoll = CONTAINER_OF(file, struct epoll, file);
     list_for_each (interest, &epoll->interests, struct interest, link)
         forget(interest);
-    heap_free(epoll);
 }
 
 static const struct file_operations epoll_operations = {
@@ -152,9 +150,7 @@ long sys_epoll_create1(int flags)
 {
     if (flags & ~EPOLL_CLOEXEC)
         return -EINVAL;
-    struct epoll *epoll = heap_new(sizeof *epoll);
-    file_init(&epoll->file, &epoll_operations, O_RDWR);
-    epoll->file.changes = &epoll->changes;
+    struct epoll *epoll = file_new(sizeof *epoll, &epoll_operations, O_RDWR);
     return fd_install(&epoll->file, flags & EPOLL_CLOEXEC);
 }
 
@@ -202,7 +198,7 @@ long sys_epoll_ctl(int epoll_fd, int operation, int fd, user_address event)
     AUTO_FILE struct file *file = fd_get(fd);
     if (!epoll_file || !file)
         return -EBADF;
-    if (!file->operations->poll || !file->changes)
+    if (!file->operations->poll)
         return -EPERM;
     struct epoll *epoll = epoll_of(epoll_file);
     if (!epoll || file == epoll_file)
@@ -261,29 +257,15 @@ static long wait_until(int fd, user_address events, int capacity, uint64_t deadl
         long count = report(epoll, events, capacity);
         if (count || deadline_has_passed(deadline))
             return count;
-        if (wait_on(&epoll->changes, deadline) == -ERESTART_CALL)
+        if (wait_on(epoll->file.changes, deadline) == -ERESTART_CALL)
             return -EINTR;
     }
-}
-
-long sys_epoll_wait(int fd, user_address events, int capacity, int timeout)
-{
-    return wait_until(fd, events, capacity, deadline_in_milliseconds(timeout));
 }
 
 long sys_epoll_pwait(int fd, user_address events, int capacity, int timeout, user_address mask,
                      size_t mask_size)
 {
     int error = signal_mask_during_call(mask, mask_size);
-    return error ? error : signal_end_masked_call(sys_epoll_wait(fd, events, capacity, timeout));
-}
-
-long sys_epoll_pwait2(int fd, user_address events, int capacity, user_address timeout,
-                      user_address mask, size_t mask_size)
-{
-    uint64_t deadline;
-    int error = deadline_in_timespec(timeout, &deadline);
-    if (!error)
-        error = signal_mask_during_call(mask, mask_size);
+    uint64_t deadline = deadline_in_milliseconds(timeout);
     return error ? error : signal_end_masked_call(wait_until(fd, events, capacity, deadline));
 }

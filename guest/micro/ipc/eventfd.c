@@ -3,13 +3,11 @@
 
 #include "guest/micro/ipc/calls.h"
 #include "guest/micro/ipc/events.h"
-#include "guest/micro/memory/heap.h"
 
 #define MAX_COUNT (UINT64_MAX - 1)
 
 struct counter {
     struct file file;
-    struct wait_queue changes;
     uint64_t count;
     bool is_semaphore;
 };
@@ -32,7 +30,7 @@ static long counter_read(struct file *file, struct io *io, uint64_t *position)
     }
     uint64_t taken = counter->is_semaphore ? 1 : counter->count;
     counter->count -= taken;
-    wait_queue_wake(&counter->changes, POLLOUT);
+    wait_queue_wake(counter->file.changes, POLLOUT);
     return io_put(io, &taken, sizeof taken);
 }
 
@@ -53,7 +51,7 @@ static long counter_write(struct file *file, struct io *io, uint64_t *position)
             return error;
     }
     counter->count += added;
-    wait_queue_wake(&counter->changes, POLLIN);
+    wait_queue_wake(counter->file.changes, POLLIN);
     return sizeof added;
 }
 
@@ -63,32 +61,20 @@ static unsigned counter_poll(struct file *file)
     return (count ? POLLIN : 0U) | (count < MAX_COUNT ? POLLOUT : 0U);
 }
 
-static void counter_release(struct file *file)
-{
-    heap_free(counter_of(file));
-}
-
 static const struct file_operations counter_operations = {
     .kind = "eventfd",
     .read = counter_read,
     .write = counter_write,
     .poll = counter_poll,
-    .release = counter_release,
 };
 
 long sys_eventfd2(unsigned count, int flags)
 {
     if (flags & ~(EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE))
         return -EINVAL;
-    struct counter *counter = heap_new(sizeof *counter);
-    file_init(&counter->file, &counter_operations, O_RDWR | (flags & EFD_NONBLOCK));
-    counter->file.changes = &counter->changes;
+    struct counter *counter =
+        file_new(sizeof *counter, &counter_operations, O_RDWR | (flags & EFD_NONBLOCK));
     counter->count = count;
     counter->is_semaphore = flags & EFD_SEMAPHORE;
     return fd_install(&counter->file, flags & EFD_CLOEXEC);
-}
-
-long sys_eventfd(unsigned count)
-{
-    return sys_eventfd2(count, 0);
 }

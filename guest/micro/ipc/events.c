@@ -85,11 +85,6 @@ uint64_t span_of_timeval(struct timeval span)
     return too_long ? FOREVER : sum;
 }
 
-struct timeval span_to_timeval(uint64_t span)
-{
-    return (struct timeval){(time_t)(span / SECOND), (suseconds_t)(span % SECOND / MICROSECOND)};
-}
-
 int install_pair(struct file *first, struct file *second, bool close_on_exec, user_address numbers)
 {
     int fds[2];

@@ -39,7 +39,6 @@ uint64_t deadline_left(uint64_t deadline);
 
 /* Neither member may be negative. A span too long to count becomes FOREVER. */
 uint64_t span_of_timeval(struct timeval span);
-struct timeval span_to_timeval(uint64_t span);
 
 /*
  * Gives both files a number and stores the two at `numbers`, or does neither. Takes over the

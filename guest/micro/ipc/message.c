@@ -8,13 +8,6 @@
 
 #define MAX_CONTROL_SIZE (20 * KIB)
 
-/* The part of the agent's control buffer that is still free. */
-struct control {
-    user_address next;
-    size_t room;
-    bool truncated;
-};
-
 static void message_release(struct message *message)
 {
     parcel_release(&message->parcel);
@@ -49,7 +42,7 @@ static int apply_control(const struct socket *socket, struct message *message,
     size_t size = item->cmsg_len - sizeof *item;
     if (item->cmsg_level != SOL_SOCKET)
         return 0;
-    if (item->cmsg_type == SCM_CREDENTIALS) /* the receiver is told the true ones */
+    if (item->cmsg_type == SCM_CREDENTIALS) /* no receiver can ask for them */
         return size == sizeof(struct ucred) ? 0 : -EINVAL;
     if (item->cmsg_type != SCM_RIGHTS)
         return -EINVAL;
@@ -77,48 +70,32 @@ static int read_control(const struct socket *socket, struct message *message, us
     return error;
 }
 
-static int put_control(struct control *control, int type, const void *data, size_t size)
+/*
+ * Fills in the header's control message, with at most `room` bytes. The files that find no room,
+ * there or among the descriptors, are lost.
+ */
+static int unpack_files(struct msghdr *header, size_t room, const struct parcel *parcel)
 {
-    struct cmsghdr item = {min_of(CMSG_LEN(size), control->room), SOL_SOCKET, type};
-    control->truncated |= item.cmsg_len < CMSG_LEN(size);
-    if (item.cmsg_len < sizeof item)
-        return 0;
-    if (user_write(control->next, &item, sizeof item) ||
-        user_write(control->next + sizeof item, data, item.cmsg_len - sizeof item))
-        return -EFAULT;
-    size_t used = min_of(CMSG_SPACE(size), control->room);
-    control->next += used;
-    control->room -= used;
-    return 0;
-}
-
-/* The files that find no room, in the buffer or among the descriptors, are lost. */
-static int unpack_files(struct control *control, const struct parcel *parcel, bool close_on_exec)
-{
-    int fds[MAX_PASSED_FILES];
+    struct {
+        struct cmsghdr item;
+        int fds[MAX_PASSED_FILES];
+    } control;
     size_t count = 0;
-    for (; count < parcel->count && CMSG_LEN((count + 1) * sizeof(int)) <= control->room; count++) {
-        fds[count] = fd_install(file_hold(parcel->files[count]), close_on_exec);
-        if (fds[count] < 0)
+    for (; count < parcel->count && CMSG_LEN((count + 1) * sizeof(int)) <= room; count++) {
+        control.fds[count] =
+            fd_install(file_hold(parcel->files[count]), header->msg_flags & MSG_CMSG_CLOEXEC);
+        if (control.fds[count] < 0)
             break;
     }
-    control->truncated |= count < parcel->count;
-    int error = count ? put_control(control, SCM_RIGHTS, fds, count * sizeof(int)) : 0;
+    if (count < parcel->count)
+        header->msg_flags |= MSG_CTRUNC;
+    if (!count)
+        return 0;
+    control.item = (struct cmsghdr){CMSG_LEN(count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+    header->msg_controllen = min_of(CMSG_SPACE(count * sizeof(int)), room);
+    int error = user_write((user_address)header->msg_control, &control, control.item.cmsg_len);
     while (error && count)
-        fd_close(fds[--count]);
-    return error;
-}
-
-static int write_control(const struct socket *socket, const struct message *message,
-                         struct control *control)
-{
-    int error = 0;
-    if (socket->family == AF_UNIX && socket->settings.options[OPTION_PASS_CREDENTIALS]) {
-        struct ucred sender = {.pid = message->sender_id};
-        error = put_control(control, SCM_CREDENTIALS, &sender, sizeof sender);
-    }
-    if (!error && message->parcel)
-        error = unpack_files(control, message->parcel, message->flags & MSG_CMSG_CLOEXEC);
+        fd_close(control.fds[--count]);
     return error;
 }
 
@@ -156,12 +133,11 @@ static long receive_with_header(struct socket *socket, user_address header_at, i
     if (length < 0)
         return length;
 
-    user_address control_at = (user_address)header.msg_control;
-    struct control control = {.next = control_at, .room = control_at ? header.msg_controllen : 0};
-    error = write_control(socket, &message, &control);
-    header.msg_controllen = control.next - control_at;
-    header.msg_flags = (flags & MSG_CMSG_CLOEXEC) | (message.truncated ? MSG_TRUNC : 0) |
-                       (control.truncated ? MSG_CTRUNC : 0);
+    size_t room = header.msg_control ? header.msg_controllen : 0;
+    header.msg_controllen = 0;
+    header.msg_flags = (flags & MSG_CMSG_CLOEXEC) | (message.truncated ? MSG_TRUNC : 0);
+    if (message.parcel)
+        error = unpack_files(&header, room, message.parcel);
     if (!error)
         error = user_write(header_at, &header, sizeof header);
     if (!error && header.msg_name)

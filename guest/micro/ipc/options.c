@@ -24,7 +24,6 @@ static const struct option options[] = {
     [OPTION_REUSE_PORT] = {SOL_SOCKET, SO_REUSEPORT, true, 0},
     [OPTION_SEND_BUFFER] = {SOL_SOCKET, SO_SNDBUF, false, DEFAULT_BUFFER},
     [OPTION_RECEIVE_BUFFER] = {SOL_SOCKET, SO_RCVBUF, false, DEFAULT_BUFFER},
-    [OPTION_PASS_CREDENTIALS] = {SOL_SOCKET, SO_PASSCRED, true, 0},
     [OPTION_IPV6_ONLY] = {SOL_IPV6, IPV6_V6ONLY, true, 0},
     [OPTION_INERT] = {SOL_SOCKET, SO_KEEPALIVE, true, 0},
     {SOL_SOCKET, SO_BROADCAST, true, 0},
@@ -123,7 +122,7 @@ static int get_option(struct socket *socket, int level, int name, union value *v
         return sizeof value->linger;
     case SO_SNDTIMEO:
     case SO_RCVTIMEO:
-        value->timeout = span_to_timeval(*timeout_named(socket, name));
+        value->timeout = time_to_timeval(*timeout_named(socket, name));
         return sizeof value->timeout;
     case SO_PEERCRED:
         value->credentials = socket->family == AF_UNIX && socket->peer_id
@@ -171,7 +170,7 @@ static int set_number(struct socket *socket, int index, int number)
     if (index == OPTION_SEND_BUFFER || index == OPTION_RECEIVE_BUFFER) {
         size_t least = index == OPTION_SEND_BUFFER ? MIN_SEND_BUFFER : MIN_RECEIVE_BUFFER;
         number = (int)max_of(least, 2 * min_of((unsigned)number, DEFAULT_BUFFER));
-        wait_queue_wake(&socket->changes, POLLOUT);
+        wait_queue_wake(socket->file.changes, POLLOUT);
     }
     socket->settings.options[index] = options[index].is_flag ? number != 0 : number;
     return 0;

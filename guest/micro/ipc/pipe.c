@@ -121,15 +121,6 @@ static long pipe_ioctl(struct file *file, unsigned request, user_address argumen
     return request == FIONREAD ? user_write(argument, &unread, sizeof unread) : -ENOTTY;
 }
 
-static int pipe_stat(struct file *file, struct stat *status)
-{
-    struct file *origin = end_of(file)->origin;
-    if (origin)
-        return file_stat(origin, status);
-    status->st_mode = S_IFIFO | S_IRUSR | S_IWUSR;
-    return 0;
-}
-
 static void pipe_release(struct file *file)
 {
     struct pipe_end *end = end_of(file);
@@ -145,16 +136,15 @@ static void pipe_release(struct file *file)
         wait_queue_wake(&pipe->changes, POLLHUP);
     }
     file_release(&end->origin);
-    heap_free(end);
 }
 
 static const struct file_operations pipe_operations = {
     .kind = "pipe",
+    .mode = S_IFIFO,
     .read = pipe_read,
     .write = pipe_write,
     .poll = pipe_poll,
     .ioctl = pipe_ioctl,
-    .stat = pipe_stat,
     .release = pipe_release,
 };
 
@@ -176,8 +166,8 @@ static void join_side(struct pipe *pipe, struct side *side)
 /* An end must read or write, as only those keep the pipe alive. */
 static struct file *open_end(struct pipe *pipe, struct file *origin, int flags)
 {
-    struct pipe_end *end = heap_new(sizeof *end);
-    file_init(&end->file, &pipe_operations, flags & (O_ACCMODE | O_NONBLOCK | O_APPEND));
+    struct pipe_end *end =
+        file_new(sizeof *end, &pipe_operations, flags & (O_ACCMODE | O_NONBLOCK | O_APPEND));
     if (!pipe->number)
         pipe->number = end->file.number;
     end->file.number = pipe->number;
@@ -270,11 +260,6 @@ long sys_pipe2(user_address numbers, int flags)
     struct file *reader = open_end(pipe, NULL, O_RDONLY | (flags & O_NONBLOCK));
     struct file *writer = open_end(pipe, NULL, O_WRONLY | (flags & O_NONBLOCK));
     return install_pair(reader, writer, flags & O_CLOEXEC, numbers);
-}
-
-long sys_pipe(user_address numbers)
-{
-    return sys_pipe2(numbers, 0);
 }
 
 static int await_both(struct file *from, struct file *to, bool may_wait)

@@ -32,12 +32,12 @@ static void sleep_on_all(struct watch *watches, size_t count, uint64_t deadline)
 {
     for (struct watch *watch = watches; watch < watches + count; watch++) {
         watch->file = watch->fd < 0 ? NULL : fd_get(watch->fd);
-        if (watch->file && watch->file->changes)
+        if (watch->file)
             events_join(watch->file->changes, &watch->waiter, watch->wanted);
     }
     task_sleep(deadline);
     for (struct watch *watch = watches; watch < watches + count; watch++) {
-        if (watch->file && watch->file->changes)
+        if (watch->file)
             wait_queue_leave(watch->file->changes, &watch->waiter.waiter);
         file_release(&watch->file);
     }
@@ -205,7 +205,7 @@ long sys_select(int count, user_address readable, user_address writable, user_ad
     }
     long ready = select_until(count, (user_address[]){readable, writable, urgent}, deadline);
     if (deadline != FOREVER) {
-        span = span_to_timeval(deadline_left(deadline));
+        span = time_to_timeval(deadline_left(deadline));
         user_write(timeout, &span, sizeof span);
     }
     return ready;

@@ -5,7 +5,6 @@
 #include <sys/ioctl.h>
 
 #include "guest/micro/ipc/calls.h"
-#include "guest/micro/memory/heap.h"
 #include "guest/micro/process/task.h"
 
 #define TYPE_FLAGS (SOCK_CLOEXEC | SOCK_NONBLOCK)
@@ -76,7 +75,7 @@ static void shut(struct socket *socket, bool reading, bool writing)
 {
     socket->read_shut |= reading;
     socket->write_shut |= writing;
-    wait_queue_wake(&socket->changes, 0);
+    wait_queue_wake(socket->file.changes, 0);
 }
 
 void socket_reset(struct socket *socket, int error)
@@ -133,11 +132,10 @@ static void close_socket(struct file *file)
     list_for_each (sender, &socket->senders, struct socket, sender_link) {
         socket_set_peer(sender, NULL);
         if (sender->type == SOCK_DGRAM)
-            wait_queue_wake(&sender->changes, POLLOUT);
+            wait_queue_wake(sender->file.changes, POLLOUT);
     }
     socket_discard_received(socket);
     wait_queue_wake(&socket_vacancies, 0);
-    heap_free(socket);
 }
 
 static long socket_read(struct file *file, struct io *io, uint64_t *position)
@@ -212,28 +210,20 @@ static long socket_ioctl(struct file *file, unsigned request, user_address argum
     }
 }
 
-static int socket_stat(struct file *file, struct stat *status)
-{
-    (void)file;
-    status->st_mode = S_IFSOCK | ACCESSPERMS;
-    return 0;
-}
-
 static const struct file_operations socket_operations = {
     .kind = "socket",
+    .mode = S_IFSOCK | ACCESSPERMS,
     .read = socket_read,
     .write = socket_write,
     .poll = socket_poll,
     .ioctl = socket_ioctl,
-    .stat = socket_stat,
     .release = close_socket,
 };
 
 struct socket *socket_new(int family, int type)
 {
-    struct socket *socket = heap_new(sizeof *socket);
-    file_init(&socket->file, &socket_operations, O_RDWR | (type & SOCK_NONBLOCK));
-    socket->file.changes = &socket->changes;
+    struct socket *socket =
+        file_new(sizeof *socket, &socket_operations, O_RDWR | (type & SOCK_NONBLOCK));
     socket->family = family;
     socket->type = type & ~TYPE_FLAGS;
     socket->name = address_unbound(family);
@@ -296,7 +286,7 @@ static int shut_down_tcp(struct socket *socket, bool reading, bool writing)
     if (socket->state == SOCKET_LISTENING) {
         if (reading)
             stop_listening(socket);
-        wait_queue_wake(&socket->changes, 0);
+        wait_queue_wake(socket->file.changes, 0);
         return 0;
     }
     if (!socket_has_connection(socket))

@@ -28,7 +28,6 @@ struct record {
     size_t length;
     struct parcel *parcel;
     struct address sender;
-    int sender_id;
 };
 
 enum socket_state {
@@ -43,10 +42,9 @@ enum socket_option {
     OPTION_REUSE_PORT,
     OPTION_SEND_BUFFER,
     OPTION_RECEIVE_BUFFER,
-    OPTION_PASS_CREDENTIALS,
     OPTION_IPV6_ONLY,
     OPTION_INERT,
-    OPTION_COUNT = 36
+    OPTION_COUNT = 35
 };
 
 struct socket_settings {
@@ -58,7 +56,6 @@ struct socket_settings {
 
 struct socket {
     struct file file;
-    struct wait_queue changes;
     int family;
     int type;
     enum socket_state state;
@@ -101,7 +98,6 @@ struct message {
     int flags;             /* the call's MSG_* */
     struct address other;  /* where to, or where from; AF_UNSPEC if none */
     struct parcel *parcel; /* whoever takes it leaves NULL */
-    int sender_id;
     bool truncated;
 };
 

@@ -4,12 +4,10 @@
 
 #include "guest/micro/ipc/calls.h"
 #include "guest/micro/ipc/events.h"
-#include "guest/micro/memory/heap.h"
 #include "guest/micro/process/time.h"
 
 struct timer_file {
     struct file file;
-    struct wait_queue changes;
     struct timer timer;
     int clock;
     uint64_t due; /* the first expiry that has not been read, or FOREVER */
@@ -23,7 +21,7 @@ static struct timer_file *timer_of(struct file *file)
 
 static void timer_expired(struct timer *timer)
 {
-    wait_queue_wake(&CONTAINER_OF(timer, struct timer_file, timer)->changes, POLLIN);
+    wait_queue_wake(CONTAINER_OF(timer, struct timer_file, timer)->file.changes, POLLIN);
 }
 
 static void set_due(struct timer_file *timer, uint64_t due)
@@ -76,7 +74,6 @@ static unsigned timer_poll(struct file *file)
 static void timer_release(struct file *file)
 {
     timer_disarm(&timer_of(file)->timer);
-    heap_free(timer_of(file));
 }
 
 static const struct file_operations timer_operations = {
@@ -92,9 +89,8 @@ long sys_timerfd_create(int clock, int flags)
         return -EINVAL;
     if (clock != CLOCK_MONOTONIC && clock != CLOCK_REALTIME && clock != CLOCK_BOOTTIME)
         return -EINVAL;
-    struct timer_file *timer = heap_new(sizeof *timer);
-    file_init(&timer->file, &timer_operations, O_RDWR | (flags & TFD_NONBLOCK));
-    timer->file.changes = &timer->changes;
+    struct timer_file *timer =
+        file_new(sizeof *timer, &timer_operations, O_RDWR | (flags & TFD_NONBLOCK));
     timer->timer.expired = timer_expired;
     timer->clock = clock;
     timer->due = FOREVER;

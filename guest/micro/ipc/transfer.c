@@ -99,7 +99,6 @@ static void add_record(struct socket *target, size_t length, const struct addres
     record->start = target->consumed + target->received.length - length;
     record->length = length;
     record->sender = *sender;
-    record->sender_id = current->process->id;
     record->parcel = message->parcel;
     message->parcel = NULL;
     list_append(&target->records, &record->link);
@@ -134,7 +133,7 @@ static long send_some(struct socket *socket, struct message *message)
         return added;
     if (message->parcel)
         add_record(peer, (size_t)added, &socket->name, message);
-    wait_queue_wake(&peer->changes, POLLIN);
+    wait_queue_wake(peer->file.changes, POLLIN);
     return added;
 }
 
@@ -151,7 +150,7 @@ static long send_stream(struct socket *socket, struct message *message, uint64_t
         if (!result)
             result = send_some(socket, message);
         if (result == -EAGAIN)
-            result = socket_wait(&socket->changes, POLLOUT, deadline);
+            result = socket_wait(socket->file.changes, POLLOUT, deadline);
         if (result > 0)
             sent += result;
     } while (result >= 0 && message->io->left);
@@ -171,7 +170,7 @@ static long deliver(struct socket *target, const struct address *sender, struct 
         return added < 0 ? added : -EFAULT;
     }
     add_record(target, length, sender, message);
-    wait_queue_wake(&target->changes, POLLIN);
+    wait_queue_wake(target->file.changes, POLLIN);
     return added;
 }
 
@@ -199,7 +198,7 @@ static long send_udp(struct socket *socket, struct message *message)
         return deliver(target, &from, message);
     if (!target && connected && to.port == socket->peer_name.port) {
         socket->error = ECONNREFUSED;
-        wait_queue_wake(&socket->changes, POLLERR);
+        wait_queue_wake(socket->file.changes, POLLERR);
     }
     return (long)length;
 }
@@ -266,7 +265,7 @@ static void consume(struct socket *socket, size_t length, struct record *record)
         wait_queue_wake(&socket_vacancies, 0);
     list_for_each (sender, &socket->senders, struct socket, sender_link) {
         if (socket_is_writable(sender))
-            wait_queue_wake(&sender->changes, POLLOUT);
+            wait_queue_wake(sender->file.changes, POLLOUT);
     }
 }
 
@@ -297,7 +296,6 @@ static long receive_stream(struct socket *socket, struct message *message, uint6
         return socket_is_tcp(socket) ? -ENOTCONN : -EINVAL;
     if (socket->family == AF_UNIX)
         message->other = socket->peer_name;
-    message->sender_id = socket->peer_id;
     bool wants_all = (message->flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
     long total = 0;
     for (;;) {
@@ -311,7 +309,7 @@ static long receive_stream(struct socket *socket, struct message *message, uint6
         } else if (socket->read_shut) {
             return total;
         } else {
-            result = socket_wait(&socket->changes, POLLIN, deadline);
+            result = socket_wait(socket->file.changes, POLLIN, deadline);
         }
         if (result < 0)
             return total ? total : result;
@@ -326,7 +324,7 @@ static long receive_datagram(struct socket *socket, struct message *message, uin
     while (!socket->error && !socket->record_count) {
         if (socket->read_shut && (deadline || socket->type == SOCK_SEQPACKET))
             return 0;
-        int error = socket_wait(&socket->changes, POLLIN, deadline);
+        int error = socket_wait(socket->file.changes, POLLIN, deadline);
         if (error)
             return error;
     }
@@ -339,7 +337,6 @@ static long receive_datagram(struct socket *socket, struct message *message, uin
     long copied = queue_peek(&socket->received, message->io, wanted);
     message->truncated = wanted < length;
     message->other = record->sender;
-    message->sender_id = record->sender_id;
     message->parcel = parcel_copy(record->parcel);
     if (!(message->flags & MSG_PEEK))
         consume(socket, length, record);

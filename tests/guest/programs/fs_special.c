@@ -17,13 +17,9 @@ static void sparse_files(void)
 
     CHECK(pwrite(fd, "near", 4, PAGE - 2) + pwrite(fd, "far", 3, FAR));
     CHECK(status_by(fd).st_blocks);
-    CHECK(lseek(fd, 0, SEEK_HOLE));
-    CHECK(lseek(fd, 2 * PAGE, SEEK_DATA));
+    CHECK(lseek(fd, FAR, SEEK_HOLE));
+    CHECK(lseek(fd, PAGE, SEEK_DATA));
     show_bytes("edge", text, pread(fd, text, 4, FAR - 2));
-    CHECK(fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, PAGE - 1, FAR - PAGE + 2));
-    show_bytes("punched", text, pread(fd, text, 4, PAGE - 2));
-    show_bytes("punched", text, pread(fd, text, 4, FAR));
-    CHECK(status_by(fd).st_blocks);
     CHECK(ftruncate(fd, 0) + fallocate(fd, 0, 0, 2 * PAGE + 1));
     CHECK(status_by(fd).st_size + status_by(fd).st_blocks);
     CHECK(pwrite(fd, "xx", 2, INT64_MAX - 1));
@@ -32,20 +28,12 @@ static void sparse_files(void)
 static void unnamed_files(void)
 {
     const char *path = "/proc/self/fd/49";
-    int fd = dup2(open(".", O_TMPFILE | O_RDWR, 0600), 49);
-
-    CHECK_OPEN(open(".", O_TMPFILE | O_RDONLY, 0600));
-    CHECK(write(fd, "unnamed", 7));
-    show_file(path);
-    CHECK(linkat(AT_FDCWD, path, AT_FDCWD, "named", AT_SYMLINK_FOLLOW));
-    show_file("named");
-    CHECK(unlink("named"));
-    CHECK(linkat(AT_FDCWD, path, AT_FDCWD, "named", AT_SYMLINK_FOLLOW));
-
-    CHECK(dup2(memfd_create("memory", MFD_ALLOW_SEALING), fd) == fd);
+    int fd = dup2(memfd_create("memory", MFD_ALLOW_SEALING), 49);
     char target[32];
+
     show_bytes("memfd", target, readlink(path, target, sizeof target));
     CHECK(write(fd, "sealed", 6));
+    show_file(path);
     CHECK(fcntl(fd, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK));
     CHECK(write(fd, "!", 1));
     CHECK(ftruncate(fd, 1));

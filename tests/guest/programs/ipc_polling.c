@@ -1,7 +1,6 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/select.h>
-#include <sys/signalfd.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
 
@@ -222,31 +221,6 @@ static void timers(void)
     close(fd);
 }
 
-static void signals(void)
-{
-    section("signalfd");
-    sigset_t set;
-    struct signalfd_siginfo records[3];
-    sigemptyset(&set);
-    sigaddset(&set, SIGUSR2);
-    sigaddset(&set, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    int fd = signalfd(-1, &set, SFD_NONBLOCK);
-    SHOW(read(fd, records, sizeof records));
-    SHOW(signalfd(STDOUT_FILENO, &set, 0));
-    SHOW(sigqueue(getpid(), SIGUSR2, (union sigval){.sival_int = 7}));
-    SHOW(read(fd, records, 1));
-    SHOW(read(fd, records, sizeof records));
-    SHOW(records[0].ssi_int + (records[0].ssi_pid == (unsigned)getpid()));
-    pid_t child = fork();
-    if (child == 0)
-        _exit(usleep(10000) + 3);
-    SHOW(events_after(fd, POLLIN));
-    SHOW(read(fd, records, sizeof records));
-    SHOW(records[0].ssi_code * 10 + records[0].ssi_status);
-    SHOW(status_of(child));
-}
-
 static void select_stays_within_its_set(void)
 {
     section("select with a count beyond its set");
@@ -268,5 +242,4 @@ int main(int argc, char **argv)
     epoll_refusals();
     counters();
     timers();
-    signals();
 }
