@@ -110,6 +110,11 @@ answer() {
     contains "$output" "HOME=/root"
 }
 
+@test "/sys lists the one processor" {
+    run -0 shell 'cd /sys/devices/system/cpu; grep . *'
+    equals "$output" $'online:0\npossible:0\npresent:0'
+}
+
 @test "the next open sees what the host has changed" {
     mkdir granted/folder
     echo one >granted/folder/file

@@ -98,9 +98,9 @@ static struct node *new_node(struct identity identity)
     return &node->node;
 }
 
-struct node *proc_root_new(void)
+struct node *proc_root_new(const struct proc_item *root)
 {
-    return new_node((struct identity){&proc_root, NONE, NONE, NONE});
+    return new_node((struct identity){root, NONE, NONE, NONE});
 }
 
 static int lower_of(int best, int id, int lowest)

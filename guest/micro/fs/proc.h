@@ -1,4 +1,4 @@
-/* /proc: a tree described by tables, whose files are printed when they are read. */
+/* /proc and /sys: trees described by tables, whose files are printed when they are read. */
 #pragma once
 
 #include "guest/micro/fs/node.h"
@@ -41,9 +41,10 @@ struct proc_item {
     } numbering;
 };
 
-struct node *proc_root_new(void);
+struct node *proc_root_new(const struct proc_item *root);
 
 extern const struct proc_item proc_root;
+extern const struct proc_item sysfs_root;
 extern const struct proc_item proc_process;
 
 void proc_print_mounts(struct text *text, const struct subject *subject);

@@ -155,27 +155,9 @@ static void print_uuid(struct text *text, const struct subject *subject)
     text_print(text, "\n");
 }
 
-static const struct proc_item random_items[] = {
-    {.name = "uuid", .print = print_uuid},
-    {0},
-};
-
-static const struct proc_item kernel_items[] = {
-    {.name = "ostype", .constant = "Linux"},
-    {.name = "random", .items = random_items},
-    {0},
-};
-
-static const struct proc_item memory_items[] = {
-    {.name = "overcommit_memory", .constant = "1"},
-    {0},
-};
-
-static const struct proc_item settings[] = {
-    {.name = "kernel", .items = kernel_items},
-    {.name = "vm", .items = memory_items},
-    {0},
-};
+/* clang-format off */
+#define FOLDER(title, ...) {.name = (title), .items = (const struct proc_item[]){__VA_ARGS__, {0}}}
+/* clang-format on */
 
 static const struct proc_item root_items[] = {
     {.name = "cpuinfo", .print = proc_print_cpuinfo},
@@ -185,7 +167,10 @@ static const struct proc_item root_items[] = {
     {.name = "mounts", .print = proc_print_mounts},
     {.name = "self", .target = print_self},
     {.name = "stat", .print = print_stat},
-    {.name = "sys", .items = settings},
+    FOLDER("sys",
+           FOLDER("kernel", {.name = "ostype", .constant = "Linux"},
+                  FOLDER("random", {.name = "uuid", .print = print_uuid})),
+           FOLDER("vm", {.name = "overcommit_memory", .constant = "1"})),
     {.name = "thread-self", .target = print_thread_self},
     {.name = "uptime", .print = print_uptime},
     {0},
@@ -193,3 +178,9 @@ static const struct proc_item root_items[] = {
 
 const struct proc_item proc_root = {
     .items = root_items, .numbered = &proc_process, .numbering = BY_PROCESS};
+
+/* Numerical libraries count the processors here, and some do not start without it. */
+const struct proc_item sysfs_root = FOLDER(
+    "sys", FOLDER("devices", FOLDER("system", FOLDER("cpu", {.name = "online", .constant = "0"},
+                                                     {.name = "possible", .constant = "0"},
+                                                     {.name = "present", .constant = "0"}))));

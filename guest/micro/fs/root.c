@@ -56,7 +56,8 @@ int fs_assemble(void)
     root_entry = entry_new(NULL, "", root);
     root_entry->mounted = true;
     cover(root_entry, "dev", &new_folder(PLAIN_FOLDER_MODE, devices_fill)->node)->mounted = true;
-    cover(root_entry, "proc", proc_root_new())->mounted = true;
+    cover(root_entry, "proc", proc_root_new(&proc_root))->mounted = true;
+    cover(root_entry, "sys", proc_root_new(&sysfs_root))->mounted = true;
     provide_folder("tmp", SHARED_FOLDER_MODE);
     provide_folder("root", S_IFDIR | S_IRWXU);
     return 0;

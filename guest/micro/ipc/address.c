@@ -1,5 +1,7 @@
 #include "guest/micro/ipc/address.h"
 
+#include <linux/netlink.h>
+
 #include "guest/micro/memory/user.h"
 
 #define IPV4_AT 12 /* within a mapped address */
@@ -89,7 +91,7 @@ int address_read(struct address *address, int family, user_address from, int len
     if (raw.any.ss_family == AF_UNSPEC)
         family = AF_UNSPEC;
     *address = address_unbound(family);
-    if (family == AF_UNSPEC)
+    if (family == AF_UNSPEC || family == AF_NETLINK)
         return 0;
     return family == AF_UNIX ? parse_path(address, &raw, size)
                              : parse_host(address, family, &raw, size);
@@ -101,6 +103,8 @@ static size_t encode(union raw_address *raw, const struct address *address, int 
     if (address->family == AF_UNSPEC)
         return 0;
     raw->any.ss_family = (sa_family_t)family;
+    if (family == AF_NETLINK) /* each talks only to the kernel, so all can be number 0 */
+        return sizeof(struct sockaddr_nl);
     if (family == AF_UNIX) {
         memcpy(raw->local.sun_path, address->path, address->path_length);
         return PATH_AT + address->path_length + (address->path[0] ? 1 : 0);

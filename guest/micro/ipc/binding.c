@@ -208,7 +208,7 @@ long sys_bind(int fd, user_address address, int length)
     int error = socket_get(fd, &socket);
     if (!error)
         error = address_read(&name, socket->family, address, length);
-    if (error)
+    if (error || socket->family == AF_NETLINK)
         return error;
     if (name.family == AF_UNSPEC)
         return socket->family == AF_UNIX ? -EINVAL : -EAFNOSUPPORT;

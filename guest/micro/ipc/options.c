@@ -24,12 +24,12 @@ static const struct option options[] = {
     [OPTION_REUSE_PORT] = {SOL_SOCKET, SO_REUSEPORT, true, 0},
     [OPTION_SEND_BUFFER] = {SOL_SOCKET, SO_SNDBUF, false, DEFAULT_BUFFER},
     [OPTION_RECEIVE_BUFFER] = {SOL_SOCKET, SO_RCVBUF, false, DEFAULT_BUFFER},
+    [OPTION_URGENT_IN_LINE] = {SOL_SOCKET, SO_OOBINLINE, true, 0},
     [OPTION_IPV6_ONLY] = {SOL_IPV6, IPV6_V6ONLY, true, 0},
     [OPTION_INERT] = {SOL_SOCKET, SO_KEEPALIVE, true, 0},
     {SOL_SOCKET, SO_BROADCAST, true, 0},
     {SOL_SOCKET, SO_DEBUG, true, 0},
     {SOL_SOCKET, SO_DONTROUTE, true, 0},
-    {SOL_SOCKET, SO_OOBINLINE, true, 0},
     {SOL_SOCKET, SO_PRIORITY, false, 0},
     {SOL_SOCKET, SO_MARK, false, 0},
     {SOL_IP, IP_TOS, false, 0},
@@ -112,7 +112,7 @@ static int get_option(struct socket *socket, int level, int name, union value *v
     case SO_DOMAIN:
         return give_number(value, socket->family);
     case SO_PROTOCOL:
-        if (socket->family == AF_UNIX)
+        if (!socket_is_ip(socket))
             return give_number(value, 0);
         return give_number(value, socket_is_tcp(socket) ? IPPROTO_TCP : IPPROTO_UDP);
     case SO_ACCEPTCONN:

@@ -1,15 +1,14 @@
 /* A socket as a file: making, polling, shutting down and closing it. */
 #include "guest/micro/ipc/socket.h"
 
-#include <net/if.h>
+#include <linux/netlink.h>
 #include <sys/ioctl.h>
 
 #include "guest/micro/ipc/calls.h"
+#include "guest/micro/ipc/interfaces.h"
 #include "guest/micro/process/task.h"
 
 #define TYPE_FLAGS (SOCK_CLOEXEC | SOCK_NONBLOCK)
-#define LOOPBACK_NAME "lo"
-#define LOOPBACK_INDEX 1
 
 struct wait_queue socket_vacancies;
 
@@ -163,6 +162,8 @@ static unsigned socket_poll(struct file *file)
         events |= POLLHUP;
     if (socket->received.length || socket->record_count || socket->unaccepted_count)
         events |= POLL_READABLE;
+    if (socket->has_urgent)
+        events |= POLLPRI;
     if (socket->state == SOCKET_LISTENING)
         return events;
     if (socket->state == SOCKET_IDLE && socket->type != SOCK_DGRAM)
@@ -182,19 +183,6 @@ static long count_unread(const struct socket *socket, user_address to)
     return user_write(to, &count, sizeof count);
 }
 
-static long look_up_interface(unsigned request, user_address argument)
-{
-    struct ifreq interface;
-    if (user_read(&interface, argument, sizeof interface))
-        return -EFAULT;
-    if (request == SIOCGIFNAME ? interface.ifr_ifindex != LOOPBACK_INDEX
-                               : strncmp(interface.ifr_name, LOOPBACK_NAME, IFNAMSIZ) != 0)
-        return -ENODEV;
-    memcpy(interface.ifr_name, LOOPBACK_NAME, sizeof LOOPBACK_NAME);
-    interface.ifr_ifindex = LOOPBACK_INDEX;
-    return user_write(argument, &interface, sizeof interface);
-}
-
 static long socket_ioctl(struct file *file, unsigned request, user_address argument)
 {
     switch (request) {
@@ -204,7 +192,7 @@ static long socket_ioctl(struct file *file, unsigned request, user_address argum
         return user_write(argument, &(int){0}, sizeof(int));
     case SIOCGIFNAME:
     case SIOCGIFINDEX:
-        return look_up_interface(request, argument);
+        return interfaces_look_up(request, argument);
     default:
         return -ENOTTY;
     }
@@ -225,7 +213,7 @@ struct socket *socket_new(int family, int type)
     struct socket *socket =
         file_new(sizeof *socket, &socket_operations, O_RDWR | (type & SOCK_NONBLOCK));
     socket->family = family;
-    socket->type = type & ~TYPE_FLAGS;
+    socket->type = family == AF_NETLINK ? SOCK_DGRAM : type & ~TYPE_FLAGS;
     socket->name = address_unbound(family);
     socket->owner_id = current->process->id;
     socket->settings = socket_default_settings(socket);
@@ -254,6 +242,8 @@ static int check_kind(int family, int type, int protocol)
     type &= ~TYPE_FLAGS;
     if (type < 0 || type > SOCK_PACKET)
         return -EINVAL;
+    if (family == AF_NETLINK && (type == SOCK_RAW || type == SOCK_DGRAM))
+        return protocol == NETLINK_ROUTE ? 0 : -EPROTONOSUPPORT;
     if (family != AF_UNIX && family != AF_INET && family != AF_INET6)
         return -EAFNOSUPPORT;
     if (type != SOCK_STREAM && type != SOCK_DGRAM && (type != SOCK_SEQPACKET || family != AF_UNIX))

@@ -1,6 +1,7 @@
 /*
- * Sockets, for the files that implement them: Unix ones, and TCP and UDP on the loopback addresses.
- * There are no packets. A sender puts bytes straight into the queue of the socket that receives.
+ * Sockets, for the files that implement them: Unix ones, TCP and UDP on the loopback addresses, and
+ * netlink to list those. There are no packets. A sender puts bytes straight into the queue of the
+ * socket that receives.
  */
 #pragma once
 
@@ -42,6 +43,7 @@ enum socket_option {
     OPTION_REUSE_PORT,
     OPTION_SEND_BUFFER,
     OPTION_RECEIVE_BUFFER,
+    OPTION_URGENT_IN_LINE,
     OPTION_IPV6_ONLY,
     OPTION_INERT,
     OPTION_COUNT = 35
@@ -84,6 +86,8 @@ struct socket {
     uint64_t consumed; /* bytes that have left `received` */
     struct list records;
     size_t record_count;
+    bool has_urgent; /* TCP's one byte out of band */
+    uint8_t urgent;
 
     bool read_shut;
     bool write_shut;
@@ -101,14 +105,19 @@ struct message {
     bool truncated;
 };
 
+static inline bool socket_is_ip(const struct socket *socket)
+{
+    return socket->family == AF_INET || socket->family == AF_INET6;
+}
+
 static inline bool socket_is_tcp(const struct socket *socket)
 {
-    return socket->family != AF_UNIX && socket->type == SOCK_STREAM;
+    return socket_is_ip(socket) && socket->type == SOCK_STREAM;
 }
 
 static inline bool socket_is_udp(const struct socket *socket)
 {
-    return socket->family != AF_UNIX && socket->type == SOCK_DGRAM;
+    return socket_is_ip(socket) && socket->type == SOCK_DGRAM;
 }
 
 /* socket.c */

@@ -1,4 +1,5 @@
 /* Moving bytes and files from one socket to another. */
+#include "guest/micro/ipc/interfaces.h"
 #include "guest/micro/ipc/socket.h"
 #include "guest/micro/memory/heap.h"
 #include "guest/micro/process/task.h"
@@ -242,14 +243,44 @@ static long send_unix_datagram(struct socket *socket, struct message *message, u
     }
 }
 
+static long ask_kernel(struct socket *socket, struct message *message)
+{
+    struct netlink_answer answer = {0};
+    long length = (long)message->io->left;
+    int error = room_between(socket, socket) ? interfaces_answer(message->io, &answer) : -ENOBUFS;
+    if (error)
+        return error;
+    struct io io = io_of_kernel(answer.bytes, answer.length);
+    return deliver(socket, &socket->name, &(struct message){.io = &io}) < 0 ? -ENOBUFS : length;
+}
+
+/* The last byte is the urgent one. */
+static long send_urgent(struct socket *socket, struct message *message, uint64_t deadline)
+{
+    long ordinary = (long)--message->io->left;
+    long sent = send_stream(socket, message, deadline);
+    struct socket *peer = socket->peer;
+    message->io->left = 1;
+    if (sent != ordinary || !peer || io_get(message->io, &peer->urgent, 1) < 0)
+        return sent;
+    peer->has_urgent = true;
+    wait_queue_wake(peer->file.changes, POLLPRI);
+    return sent + 1;
+}
+
 long socket_send(struct socket *socket, struct message *message)
 {
-    /* There is no urgent data: a stream sends it in line, as with SO_OOBINLINE. */
-    if ((message->flags & MSG_OOB) && socket->type != SOCK_STREAM)
+    bool urgent = message->flags & MSG_OOB;
+    if (urgent && !socket_is_tcp(socket))
         return -EOPNOTSUPP;
+    if (socket->family == AF_NETLINK)
+        return ask_kernel(socket, message);
     if (socket_is_udp(socket))
         return send_udp(socket, message);
     uint64_t deadline = socket_deadline(socket, socket->settings.send_timeout, message->flags);
+    if (urgent && message->io->left && socket->peer &&
+        !socket->peer->settings.options[OPTION_URGENT_IN_LINE])
+        return send_urgent(socket, message, deadline);
     return socket->type == SOCK_STREAM ? send_stream(socket, message, deadline)
                                        : send_unix_datagram(socket, message, deadline);
 }
@@ -345,10 +376,18 @@ static long receive_datagram(struct socket *socket, struct message *message, uin
     return (long)(message->flags & MSG_TRUNC ? length : wanted);
 }
 
+static long receive_urgent(struct socket *socket, struct message *message)
+{
+    if (!socket->has_urgent)
+        return -EINVAL;
+    socket->has_urgent = message->flags & MSG_PEEK;
+    return io_put(message->io, &socket->urgent, 1);
+}
+
 long socket_receive(struct socket *socket, struct message *message)
 {
     if ((message->flags & MSG_OOB) && !socket_is_udp(socket))
-        return socket->type == SOCK_STREAM ? -EINVAL : -EOPNOTSUPP;
+        return socket_is_tcp(socket) ? receive_urgent(socket, message) : -EOPNOTSUPP;
     if ((message->flags & MSG_ERRQUEUE) && socket->family != AF_UNIX)
         return -EAGAIN;
     uint64_t deadline = socket_deadline(socket, socket->settings.receive_timeout, message->flags);

@@ -1,5 +1,6 @@
 /* TCP and UDP. On Linux this runs in a network namespace that has only its loopback interface. */
 #include <arpa/inet.h>
+#include <ifaddrs.h>
 #include <net/if.h>
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
@@ -259,6 +260,43 @@ static void datagrams(void)
     close(fds[0]);
 }
 
+static void urgent_data(void)
+{
+    section("urgent data");
+    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    int client = socket(AF_INET, SOCK_STREAM, 0);
+    SHOW(bind_to(listener, "127.0.0.1", PORT + 100) + listen(listener, 1));
+    SHOW(connect_to(client, "127.0.0.1", PORT + 100));
+    int server = accept(listener, NULL, NULL);
+    SHOW(recv(server, bytes, 9, MSG_OOB));
+    SHOW(send(client, "ab!", 3, MSG_OOB));
+    SHOW(events_after(server, POLLPRI));
+    SHOW(recv(server, bytes, 9, MSG_OOB));
+    SHOW(bytes[0]);
+    SHOW(recv(server, bytes, 9, 0));
+    SHOW(events(server));
+}
+
+static void interfaces(void)
+{
+    section("interfaces");
+    struct ifaddrs *all = NULL;
+    SHOW(getifaddrs(&all));
+    for (const struct ifaddrs *one = all; one; one = one->ifa_next) {
+        /* Linux may have idle tunnels too. */
+        if (!(one->ifa_flags & IFF_UP))
+            continue;
+        section(one->ifa_name);
+        SHOW(one->ifa_flags & (IFF_LOOPBACK | IFF_RUNNING));
+        SHOW(one->ifa_addr->sa_family);
+        if (one->ifa_addr->sa_family == AF_INET) {
+            section(inet_ntoa(((struct sockaddr_in *)one->ifa_addr)->sin_addr));
+            section(inet_ntoa(((struct sockaddr_in *)one->ifa_netmask)->sin_addr));
+        }
+    }
+    freeifaddrs(all);
+}
+
 int main(int argc, char **argv)
 {
     begin(argc, argv);
@@ -268,4 +306,6 @@ int main(int argc, char **argv)
     flow();
     both_versions();
     datagrams();
+    urgent_data();
+    interfaces();
 }
