@@ -78,6 +78,8 @@ static long control_open_file(int fd, int command, long argument)
     case F_OFD_SETLK:
     case F_OFD_SETLKW:
         return locks_control(fd, file, command, (user_address)argument);
+    case F_NOTIFY: /* No folder can be watched, so all that succeeds is to watch nothing. */
+        return (unsigned)argument & ~DN_MULTISHOT ? -EINVAL : 0;
     case F_GETPIPE_SZ:
         return pipe_get_capacity(file);
     case F_SETPIPE_SZ:

@@ -272,16 +272,24 @@ static int stop_appending(struct handle *handle)
     return handle->grant.appends ? open_on_host(handle, handle->file.flags & O_ACCMODE) : 0;
 }
 
+/* Where the bytes of one write are gathered. */
+static uint8_t *staging_buffer(void)
+{
+    static uint8_t *buffer;
+
+    if (!buffer)
+        buffer = heap_new(NINEP_MAX_PAYLOAD);
+    return buffer;
+}
+
 long grant_write(struct handle *handle, struct io *io, uint64_t *position)
 {
-    static uint8_t *staging;
+    uint8_t *staging = staging_buffer();
     size_t chunk = session_of(handle->node)->max_payload;
     uint64_t at = *position;
     size_t total = 0;
     long count = handle->file.flags & O_APPEND ? 0 : stop_appending(handle);
 
-    if (!staging)
-        staging = heap_new(NINEP_MAX_PAYLOAD);
     while (count >= 0 && io->left > 0) {
         long taken = io_get(io, staging, chunk);
         count = taken < 0 ? taken : send(handle, staging, (size_t)taken, &at);
@@ -322,13 +330,19 @@ long grant_get_pages(struct handle *handle, uint64_t index, size_t count, bool f
     return given > 0 ? (long)given : -ENXIO;
 }
 
-static int write_page(struct handle *handle, uint64_t index, physical_address frame)
+/* Writes a run of adjoining shared pages, and moves `*index` past it. */
+static int write_run(struct handle *handle, const struct pages *shared, uint64_t *index)
 {
-    uint64_t start = index * PAGE_BYTES;
-    uint64_t end = min_of(start + PAGE_BYTES, handle->node->size);
+    uint8_t *staging = staging_buffer();
+    uint64_t first = *index;
+    physical_address frame;
 
+    for (; *index - first < LONGEST_RUN && (frame = pages_find(shared, *index)); ++*index)
+        memcpy(staging + (*index - first) * PAGE_BYTES, frame_pointer(frame), PAGE_BYTES);
+    uint64_t start = first * PAGE_BYTES;
+    uint64_t end = min_of(*index * PAGE_BYTES, handle->node->size);
     for (uint64_t at = start; at < end;) {
-        long count = send(handle, (uint8_t *)frame_pointer(frame) + (at - start),
+        long count = send(handle, staging + (at - start),
                           min_of(end - at, session_of(handle->node)->max_payload), &at);
         if (count < 0)
             return (int)count;
@@ -344,9 +358,8 @@ int grant_write_back(struct handle *handle)
     if (shared->count == 0 || !file_is_writable(&handle->file))
         return 0;
     int error = stop_appending(handle);
-    for (uint64_t index = pages_next(shared, 0); index != NO_PAGE && !error;
-         index = pages_next(shared, index + 1))
-        error = write_page(handle, index, pages_find(shared, index));
+    for (uint64_t index = 0; !error && (index = pages_next(shared, index)) != NO_PAGE;)
+        error = write_run(handle, shared, &index);
     if (!error)
         drop_unmapped(shared, SIZE_MAX);
     return error;

@@ -143,6 +143,36 @@ static void mapping(void)
     CHECK((long)mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, open(".", O_RDONLY), 0));
 }
 
+/* Stores to runs of pages, both long and short, in a mapping that starts within the file. */
+static void long_mapping(void)
+{
+    enum {
+        SKIPPED = 3,
+        PAGES = 400
+    };
+    int fd = open("long", O_RDWR | O_CREAT, 0666);
+    int wrong = 0;
+
+    CHECK(ftruncate(fd, (SKIPPED + PAGES) * PAGE - 1));
+    shared = mmap(NULL, PAGES * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, SKIPPED * PAGE);
+    for (size_t page = 0; page < PAGES; page += page < PAGES / 4 ? 1 : PAGES / 4 - 1)
+        memcpy(shared + page * PAGE, &page, sizeof page);
+    CHECK(munmap(shared, PAGES * PAGE));
+    for (size_t page = 0; page < PAGES; page += page < PAGES / 4 ? 1 : PAGES / 4 - 1) {
+        size_t stored;
+        wrong += pread(fd, &stored, sizeof stored, (off_t)((SKIPPED + page) * PAGE)) <= 0 ||
+                 stored != page;
+    }
+    CHECK(wrong);
+    CHECK(status_at("long").st_size);
+
+    shared = mmap(NULL, 2 * PAGE, PROT_READ, MAP_SHARED, fd, SKIPPED * PAGE);
+    CHECK(shared[PAGE]);
+    CHECK(ftruncate(fd, (SKIPPED + 1) * PAGE));
+    CHECK(in_child(touch_second_page));
+    close(fd);
+}
+
 static void attributes(void)
 {
     struct timespec times[] = {{1000, 5}, {2000, 7}};
@@ -210,6 +240,7 @@ int main(int argc, char **argv)
     CHECK(against_model());
     copying();
     mapping();
+    long_mapping();
     attributes();
     CHECK(in_child(write_past_limit));
     descriptors();

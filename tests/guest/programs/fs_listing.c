@@ -77,6 +77,7 @@ int main(int argc, char **argv)
     CHECK(syscall(SYS_getdents64, dirfd(folder), name, 8));
     CHECK(read(dirfd(folder), name, 1));
     CHECK(syscall(SYS_getdents64, STDOUT_FILENO, name, sizeof name));
+    CHECK(fcntl(dirfd(folder), F_NOTIFY, 0));
     CHECK(count_true_names(folder));
     CHECK(returns_to_a_told_position(folder));
     CHECK(remove_while_listing(folder));

@@ -1,5 +1,6 @@
 /* What only the writable layer, /dev and /proc have. This one always works in /tmp. */
 #include <dirent.h>
+#include <stddef.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
@@ -96,6 +97,21 @@ static void devices(void)
     put_file("/dev/stdout", "through /dev/stdout\n");
 }
 
+/* The buffer holds one name, so each call goes on where the last stopped. */
+static int sum_own_descriptors(void)
+{
+    struct dirent entry;
+    int folder = open("/proc/self/fd", O_RDONLY);
+    int sum = 0;
+
+    while (syscall(SYS_getdents64, folder, &entry, offsetof(struct dirent, d_name) + 8) > 0) {
+        int fd = (int)strtol(entry.d_name, NULL, 10);
+        /* Others may be inherited. */
+        sum += fd >= 49 && fd <= 51 ? fd : 0;
+    }
+    return sum + close(folder);
+}
+
 static void own_process(void)
 {
     char text[64];
@@ -114,6 +130,7 @@ static void own_process(void)
     show_bytes("gone", text, readlink("/proc/self/fd/51", text, sizeof text));
     CHECK(access("/proc/self/fd/52", F_OK));
     CHECK(access("/proc/self/fd/51/x", F_OK));
+    CHECK(sum_own_descriptors());
     CHECK(mkdir("/proc/x", 0777));
 }
 
