@@ -22,9 +22,14 @@ fetch_suite() (
         "layer/$STDLIB"/test/{support,libregrtest}
 )
 
+suite_layer() {
+    local folder
+    folder=$(cached cpython-suite fetch_suite) && echo "$folder/layer"
+}
+
 # Signs the suite as an agent in the current folder, which becomes RVM_HOME's parent.
 pack_suite() {
-    LAYER=$(cached cpython-suite fetch_suite)/layer || return
+    LAYER=$(suite_layer) || return
     export LAYER RVM_HOME=$PWD/home
     install_base python && rvm init --keygen >/dev/null &&
         rvm create suite.rvf --base python --root "$LAYER" --workdir /tmp -- python3 -m test >/dev/null

@@ -3,9 +3,11 @@
 # cached NAME COMMAND...: prints a folder that `COMMAND... FOLDER` has filled, now or earlier.
 cached() {
     local digest folder
-    digest=$(cd "$RVM_SOURCE" && cat images/bases/* images/examples/*/fetch cli/base.c rvf/* |
-        sha256sum | cut -c1-16)
+    digest=$(cd "$RVM_SOURCE" && LC_ALL=C && cat images/bases/* images/examples/*/fetch cli/base.c \
+        rvf/* tests/cpython/suite.bash | sha256sum | cut -c1-16)
     folder=$RVM_BUILD/bases/$1
+    # The rig can only read the build folder, so it must not need the lock.
+    [[ -e $folder/$digest ]] && echo "$folder" && return
     mkdir -p "$RVM_BUILD/bases"
     (
         flock 9
@@ -15,7 +17,8 @@ cached() {
 }
 
 needs_debian() {
-    apt-cache show libpython3.11-minimal &>/dev/null || skip "apt has no lists of Debian 12's packages"
+    compgen -G '/var/lib/apt/lists/*_bookworm_main_binary-amd64_Packages*' >/dev/null ||
+        skip "apt has no lists of Debian 12's packages"
 }
 
 build_base_in() {
