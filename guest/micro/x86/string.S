@@ -1,6 +1,7 @@
 /*
  * Copying and filling. The string instructions are fast on long runs without touching a vector
- * register, but slow to start, so short copies go by words.
+ * register, but slow to start, so short copies go by words. Their byte forms are avoided, as an
+ * emulator takes them one byte at a time.
  */
 #define SHORT 64
 
@@ -33,8 +34,10 @@ memcpy:
     cmp $SHORT, %rdx
     jbe 2f
     mov %rdx, %rcx
-    rep movsb
-    ret
+    shr $3, %rcx
+    and $7, %edx
+    rep movsq
+    jmp 2f
 1:  mov (%rsi), %rcx
     mov %rcx, (%rdi)
     add $8, %rsi
@@ -53,9 +56,18 @@ memcpy:
 
 memset:
     mov %rdi, %r8
-    mov %esi, %eax
+    movzbl %sil, %eax
+    movabs $0x0101010101010101, %rcx
+    imul %rcx, %rax
     mov %rdx, %rcx
-    rep stosb
+    shr $3, %rcx
+    rep stosq
+    jmp 2f
+1:  movb %al, (%rdi)
+    inc %rdi
+    dec %edx
+2:  test $7, %dl
+    jnz 1b
     mov %r8, %rax
     ret
 
