@@ -59,6 +59,11 @@ ends() {
     equals "${lines[*]:5}" $'0 4 20 Groups:\t4 20  renamed'
 }
 
+@test "a fork whose page tables would not fit fails, and the run goes on" {
+    ends 0 'exited exited' trouble fork-with-many-tables
+    equals "$output" "fork() = -1, errno 12"
+}
+
 @test "filling the kernel's own memory is out of memory too, not a panic" {
     ends 137 'oom out_of_memory' trouble hoard-kernel-memory
 }

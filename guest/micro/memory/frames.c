@@ -108,11 +108,16 @@ void frames_give_back(physical_address first, size_t count)
     }
 }
 
+bool frames_can_spare(size_t count)
+{
+    if (frames_available() < count && reclaimer)
+        reclaimer(count + RECLAIM_FRAMES);
+    return frames_available() >= count;
+}
+
 static physical_address take_for_agent(bool zeroed)
 {
-    if (available <= RESERVE_FRAMES && reclaimer)
-        reclaimer(RECLAIM_FRAMES);
-    if (available <= RESERVE_FRAMES)
+    if (!frames_can_spare(1))
         return 0;
     size_t frame = lowest_agent_free = next_free(lowest_agent_free);
     if (frame == end_frame)

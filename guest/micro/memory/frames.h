@@ -40,9 +40,11 @@ void frames_give_back(physical_address first, size_t count);
 
 size_t frames_total(void);
 size_t frames_available(void);
+/* Whether this many are free beyond the reserve, after reclaiming if need be. */
+bool frames_can_spare(size_t count);
 
 /*
  * Asked to drop `wanted` frames that can be had again, when RAM runs short. It runs inside
- * frame_new and frame_copy, never inside the heap.
+ * frame_new, frame_copy and frames_can_spare, never inside the heap.
  */
 void frames_set_reclaimer(void (*reclaim)(size_t wanted));

@@ -9,6 +9,7 @@
 #include "guest/micro/memory/space.h"
 #include "guest/micro/process/calls.h"
 #include "guest/micro/process/scheduler.h"
+#include "guest/micro/x86/paging.h"
 
 #define FIRST_ID (KERNEL_ID + 1)
 #define LAST_ID 4194303
@@ -152,7 +153,8 @@ static int check_clone(const struct clone_args *request)
         return -EPERM;
     if (task_count >= MOST_TASKS || current->doomed)
         return -EAGAIN;
-    return frames_available() < FRAMES_FOR_A_TASK ? -ENOMEM : 0;
+    size_t tables = flags & CLONE_VM ? 0 : paging_count_tables(current->process->space->root);
+    return frames_can_spare(FRAMES_FOR_A_TASK + tables) ? 0 : -ENOMEM;
 }
 
 static long clone_task(const struct clone_args *request)

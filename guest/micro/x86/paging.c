@@ -103,6 +103,22 @@ void paging_free_root(physical_address root)
         frames_give_back(root, 1);
 }
 
+static size_t count_tables(page_entry table, unsigned level)
+{
+    size_t count = 1;
+    size_t slots = level == ROOT_LEVEL ? KERNEL_SLOT : level > 0 ? ENTRIES : 0;
+    for (size_t i = 0; i < slots; i++) {
+        page_entry below = *slot_in(table, level, i * span_of(level));
+        count += below ? count_tables(below, level - 1) : 0;
+    }
+    return count;
+}
+
+size_t paging_count_tables(physical_address root)
+{
+    return count_tables(root, ROOT_LEVEL);
+}
+
 page_entry *paging_entry(physical_address root, user_address address, bool create)
 {
     page_entry table = root;

@@ -16,6 +16,8 @@ void paging_map_device(physical_address address);
 physical_address paging_new_root(void);
 /* Every page's entry must be 0 by now. */
 void paging_free_root(physical_address root);
+/* The frames that these tables take. */
+size_t paging_count_tables(physical_address root);
 
 /* The entry for `address`. Without `create`, NULL where it has no table. */
 page_entry *paging_entry(physical_address root, user_address address, bool create);

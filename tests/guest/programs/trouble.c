@@ -5,7 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/mman.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 
 #include "guest/abi/machine_x86.h"
 #include "guest/micro/x86/layout.h"
@@ -120,6 +122,19 @@ static void change_identity(void)
     execlp("sh", "sh", "-c", "id -G; grep Groups /proc/self/status; uname -n", NULL);
 }
 
+/* One page in every 2 MiB needs a table of its own, so the tables come to outweigh what is free. */
+static void fork_with_many_tables(void)
+{
+    const size_t stride = 512 * PAGE;
+    char *sparse = mmap(NULL, 100000 * stride, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct sysinfo memory;
+    for (; sysinfo(&memory) == 0 && memory.freeram > stride; sparse += stride) {
+        mprotect(sparse, PAGE, PROT_WRITE);
+        sparse[0] = 1;
+    }
+    SHOW(fork());
+}
+
 static void hoard_kernel_memory(void)
 {
     char name[32];
@@ -157,6 +172,7 @@ int main(int argc, char **argv)
     } troubles[] = {
         {"hoard", hoard},
         {"hoard-in-a-child", hoard_in_a_child},
+        {"fork-with-many-tables", fork_with_many_tables},
         {"hoard-kernel-memory", hoard_kernel_memory},
         {"kill-a-writer", kill_a_writer},
         {"damaged-programs", run_damaged_programs},
