@@ -2,6 +2,7 @@
 
 #include <asm/processor-flags.h>
 
+#include "guest/abi/machine_x86.h"
 #include "vmm/machine.h"
 #include "vmm/mapping.h"
 
@@ -10,6 +11,7 @@
 #define CPUID_ECX_HYPERVISOR (1U << 31)
 #define CPUID_COUNTERS 0xa
 #define CPUID_TOPOLOGY 0xb
+#define CPUID_XSAVE 0xd
 #define CPUID_TOPOLOGY_V2 0x1f
 #define CPUID_ADDRESS_SIZES 0x80000008
 #define DEFAULT_ADDRESS_BITS 36
@@ -62,6 +64,22 @@ bool cpu_choose_features(int kvm, struct cpu_features *features, struct error *e
     for (size_t i = 0; i < features->count; i++)
         adjust_leaf(&features->leaves[i]);
     return true;
+}
+
+/*
+ * The guest sets XCR0 too, but a KVM that is itself emulated may not see it do so, and would then
+ * enter the guest with the vector registers left out of its XSAVE.
+ */
+bool cpu_set_features(int vcpu, struct cpu_features *features, struct error *error)
+{
+    struct kvm_xcrs registers = {0};
+    for (size_t i = 0; i < features->count; i++) {
+        const struct kvm_cpuid_entry2 *leaf = &features->leaves[i];
+        if (leaf->function == CPUID_XSAVE && leaf->index == 0 && leaf->eax)
+            registers = (struct kvm_xcrs){.nr_xcrs = 1, .xcrs[0].value = leaf->eax & MACHINE_XCR0};
+    }
+    return kvm_call(vcpu, KVM_SET_CPUID2, features, error) &&
+           (!registers.nr_xcrs || kvm_call(vcpu, KVM_SET_XCRS, &registers, error));
 }
 
 uint64_t cpu_address_limit(const struct cpu_features *features)

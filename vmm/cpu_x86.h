@@ -31,6 +31,7 @@ struct cpu_features {
 
 /* What KVM supports, as one processor that cannot host machines of its own. */
 MUST_CHECK bool cpu_choose_features(int kvm, struct cpu_features *features, struct error *error);
+MUST_CHECK bool cpu_set_features(int vcpu, struct cpu_features *features, struct error *error);
 
 /* The first physical address that the processor cannot reach. */
 uint64_t cpu_address_limit(const struct cpu_features *features);

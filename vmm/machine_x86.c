@@ -128,7 +128,7 @@ bool machine_create(struct machine *machine, int kvm, uint64_t memory, int kerne
     };
     return create_vm(machine, kvm, error) && add_ram(machine, memory, error) &&
            create_vcpu(machine, kvm, error) &&
-           kvm_call(machine->vcpu, KVM_SET_CPUID2, &features, error) &&
+           cpu_set_features(machine->vcpu, &features, error) &&
            load_kernel(machine, kernel, error);
 }
 

@@ -21,6 +21,9 @@
 
 #define MACHINE_KERNEL_ADDRESS 0x100000
 
+/* The XSAVE components that are enabled where the processor has them: x87, SSE, AVX, AVX-512. */
+#define MACHINE_XCR0 0xe7
+
 /* No RAM lies between these two. Images follow all RAM, each on a GiB boundary of its own. */
 #define MACHINE_HOLE_START 0xc0000000
 #define MACHINE_HOLE_END 0x100000000

@@ -17,7 +17,6 @@
 #define CR4_FSGSBASE_BIT 16
 #define CR4_OSXSAVE_BIT 18
 #define CPUID_XSAVE_BIT 26
-#define XCR0_WANTED 0xe7      /* x87, SSE, AVX, AVX-512 */
 /*
  * Trap, direction, nested task, alignment check. Interrupts stay on: under PVM a system call never
  * leaves ring 3, which could not turn them on again.
@@ -82,7 +81,7 @@ routine nucleus_start
     mov $0xd, %eax
     xor %ecx, %ecx
     cpuid
-    and $XCR0_WANTED, %eax
+    and $MACHINE_XCR0, %eax
     xor %ecx, %ecx
     xor %edx, %edx
     xsetbv

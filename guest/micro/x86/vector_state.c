@@ -2,7 +2,8 @@
 
 #include <cpuid.h>
 
-#define FEATURES_WANTED 0xe7 /* x87, SSE, AVX, AVX-512 */
+#include "guest/abi/machine_x86.h"
+
 #define FEATURES_AVX 0x04
 #define FEATURES_AVX512 0xe0
 #define LEAF_XSAVE 0xd
@@ -26,7 +27,7 @@ void vector_state_init(void)
     /* Under PVM this reads the host's XCR0, which is the one that the agent's code obeys. */
     uint32_t low, high;
     __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
-    features = low & FEATURES_WANTED;
+    features = low & MACHINE_XCR0;
     if (features & (FEATURES_AVX | FEATURES_AVX512)) {
         unsigned last = 31 - (unsigned)__builtin_clz((uint32_t)features);
         unsigned length, offset, unused_c, unused_d;
