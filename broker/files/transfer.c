@@ -111,11 +111,19 @@ static int put_entry(struct call *call, struct reader *batch, size_t limit)
     return result;
 }
 
+/*
+ * Takes no more from the folder than the reply will hold, so that the next request needs no seek.
+ * Where a position is only a count, as on tmpfs before Linux 6.6, seeking after a removal would
+ * skip names. An entry of ours is at most 7/6 the size of the kernel's record.
+ */
 static int put_entries(struct call *call, size_t limit)
 {
     _Alignas(struct dirent64) uint8_t records[LISTING_BATCH];
     for (;;) {
-        ssize_t length = getdents64(call->fid->handle->fd, records, sizeof records);
+        size_t room = size_min((limit - call->reply->length) * 6 / 7, sizeof records);
+        ssize_t length = getdents64(call->fid->handle->fd, records, room);
+        if (length < 0 && errno == EINVAL)
+            return EMSGSIZE;
         if (length <= 0)
             return length < 0 ? errno : 0;
         struct reader batch = reader_of(span_of(records, (size_t)length));

@@ -75,7 +75,9 @@ static int grant_list(struct listing *listing)
 {
     struct handle *handle = listing->handle;
     struct ninep *session = session_of(handle->node);
-    size_t wanted = min_of(max_of(listing->io.left, MIN_LISTING), MAX_LISTING);
+    /* Only what will fit as dirents, which are larger: not every host folder can go back exactly.
+     */
+    size_t wanted = min_of(max_of(listing->io.left / 8 * 7, MIN_LISTING), MAX_LISTING);
     uint32_t length;
 
     ninep_ask(session, NINEP_TREADDIR, "484", handle->grant.fid, handle->file.position,
