@@ -60,8 +60,9 @@ static void nominate(struct interest *interest)
 
 static void file_changed(struct waiter *waiter, unsigned events)
 {
+    (void)events;
     struct interest *interest = CONTAINER_OF(waiter, struct interest, on_change);
-    if (wanted_by(interest) && events_concern(events, wanted_by(interest)))
+    if (wanted_by(interest))
         nominate(interest);
 }
 
@@ -163,6 +164,7 @@ static void set_event(struct interest *interest, struct epoll_event event)
 {
     interest->event = event;
     interest->event.events |= POLL_ALWAYS;
+    interest->on_change.wanted = wanted_by(interest);
     if (found_by(interest))
         nominate(interest);
 }

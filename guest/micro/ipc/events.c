@@ -2,46 +2,9 @@
 
 #include "guest/micro/process/time.h"
 
-/* Those who wake a queue may name just the first bit of each pair. */
-static unsigned with_synonyms(unsigned events)
-{
-    if (events & POLLIN)
-        events |= POLLRDNORM;
-    if (events & POLLOUT)
-        events |= POLLWRNORM | POLLWRBAND;
-    return events;
-}
-
-bool events_concern(unsigned events, unsigned wanted)
-{
-    return !events || (with_synonyms(events) & (wanted | POLL_ALWAYS));
-}
-
-static void wake_if_concerned(struct waiter *waiter, unsigned events)
-{
-    if (events_concern(events, CONTAINER_OF(waiter, struct event_waiter, waiter)->wanted))
-        task_wake(waiter->task);
-}
-
-void events_join(struct wait_queue *queue, struct event_waiter *waiter, unsigned wanted)
-{
-    *waiter = (struct event_waiter){.waiter = waiter_for_current(), .wanted = wanted};
-    waiter->waiter.notify = wake_if_concerned;
-    wait_queue_join(queue, &waiter->waiter);
-}
-
-int events_wait(struct wait_queue *queue, unsigned wanted, uint64_t deadline)
-{
-    struct event_waiter waiter;
-    events_join(queue, &waiter, wanted);
-    int result = task_sleep(deadline);
-    wait_queue_leave(queue, &waiter.waiter);
-    return result;
-}
-
 int events_block(struct file *file, unsigned wanted)
 {
-    return file->flags & O_NONBLOCK ? -EAGAIN : events_wait(file->changes, wanted, FOREVER);
+    return file->flags & O_NONBLOCK ? -EAGAIN : wait_for(file->changes, wanted, FOREVER);
 }
 
 unsigned events_of(struct file *file)

@@ -1,4 +1,4 @@
-/* Waiting for some poll events and not for others, since a needless task switch is dear. */
+/* What the kinds of stream share: poll events, deadlines and pairs of descriptors. */
 #pragma once
 
 #include <sys/time.h>
@@ -7,22 +7,7 @@
 
 #define POLL_READABLE ((unsigned)(POLLIN | POLLRDNORM))
 #define POLL_WRITABLE ((unsigned)(POLLOUT | POLLWRNORM))
-/* Reported whether or not they were asked for. */
-#define POLL_ALWAYS ((unsigned)(POLLERR | POLLHUP))
 
-struct event_waiter {
-    struct waiter waiter;
-    unsigned wanted;
-};
-
-/* Whether a wake for `events` matters to someone who waits for `wanted`. */
-bool events_concern(unsigned events, unsigned wanted);
-
-/* Until it leaves `queue`, the waiter wakes the current task for what concerns `wanted`. */
-void events_join(struct wait_queue *queue, struct event_waiter *waiter, unsigned wanted);
-
-/* As wait_on, for what concerns `wanted`. */
-int events_wait(struct wait_queue *queue, unsigned wanted, uint64_t deadline);
 /* One wait of a read or a write: -EAGAIN at once if the file does not block. */
 int events_block(struct file *file, unsigned wanted);
 

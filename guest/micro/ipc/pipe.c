@@ -189,7 +189,7 @@ static int await_other_side(struct pipe *pipe, const struct side *other)
     unsigned seen = other->ever_opened;
     int error = 0;
     while (!error && !other->open && other->ever_opened == seen)
-        error = events_wait(&pipe->changes, POLLPRI, FOREVER);
+        error = wait_for(&pipe->changes, POLLPRI, FOREVER);
     return error;
 }
 

@@ -11,7 +11,7 @@ struct watch {
     unsigned wanted; /* exactly: the caller adds what it is always told */
     unsigned found;
     struct file *file; /* held only during a sleep */
-    struct event_waiter waiter;
+    struct waiter waiter;
 };
 
 static long scan(struct watch *watches, size_t count)
@@ -32,13 +32,14 @@ static void sleep_on_all(struct watch *watches, size_t count, uint64_t deadline)
 {
     for (struct watch *watch = watches; watch < watches + count; watch++) {
         watch->file = watch->fd < 0 ? NULL : fd_get(watch->fd);
+        watch->waiter = waiter_for_current(watch->wanted);
         if (watch->file)
-            events_join(watch->file->changes, &watch->waiter, watch->wanted);
+            wait_queue_join(watch->file->changes, &watch->waiter);
     }
     task_sleep(deadline);
     for (struct watch *watch = watches; watch < watches + count; watch++) {
         if (watch->file)
-            wait_queue_leave(watch->file->changes, &watch->waiter.waiter);
+            wait_queue_leave(watch->file->changes, &watch->waiter);
         file_release(&watch->file);
     }
 }

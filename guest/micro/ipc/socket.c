@@ -34,11 +34,11 @@ uint64_t socket_deadline(const struct socket *socket, uint64_t timeout, int flag
 int socket_wait(struct wait_queue *queue, unsigned wanted, uint64_t deadline)
 {
     if (deadline == FOREVER)
-        return events_wait(queue, wanted, deadline);
+        return wait_for(queue, wanted, deadline);
     if (deadline_has_passed(deadline))
         return -EAGAIN;
     /* A call with a timeout is never restarted (signal(7)). */
-    return events_wait(queue, wanted, deadline) == -ERESTART_CALL ? -EINTR : 0;
+    return wait_for(queue, wanted, deadline) == -ERESTART_CALL ? -EINTR : 0;
 }
 
 void socket_set_peer(struct socket *socket, struct socket *peer)

@@ -144,7 +144,7 @@ int socket_take_error(struct socket *socket);
 
 /* When a call with these MSG_* flags stops waiting: 0 if it may not wait at all. */
 uint64_t socket_deadline(const struct socket *socket, uint64_t timeout, int flags);
-/* events_wait, with the errors that socket calls give. */
+/* wait_for, with the errors that socket calls give. */
 int socket_wait(struct wait_queue *queue, unsigned wanted, uint64_t deadline);
 
 /* binding.c */

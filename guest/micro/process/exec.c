@@ -216,7 +216,7 @@ static bool outlive_other_tasks(struct process *process)
         task->doomed = task != current;
         task_wake(task);
     }
-    struct waiter waiter = waiter_for_current();
+    struct waiter waiter = waiter_for_current(0);
     wait_queue_join(&process->changes, &waiter);
     while (process->tasks.first != process->tasks.last)
         task_block();

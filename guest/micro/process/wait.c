@@ -13,9 +13,9 @@ static void wake_waiting_task(struct waiter *waiter, unsigned events)
     task_wake(waiter->task);
 }
 
-struct waiter waiter_for_current(void)
+struct waiter waiter_for_current(unsigned wanted)
 {
-    return (struct waiter){.notify = wake_waiting_task, .task = current};
+    return (struct waiter){.notify = wake_waiting_task, .task = current, .wanted = wanted};
 }
 
 void wait_queue_join(struct wait_queue *queue, struct waiter *waiter)
@@ -30,8 +30,13 @@ void wait_queue_leave(struct wait_queue *queue, struct waiter *waiter)
 
 void wait_queue_wake(struct wait_queue *queue, unsigned events)
 {
-    list_for_each (waiter, &queue->waiters, struct waiter, link)
-        waiter->notify(waiter, events);
+    /* Callers may name just the first bit of each group. */
+    events |=
+        (events & POLLIN ? POLLRDNORM : 0U) | (events & POLLOUT ? POLLWRNORM | POLLWRBAND : 0U);
+    list_for_each (waiter, &queue->waiters, struct waiter, link) {
+        if (!events || !waiter->wanted || (events & (waiter->wanted | POLL_ALWAYS)))
+            waiter->notify(waiter, events);
+    }
 }
 
 static void end_sleep(struct timer *timer)
@@ -61,11 +66,16 @@ uint64_t call_deadline(uint64_t span)
     return current->call_deadline;
 }
 
-int wait_on(struct wait_queue *queue, uint64_t deadline)
+int wait_for(struct wait_queue *queue, unsigned wanted, uint64_t deadline)
 {
-    struct waiter waiter = waiter_for_current();
+    struct waiter waiter = waiter_for_current(wanted);
     wait_queue_join(queue, &waiter);
     int result = task_sleep(deadline);
     wait_queue_leave(queue, &waiter);
     return result;
+}
+
+int wait_on(struct wait_queue *queue, uint64_t deadline)
+{
+    return wait_for(queue, 0, deadline);
 }

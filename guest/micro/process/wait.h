@@ -1,9 +1,13 @@
 /* Waiting. Times are nanoseconds on time_monotonic. */
 #pragma once
 
+#include <poll.h>
+
 #include "guest/micro/lib/list.h"
 
 #define FOREVER UINT64_MAX
+/* Reported whether or not they were asked for. */
+#define POLL_ALWAYS ((unsigned)(POLLERR | POLLHUP))
 
 /*
  * Results of a system call that a signal cut short; the agent never sees them. The first starts the
@@ -24,14 +28,16 @@ struct waiter {
     /* Must not sleep. It may leave the queue, but take no other waiter off it. */
     void (*notify)(struct waiter *waiter, unsigned events);
     struct task *task;
+    /* The POLL* bits that concern it, since a needless task switch is dear. 0 for all. */
+    unsigned wanted;
 };
 
 /* A waiter that wakes the current task. */
-struct waiter waiter_for_current(void);
+struct waiter waiter_for_current(unsigned wanted);
 void wait_queue_join(struct wait_queue *queue, struct waiter *waiter);
 void wait_queue_leave(struct wait_queue *queue, struct waiter *waiter);
 
-/* Notifies every waiter. `events` are the POLL* bits that may have come true, or 0. */
+/* Notifies those whom `events` concern: the POLL* bits that may have come true, or 0 for any. */
 void wait_queue_wake(struct wait_queue *queue, unsigned events);
 
 /*
@@ -46,4 +52,6 @@ void task_wake(struct task *task);
 uint64_t call_deadline(uint64_t span);
 
 /* task_sleep, on one queue. The caller keeps the queue alive. */
+int wait_for(struct wait_queue *queue, unsigned wanted, uint64_t deadline);
+/* The same, for every wake. */
 int wait_on(struct wait_queue *queue, uint64_t deadline);
