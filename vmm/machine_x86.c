@@ -127,8 +127,7 @@ bool machine_create(struct machine *machine, int kvm, uint64_t memory, int kerne
         .address_limit = size_min(MACHINE_ADDRESS_LIMIT, cpu_address_limit(&features)),
     };
     return create_vm(machine, kvm, error) && add_ram(machine, memory, error) &&
-           create_vcpu(machine, kvm, error) &&
-           cpu_set_features(machine->vcpu, &features, error) &&
+           create_vcpu(machine, kvm, error) && cpu_set_features(machine->vcpu, &features, error) &&
            load_kernel(machine, kernel, error);
 }
 
