@@ -6,13 +6,14 @@ cached() {
     digest=$(cd "$RVM_SOURCE" && LC_ALL=C && cat images/bases/* images/examples/*/fetch cli/base.c \
         rvf/* tests/cpython/suite.bash | sha256sum | cut -c1-16)
     folder=$RVM_BUILD/bases/$1
-    # The rig can only read the build folder, so it must not need the lock.
+    # The rig runs as another user, who can only read the build folder: so no lock for this.
     [[ -e $folder/$digest ]] && echo "$folder" && return
     mkdir -p "$RVM_BUILD/bases"
     (
         flock 9
         [[ -e $folder/$digest ]] && exit
-        rm -rf "$folder" && mkdir "$folder" && "${@:2}" "$folder" >&2 && touch "$folder/$digest"
+        rm -rf "$folder" && mkdir "$folder" && "${@:2}" "$folder" >&2 &&
+            chmod -R a+rX "$folder" && touch "$folder/$digest"
     ) 9>"$folder.lock" && echo "$folder"
 }
 
