@@ -46,7 +46,7 @@ static int ask(struct connection *connection, enum channel_kind kind, const void
     struct channel_reply reply;
     int result = channel_send(connection, request, sizeof *request + length)
                      ?: channel_receive(connection, &reply, sizeof reply);
-    if (result < 0)
+    if (result != 0)
         return result;
     AUTO_FREE void *unused = heap_new(reply.length);
     return -(int)reply.status ?: channel_receive(connection, unused, reply.length);

@@ -32,7 +32,7 @@ typedef uint64_t user_address;
 /* An address in RAM or in image memory. */
 typedef uint64_t physical_address;
 
-_Noreturn void panic(const char *format, ...) PRINTF_LIKE(1, 2);
+_Noreturn void panic(const char *pattern, ...) PRINTF_LIKE(1, 2);
 #define INVARIANT(condition) ((condition) ? (void)0 : panic("%s: %s", __func__, #condition))
 
 /*

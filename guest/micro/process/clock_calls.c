@@ -48,7 +48,7 @@ long sys_clock_nanosleep(int clock, int flags, user_address request, user_addres
 {
     uint64_t now, time;
     int result = time_read(clock, &now) ?: time_read_timespec(request, &time);
-    if (result < 0)
+    if (result != 0)
         return result;
     uint64_t deadline = flags & TIMER_ABSTIME ? time_deadline(clock, time) : call_deadline(time);
     while (result == 0)

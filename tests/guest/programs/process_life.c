@@ -68,9 +68,10 @@ static void programs(void)
 static pid_t start_sleeper(void)
 {
     pid_t child = fork();
-    while (child == 0)
+    if (child != 0)
+        return child;
+    for (;;)
         pause();
-    return child;
 }
 
 static void stopping(void)
