@@ -16,7 +16,7 @@ contender() {
 
 GVISOR=(runsc --root "$TMPFS/runsc" --network=none --ignore-cgroups)
 ((EUID == 0)) || GVISOR+=(--rootless)
-GVISOR+=("do")
+GVISOR+=("do" --cwd /)
 
 # race NAME: times the contenders named since the last race, and prints their table.
 race() {

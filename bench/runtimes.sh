@@ -10,7 +10,7 @@ cold_start() {
     on_base "$1" "$3"
     contender bubblewrap "${NATIVE[@]}" "${@:4}"
     contender rvm "${GUEST[@]}" --evidence "$TMPFS/evidence" -- "${@:4}"
-    contender gVisor "${GVISOR[@]}" --root "$TREE" --cwd / "${@:3}"
+    contender gVisor "${GVISOR[@]}" --root "$TREE" "${@:3}"
     race "$1"
     judge "$1" gVisor "$2"
 }
