@@ -4,11 +4,11 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "support/clock.h"
+#include "support/thread.h"
 
 /* Half of the promised 50 ms. A run that is shorter than this syncs only once, at its end. */
 #define GROUP_DELAY (25 * MILLISECOND)
@@ -103,15 +103,9 @@ static void *sync_when_due(void *argument)
     return NULL;
 }
 
-/* The thread blocks every signal, so that each still reaches the event loop. */
 static bool start_thread(struct syncer *syncer)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    syncer->has_thread = pthread_create(&syncer->thread, NULL, sync_when_due, syncer) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    syncer->has_thread = thread_start(&syncer->thread, sync_when_due, syncer);
     return syncer->has_thread;
 }
 

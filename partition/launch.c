@@ -61,10 +61,9 @@ static bool attach_policies(struct partition *partition, struct error *error)
 static bool measure(struct partition *partition, struct measurements *measurements,
                     struct error *error)
 {
+    measurements->of[MEASURE_SUPERVISOR] = partition->machine.supervisor_digest;
     measurements->of[MEASURE_VMM] = partition->machine.vmm_digest;
     measurements->of[MEASURE_KERNEL] = partition->machine.kernel.identity;
-    if (!measure_file("/proc/self/exe", &measurements->of[MEASURE_SUPERVISOR], error))
-        return false;
     AUTO_JSON cJSON *description =
         description_measure(&partition->plan, partition->options, measurements);
     AUTO_BUFFER struct buffer text = {0};

@@ -5,8 +5,15 @@
 
 #include "support/home.h"
 
+static void await_measurer(struct machine *machine)
+{
+    if (TAKE(machine->measuring))
+        INVARIANT(pthread_join(machine->measurer, NULL) == 0);
+}
+
 void machine_release(struct machine *machine)
 {
+    await_measurer(machine);
     vmm_release(&machine->vmm);
     image_release(&machine->kernel);
 }
@@ -46,18 +53,34 @@ static bool spawn(struct machine *machine, const struct run_options *options, st
         .memory = options->memory,
         .waived = options->waived,
     };
-    /* Linux lets nobody write to a file while it is being executed, so this hashes what runs. */
-    return vmm_spawn(&machine->vmm, &setup, error) &&
-           measure_fd(binary, MACHINE_VMM_FILE, &machine->vmm_digest, error);
+    if (!vmm_spawn(&machine->vmm, &setup, error))
+        return false;
+    machine->vmm_binary = fd_take(&binary);
+    return true;
+}
+
+/* Linux lets nobody write to a file while it is being executed, so this hashes what runs. */
+static void *measure_programs(void *argument)
+{
+    struct machine *machine = argument;
+    AUTO_FD int vmm = fd_take(&machine->vmm_binary);
+    machine->ordered = measure_fd(vmm, MACHINE_VMM_FILE, &machine->vmm_digest, &machine->fault) &&
+                       measure_file("/proc/self/exe", &machine->supervisor_digest, &machine->fault);
+    return NULL;
 }
 
 void machine_order(struct machine *machine, const struct run_options *options)
 {
-    machine->ordered = spawn(machine, options, &machine->fault);
+    if (!spawn(machine, options, &machine->fault))
+        return;
+    machine->measuring = thread_start(&machine->measurer, measure_programs, machine);
+    if (!machine->measuring)
+        measure_programs(machine);
 }
 
 bool machine_await(struct machine *machine, struct error *error)
 {
+    await_measurer(machine);
     if (!machine->ordered) {
         *error = machine->fault;
         return false;

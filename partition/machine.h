@@ -2,6 +2,7 @@
 #pragma once
 
 #include "partition/plan.h"
+#include "support/thread.h"
 #include "vmm/vmm.h"
 
 #define MACHINE_KERNEL_FILE "rvm-micro"
@@ -17,11 +18,15 @@ enum machine_image {
 struct machine {
     struct vmm vmm;
     struct image kernel;
-    struct digest vmm_digest; /* of the descriptor that was executed */
+    pthread_t measurer;
+    bool measuring; /* while it is, the next five members are the measurer's */
+    int vmm_binary; /* the descriptor that was executed */
     bool ordered;
     struct error fault; /* why not */
 
     /* After machine_await. */
+    struct digest supervisor_digest;
+    struct digest vmm_digest;
     enum vmm_kvm kvm;
     unsigned jail;
 };
@@ -34,8 +39,9 @@ MUST_CHECK bool machine_check(const char *guest, const struct run_options *optio
                               struct error *error);
 
 /*
- * Sets the VMM to work, and does not wait for it. No guest instruction runs yet. A failure is kept
- * for machine_await, so that a container gets the same verdict on a host without KVM.
+ * Sets the VMM to work and starts measuring both programs, and waits for neither. No guest
+ * instruction runs yet. A failure is kept for machine_await, so that a container gets the same
+ * verdict on a host without KVM.
  */
 void machine_order(struct machine *machine, const struct run_options *options);
 

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -16,6 +15,7 @@
 #include <unistd.h>
 
 #include "rvf/page.h"
+#include "support/thread.h"
 
 #ifndef MADV_COLLAPSE
 #define MADV_COLLAPSE 25 /* Linux 6.1 */
@@ -163,8 +163,8 @@ static bool fill(struct image *image, int source, const char *path, struct error
     image->body_length = guess_body_length(source, image->bytes.length);
 
     pthread_t copier;
-    bool overlapped = image->bytes.length >= WORTH_THREAD &&
-                      pthread_create(&copier, NULL, copy_pieces, &copy) == 0;
+    bool overlapped =
+        image->bytes.length >= WORTH_THREAD && thread_start(&copier, copy_pieces, &copy);
     if (!overlapped)
         copy_pieces(&copy);
     hash_pieces(&copy);

@@ -22,6 +22,9 @@ enum vmm_kvm machine_kvm_kind(void);
 MUST_CHECK bool machine_create(struct machine *machine, int kvm, uint64_t memory, int kernel,
                                struct error *error);
 
+/* Has the host supply the first RAM now, while nothing waits for it. */
+void machine_warm(const struct machine *machine);
+
 /* Adds the images and writes the device tree. The vCPU may run after this. */
 MUST_CHECK bool machine_finish(struct machine *machine, const int *images, size_t count,
                                struct error *error);

@@ -131,6 +131,13 @@ bool machine_create(struct machine *machine, int kvm, uint64_t memory, int kerne
            load_kernel(machine, kernel, error);
 }
 
+void machine_warm(const struct machine *machine)
+{
+    volatile uint8_t *ram = guest_memory_at(&machine->memory, 0, MACHINE_WARM_RAM, GUEST_WRITE);
+    for (size_t offset = 0; offset < MACHINE_WARM_RAM; offset += HUGE_PAGE)
+        __atomic_fetch_or(&ram[offset], 0, __ATOMIC_RELAXED); /* a write that changes nothing */
+}
+
 bool machine_finish(struct machine *machine, const int *images, size_t count, struct error *error)
 {
     for (size_t i = 0; i < count; i++) {

@@ -54,6 +54,7 @@ static bool prepare(struct monitor *monitor, struct error *error)
     if (!jail_seal(&jail, error))
         return false;
     notice_send(CONTROL, (struct notice){VMM_READY, kvm, jail.in_force}, span_of("", 0));
+    machine_warm(&monitor->machine);
     return monitor_await_start(monitor, error);
 }
 

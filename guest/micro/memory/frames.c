@@ -6,7 +6,7 @@
 #include "guest/micro/memory/frames.h"
 
 #define WORD_BITS 64
-#define KERNEL_ZONE (4 * MIB)
+#define KERNEL_ZONE (2 * MIB)
 #define HUGE_PAGE (2 * MIB)
 /* What the agent's data may never take, so that the kernel can go on and report the shortage. */
 #define RESERVE_FRAMES 256
