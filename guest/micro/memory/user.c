@@ -37,8 +37,10 @@ static long transfer(struct space *space, struct io *io, uint8_t *bytes, size_t 
     size_t done = 0;
     length = min_of(length, io->left);
     while (done < length) {
-        while (io->piece.length == 0)
+        while (io->piece.length == 0) {
+            INVARIANT(io->more);
             io->piece = *io->more++;
+        }
         size_t step = min_of(length - done, io->piece.length);
         uint8_t *other = (uint8_t *)io->piece.address;
         if (!io->in_kernel) {
