@@ -14,6 +14,7 @@ struct broker *broker_open(const struct broker_options *options, struct error *e
     broker->loop = options->loop;
     broker->gate = options->gate;
     broker->witness = options->witness;
+    broker->services = options->services;
     broker->events = options->events;
     broker->owner = options->owner;
     input_open(&broker->input, options->stdin_fd);
@@ -24,7 +25,7 @@ struct broker *broker_open(const struct broker_options *options, struct error *e
         if (!broker->files)
             return NULL;
     }
-    return TAKE(broker);
+    return services_start(broker, error) ? TAKE(broker) : NULL;
 }
 
 bool broker_adopt(struct broker *broker, int socket, struct error *error)
@@ -81,6 +82,7 @@ static void close_connections(struct broker *broker)
     stop_listening(broker);
     while (broker->connections)
         connection_close(broker->connections);
+    services_stop(broker);
 }
 
 static struct stream_summary summarise(const struct stream *stream)

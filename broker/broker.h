@@ -17,6 +17,7 @@
 #define BROKER_MAX_CONNECTIONS 256
 
 struct gate;
+struct services;
 
 struct granted_folder {
     int fd;                 /* O_PATH is enough */
@@ -51,7 +52,7 @@ enum broker_end_cause {
     BROKER_END_EXIT,      /* the guest sent `exit`, and all of its earlier output is written */
     BROKER_END_HANGUP,    /* the session closed without an exit */
     BROKER_END_VIOLATION, /* the guest broke the protocol */
-    BROKER_END_REFUSALS,  /* the `refusals` quota is spent */
+    BROKER_END_QUOTA,     /* a quota that ends the run is overdrawn: see the gate's `exhausted` */
     BROKER_END_FAILURE,   /* the host failed: the log or the output cannot be written, say */
 };
 
@@ -70,7 +71,8 @@ struct broker_events {
     void (*ended)(void *owner, const struct broker_end *end);
     /* An adopted socket was closed, by either side, before the end. */
     void (*connection_closed)(void *owner);
-    void (*refused)(void *owner, const struct decision_receipt *receipt);
+    /* Each decision, once its receipt is written. Only a refusal has a `check`. */
+    void (*decided)(void *owner, const struct decision_receipt *receipt, uint64_t seq);
     /* Once for each number. */
     void (*missing_call)(void *owner, uint32_t number);
     /* For the first few only. */
@@ -81,7 +83,8 @@ struct broker_events {
 struct broker_options {
     struct loop *loop;
     struct gate *gate;
-    struct witness *witness; /* its folder is a root of trust without being listed */
+    struct witness *witness;   /* its folder is a root of trust without being listed */
+    struct services *services; /* planned */
     const struct granted_folder *folders;
     size_t folder_count;
     const struct trust_root *roots; /* not looked at unless a folder is granted */

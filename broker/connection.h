@@ -7,20 +7,22 @@
 #include "support/buffer.h"
 #include "support/loop.h"
 
-/* No service accepts a longer message. */
+/* The longest frame or 9P message. */
 #define CONNECTION_MAX_MESSAGE (132 * KIB)
 
 struct broker;
 struct capability;
 struct connection;
 
-/* What a connection is used for. `drained` and `close` may be NULL. */
+/* What a connection is used for. All but `serve` may be NULL. */
 struct service {
     size_t input_limit; /* how much is read ahead; at least the longest message */
     /* Serves the first message, and returns its size: 0 while it is not whole, or not finished. */
     size_t (*serve)(struct connection *connection, struct span input);
     /* All output has been sent, and more may be added. */
     void (*drained)(struct connection *connection);
+    /* An operation that was held may be put again: see JUDGE_HELD. */
+    void (*resume)(struct connection *connection);
     void (*close)(struct connection *connection);
 };
 
@@ -30,6 +32,8 @@ struct connection {
     struct watch watch;
     const struct service *service;
     void *state; /* the service's */
+    /* For another partition's guest: the one capability that it was handed. Else NULL. */
+    const struct capability *delegated;
     struct buffer input;
     struct buffer output; /* what is put here is sent; see connection_output */
     bool input_ended;

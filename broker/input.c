@@ -60,9 +60,9 @@ void input_open(struct input *input, int fd)
     stream_open(&input->stream, fd, input_ready);
 }
 
-int input_accept(struct connection *connection, const struct capability *capability)
+int input_accept(struct connection *connection, struct span body)
 {
-    (void)capability;
+    (void)body;
     connection->service = &input_service;
     connection->one_way = true;
     connection->broker->input.connection = connection;

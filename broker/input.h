@@ -11,4 +11,4 @@ struct input {
 
 void input_open(struct input *input, int fd);
 
-int input_accept(struct connection *connection, const struct capability *capability);
+int input_accept(struct connection *connection, struct span body);

@@ -16,7 +16,7 @@ static void add_other_name(cJSON *details, const char *member, struct span name,
 static cJSON *describe(const struct operation *operation, const struct decision *decision,
                        struct span resource)
 {
-    cJSON *details = json_new_object();
+    cJSON *details = json_copy_object(operation->details);
     json_add_string(details, "operation", operation->name);
     if (decision->rule)
         json_add_string(details, "rule", decision->rule);
@@ -30,18 +30,43 @@ static cJSON *describe(const struct operation *operation, const struct decision 
     return details;
 }
 
-static void report_refusal(struct broker *broker, const struct decision_receipt *receipt)
+static void stop_if_exhausted(struct broker *broker)
 {
-    broker->refusals++;
-    if (broker->events.refused)
-        broker->events.refused(broker->owner, receipt);
-    if (broker->gate->exhausted) {
-        struct broker_end end = {.cause = BROKER_END_REFUSALS};
-        error_set(&end.error, ERROR_POLICY,
-                  "the agent was refused more often than its quota allows; grant what it needs, "
-                  "or raise --quota refusals=N");
-        broker_stop(broker, &end);
-    }
+    if (!broker->gate->exhausted)
+        return;
+    struct broker_end end = {.cause = BROKER_END_QUOTA};
+    error_set(&end.error, ERROR_POLICY, "the agent's partition was ended: %s",
+              reason_meaning(broker->gate->exhausted));
+    broker_stop(broker, &end);
+}
+
+void judge_charge(struct broker *broker, enum quota quota, uint64_t amount)
+{
+    gate_charge(broker->gate, quota, amount, clock_monotonic());
+    stop_if_exhausted(broker);
+}
+
+void judge_put_refusal(const struct broker *broker, struct buffer *out)
+{
+    enum reason reason = broker->last_refusal;
+    if (reason != REASON_ALLOWED)
+        buffer_put_format(out, "refused by the %s check (%s): %s", check_name(reason_check(reason)),
+                          reason_name(reason), reason_meaning(reason));
+}
+
+void judge_add_refusal(const struct broker *broker, cJSON *object)
+{
+    enum reason reason = broker->last_refusal;
+    json_add_string(object, "decision", verdict_name(reason_verdict(reason)));
+    json_add_string(object, "check", check_name(reason_check(reason)));
+    json_add_string(object, "reason", reason_name(reason));
+}
+
+const struct capability *judge_choose(const struct connection *asker, const struct request *request)
+{
+    if (asker->delegated)
+        return asker->delegated;
+    return gate_choose(asker->broker->gate, request, clock_monotonic());
 }
 
 struct decision judge_ask(const struct broker *broker, const struct operation *operation)
@@ -56,24 +81,33 @@ int judge_settle(struct broker *broker, const struct operation *operation,
     bool is_about_all = allowed || decision->check == CHECK_QUOTA;
     const struct request *request =
         &operation->requests[is_about_all ? operation->count - 1 : decision->request];
-    AUTO_JSON cJSON *details = describe(operation, decision, request->file.path);
+    AUTO_JSON cJSON *details = describe(operation, decision, request_name(request));
     struct decision_receipt receipt = {
         .tool_name = action_name(request->action),
-        .resource = request->file.path,
+        .resource = request_name(request),
         .decision = verdict_name(decision->verdict),
         .check = check_name(decision->check),
         .reason = reason_name(decision->reason),
         .details = details,
     };
     struct error error;
-    if (!witness_decision(broker->witness, &receipt, seq, &error)) {
+    uint64_t number;
+    bool must_sync = allowed && action_traits(request->action)->irrevocable;
+    if (!witness_decision(broker->witness, &receipt, &number, &error) ||
+        (must_sync && !witness_sync(broker->witness, &error))) {
         broker_fail(broker, &error);
         return EIO;
     }
     gate_commit(broker->gate, decision, clock_monotonic());
+    if (seq)
+        *seq = number;
+    broker->last_refusal = decision->reason;
+    if (broker->events.decided)
+        broker->events.decided(broker->owner, &receipt, number);
     if (allowed)
         return 0;
-    report_refusal(broker, &receipt);
+    broker->refusals++;
+    stop_if_exhausted(broker);
     return decision->check == CHECK_QUOTA ? EDQUOT : EACCES;
 }
 

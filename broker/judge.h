@@ -1,12 +1,18 @@
 /*
  * The one way from a service to the gate and the witness log. Each call that returns a status
- * gives 0 once the receipt is written and the quota is consumed, so that the caller may act, or
- * else the errno for the guest.
+ * gives 0 once the receipt is written (and synced, if the action is irrevocable) and the quota is
+ * consumed, so that the caller may act, or else the errno for the guest, or JUDGE_HELD.
  */
 #pragma once
 
 #include "broker/state.h"
 #include "policy/gate.h"
+
+/*
+ * The operation waits for an approval, and its asker is paused. When the wait is over the asker's
+ * `resume` is called and its input is served again: then put the same operation again.
+ */
+#define JUDGE_HELD (-1)
 
 /* One thing that a guest does, and all that it needs. */
 struct operation {
@@ -17,7 +23,20 @@ struct operation {
     /* Each is left out if it is empty, or is the receipt's resource. */
     struct span source;
     struct span target;
+
+    /* Each may be NULL. */
+    const cJSON *details; /* further members for the receipt: no secret, body or argument */
+    /*
+     * What else makes this request exactly this one, such as a command's arguments or a body's
+     * digest. An approver sees it, and an approval is bound to it. It enters no receipt.
+     */
+    const cJSON *particulars;
+    struct connection *asker; /* without one, the operation is never held */
 };
+
+/* The capability that this connection presents for `request`; it may be NULL, or not cover it. */
+const struct capability *judge_choose(const struct connection *asker,
+                                      const struct request *request);
 
 /* `seq` receives the receipt's number. */
 MUST_CHECK int judge(struct broker *broker, const struct operation *operation, uint64_t *seq);
@@ -30,6 +49,16 @@ MUST_CHECK int judge_settle(struct broker *broker, const struct operation *opera
 /* For a request that no gate allows, as one with no live capability: records which check it fails.
  */
 int judge_refuse(struct broker *broker, const char *name, const struct request *request);
+
+/*
+ * What the agent is told of the latest refusal: a line of text, or the members `decision`, `check`,
+ * `reason` and, if an approval would let it through, `approval_code`.
+ */
+void judge_put_refusal(const struct broker *broker, struct buffer *out);
+void judge_add_refusal(const struct broker *broker, cJSON *object);
+
+/* Counts what is known only after it was used, such as tokens. This may end the partition. */
+void judge_charge(struct broker *broker, enum quota quota, uint64_t amount);
 
 /* Records what came of the allowed operation `seq`. */
 void judge_outcome(struct broker *broker, uint64_t seq, const cJSON *details);

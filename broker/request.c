@@ -3,29 +3,42 @@
 #include <errno.h>
 
 #include "broker/files/files.h"
+#include "broker/http/http.h"
 #include "broker/judge.h"
-#include "broker/state.h"
-#include "guest/abi/ninep.h"
-
-#define LONGEST_BODY NINEP_MAX_PATH
+#include "broker/mcp/mcp.h"
+#include "broker/network/network.h"
+#include "broker/peers/peers.h"
+#include "broker/process/process.h"
 
 struct request_kind {
     const char *name;
+    /* Gives the connection its service and returns 0, or an errno, or REQUEST_DEFERRED. */
+    int (*accept)(struct connection *connection, struct span body);
+    bool has_body;
     bool once;
-    /* If so, the body is the scope of a capability of `class`, which the partition must hold. */
-    bool privileged;
-    enum capability_class class;
-    enum action action; /* what the gate is asked when it holds none */
-    /* Gives the connection its service, or returns an errno. */
-    int (*accept)(struct connection *connection, const struct capability *capability);
 };
 
-/* All that a guest may ask for. Anything else ends the partition. */
+/*
+ * All that a guest may ask for. Anything else ends the partition. Beside each privileged kind are
+ * the actions that its service puts to the gate, through judge.h, before any effect.
+ */
 static const struct request_kind kinds[] = {
-    [CHANNEL_SESSION] = {"session", .once = true, .accept = session_accept},
-    [CHANNEL_STDIN] = {"stdin", .once = true, .accept = input_accept},
-    [CHANNEL_FILES] = {"files", .privileged = true, .class = CLASS_FILESYSTEM,
-                       .action = ACTION_FS_LIST, .accept = files_accept},
+    [CHANNEL_SESSION] = {"session", session_accept, .once = true},
+    [CHANNEL_STDIN] = {"stdin", input_accept, .once = true},
+    /* fs.read, fs.write, fs.list, fs.delete: see the table in files/dispatch.c */
+    [CHANNEL_FILES] = {"files", files_accept, .has_body = true},
+    /* net.connect */
+    [CHANNEL_CONNECT] = {"connect", network_accept, .has_body = true},
+    /* model.invoke or net.connect, for each HTTP request */
+    [CHANNEL_HTTP] = {"http", http_accept, .has_body = true},
+    /* process.exec */
+    [CHANNEL_PROCESS] = {"process", process_accept, .has_body = true},
+    /* mcp.call, for each call of a tool */
+    [CHANNEL_MCP] = {"mcp", mcp_accept, .has_body = true},
+    /* message.send here, and message.receive in the other partition */
+    [CHANNEL_MESSAGES] = {"messages", messages_accept, .has_body = false},
+    /* capability.delegate */
+    [CHANNEL_CAPABILITIES] = {"capabilities", capabilities_accept, .has_body = false},
 };
 
 static const struct request_kind *check_header(struct broker *broker,
@@ -39,7 +52,7 @@ static const struct request_kind *check_header(struct broker *broker,
                          CHANNEL_VERSION);
     else if (!kind || !kind->accept)
         broker_violation(broker, "a request of the unknown kind %u", header->kind);
-    else if (header->length > (kind->privileged ? LONGEST_BODY : 0))
+    else if (header->length > (kind->has_body ? CHANNEL_MAX_BODY : 0))
         broker_violation(broker, "a %s request of %u bytes", kind->name, header->length);
     else if (kind->once && (broker->kinds_seen & (1U << header->kind)))
         broker_violation(broker, "a second %s request", kind->name);
@@ -48,15 +61,16 @@ static const struct request_kind *check_header(struct broker *broker,
     return NULL;
 }
 
-static int admit(struct connection *connection, const struct request_kind *kind, struct span body)
+void request_reply(struct connection *connection, int status)
 {
-    if (!kind->privileged)
-        return kind->accept(connection, NULL);
-    const struct capability *capability = gate_find(connection->broker->gate, kind->class, body);
-    if (capability)
-        return kind->accept(connection, capability);
-    struct request request = {.action = kind->action, .file = {body, FILE_KIND_FOLDER}};
-    return judge_refuse(connection->broker, "attach", &request);
+    AUTO_BUFFER struct buffer why = {0};
+    if (status == EACCES || status == EDQUOT)
+        judge_put_refusal(connection->broker, &why);
+    struct buffer *output = connection_output(connection);
+    buffer_put_u32(output, (uint32_t)status);
+    buffer_put_u32(output, (uint32_t)why.length);
+    buffer_put(output, buffer_span(&why));
+    connection->closing = status != 0;
 }
 
 static size_t serve_request(struct connection *connection, struct span input)
@@ -75,16 +89,17 @@ static size_t serve_request(struct connection *connection, struct span input)
         return 0;
     connection->broker->kinds_seen |= 1U << header.kind;
 
-    /* The reply goes before whatever the service says first. */
-    struct buffer *output = connection_output(connection);
-    buffer_put_zeros(output, sizeof(struct channel_reply));
-    int status = admit(connection, kind, body);
-    buffer_patch_u32(output, offsetof(struct channel_reply, status), (uint32_t)status);
-    connection->closing = status != 0;
+    /* A reply of 0 goes before whatever the service says first. */
+    request_reply(connection, 0);
+    int status = kind->accept(connection, body);
+    if (status != 0)
+        buffer_truncate(&connection->output, 0);
+    if (status > 0)
+        request_reply(connection, status);
     return input.length - reader.rest.length;
 }
 
 const struct service request_service = {
-    .input_limit = sizeof(struct channel_request) + LONGEST_BODY,
+    .input_limit = sizeof(struct channel_request) + CHANNEL_MAX_BODY,
     .serve = serve_request,
 };

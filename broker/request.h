@@ -1,6 +1,12 @@
-/* How every connection begins: one request, which says what it is to become. */
+/* The first message of every connection, which says what the connection is for. */
 #pragma once
 
 #include "broker/connection.h"
 
+/* From a service's `accept`: it has the connection, and will call request_reply itself. */
+#define REQUEST_DEFERRED (-2)
+
 extern const struct service request_service;
+
+/* Any status but 0 closes the connection. EACCES and EDQUOT carry the latest refusal's text. */
+void request_reply(struct connection *connection, int status);

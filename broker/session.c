@@ -179,9 +179,9 @@ static const struct service session_service = {
     .close = session_closed,
 };
 
-int session_accept(struct connection *connection, const struct capability *capability)
+int session_accept(struct connection *connection, struct span body)
 {
-    (void)capability;
+    (void)body;
     struct session *session = &connection->broker->session;
     session->connection = connection;
     connection->service = &session_service;

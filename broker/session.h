@@ -32,7 +32,7 @@ MUST_CHECK bool session_open(struct session *session, const struct broker_option
                              struct error *error);
 void session_close(struct session *session, struct loop *loop);
 
-int session_accept(struct connection *connection, const struct capability *capability);
+int session_accept(struct connection *connection, struct span body);
 
 /* Sends a frame that holds one number, as soon as there is a connection. */
 void session_send(struct session *session, enum frame_type type, uint32_t value);

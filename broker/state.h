@@ -2,7 +2,9 @@
 #pragma once
 
 #include "broker/input.h"
+#include "broker/services.h"
 #include "broker/session.h"
+#include "policy/reason.h"
 
 struct files;
 
@@ -22,8 +24,10 @@ struct broker {
     struct session session;
     struct input input;
     struct files *files; /* NULL unless a folder is granted */
+    struct services *services;
 
     uint64_t refusals;
+    enum reason last_refusal;
     bool ended;
     bool failed;
     struct error failure; /* the first */

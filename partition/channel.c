@@ -30,6 +30,8 @@ static bool open_folders(struct partition *partition, struct error *error)
     const struct grants *grants = &partition->plan.grants;
     for (size_t i = 0; i < grants->count; i++) {
         const struct grant *grant = &grants->items[i];
+        if (grant->class != CLASS_FILESYSTEM)
+            continue;
         int fd = open(grant->host_path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
         if (fd < 0)
             return fail_errno(error, "cannot open the granted folder %s", grant->host_path);
@@ -91,8 +93,7 @@ bool channel_open(struct partition *partition, const struct broker_events *event
     open_gate(partition);
     AUTO_ROOTS struct roots roots = {0};
     if (!open_folders(partition, error) ||
-        (partition->folder_count &&
-         !roots_gather(&roots, partition->options, &plan->grants, error)))
+        (partition->folder_count && !roots_gather(&roots, partition->options, plan, error)))
         return false;
 
     AUTO(contents_release) struct contents contents = list_contents(plan);
@@ -111,6 +112,7 @@ bool channel_open(struct partition *partition, const struct broker_events *event
         .loop = &partition->loop,
         .gate = &partition->gate,
         .witness = partition->witness,
+        .services = &partition->plan.services,
         .folders = partition->folders,
         .folder_count = partition->folder_count,
         .roots = roots.items,

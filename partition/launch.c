@@ -104,14 +104,14 @@ static const char *launch(struct partition *partition, struct error *error)
     /* 1. Seal the container and its base, and verify them. */
     if (!plan_verify(plan, options, error))
         return "container";
-    if (!plan_entry(plan, options, error))
-        return "entry";
 
     /* 2. Make the capabilities, and put the wall and the gate around them. */
     if (!plan_grants(plan, options, error))
         return "grant";
     if (!plan_policy(plan, options, error))
         return "policy";
+    if (!plan_entry(plan, options, error))
+        return "entry";
     if (!machine_check(plan_guest(plan, options), options, error) || !machine_await(machine, error))
         return "machine";
     if (!open_evidence(partition, error))

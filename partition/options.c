@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "policy/scope.h"
 #include "support/text.h"
 #include "vmm/vmm.h"
 
@@ -17,6 +18,7 @@ void options_release(struct run_options *options)
     string_list_release(&options->arguments);
     string_list_release(&options->keys);
     string_list_release(&options->grants);
+    string_list_release(&options->resolve);
     string_list_release(&options->policies);
     string_list_release(&options->disabled_packs);
     string_list_release(&options->sources);
@@ -84,6 +86,12 @@ static bool apply(struct run_options *options, enum run_option option, const cha
     case OPTION_GRANT:
         string_list_add(&options->grants, value);
         return true;
+    case OPTION_RESOLVE:
+        string_list_add(&options->resolve, value);
+        return true;
+    case OPTION_UPSTREAM_PROXY:
+        options->upstream_proxy = value;
+        return true;
     case OPTION_POLICY:
         string_list_add(&options->policies, value);
         return true;
@@ -92,6 +100,11 @@ static bool apply(struct run_options *options, enum run_option option, const cha
         return true;
     case OPTION_QUOTA:
         return quotas_set(&options->quotas, value, error);
+    case OPTION_APPROVAL_WAIT:
+        return text_parse_duration(value, &options->approval_wait, error);
+    case OPTION_NAME:
+        options->name = value;
+        return scope_check_name(span_of_string(value), error);
     case OPTION_MEMORY:
         return parse_memory(value, &options->memory, error);
     case OPTION_CPUS:
@@ -126,7 +139,11 @@ static bool apply(struct run_options *options, enum run_option option, const cha
     case OPTION_JSON:
         options->json = true;
         return true;
+    case OPTION_EVENTS:
+        options->events = true;
+        return true;
     case OPTION_CONFIG:
+        options->config_path = value;
         string_list_add(&options->sources, value);
         return true;
     case OPTION_COUNT:

@@ -20,9 +20,13 @@ struct run_options {
     const char *base;
 
     struct string_list grants;
+    struct string_list resolve;
+    const char *upstream_proxy;
     struct string_list policies;
     struct string_list disabled_packs;
     struct quotas quotas;
+    uint64_t approval_wait; /* nanoseconds; 0 refuses at once */
+    const char *name;
 
     uint64_t memory;
     uint64_t cpus;
@@ -37,8 +41,10 @@ struct run_options {
     const char *nonce;
     enum witness_sync sync;
     bool json;
+    bool events;
 
     struct string_list sources; /* the config and env files that were read */
+    const char *config_path;
     struct settings configured;
 };
 

@@ -8,6 +8,7 @@
 void plan_release(struct plan *plan)
 {
     policy_set_release(&plan->policies);
+    services_release(&plan->services);
     grants_release(&plan->grants);
     environment_release(&plan->environment);
     string_list_release(&plan->arguments);
@@ -39,7 +40,7 @@ static void add_all(struct string_list *list, const struct string_list *more)
         string_list_add(list, more->items[i]);
 }
 
-/* A later layer of settings wins: the base's, the container's, then the operator's. */
+/* A later layer of settings wins: the base's, the container's, the services', the operator's. */
 static void overlay(struct plan *plan, const char *const *variables, size_t count,
                     const char *workdir)
 {
@@ -57,6 +58,8 @@ bool plan_entry(struct plan *plan, const struct run_options *options, struct err
     overlay(plan, defaults, COUNT_OF(defaults), "/");
     overlay(plan, base->env.items, base->env.count, base->workdir);
     overlay(plan, agent->env.items, agent->env.count, agent->workdir);
+    const struct string_list *offered = &plan->services.needs.environment;
+    overlay(plan, offered->items, offered->count, NULL);
     overlay(plan, (const char *const *)options->environment.items, options->environment.count,
             options->workdir);
 
@@ -94,9 +97,12 @@ static bool check_apart(const char *scope, const char *other, struct error *erro
 
 static bool check_newest_place(const struct grants *grants, struct error *error)
 {
+    if (grants->items[grants->count - 1].class != CLASS_FILESYSTEM)
+        return true;
     const char *scope = grants->items[grants->count - 1].scope;
     for (size_t i = 0; i + 1 < grants->count; i++) {
-        if (!check_apart(scope, grants->items[i].scope, error))
+        if (grants->items[i].class == CLASS_FILESYSTEM &&
+            !check_apart(scope, grants->items[i].scope, error))
             return false;
     }
     return check_apart(scope, "/dev", error) && check_apart(scope, "/proc", error);
@@ -110,7 +116,16 @@ bool plan_grants(struct plan *plan, const struct run_options *options, struct er
             !check_newest_place(&plan->grants, error))
             return false;
     }
-    return true;
+    struct service_settings settings = {
+        .grants = &plan->grants,
+        .config = options->configured.config,
+        .config_path = options->config_path,
+        .resolve = options->resolve,
+        .upstream_proxy = options->upstream_proxy,
+        .name = options->name,
+        .waived = options->waived,
+    };
+    return services_plan(&plan->services, &settings, error);
 }
 
 bool plan_policy(struct plan *plan, const struct run_options *options, struct error *error)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "broker/services.h"
 #include "partition/options.h"
 #include "policy/grant.h"
 #include "policy/policy_set.h"
@@ -15,15 +16,16 @@ struct plan {
     struct container agent;
     struct container base; /* its path is NULL if there is none */
 
+    /* After plan_grants and plan_policy. */
+    struct grants grants;
+    struct services services;
+    struct policy_set policies;
+
     /* After plan_entry. */
     struct string_list arguments;
     size_t signed_arguments; /* how many of them, from the first, a manifest gave */
     struct environment environment;
     const char *workdir;
-
-    /* After plan_grants and plan_policy. */
-    struct grants grants;
-    struct policy_set policies;
 };
 
 void plan_release(struct plan *plan);
@@ -32,15 +34,15 @@ void plan_release(struct plan *plan);
 MUST_CHECK bool plan_verify(struct plan *plan, const struct run_options *options,
                             struct error *error);
 
-MUST_CHECK bool plan_entry(struct plan *plan, const struct run_options *options,
-                           struct error *error);
-
 /* A capability exists only where the manifest declares its class and the operator grants it. */
 MUST_CHECK bool plan_grants(struct plan *plan, const struct run_options *options,
                             struct error *error);
 
 MUST_CHECK bool plan_policy(struct plan *plan, const struct run_options *options,
                             struct error *error);
+
+MUST_CHECK bool plan_entry(struct plan *plan, const struct run_options *options,
+                           struct error *error);
 
 /* The operator's choice, else the container's, else "micro". */
 const char *plan_guest(const struct plan *plan, const struct run_options *options);

@@ -115,16 +115,23 @@ static bool add_own_files(struct roots *roots, struct error *error)
     return true;
 }
 
-bool roots_gather(struct roots *roots, const struct run_options *options,
-                  const struct grants *grants, struct error *error)
+bool roots_gather(struct roots *roots, const struct run_options *options, const struct plan *plan,
+                  struct error *error)
 {
     /* The broker has the folder itself. By its path, a symlink on the way is held too. */
     if (options->evidence)
         add(roots, options->evidence, HIDDEN);
     add_project(roots, ".");
     add_project_beside(roots, options->container);
-    for (size_t i = 0; i < grants->count; i++)
-        add_project(roots, grants->items[i].host_path);
+    for (size_t i = 0; i < plan->grants.count; i++) {
+        if (plan->grants.items[i].host_path)
+            add_project(roots, plan->grants.items[i].host_path);
+    }
+    const struct service_needs *needs = &plan->services.needs;
+    for (size_t i = 0; i < needs->secret_files.count; i++)
+        add_if_file(roots, needs->secret_files.items[i], HIDDEN);
+    for (size_t i = 0; i < needs->fixed_files.count; i++)
+        add_if_file(roots, needs->fixed_files.items[i], READ_ONLY);
     for (size_t i = 0; i < options->keys.count; i++)
         add_key(roots, options->keys.items[i]);
     for (size_t i = 0; i < options->policies.count; i++)

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "broker/broker.h"
-#include "partition/options.h"
-#include "policy/grant.h"
+#include "partition/plan.h"
 
 /* Starts as {0}. Owns its paths. */
 struct roots {
@@ -15,4 +14,4 @@ struct roots {
 void roots_release(struct roots *roots);
 
 MUST_CHECK bool roots_gather(struct roots *roots, const struct run_options *options,
-                             const struct grants *grants, struct error *error);
+                             const struct plan *plan, struct error *error);

@@ -14,9 +14,13 @@ static const struct {
     [OPTION_IDENTITY] = {"identity", SHAPE_SINGLE},
     [OPTION_BASE] = {"base", SHAPE_SINGLE},
     [OPTION_GRANT] = {"grant", SHAPE_LIST},
+    [OPTION_RESOLVE] = {"resolve", SHAPE_NAMED},
+    [OPTION_UPSTREAM_PROXY] = {"upstream-proxy", SHAPE_SINGLE},
     [OPTION_POLICY] = {"policy", SHAPE_LIST},
     [OPTION_NO_PACK] = {"no-pack", SHAPE_LIST},
     [OPTION_QUOTA] = {"quota", SHAPE_NAMED},
+    [OPTION_APPROVAL_WAIT] = {"approval-wait", SHAPE_SINGLE},
+    [OPTION_NAME] = {"name", SHAPE_SINGLE},
     [OPTION_MEMORY] = {"memory", SHAPE_SINGLE},
     [OPTION_CPUS] = {"cpus", SHAPE_SINGLE},
     [OPTION_TIMEOUT] = {"timeout", SHAPE_SINGLE},
@@ -30,8 +34,11 @@ static const struct {
     [OPTION_NONCE] = {"nonce", SHAPE_SINGLE},
     [OPTION_SYNC] = {"sync", SHAPE_SINGLE},
     [OPTION_JSON] = {"json", SHAPE_SWITCH},
+    [OPTION_EVENTS] = {"events", SHAPE_SWITCH},
     [OPTION_CONFIG] = {"config", SHAPE_SINGLE},
 };
+
+static const char *const service_keys[] = {"models", "services", "commands", "mcp"};
 
 const char *option_name(enum run_option option)
 {
@@ -51,6 +58,7 @@ void settings_release(struct settings *settings)
             free((char *)values->items[at]);
         string_list_release(values);
     }
+    json_release(&settings->config);
 }
 
 void settings_add(struct settings *settings, enum run_option option, const char *value)
@@ -106,6 +114,15 @@ static bool add_member(struct settings *settings, enum run_option option, const 
     return true;
 }
 
+static bool is_service_key(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(service_keys); i++) {
+        if (!strcmp(name, service_keys[i]))
+            return true;
+    }
+    return false;
+}
+
 static bool find_key(const char *name, enum run_option *option, struct error *error)
 {
     /* OPTION_CONFIG comes last: one config file cannot name another. */
@@ -116,13 +133,15 @@ static bool find_key(const char *name, enum run_option *option, struct error *er
     AUTO_BUFFER struct buffer known = {0};
     for (enum run_option each = 0; each < OPTION_CONFIG; each++)
         buffer_put_format(&known, "%s%s", each ? ", " : "", option_name(each));
+    for (size_t i = 0; i < COUNT_OF(service_keys); i++)
+        buffer_put_format(&known, ", %s", service_keys[i]);
     return fail(error, ERROR_CONFIG, "unknown key \"%s\"; the keys are %s", name,
                 buffer_string(&known));
 }
 
 bool settings_read_config(struct settings *settings, const char *path, struct error *error)
 {
-    AUTO_JSON cJSON *config = json_read_file(path, MAX_CONFIG_SIZE, error);
+    const cJSON *config = settings->config = json_read_file(path, MAX_CONFIG_SIZE, error);
     if (!config)
         return false;
     if (!cJSON_IsObject(config))
@@ -131,6 +150,8 @@ bool settings_read_config(struct settings *settings, const char *path, struct er
     const cJSON *member;
     cJSON_ArrayForEach (member, config) {
         enum run_option option;
+        if (is_service_key(member->string))
+            continue;
         if (!find_key(member->string, &option, error))
             return fail_within(error, "%s", path);
         if (!add_member(settings, option, member, error))

@@ -9,9 +9,13 @@ enum run_option {
     OPTION_IDENTITY,
     OPTION_BASE,
     OPTION_GRANT,
+    OPTION_RESOLVE,
+    OPTION_UPSTREAM_PROXY,
     OPTION_POLICY,
     OPTION_NO_PACK,
     OPTION_QUOTA,
+    OPTION_APPROVAL_WAIT,
+    OPTION_NAME,
     OPTION_MEMORY,
     OPTION_CPUS,
     OPTION_TIMEOUT,
@@ -25,6 +29,7 @@ enum run_option {
     OPTION_NONCE,
     OPTION_SYNC,
     OPTION_JSON,
+    OPTION_EVENTS,
     OPTION_CONFIG,
     OPTION_COUNT
 };
@@ -42,6 +47,7 @@ enum option_shape option_shape(enum run_option option);
 /* Starts as {0}. Owns its strings. */
 struct settings {
     struct string_list values[OPTION_COUNT]; /* a switch that is on holds one empty string */
+    cJSON *config; /* the file that they came from, if any: the services read their own members */
 };
 
 #define AUTO_SETTINGS AUTO(settings_release)

@@ -121,7 +121,7 @@ static void on_session_end(void *owner, const struct broker_end *how)
     case BROKER_END_VIOLATION:
         end(partition, ending_failed("protocol_violation", how->error.text));
         break;
-    case BROKER_END_REFUSALS:
+    case BROKER_END_QUOTA:
         end(partition, ending_of("quota", "refusals", EXIT_RVM_FAILED, "%s", how->error.text));
         break;
     case BROKER_END_FAILURE:
@@ -138,9 +138,11 @@ static void on_connection_closed(void *owner)
     end_if_drained(partition);
 }
 
-static void on_refusal(void *owner, const struct decision_receipt *receipt)
+static void on_decision(void *owner, const struct decision_receipt *receipt, uint64_t seq)
 {
-    notices_refusal(&((struct partition *)owner)->notices, receipt);
+    (void)seq;
+    if (receipt->check)
+        notices_refusal(&((struct partition *)owner)->notices, receipt);
 }
 
 static void on_missing_call(void *owner, uint32_t number)
@@ -230,7 +232,7 @@ bool supervise_prepare(struct partition *partition, struct error *error)
     static const struct broker_events events = {
         .ended = on_session_end,
         .connection_closed = on_connection_closed,
-        .refused = on_refusal,
+        .decided = on_decision,
         .missing_call = on_missing_call,
         .out_of_memory_kill = on_out_of_memory_kill,
     };

@@ -1,6 +1,6 @@
 #include "policy/capability.h"
 
-#include "policy/path.h"
+#include "policy/scope.h"
 
 struct capability capability_from_grant(const struct grant *grant, const struct digest *launch)
 {
@@ -23,9 +23,9 @@ enum reason capability_check(const struct capability *capability, enum capabilit
         return REASON_REVOKED;
     if (now >= capability->expires)
         return REASON_EXPIRED;
-    if (!path_is_normal(resource))
+    if (!scope_is_resource(class, resource))
         return REASON_MALFORMED_RESOURCE;
-    if (!path_is_within(resource, span_of_string(capability->scope)))
+    if (!scope_holds(class, capability->scope, resource))
         return REASON_OUTSIDE_SCOPE;
     return rights & ~capability->rights ? REASON_MISSING_RIGHT : REASON_ALLOWED;
 }
@@ -48,10 +48,9 @@ enum reason capability_check_live(const struct capability *capability, uint64_t 
 
 static bool is_no_wider(const struct capability *link, const struct capability *source)
 {
-    struct span scope = span_of_string(link->scope);
     return link->class == source->class && !(link->rights & ~source->rights) &&
-           link->expires <= source->expires && path_is_normal(scope) &&
-           path_is_within(scope, span_of_string(source->scope));
+           link->expires <= source->expires &&
+           scope_holds(source->class, source->scope, span_of_string(link->scope));
 }
 
 static bool is_operators(const struct grant *grant, const struct grants *grants)

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "policy/scope.h"
+
 void gate_open(struct gate *gate)
 {
     gate->capability_count = gate->grants->count;
@@ -35,42 +37,83 @@ static struct decision refusal(enum reason reason, const char *rule, size_t requ
         .reason = reason,
         .rule = rule,
         .request = request,
-        .quota = QUOTA_REFUSALS,
+        .quotas = QUOTA_BIT(QUOTA_REFUSALS),
         .amount = 1,
     };
 }
 
-static enum reason check_capability(const struct request *request, uint64_t now)
+static enum reason check_capability(const struct capability *capability,
+                                    const struct request *request, uint64_t now)
 {
-    bool changes = request->action != ACTION_FS_READ && request->action != ACTION_FS_LIST;
-    enum reason reason = capability_check(request->capability, CLASS_FILESYSTEM, request->file.path,
-                                          changes ? RIGHT_WRITE : RIGHT_READ, now);
-    return reason == REASON_ALLOWED && request->file.reserved ? REASON_RESERVED : reason;
+    const struct action_traits *traits = action_traits(request->action);
+    enum reason reason =
+        capability_check(capability, traits->class, request_scope(request), traits->rights, now);
+    if (reason != REASON_ALLOWED)
+        return reason;
+    if (traits->class == CLASS_FILESYSTEM && request->file.reserved)
+        return REASON_RESERVED;
+    const struct endpoint_resource *endpoint = &request->endpoint;
+    if (traits->class == CLASS_NETWORK && endpoint->ip.family && !endpoint->ip_is_given &&
+        !ip_is_public(&endpoint->ip))
+        return REASON_PRIVATE_ADDRESS;
+    INVARIANT(request->excluded == REASON_ALLOWED ||
+              reason_check(request->excluded) == CHECK_CAPABILITY);
+    return request->excluded;
 }
 
-/* The last check, so whatever passes it is allowed. */
-static struct decision check_quota(const struct gate *gate, enum quota quota, uint64_t wanted,
-                                   const char *rule, uint64_t now)
+const struct capability *gate_choose(const struct gate *gate, const struct request *request,
+                                     uint64_t now)
 {
-    static const enum reason used_up[QUOTA_COUNT] = {
-        [QUOTA_ACTIONS] = REASON_ACTIONS_QUOTA,
-        [QUOTA_READ_BYTES] = REASON_READ_QUOTA,
-        [QUOTA_WRITE_BYTES] = REASON_WRITE_QUOTA,
-        [QUOTA_REFUSALS] = REASON_REFUSALS_QUOTA,
-    };
+    enum capability_class class = action_traits(request->action)->class;
+    const struct capability *nearest = NULL;
+    for (size_t i = 0; i < gate->capability_count; i++) {
+        const struct capability *each = &gate->capabilities[i];
+        if (each->class != class)
+            continue;
+        if (check_capability(each, request, now) == REASON_ALLOWED)
+            return each;
+        if (!nearest || scope_holds(class, each->scope, request_scope(request)))
+            nearest = each;
+    }
+    return nearest;
+}
+
+static const enum reason used_up[QUOTA_COUNT] = {
+    [QUOTA_ACTIONS] = REASON_ACTIONS_QUOTA,         [QUOTA_READ_BYTES] = REASON_READ_QUOTA,
+    [QUOTA_WRITE_BYTES] = REASON_WRITE_QUOTA,       [QUOTA_NET_BYTES] = REASON_NET_QUOTA,
+    [QUOTA_CONNECTIONS] = REASON_CONNECTIONS_QUOTA, [QUOTA_TOKENS] = REASON_TOKENS_QUOTA,
+    [QUOTA_REFUSALS] = REASON_REFUSALS_QUOTA,       [QUOTA_CPU_SECONDS] = REASON_CPU_QUOTA,
+    [QUOTA_EVIDENCE_BYTES] = REASON_EVIDENCE_QUOTA,
+};
+
+/* The last check, so whatever passes it is allowed. Each of `needed` must have room. */
+static struct decision check_quota(const struct gate *gate, unsigned needed, uint64_t wanted,
+                                   uint64_t now)
+{
     if (gate->exhausted)
-        return refusal(used_up[QUOTA_REFUSALS], NULL, 0);
-    uint64_t room = quotas_room(&gate->quotas, quota, now);
-    if (room == 0 && wanted > 0)
-        return refusal(used_up[quota], NULL, 0);
-    return (struct decision){
-        .verdict = VERDICT_ALLOW,
-        .check = CHECK_NONE,
-        .reason = REASON_ALLOWED,
-        .rule = rule,
-        .quota = quota,
-        .amount = wanted < room ? wanted : room,
-    };
+        return refusal(gate->exhausted, NULL, 0);
+    struct decision decision = {.verdict = VERDICT_ALLOW, .quotas = needed, .amount = wanted};
+    for (enum quota quota = 0; quota < QUOTA_COUNT; quota++) {
+        uint64_t room = needed & QUOTA_BIT(quota) ? quotas_room(&gate->quotas, quota, now) : wanted;
+        if (room == 0 && wanted > 0)
+            return refusal(used_up[quota], NULL, 0);
+        if (room < decision.amount)
+            decision.amount = room;
+    }
+    return decision;
+}
+
+static struct decision check_action_quota(const struct gate *gate, enum action action,
+                                          const char *rule, uint64_t now)
+{
+    const struct action_traits *traits = action_traits(action);
+    unsigned counted = QUOTA_BIT(QUOTA_ACTIONS) | traits->counted;
+    struct decision decision = check_quota(gate, counted | traits->metered, 1, now);
+    if (decision.verdict == VERDICT_ALLOW) {
+        decision.quotas = counted;
+        decision.rule = rule;
+    }
+    return decision;
 }
 
 struct decision gate_decide(const struct gate *gate, const struct request *requests, size_t count,
@@ -78,7 +121,7 @@ struct decision gate_decide(const struct gate *gate, const struct request *reque
 {
     INVARIANT(count > 0);
     for (size_t i = 0; i < count; i++) {
-        enum reason reason = check_capability(&requests[i], now);
+        enum reason reason = check_capability(requests[i].capability, &requests[i], now);
         if (reason != REASON_ALLOWED)
             return refusal(reason, NULL, i);
     }
@@ -105,7 +148,7 @@ struct decision gate_decide(const struct gate *gate, const struct request *reque
     if (permit.reason != REASON_ALLOWED)
         return refusal(permit.reason, permit.rule, permitted);
 
-    return check_quota(gate, QUOTA_ACTIONS, 1, permit.rule, now);
+    return check_action_quota(gate, requests[count - 1].action, permit.rule, now);
 }
 
 struct decision gate_decide_bytes(const struct gate *gate, const struct capability *capability,
@@ -114,12 +157,21 @@ struct decision gate_decide_bytes(const struct gate *gate, const struct capabili
     enum reason reason = capability_check_live(capability, now);
     if (reason != REASON_ALLOWED)
         return refusal(reason, NULL, 0);
-    return check_quota(gate, quota, wanted, NULL, now);
+    return check_quota(gate, QUOTA_BIT(quota), wanted, now);
+}
+
+void gate_charge(struct gate *gate, enum quota quota, uint64_t amount, uint64_t now)
+{
+    bool ends_the_run = quota >= QUOTA_REFUSALS;
+    if (ends_the_run && !gate->exhausted && quotas_room(&gate->quotas, quota, now) < amount)
+        gate->exhausted = used_up[quota];
+    quotas_consume(&gate->quotas, quota, amount, now);
 }
 
 void gate_commit(struct gate *gate, const struct decision *decision, uint64_t now)
 {
-    if (decision->quota == QUOTA_REFUSALS && quotas_room(&gate->quotas, QUOTA_REFUSALS, now) == 0)
-        gate->exhausted = true;
-    quotas_consume(&gate->quotas, decision->quota, decision->amount, now);
+    for (enum quota quota = 0; quota < QUOTA_COUNT; quota++) {
+        if (decision->quotas & QUOTA_BIT(quota))
+            gate_charge(gate, quota, decision->amount, now);
+    }
 }

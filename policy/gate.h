@@ -20,7 +20,8 @@ struct gate {
 
     struct capability *capabilities; /* one for each grant, in the same order */
     size_t capability_count;
-    bool exhausted; /* the quota of refusals is overdrawn: nothing more is allowed; end the run */
+    /* Once a quota that ends the run is overdrawn, its reason: nothing more is allowed. */
+    enum reason exhausted;
 };
 
 void gate_open(struct gate *gate);
@@ -32,6 +33,10 @@ void gate_release(struct gate *gate);
 const struct capability *gate_find(const struct gate *gate, enum capability_class class,
                                    struct span scope);
 
+/* The capability to present for `request`: one that covers it, else the nearest miss, else NULL. */
+const struct capability *gate_choose(const struct gate *gate, const struct request *request,
+                                     uint64_t now);
+
 struct decision {
     enum verdict verdict;
     enum check check;
@@ -39,8 +44,8 @@ struct decision {
     const char *rule; /* the rule that decided, or NULL; UTF-8 that lasts as long as the policies */
     size_t request;   /* the index of the request that was refused; 0 for an allow */
 
-    /* What gate_commit consumes: one action, some bytes, or one refusal. */
-    enum quota quota;
+    /* What gate_commit consumes of each of `quotas`: one action, some bytes, or one refusal. */
+    unsigned quotas; /* a QUOTA_BIT for each */
     uint64_t amount;
 };
 
@@ -52,12 +57,16 @@ struct decision gate_decide(const struct gate *gate, const struct request *reque
                             uint64_t now);
 
 /*
- * Decides a read (QUOTA_READ_BYTES) or write (QUOTA_WRITE_BYTES) on what an earlier decision
- * opened, by revocation and quota alone. An allow's `amount` is how many of the `wanted` bytes may
- * move: fewer where the quota is nearly used. Lower it to the number that did, then commit.
+ * Decides moving bytes (QUOTA_READ_BYTES, QUOTA_WRITE_BYTES or QUOTA_NET_BYTES) through what an
+ * earlier decision opened, by revocation and quota alone. An allow's `amount` is how many of the
+ * `wanted` bytes may move: fewer where the quota is nearly used. Lower it to the number that did,
+ * then commit.
  */
 struct decision gate_decide_bytes(const struct gate *gate, const struct capability *capability,
                                   enum quota quota, uint64_t wanted, uint64_t now);
 
 /* Consumes what `decision` names. After a refusal, look at `exhausted`. */
 void gate_commit(struct gate *gate, const struct decision *decision, uint64_t now);
+
+/* Counts what is known only after it was used, such as tokens. Then look at `exhausted`. */
+void gate_charge(struct gate *gate, enum quota quota, uint64_t amount, uint64_t now);

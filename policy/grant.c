@@ -5,7 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "policy/endpoint.h"
 #include "policy/path.h"
+#include "policy/scope.h"
 
 #define FILESYSTEM_FORM "filesystem=HOST_DIR:GUEST_DIR[:ro|:rw]"
 
@@ -21,18 +23,6 @@ void grants_release(struct grants *grants)
         grant_release(&grants->items[i]);
     free(grants->items);
     *grants = (struct grants){0};
-}
-
-static bool check_enforceable(enum capability_class class, struct error *error)
-{
-    if (class == CLASS_MEMORY || class == CLASS_CLOCK || class == CLASS_RANDOMNESS)
-        return fail(error, ERROR_USAGE, "every partition has '%s' already; remove this grant",
-                    class_name(class));
-    if (class != CLASS_FILESYSTEM)
-        return fail(error, ERROR_POLICY,
-                    "this rvm cannot enforce the class '%s', only 'filesystem'; remove this grant",
-                    class_name(class));
-    return true;
 }
 
 /* Cuts `text` at its last colon and returns what came after, or NULL if it has none. */
@@ -107,23 +97,71 @@ static bool parse_filesystem(struct span scope, struct grant *grant, struct erro
     return parse_guest_folder(guest, grant, error) && find_host_folder(host, grant, error);
 }
 
+static bool parse_network(struct span text, struct grant *grant, struct error *error)
+{
+    struct endpoint scope;
+    if (!endpoint_parse_scope(text, &scope, error))
+        return false;
+    AUTO_BUFFER struct buffer spelling = {0};
+    endpoint_put(&spelling, &scope);
+    grant->scope = string_copy(buffer_string(&spelling));
+    return true;
+}
+
+static bool parse_name(struct span text, struct grant *grant, struct error *error)
+{
+    grant->scope = span_to_string(text);
+    return scope_check_name(text, error);
+}
+
+static bool parse_scope(struct span text, struct grant *grant, struct error *error)
+{
+    switch (grant->class) {
+    case CLASS_FILESYSTEM:
+        return parse_filesystem(text, grant, error);
+    case CLASS_NETWORK:
+        return parse_network(text, grant, error);
+    case CLASS_PROCESS:
+    case CLASS_MODEL:
+    case CLASS_MCP:
+    case CLASS_MESSAGING:
+        return parse_name(text, grant, error);
+    case CLASS_MEMORY:
+    case CLASS_CLOCK:
+    case CLASS_RANDOMNESS:
+        return fail(error, ERROR_USAGE, "every partition has '%s' already; remove this grant",
+                    class_name(grant->class));
+    default:
+        return fail(error, ERROR_POLICY,
+                    "this rvm cannot enforce the class '%s'; remove this grant",
+                    class_name(grant->class));
+    }
+}
+
 static bool parse_grant(const char *text, struct grant *grant, struct error *error)
 {
     struct reader reader = reader_of(span_of_string(text));
     struct span class = reader_until(&reader, '=');
     if (!strchr(text, '='))
         return fail(error, ERROR_USAGE, "a grant is CLASS=SCOPE; write it like " FILESYSTEM_FORM);
-    return class_parse(class, &grant->class, error) && check_enforceable(grant->class, error) &&
-           parse_filesystem(reader.rest, grant, error);
+    return class_parse(class, &grant->class, error) && parse_scope(reader.rest, grant, error);
+}
+
+const struct grant *grants_find(const struct grants *grants, enum capability_class class,
+                                struct span scope)
+{
+    for (size_t i = 0; i < grants->count; i++) {
+        if (grants->items[i].class == class && span_is(scope, grants->items[i].scope))
+            return &grants->items[i];
+    }
+    return NULL;
 }
 
 static bool check_room(const struct grants *grants, const struct grant *grant, struct error *error)
 {
-    for (size_t i = 0; i < grants->count; i++) {
-        if (strcmp(grants->items[i].scope, grant->scope) == 0)
-            return fail(error, ERROR_USAGE, "%s is granted twice; choose another guest folder",
-                        grant->scope);
-    }
+    if (grants_find(grants, grant->class, span_of_string(grant->scope)))
+        return fail(error, ERROR_USAGE, "%s is granted twice; %s", grant->scope,
+                    grant->host_path ? "choose another guest folder" : "give it once");
     if (grants->count == GRANT_MAX_COUNT)
         return fail(error, ERROR_USAGE, "there are more than %d grants; grant a common parent",
                     GRANT_MAX_COUNT);
@@ -142,6 +180,10 @@ bool grants_add(struct grants *grants, const char *text, struct error *error)
 
 void grant_put(struct buffer *out, const struct grant *grant)
 {
-    buffer_put_format(out, "%s=%s:%s:%s", class_name(grant->class), grant->host_path, grant->scope,
-                      grant->rights & RIGHT_WRITE ? "rw" : "ro");
+    buffer_put_format(out, "%s=", class_name(grant->class));
+    if (grant->host_path)
+        buffer_put_format(out, "%s:%s:%s", grant->host_path, grant->scope,
+                          grant->rights & RIGHT_WRITE ? "rw" : "ro");
+    else
+        buffer_put_string(out, grant->scope);
 }

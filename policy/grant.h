@@ -14,8 +14,8 @@ enum right {
 
 struct grant {
     enum capability_class class;
-    char *scope;     /* the guest's folder: see path_is_normal; never "/" */
-    char *host_path; /* the host's folder: absolute, with no symlink in it */
+    char *scope;     /* see scope.h; a folder is never "/" */
+    char *host_path; /* a filesystem grant's folder: absolute, with no symlink in it */
     unsigned rights;
 };
 
@@ -29,10 +29,15 @@ struct grants {
 void grants_release(struct grants *grants);
 
 /*
- * Adds `filesystem=HOST_DIR:GUEST_DIR[:ro|:rw]`. Refuses a host folder that is missing, a guest
- * folder that is already granted, and any class that rvm cannot enforce.
+ * Adds `filesystem=HOST_DIR:GUEST_DIR[:ro|:rw]`, `network=HOST:PORT` or `CLASS=NAME`. Refuses a
+ * host folder that is missing, a scope that is already granted, and any class that rvm cannot
+ * enforce.
  */
 MUST_CHECK bool grants_add(struct grants *grants, const char *text, struct error *error);
+
+/* The grant with exactly this scope, or NULL. */
+const struct grant *grants_find(const struct grants *grants, enum capability_class class,
+                                struct span scope);
 
 /* Appends the one spelling of a grant, which grants_add accepts: for measuring and showing. */
 void grant_put(struct buffer *out, const struct grant *grant);

@@ -1,6 +1,6 @@
 /* The policy check: how the rules of the packs, the operator and the publisher combine. */
+#include "policy/entities.h"
 #include "policy/policy_set.h"
-#include "policy/vocabulary.h"
 
 static const struct {
     enum reason forbids;
@@ -47,7 +47,7 @@ struct policy_answer policy_set_judge(const struct policy_set *set, const struct
                                       const struct request *request)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct cedar_request described = vocabulary_describe(agent, request, &arena);
+    struct cedar_request described = entities_describe(agent, request, &arena);
     struct policy_answer permit = {REASON_ALLOWED, NULL};
     for (enum policy_author author = 0; author < COUNT_OF(refusals); author++) {
         struct policy_answer answer = judge_as(set, author, &described);

@@ -9,16 +9,22 @@
 
 #define UNLIMITED_WORD "unlimited"
 
-/* The defaults are hourly, so they stop a runaway agent and never one that is merely old. */
+/* An hourly default stops a runaway agent, and never one that is merely old. */
 static const struct {
     const char *name;
     bool counts_bytes;
-    uint64_t default_per_hour;
+    uint64_t default_limit;
+    enum quota_period default_period;
 } kinds[QUOTA_COUNT] = {
-    [QUOTA_ACTIONS] = {"actions", false, 10000000},
-    [QUOTA_READ_BYTES] = {"read-bytes", true, QUOTA_UNLIMITED},
-    [QUOTA_WRITE_BYTES] = {"write-bytes", true, 256 * GIB},
-    [QUOTA_REFUSALS] = {"refusals", false, 100000},
+    [QUOTA_ACTIONS] = {"actions", false, 10000000, PERIOD_HOUR},
+    [QUOTA_READ_BYTES] = {"read-bytes", true, QUOTA_UNLIMITED, PERIOD_RUN},
+    [QUOTA_WRITE_BYTES] = {"write-bytes", true, 256 * GIB, PERIOD_HOUR},
+    [QUOTA_NET_BYTES] = {"net-bytes", true, 256 * GIB, PERIOD_HOUR},
+    [QUOTA_CONNECTIONS] = {"connections", false, 100000, PERIOD_HOUR},
+    [QUOTA_TOKENS] = {"tokens", false, 100000000, PERIOD_HOUR},
+    [QUOTA_REFUSALS] = {"refusals", false, 100000, PERIOD_HOUR},
+    [QUOTA_CPU_SECONDS] = {"cpu-seconds", false, QUOTA_UNLIMITED, PERIOD_RUN},
+    [QUOTA_EVIDENCE_BYTES] = {"evidence-bytes", true, 16 * GIB, PERIOD_RUN},
 };
 
 static const struct {
@@ -41,12 +47,17 @@ static void lift_limits(struct quotas *quotas, enum quota quota)
         quotas->meters[quota][period].limit = QUOTA_UNLIMITED;
 }
 
+const char *quota_name(enum quota quota)
+{
+    return kinds[quota].name;
+}
+
 struct quotas quotas_default(void)
 {
     struct quotas quotas = {0};
     for (enum quota quota = 0; quota < QUOTA_COUNT; quota++) {
         lift_limits(&quotas, quota);
-        quotas.meters[quota][PERIOD_HOUR].limit = kinds[quota].default_per_hour;
+        quotas.meters[quota][kinds[quota].default_period].limit = kinds[quota].default_limit;
     }
     return quotas;
 }

@@ -10,9 +10,17 @@ enum quota {
     QUOTA_ACTIONS,
     QUOTA_READ_BYTES,
     QUOTA_WRITE_BYTES,
+    QUOTA_NET_BYTES,
+    QUOTA_CONNECTIONS,
+    QUOTA_TOKENS,
+    /* Overdrawing one of these ends the run. */
     QUOTA_REFUSALS,
+    QUOTA_CPU_SECONDS,
+    QUOTA_EVIDENCE_BYTES,
     QUOTA_COUNT
 };
+
+#define QUOTA_BIT(quota) (1U << (quota))
 
 enum quota_period {
     PERIOD_RUN,
@@ -32,6 +40,8 @@ struct quotas {
     struct quota_meter meters[QUOTA_COUNT][PERIOD_COUNT];
     bool chosen[QUOTA_COUNT]; /* by the operator, in place of the default */
 };
+
+const char *quota_name(enum quota quota);
 
 struct quotas quotas_default(void);
 

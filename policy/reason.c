@@ -11,7 +11,7 @@ static const struct {
 
     [REASON_NOT_GRANTED] = {CHECK_CAPABILITY, "not_granted", "no --grant gives this"},
     [REASON_MALFORMED_RESOURCE] = {CHECK_CAPABILITY, "malformed_resource",
-                                   "the path is not absolute and resolved"},
+                                   "it is not a well-formed path, endpoint or name"},
     [REASON_OUTSIDE_SCOPE] = {CHECK_CAPABILITY, "outside_scope", "it lies outside the grant"},
     [REASON_MISSING_RIGHT] = {CHECK_CAPABILITY, "missing_right",
                               "the grant is read-only; end it with :rw to allow changes"},
@@ -19,6 +19,20 @@ static const struct {
                          "no grant reaches rvm's own keys, evidence or programs"},
     [REASON_REVOKED] = {CHECK_CAPABILITY, "revoked", "the capability was revoked"},
     [REASON_EXPIRED] = {CHECK_CAPABILITY, "expired", "the capability has expired"},
+    [REASON_PRIVATE_ADDRESS] = {CHECK_CAPABILITY, "private_address",
+                                "the name leads to an address that is not public; grant that "
+                                "address too, or give it with --resolve"},
+    [REASON_SERVER_NAME] = {CHECK_CAPABILITY, "server_name",
+                            "the TLS server name is not the host that was granted"},
+    [REASON_ROUTE_NOT_ALLOWED] = {CHECK_CAPABILITY, "route_not_allowed",
+                                  "the method and path are not in the config's `allow` list"},
+    [REASON_COMMAND_SETTINGS] =
+        {CHECK_CAPABILITY, "command_settings",
+         "the working folder or an environment variable is not one that the command may have"},
+    [REASON_DIGEST_MISMATCH] = {CHECK_CAPABILITY, "digest_mismatch",
+                                "the file's SHA-256 is not the one that the config pins"},
+    [REASON_PEER_NOT_GRANTED] = {CHECK_CAPABILITY, "peer_not_granted",
+                                 "the other partition holds no grant for this one"},
 
     [REASON_PACK_FORBIDS] = {CHECK_POLICY, "pack_forbids",
                              "a default pack forbids it; --no-pack NAME switches one off"},
@@ -47,6 +61,8 @@ static const struct {
                                "the capability does not come from the operator's grant"},
     [REASON_APPROVAL_REQUIRED] = {CHECK_PROOF, "approval_required",
                                   "the rule that permits it asks for approval"},
+    [REASON_APPROVAL_TIMEOUT] = {CHECK_PROOF, "approval_timeout",
+                                 "no approval came within --approval-wait"},
 
     [REASON_ACTIONS_QUOTA] = {CHECK_QUOTA, "actions_quota",
                               "the quota is used up; raise it with --quota actions=N"},
@@ -54,15 +70,25 @@ static const struct {
                            "the quota is used up; raise it with --quota read-bytes=SIZE"},
     [REASON_WRITE_QUOTA] = {CHECK_QUOTA, "write_bytes_quota",
                             "the quota is used up; raise it with --quota write-bytes=SIZE"},
+    [REASON_NET_QUOTA] = {CHECK_QUOTA, "net_bytes_quota",
+                          "the quota is used up; raise it with --quota net-bytes=SIZE"},
+    [REASON_CONNECTIONS_QUOTA] = {CHECK_QUOTA, "connections_quota",
+                                  "the quota is used up; raise it with --quota connections=N"},
+    [REASON_TOKENS_QUOTA] = {CHECK_QUOTA, "tokens_quota",
+                             "the quota is used up; raise it with --quota tokens=N"},
     [REASON_REFUSALS_QUOTA] = {CHECK_QUOTA, "refusals_quota",
                                "too much was refused; raise the limit with --quota refusals=N"},
+    [REASON_CPU_QUOTA] = {CHECK_QUOTA, "cpu_seconds_quota",
+                          "the quota is used up; raise it with --quota cpu-seconds=N"},
+    [REASON_EVIDENCE_QUOTA] = {CHECK_QUOTA, "evidence_bytes_quota",
+                               "the quota is used up; raise it with --quota evidence-bytes=SIZE"},
 };
 
 enum verdict reason_verdict(enum reason reason)
 {
     if (reason == REASON_ALLOWED)
         return VERDICT_ALLOW;
-    if (reason == REASON_APPROVAL_REQUIRED)
+    if (reason == REASON_APPROVAL_REQUIRED || reason == REASON_APPROVAL_TIMEOUT)
         return VERDICT_REQUIRE_APPROVAL;
     return reason_check(reason) == CHECK_QUOTA ? VERDICT_RATE_LIMIT : VERDICT_DENY;
 }

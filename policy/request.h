@@ -1,7 +1,9 @@
 /* What the gate is asked: who wants to do what, to which resource. Everything is borrowed. */
 #pragma once
 
+#include "policy/action.h"
 #include "policy/capability.h"
+#include "policy/endpoint.h"
 
 struct agent {
     struct digest identity; /* of the container */
@@ -9,16 +11,6 @@ struct agent {
     const char *version;
     const char *publisher; /* the verified key's id, ed25519:HEX */
 };
-
-enum action {
-    ACTION_FS_READ,
-    ACTION_FS_WRITE,
-    ACTION_FS_LIST,
-    ACTION_FS_DELETE,
-};
-
-/* A receipt's `tool_name`, such as "fs.read". */
-const char *action_name(enum action action);
 
 enum file_kind {
     FILE_KIND_REGULAR,
@@ -35,8 +27,67 @@ struct file_resource {
     bool reserved;  /* it is one of rvm's roots of trust, which no grant reaches */
 };
 
+struct endpoint_resource {
+    struct span text;     /* HOST:PORT: any bytes, but refused unless endpoint_parse takes them */
+    struct ip_address ip; /* the address to be dialled, once the name has been resolved */
+    bool ip_is_given;     /* by the operator, in a grant or with --resolve: it need not be public */
+
+    /* For a request to one of the config's `services`; else empty. */
+    struct span service;
+    struct span method;
+    struct span path;
+};
+
+struct command_resource {
+    struct span name;
+    const struct span *args; /* those after the name */
+    size_t arg_count;
+    struct digest sha256; /* of the program */
+};
+
+struct model_resource {
+    struct span name; /* as in the grant */
+    struct span method;
+    struct span path;
+    struct span model; /* the one that the request asks for; empty if it names none */
+};
+
+struct tool_resource {
+    struct span server; /* as in the grant */
+    struct span name;
+    const cJSON *arguments; /* an object, or NULL */
+};
+
+struct state_resource {
+    struct span name;
+};
+
+struct peer_resource {
+    struct span name;     /* of the other partition */
+    struct span artifact; /* its container's identity, sha256:HEX; empty if it is not running */
+    /* For ACTION_DELEGATE: what is handed over, as CLASS=SCOPE. */
+    struct span capability;
+};
+
 struct request {
     const struct capability *capability; /* the one presented; NULL is refused */
     enum action action;
-    struct file_resource file;
+    /* The service found that the operator's settings do not reach this: REASON_ALLOWED if not. */
+    enum reason excluded;
+    /* The one for the action's class. */
+    union {
+        struct file_resource file;
+        struct endpoint_resource endpoint;
+        struct command_resource command;
+        struct model_resource model;
+        struct tool_resource tool;
+        struct state_resource state;
+        struct peer_resource peer;
+    };
 };
+
+/* A receipt's `resource`. */
+struct span request_name(const struct request *request);
+
+/* What a capability's scope must hold: the same, but for a tool, whose server it is. */
+struct span request_scope(const struct request *request);

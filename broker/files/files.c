@@ -93,9 +93,15 @@ static const struct service mount_service = {
     .close = mount_close,
 };
 
-int files_accept(struct connection *connection, const struct capability *capability)
+int files_accept(struct connection *connection, struct span body)
 {
     struct files *files = connection->broker->files;
+    const struct capability *capability =
+        gate_find(connection->broker->gate, CLASS_FILESYSTEM, body);
+    if (!capability) {
+        struct request request = {.action = ACTION_FS_LIST, .file = {body, FILE_KIND_FOLDER}};
+        return judge_refuse(connection->broker, "attach", &request);
+    }
     const struct folder *folder = NULL;
     for (size_t i = 0; files && i < files->folder_count; i++) {
         if (files->folders[i].capability == capability)

@@ -23,4 +23,4 @@ struct files *files_open(struct broker *broker, const struct broker_options *opt
 /* After the last connection has closed. */
 void files_release(struct files **files);
 
-int files_accept(struct connection *connection, const struct capability *capability);
+int files_accept(struct connection *connection, struct span body);

@@ -78,8 +78,13 @@ static int link_to(struct call *call, const struct place *source, const struct e
     };
     /* A second name would lie outside the folder that protects the first. */
     requests[0].file.reserved = source->protection != PROTECTION_NONE;
-    struct operation operation = {call->name, requests, COUNT_OF(requests),
-                                  span_of_string(source->path), span_of_string(entry->place.path)};
+    struct operation operation = {
+        .name = call->name,
+        .requests = requests,
+        .count = COUNT_OF(requests),
+        .source = span_of_string(source->path),
+        .target = span_of_string(entry->place.path),
+    };
     uint64_t seq;
     int status = judge(call->files->broker, &operation, &seq);
     if (status)

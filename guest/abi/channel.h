@@ -15,7 +15,6 @@
 
 #define CHANNEL_MAGIC 0x436d7672 /* "rvmC" */
 #define CHANNEL_VERSION 1
-#define CHANNEL_MAX_BODY 65536
 
 enum channel_kind {
     /* No body; once. Becomes frames, both ways: see below. */
@@ -24,7 +23,29 @@ enum channel_kind {
     CHANNEL_STDIN = 2,
     /* The body is the guest path of a granted folder. Becomes 9P2000.L: see ninep.h. */
     CHANNEL_FILES = 3,
+    /* The body is NAME:PORT, ADDRESS:PORT or [ADDRESS]:PORT. Becomes that TCP connection. */
+    CHANNEL_CONNECT = 4,
+    /* The body is a name in CHANNEL_DOMAIN. Becomes HTTP/1.1, to a model or a configured service.
+     */
+    CHANNEL_HTTP = 5,
+    /* The body is a host command's name. Becomes frames: see process.h. */
+    CHANNEL_PROCESS = 6,
+    /* The body is an MCP server's name. Becomes MCP's stdio transport: a JSON-RPC message a line.
+     */
+    CHANNEL_MCP = 7,
+    /* No body. Each becomes frames: see peers.h. */
+    CHANNEL_MESSAGES = 8,
+    CHANNEL_CAPABILITIES = 9,
 };
+
+/* The longest body of a request or a reply. */
+#define CHANNEL_MAX_BODY 4096
+
+/* A guest turns a TCP connection to port 80 of a name that ends so into CHANNEL_HTTP. */
+#define CHANNEL_DOMAIN ".rvm.internal"
+
+/* In the guest, each connection to this Unix socket is a new connection to CHANNEL_PORT. */
+#define CHANNEL_SOCKET "/dev/rvm"
 
 struct channel_request {
     uint32_t magic;
@@ -35,7 +56,7 @@ struct channel_request {
 
 struct channel_reply {
     uint32_t status; /* 0, or a Linux errno, after which the host closes the connection */
-    uint32_t length; /* of the body that follows */
+    uint32_t length; /* of the body that follows: for a refusal, a line that says why */
 };
 
 /*

@@ -115,7 +115,7 @@ static void too_many_refusals_end_the_run(void **state)
     assert_int_equal(make_folder(mount, "d"), EACCES);
     assert_int_equal(make_folder(mount, "d"), EACCES);
     assert_int_equal(make_folder(mount, "d"), BROKER_ENDED);
-    assert_int_equal(stage.end.cause, BROKER_END_REFUSALS);
+    assert_int_equal(stage.end.cause, BROKER_END_QUOTA);
     assert_int_equal(receipt_count(), 3);
 }
 

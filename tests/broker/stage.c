@@ -26,10 +26,10 @@ static void on_closed(void *owner)
     ((struct stage *)owner)->closed_connections++;
 }
 
-static void on_refusal(void *owner, const struct decision_receipt *receipt)
+static void on_decision(void *owner, const struct decision_receipt *receipt, uint64_t seq)
 {
-    assert_string_not_equal(receipt->decision, "allow");
-    ((struct stage *)owner)->refusals++;
+    (void)seq;
+    ((struct stage *)owner)->refusals += receipt->check != NULL;
 }
 
 static void on_missing_call(void *owner, uint32_t number)
@@ -55,12 +55,13 @@ int stage_setup(void **state)
     stage.options = (struct broker_options){
         .loop = &stage.loop,
         .gate = &stage.gate,
+        .services = &stage.services,
         .folders = stage.folders,
         .roots = stage.roots,
         .stdin_fd = -1,
         .stdout_fd = -1,
         .stderr_fd = -1,
-        .events = {on_end, on_closed, on_refusal, on_missing_call, on_kill},
+        .events = {on_end, on_closed, on_decision, on_missing_call, on_kill},
         .owner = &stage,
     };
     struct error error;
@@ -76,6 +77,7 @@ int stage_teardown(void **state)
     witness_release(&stage.witness);
     gate_release(&stage.gate);
     policy_set_release(&stage.policies);
+    services_release(&stage.services);
     grants_release(&stage.grants);
     loop_close(&stage.loop);
     buffer_release(&stage.notices);
@@ -121,6 +123,9 @@ bool stage_try_start(struct error *error)
         assert_ok(policy_set_add(&stage.policies, POLICY_OPERATOR, "policy.cedar",
                                  span_of_string(stage.policy), error),
                   error);
+    stage.settings.grants = &stage.grants;
+    if (!services_plan(&stage.services, &stage.settings, error))
+        return false;
     stage.gate.grants = &stage.grants;
     stage.gate.policies = &stage.policies;
     gate_open(&stage.gate);
@@ -239,7 +244,7 @@ uint32_t stage_request(int socket, uint16_t kind, const char *body)
     assert_true(stage_receive(socket, sizeof(struct channel_reply), &reply));
     struct reader fields = reader_of(buffer_span(&reply));
     uint32_t status = reader_u32(&fields);
-    assert_int_equal(reader_u32(&fields), 0);
+    assert_true(stage_receive(socket, reader_u32(&fields), &reply));
     return status;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/broker.h"
+#include "broker/services.h"
 #include "policy/gate.h"
 #include "support/json.h"
 #include "tests/harness.h"
@@ -12,6 +13,7 @@ struct stage {
     /* Set these, and what you like of `options`, before stage_start. */
     const char *policy;
     bool without_packs;
+    struct service_settings settings; /* its grants are filled in */
 
     const char *scratch;
     const char *work; /* an empty folder in it */
@@ -22,6 +24,7 @@ struct stage {
     struct loop loop;
     struct signing_key key;
     struct grants grants;
+    struct services services;
     struct policy_set policies;
     struct gate gate;
     struct witness *witness;

@@ -81,8 +81,10 @@ static void a_quota_replaces_its_default_and_periods_combine(void **state)
         assert_ok(quotas_set(&quotas, options[i], &error), &error);
     AUTO_BUFFER struct buffer text = {0};
     quotas_put(&text, &quotas);
-    assert_string_equal(buffer_string(&text),
-                        "actions=3 actions=2/s read-bytes=10485760/h refusals=100000/h");
+    assert_string_equal(
+        buffer_string(&text),
+        "actions=3 actions=2/s read-bytes=10485760/h net-bytes=274877906944/h "
+        "connections=100000/h tokens=100000000/h refusals=100000/h evidence-bytes=17179869184");
 
     quotas_consume(&quotas, QUOTA_ACTIONS, 2, NOW);
     assert_int_equal(quotas_room(&quotas, QUOTA_ACTIONS, NOW), 0);
