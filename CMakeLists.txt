@@ -49,6 +49,7 @@ add_executable(rvm cli/main.c)
 target_link_libraries(rvm PRIVATE cli strict_warnings)
 rvm_split_debug(rvm)
 
+include(guest/cap/build.cmake)
 include(guest/micro/build.cmake OPTIONAL)
 include(bench/build.cmake OPTIONAL)
 
