@@ -85,6 +85,11 @@ bool witness_attach(struct witness *witness, const char *name, struct span bytes
     return true;
 }
 
+uint64_t witness_size(const struct witness *witness)
+{
+    return witness->store.log_size;
+}
+
 bool witness_sync(struct witness *witness, struct error *error)
 {
     return store_sync(&witness->store, error);

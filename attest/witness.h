@@ -103,6 +103,9 @@ struct exit_receipt {
 MUST_CHECK bool witness_exit(struct witness *witness, const struct exit_receipt *exit,
                              struct error *error);
 
+/* The log's size so far, in bytes. */
+uint64_t witness_size(const struct witness *witness);
+
 /* Waits until every receipt so far is on the disk: for an effect that leaves the host. */
 MUST_CHECK bool witness_sync(struct witness *witness, struct error *error);
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "broker/files/files.h"
+#include "broker/judge.h"
 #include "broker/request.h"
 #include "broker/state.h"
 
@@ -15,6 +16,7 @@ struct broker *broker_open(const struct broker_options *options, struct error *e
     broker->gate = options->gate;
     broker->witness = options->witness;
     broker->services = options->services;
+    broker->approvals.options = options->approvals;
     broker->events = options->events;
     broker->owner = options->owner;
     input_open(&broker->input, options->stdin_fd);
@@ -37,6 +39,11 @@ void broker_signal(struct broker *broker, int signal_number)
 {
     if (!broker->ended)
         session_send(&broker->session, FRAME_SIGNAL, (uint32_t)signal_number);
+}
+
+void broker_charge(struct broker *broker, enum quota quota, uint64_t amount)
+{
+    judge_charge(broker, quota, amount);
 }
 
 static void stop_listening(struct broker *broker)

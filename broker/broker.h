@@ -10,7 +10,9 @@
 #pragma once
 
 #include "attest/witness.h"
+#include "broker/approvals.h"
 #include "guest/abi/channel.h"
+#include "policy/quota.h"
 #include "support/loop.h"
 
 /* Idle spares included. */
@@ -83,7 +85,8 @@ struct broker_events {
 struct broker_options {
     struct loop *loop;
     struct gate *gate;
-    struct witness *witness;   /* its folder is a root of trust without being listed */
+    struct witness *witness; /* its folder is a root of trust without being listed */
+    struct approval_options approvals;
     struct services *services; /* planned */
     const struct granted_folder *folders;
     size_t folder_count;
@@ -121,6 +124,9 @@ MUST_CHECK bool broker_adopt(struct broker *broker, int socket, struct error *er
 
 /* Sends a signal to the entry process, as soon as there is a session. */
 void broker_signal(struct broker *broker, int signal_number);
+
+/* Counts what the owner measures, such as processor time. This may end the run. */
+void broker_charge(struct broker *broker, enum quota quota, uint64_t amount);
 
 struct stream_summary {
     /* Of what was read or written. Under capture, of all that the guest sent. */

@@ -128,9 +128,7 @@ static void connection_ready(struct watch *watch, uint32_t events)
         send_output(connection);
     }
     if (is_over(connection, starved) || (connection->one_way && (events & EPOLLHUP))) {
-        connection_close(connection);
-        if (!broker->ended && broker->events.connection_closed)
-            broker->events.connection_closed(broker->owner);
+        connection_drop(connection);
         return;
     }
     give_back(&connection->input, &broker->spare_input);
@@ -179,10 +177,19 @@ void connection_close(struct connection *connection)
     broker->connection_count--;
 
     loop_unwatch(broker->loop, &connection->watch);
+    approvals_end_hold(connection);
     if (connection->service->close)
         connection->service->close(connection);
     fd_release(&connection->watch.fd);
     buffer_release(&connection->input);
     buffer_release(&connection->output);
     free(connection);
+}
+
+void connection_drop(struct connection *connection)
+{
+    struct broker *broker = connection->broker;
+    connection_close(connection);
+    if (!broker->ended && broker->events.connection_closed)
+        broker->events.connection_closed(broker->owner);
 }

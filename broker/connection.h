@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "broker/approvals.h"
 #include "support/buffer.h"
 #include "support/loop.h"
 
@@ -36,6 +37,7 @@ struct connection {
     const struct capability *delegated;
     struct buffer input;
     struct buffer output; /* what is put here is sent; see connection_output */
+    struct hold hold;
     bool input_ended;
     bool output_refused; /* the guest has stopped listening, though it may have more to say */
 
@@ -50,6 +52,8 @@ struct connection {
 MUST_CHECK bool connection_open(struct broker *broker, int socket, const struct service *service,
                                 struct error *error);
 void connection_close(struct connection *connection);
+/* The same during the run, so that the owner hears of it. Not from within the service's calls. */
+void connection_drop(struct connection *connection);
 
 struct buffer *connection_output(struct connection *connection);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "policy/approval_store.h"
 #include "support/clock.h"
 #include "support/json.h"
 
@@ -35,7 +36,7 @@ static void stop_if_exhausted(struct broker *broker)
     if (!broker->gate->exhausted)
         return;
     struct broker_end end = {.cause = BROKER_END_QUOTA};
-    error_set(&end.error, ERROR_POLICY, "the agent's partition was ended: %s",
+    error_set(&end.error, ERROR_POLICY, "the partition was ended: %s",
               reason_meaning(broker->gate->exhausted));
     broker_stop(broker, &end);
 }
@@ -52,6 +53,9 @@ void judge_put_refusal(const struct broker *broker, struct buffer *out)
     if (reason != REASON_ALLOWED)
         buffer_put_format(out, "refused by the %s check (%s): %s", check_name(reason_check(reason)),
                           reason_name(reason), reason_meaning(reason));
+    if (broker->last_code.text[0])
+        buffer_put_format(out, "; the operator can run 'rvm allow-once %s'",
+                          broker->last_code.text);
 }
 
 void judge_add_refusal(const struct broker *broker, cJSON *object)
@@ -60,6 +64,8 @@ void judge_add_refusal(const struct broker *broker, cJSON *object)
     json_add_string(object, "decision", verdict_name(reason_verdict(reason)));
     json_add_string(object, "check", check_name(reason_check(reason)));
     json_add_string(object, "reason", reason_name(reason));
+    if (broker->last_code.text[0])
+        json_add_string(object, "approval_code", broker->last_code.text);
 }
 
 const struct capability *judge_choose(const struct connection *asker, const struct request *request)
@@ -69,19 +75,79 @@ const struct capability *judge_choose(const struct connection *asker, const stru
     return gate_choose(asker->broker->gate, request, clock_monotonic());
 }
 
-struct decision judge_ask(const struct broker *broker, const struct operation *operation)
+static bool can_be_approved(const struct broker *broker, const struct decision *decision)
 {
-    return gate_decide(broker->gate, operation->requests, operation->count, clock_monotonic());
+    return decision->verdict == VERDICT_REQUIRE_APPROVAL && broker->approvals.options.key;
 }
 
-int judge_settle(struct broker *broker, const struct operation *operation,
-                 const struct decision *decision, uint64_t *seq)
+struct decision judge_ask(const struct broker *broker, const struct operation *operation)
 {
+    uint64_t now = clock_monotonic();
+    struct decision decision =
+        gate_decide(broker->gate, operation->requests, operation->count, now);
+    if (!can_be_approved(broker, &decision))
+        return decision;
+    AUTO_BUFFER struct buffer request = {0};
+    struct approval_code code = approvals_put_request(broker, operation, &request);
+    struct offered_approval offer = {.request = buffer_span(&request), .wall = clock_wall()};
+    if (!approval_store_find(&code, &offer.approval))
+        return decision;
+    return gate_decide_with(broker->gate, operation->requests, operation->count, &offer, now);
+}
+
+/* A decision, with what approvals add to it. */
+struct settlement {
+    struct decision decision;
+    struct approval_code code; /* empty unless it has or needs an approval */
+    enum hold_step hold;
+};
+
+/* Spends the approval that allowed it, or asks for the one that it lacks. */
+static bool settle_approval(struct broker *broker, const struct operation *operation,
+                            struct settlement *settlement, struct error *error)
+{
+    struct decision *decision = &settlement->decision;
+    if (!decision->approved && !can_be_approved(broker, decision))
+        return true;
+    AUTO_BUFFER struct buffer request = {0};
+    settlement->code = approvals_put_request(broker, operation, &request);
+    if (decision->approved) {
+        if (approval_store_spend(&settlement->code, &decision->approval, error))
+            return true;
+        if (error->system_code != EEXIST)
+            return false;
+        /* Another partition of the same container was quicker. */
+        *decision =
+            gate_decide(broker->gate, operation->requests, operation->count, clock_monotonic());
+        if (!can_be_approved(broker, decision))
+            return true;
+    }
+    settlement->hold = approvals_hold(operation, &settlement->code);
+    if (settlement->hold == HOLD_RAN_OUT)
+        decision->reason = REASON_APPROVAL_TIMEOUT;
+    return approvals_post(broker, operation, decision->rule, error);
+}
+
+static void add_approval(cJSON *details, const struct settlement *settlement)
+{
+    if (settlement->code.text[0])
+        json_add_string(details, "approval_code", settlement->code.text);
+    if (settlement->decision.approved)
+        json_add(details, "approval", approval_to_json(&settlement->decision.approval));
+    if (settlement->hold == HOLD_BEGINS)
+        json_add_bool(details, "held", true);
+}
+
+static bool record(struct broker *broker, const struct operation *operation,
+                   const struct settlement *settlement, uint64_t *seq, struct error *error)
+{
+    const struct decision *decision = &settlement->decision;
     bool allowed = decision->verdict == VERDICT_ALLOW;
     bool is_about_all = allowed || decision->check == CHECK_QUOTA;
     const struct request *request =
         &operation->requests[is_about_all ? operation->count - 1 : decision->request];
     AUTO_JSON cJSON *details = describe(operation, decision, request_name(request));
+    add_approval(details, settlement);
     struct decision_receipt receipt = {
         .tool_name = action_name(request->action),
         .resource = request_name(request),
@@ -90,25 +156,52 @@ int judge_settle(struct broker *broker, const struct operation *operation,
         .reason = reason_name(decision->reason),
         .details = details,
     };
+    if (!witness_decision(broker->witness, &receipt, seq, error))
+        return false;
+    if (broker->events.decided)
+        broker->events.decided(broker->owner, &receipt, *seq);
+    return !allowed || !action_traits(request->action)->irrevocable ||
+           witness_sync(broker->witness, error);
+}
+
+static void charge_evidence(struct broker *broker)
+{
+    uint64_t size = witness_size(broker->witness);
+    judge_charge(broker, QUOTA_EVIDENCE_BYTES, size - broker->evidence_charged);
+    broker->evidence_charged = size;
+}
+
+static int fail_closed(struct broker *broker, const struct error *error)
+{
+    broker_fail(broker, error);
+    return EIO;
+}
+
+int judge_settle(struct broker *broker, const struct operation *operation,
+                 const struct decision *decision, uint64_t *seq)
+{
+    struct settlement settlement = {.decision = *decision};
     struct error error;
     uint64_t number;
-    bool must_sync = allowed && action_traits(request->action)->irrevocable;
-    if (!witness_decision(broker->witness, &receipt, &number, &error) ||
-        (must_sync && !witness_sync(broker->witness, &error))) {
-        broker_fail(broker, &error);
-        return EIO;
-    }
-    gate_commit(broker->gate, decision, clock_monotonic());
-    if (seq)
-        *seq = number;
-    broker->last_refusal = decision->reason;
-    if (broker->events.decided)
-        broker->events.decided(broker->owner, &receipt, number);
-    if (allowed)
+    if (!settle_approval(broker, operation, &settlement, &error))
+        return fail_closed(broker, &error);
+    if (settlement.hold == HOLD_GOES_ON)
+        return JUDGE_HELD;
+    if (operation->asker && !operation->asker->hold.asleep)
+        approvals_end_hold(operation->asker);
+    if (!record(broker, operation, &settlement, seq ?: &number, &error))
+        return fail_closed(broker, &error);
+
+    gate_commit(broker->gate, &settlement.decision, clock_monotonic());
+    charge_evidence(broker);
+    if (settlement.decision.verdict == VERDICT_ALLOW)
         return 0;
     broker->refusals++;
-    stop_if_exhausted(broker);
-    return decision->check == CHECK_QUOTA ? EDQUOT : EACCES;
+    broker->last_refusal = settlement.decision.reason;
+    broker->last_code = settlement.code;
+    if (settlement.hold == HOLD_BEGINS)
+        return JUDGE_HELD;
+    return settlement.decision.check == CHECK_QUOTA ? EDQUOT : EACCES;
 }
 
 int judge(struct broker *broker, const struct operation *operation, uint64_t *seq)
@@ -128,7 +221,9 @@ int judge_refuse(struct broker *broker, const char *name, const struct request *
 void judge_outcome(struct broker *broker, uint64_t seq, const cJSON *details)
 {
     struct error error;
-    if (!witness_outcome(broker->witness, seq, details, &error))
+    if (witness_outcome(broker->witness, seq, details, &error))
+        charge_evidence(broker);
+    else
         broker_fail(broker, &error);
 }
 

@@ -28,6 +28,9 @@ struct broker {
 
     uint64_t refusals;
     enum reason last_refusal;
+    struct approval_code last_code; /* empty unless an approval would have let that through */
+    struct approvals approvals;
+    uint64_t evidence_charged;
     bool ended;
     bool failed;
     struct error failure; /* the first */

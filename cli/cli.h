@@ -7,6 +7,8 @@
 #include "support/json.h"
 
 /* One for each verb. argv[0] is the verb's name; the result is the exit status. */
+int verb_allow_once(int argc, char **argv);
+int verb_approvals(int argc, char **argv);
 int verb_attest(int argc, char **argv);
 int verb_base(int argc, char **argv);
 int verb_create(int argc, char **argv);

@@ -15,6 +15,8 @@ static const struct verb {
     {"base", verb_base, "build or list the runtimes that agents stand on"},
     {"trust", verb_trust, "add, list or remove trusted publishers"},
     {"run", verb_run, "verify a container and run it in a partition"},
+    {"approvals", verb_approvals, "list the requests that wait for a person"},
+    {"allow-once", verb_allow_once, "approve one of them, for one use"},
     {"key", verb_key, "show this host's public key"},
     {"witness", verb_witness, "verify or show a run's receipts"},
     {"attest", verb_attest, "verify a run's attestation report"},
@@ -27,7 +29,7 @@ static void print_help(FILE *stream)
           "evidence.\n\n",
           stream);
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        fprintf(stream, "  %-10s%s\n", verbs[i].name, verbs[i].summary);
+        fprintf(stream, "  %-12s%s\n", verbs[i].name, verbs[i].summary);
     fputs("\n'rvm VERB --help' describes one. 'rvm --version' prints the version.\n", stream);
 }
 

@@ -21,6 +21,7 @@ static void open_gate(struct partition *partition)
         .grants = &partition->plan.grants,
         .policies = &partition->plan.policies,
         .quotas = partition->options->quotas,
+        .approver = partition->host_key.public_key,
     };
     gate_open(&partition->gate);
 }
@@ -112,6 +113,8 @@ bool channel_open(struct partition *partition, const struct broker_events *event
         .loop = &partition->loop,
         .gate = &partition->gate,
         .witness = partition->witness,
+        .approvals = {&partition->host_key, partition->options->approval_wait, partition->id.text,
+                      partition->options->name},
         .services = &partition->plan.services,
         .folders = partition->folders,
         .folder_count = partition->folder_count,

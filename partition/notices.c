@@ -10,7 +10,7 @@
 #include "policy/reason.h"
 #include "support/text.h"
 
-#define MAX_LINE 2048
+#define MAX_LINE 4096
 #define MAX_REFUSALS_SAID 20
 #define MAX_NAME_SAID 512
 #define KERNEL_LOG_TAIL (4 * KIB)
@@ -54,18 +54,24 @@ static const char *meaning_of(const char *code)
 void notices_refusal(struct notices *notices, const struct decision_receipt *receipt)
 {
     notices->refusals++;
-    if (notices->refusals_said == MAX_REFUSALS_SAID || !stderr_has_room())
+    /* Someone must hear of each request that waits for them. */
+    bool held = json_get(receipt->details, "held");
+    if ((notices->refusals_said >= MAX_REFUSALS_SAID && !held) || !stderr_has_room())
         return;
     notices->refusals_said++;
 
     AUTO_BUFFER struct buffer line = {0};
-    buffer_put_format(&line, "refused %s of ", receipt->tool_name);
+    buffer_put_format(&line, "%s %s of ", held ? "holding" : "refused", receipt->tool_name);
     text_put_safe(&line, shortened(receipt->resource));
     buffer_put_format(&line, " (%s check", receipt->check);
     const char *rule = json_get_string(receipt->details, "rule");
     if (rule)
         buffer_put_format(&line, ", rule %.*s", MAX_NAME_SAID, rule);
-    say(notices, "%s): %s", buffer_string(&line), meaning_of(receipt->reason));
+    buffer_put_format(&line, "): %s", meaning_of(receipt->reason));
+    const char *code = json_get_string(receipt->details, "approval_code");
+    if (code)
+        buffer_put_format(&line, "; to give it, run 'rvm allow-once %s'", code);
+    say(notices, "%s", buffer_string(&line));
 }
 
 void notices_missing_call(struct notices *notices, uint32_t number)

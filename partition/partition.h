@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/broker.h"
+#include "partition/cpu_meter.h"
 #include "partition/machine.h"
 #include "partition/notices.h"
 #include "policy/gate.h"
@@ -31,6 +32,7 @@ struct partition {
     struct timer timeout;
     struct timer grace;
     struct timer last_word;
+    struct cpu_meter cpu;
     size_t connections;
     int stop_signal; /* the first that the operator sent, or 0 */
     uint64_t stop_time;

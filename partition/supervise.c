@@ -104,6 +104,13 @@ static struct ending ending_of_agent(const struct partition *partition, struct f
     return ending;
 }
 
+static const char *quota_ending(enum reason exhausted)
+{
+    if (exhausted == REASON_CPU_QUOTA)
+        return "cpu_seconds";
+    return exhausted == REASON_EVIDENCE_QUOTA ? "evidence_bytes" : "refusals";
+}
+
 static void on_session_end(void *owner, const struct broker_end *how)
 {
     struct partition *partition = owner;
@@ -122,7 +129,8 @@ static void on_session_end(void *owner, const struct broker_end *how)
         end(partition, ending_failed("protocol_violation", how->error.text));
         break;
     case BROKER_END_QUOTA:
-        end(partition, ending_of("quota", "refusals", EXIT_RVM_FAILED, "%s", how->error.text));
+        end(partition, ending_of("quota", quota_ending(partition->gate.exhausted), EXIT_RVM_FAILED,
+                                 "%s", how->error.text));
         break;
     case BROKER_END_FAILURE:
         end(partition, ending_failed("supervisor_fault", how->error.text));
@@ -259,6 +267,10 @@ static bool start(struct partition *partition, struct error *error)
     uint64_t timeout = partition->options->timeout;
     if (timeout)
         loop_arm(&partition->loop, &partition->timeout, clock_monotonic() + timeout);
+    if (partition->options->quotas.chosen[QUOTA_CPU_SECONDS] &&
+        !cpu_meter_start(&partition->cpu, &partition->loop, partition->broker,
+                         partition->machine.vmm.pid, error))
+        return false;
     return offer_sockets(partition, size_min(sockets, VMM_MAX_SPARE_SOCKETS), error) &&
            machine_start(&partition->machine, &partition->plan, error);
 }

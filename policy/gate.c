@@ -116,8 +116,8 @@ static struct decision check_action_quota(const struct gate *gate, enum action a
     return decision;
 }
 
-struct decision gate_decide(const struct gate *gate, const struct request *requests, size_t count,
-                            uint64_t now)
+struct decision gate_decide_with(const struct gate *gate, const struct request *requests,
+                                 size_t count, const struct offered_approval *offer, uint64_t now)
 {
     INVARIANT(count > 0);
     for (size_t i = 0; i < count; i++) {
@@ -145,10 +145,23 @@ struct decision gate_decide(const struct gate *gate, const struct request *reque
         if (reason != REASON_ALLOWED)
             return refusal(reason, NULL, i);
     }
-    if (permit.reason != REASON_ALLOWED)
+    bool needs_approval = permit.reason != REASON_ALLOWED;
+    if (needs_approval &&
+        !(offer && approval_holds(&offer->approval, &gate->approver, offer->request, offer->wall)))
         return refusal(permit.reason, permit.rule, permitted);
 
-    return check_action_quota(gate, requests[count - 1].action, permit.rule, now);
+    struct decision decision =
+        check_action_quota(gate, requests[count - 1].action, permit.rule, now);
+    decision.approved = needs_approval && decision.verdict == VERDICT_ALLOW;
+    if (decision.approved)
+        decision.approval = offer->approval;
+    return decision;
+}
+
+struct decision gate_decide(const struct gate *gate, const struct request *requests, size_t count,
+                            uint64_t now)
+{
+    return gate_decide_with(gate, requests, count, NULL, now);
 }
 
 struct decision gate_decide_bytes(const struct gate *gate, const struct capability *capability,

@@ -7,16 +7,18 @@
  */
 #pragma once
 
+#include "policy/approval.h"
 #include "policy/policy_set.h"
 #include "policy/quota.h"
 
-/* The caller fills in the first five members, whose pointers are borrowed, then calls gate_open. */
+/* The caller fills in the first six members, whose pointers are borrowed, then calls gate_open. */
 struct gate {
     struct agent agent;
     struct digest launch; /* unique to this launch, such as the digest of the partition's id */
     const struct grants *grants;
     const struct policy_set *policies;
     struct quotas quotas;
+    struct public_key approver; /* whose approvals count */
 
     struct capability *capabilities; /* one for each grant, in the same order */
     size_t capability_count;
@@ -47,6 +49,9 @@ struct decision {
     /* What gate_commit consumes of each of `quotas`: one action, some bytes, or one refusal. */
     unsigned quotas; /* a QUOTA_BIT for each */
     uint64_t amount;
+
+    bool approved; /* it is allowed by `approval`, which the caller must spend */
+    struct approval approval;
 };
 
 /*
@@ -55,6 +60,17 @@ struct decision {
  */
 struct decision gate_decide(const struct gate *gate, const struct request *requests, size_t count,
                             uint64_t now);
+
+/* An unspent approval, with the exact request that it is offered for. */
+struct offered_approval {
+    struct approval approval;
+    struct span request;
+    uint64_t wall; /* the time, by clock_wall */
+};
+
+/* The same, where the proof check may be satisfied by `offer`, which may be NULL. */
+struct decision gate_decide_with(const struct gate *gate, const struct request *requests,
+                                 size_t count, const struct offered_approval *offer, uint64_t now);
 
 /*
  * Decides moving bytes (QUOTA_READ_BYTES, QUOTA_WRITE_BYTES or QUOTA_NET_BYTES) through what an

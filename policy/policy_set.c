@@ -195,3 +195,15 @@ struct digest policy_set_digest(const struct policy_set *set)
     INVARIANT(json_put_canonical(&canonical, manifest));
     return digest_of(buffer_span(&canonical));
 }
+
+struct span policy_set_approval_note(const struct policy_set *set, const char *rule)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        for (size_t j = 0; j < set->files[i].rule_count; j++) {
+            const struct policy_rule *each = &set->files[i].rules[j];
+            if (each->needs_approval && strcmp(each->id, rule) == 0)
+                return cedar_annotation(each->cedar, span_of_string("approval"))->value;
+        }
+    }
+    return span_of_string("");
+}

@@ -57,6 +57,9 @@ MUST_CHECK bool policy_set_add_file(struct policy_set *set, enum policy_author a
 /* A receipt's `policy_digest`: acta-policy-digest-v1 over each file's name and stored bytes. */
 struct digest policy_set_digest(const struct policy_set *set);
 
+/* What the @approval of the rule with this id says; empty if nothing. */
+struct span policy_set_approval_note(const struct policy_set *set, const char *rule);
+
 struct policy_answer {
     enum reason reason; /* REASON_APPROVAL_REQUIRED if a permit that holds asks for it */
     const char *rule;   /* the id of the rule that decided, if one did */

@@ -79,9 +79,10 @@ static const struct {
     [REASON_REFUSALS_QUOTA] = {CHECK_QUOTA, "refusals_quota",
                                "too much was refused; raise the limit with --quota refusals=N"},
     [REASON_CPU_QUOTA] = {CHECK_QUOTA, "cpu_seconds_quota",
-                          "the quota is used up; raise it with --quota cpu-seconds=N"},
-    [REASON_EVIDENCE_QUOTA] = {CHECK_QUOTA, "evidence_bytes_quota",
-                               "the quota is used up; raise it with --quota evidence-bytes=SIZE"},
+                          "its processor time is used up; raise it with --quota cpu-seconds=N"},
+    [REASON_EVIDENCE_QUOTA] =
+        {CHECK_QUOTA, "evidence_bytes_quota",
+         "its log has grown too large; raise the limit with --quota evidence-bytes=SIZE"},
 };
 
 enum verdict reason_verdict(enum reason reason)

@@ -51,6 +51,13 @@ cJSON *json_new_object(void)
     return object;
 }
 
+cJSON *json_new_array(void)
+{
+    cJSON *array = cJSON_CreateArray();
+    INVARIANT(array != NULL);
+    return array;
+}
+
 cJSON *json_copy_object(const cJSON *object)
 {
     cJSON *copy = object ? cJSON_Duplicate(object, true) : cJSON_CreateObject();

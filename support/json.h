@@ -34,6 +34,7 @@ MUST_CHECK bool json_get_u64(const cJSON *object, const char *name, uint64_t *va
 
 /* Builders. `parent` is an object, or an array with a NULL `name`. They cannot fail. */
 cJSON *json_new_object(void);
+cJSON *json_new_array(void);
 /* A deep copy, or a new empty object for NULL. */
 cJSON *json_copy_object(const cJSON *object);
 cJSON *json_add(cJSON *parent, const char *name, cJSON *child);

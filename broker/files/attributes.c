@@ -131,6 +131,18 @@ static bool apply(struct call *call, const struct place *place, const struct cha
     return !(change->valid & TIME_CHANGES) || utimensat(AT_FDCWD, path.text, change->times, 0) == 0;
 }
 
+/* The times themselves are left out: they differ whenever an agent asks again. */
+static cJSON *describe_change(const struct change *change)
+{
+    cJSON *json = json_new_object();
+    if (change->valid & NINEP_SETATTR_MODE)
+        json_add_format(json, "mode", "%04o", change->mode);
+    if (change->valid & NINEP_SETATTR_SIZE)
+        json_add_u64(json, "size", change->size);
+    json_add_bool(json, "times", change->valid & (NINEP_SETATTR_ATIME | NINEP_SETATTR_MTIME));
+    return json;
+}
+
 int serve_setattr(struct call *call)
 {
     struct change change = take_change(&call->fields);
@@ -156,9 +168,15 @@ int serve_setattr(struct call *call)
     if ((change.valid & NINEP_SETATTR_MODE) && change.mode != (place.status.st_mode & ALLPERMS))
         request.file.reserved = place.protection != PROTECTION_NONE;
     const char *name = change.valid & NINEP_SETATTR_SIZE ? "truncate" : call->name;
-    struct operation operation = {.name = name, .requests = &request, .count = 1};
+    AUTO_JSON cJSON *particulars = describe_change(&change);
+    struct operation operation = {
+        .name = name,
+        .requests = &request,
+        .count = 1,
+        .particulars = particulars,
+    };
     uint64_t seq;
-    status = judge(call->files->broker, &operation, &seq);
+    status = call_judge(call, &operation, &seq);
     if (status)
         return status;
     return apply(call, &place, &change) ? 0 : judge_failure(call->files->broker, seq);

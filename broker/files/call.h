@@ -2,7 +2,7 @@
  * One 9P request while it is being answered, and the handlers that dispatch.c lists.
  *
  * A handler takes all of its fields, checks reader_done, then acts and appends its reply's fields.
- * It returns 0, an errno for the guest, or one of the two below.
+ * It returns 0, an errno for the guest, or one of the three below.
  */
 #pragma once
 
@@ -10,8 +10,10 @@
 
 #define CALL_MALFORMED (-1)  /* ends the partition */
 #define CALL_UNFINISHED (-2) /* the handler is called again, with the same request, next turn */
+#define CALL_HELD (-3)       /* likewise, once its wait for an approval is over */
 
 struct call {
+    struct connection *connection;
     struct files *files;
     struct mount *mount;
     const char *name;   /* the `operation` of its receipts */
@@ -31,6 +33,9 @@ static inline void call_put_string(struct call *call, struct span string)
     buffer_put_u16(call->reply, (uint16_t)string.length);
     buffer_put(call->reply, string);
 }
+
+/* judge, with a status that a handler can return. */
+MUST_CHECK int call_judge(struct call *call, struct operation *operation, uint64_t *seq);
 
 /* The most that one read or write may carry. */
 static inline uint32_t call_io_unit(const struct call *call)

@@ -87,6 +87,13 @@ static const struct handler handlers[] = {
     [NINEP_TREMOVE] = {"delete", serve_remove, GUARD_DECISION, ACTION_FS_DELETE, ANY_FID},
 };
 
+int call_judge(struct call *call, struct operation *operation, uint64_t *seq)
+{
+    operation->asker = call->connection;
+    int status = judge(call->files->broker, operation, seq);
+    return status == JUDGE_HELD ? CALL_HELD : status;
+}
+
 static int require_live(const struct call *call)
 {
     const struct folder *folder = call->mount->folder;
@@ -162,6 +169,7 @@ size_t mount_serve(struct connection *connection, struct span input)
         return 0;
 
     struct call call = {
+        .connection = connection,
         .files = mount->files,
         .mount = mount,
         .fields = reader_of(fields),

@@ -35,7 +35,7 @@ static int make(struct call *call, struct span name, const char *target, mode_t 
         .target = span_of_string(target ? target : ""),
     };
     uint64_t seq;
-    status = judge(call->files->broker, &operation, &seq);
+    status = call_judge(call, &operation, &seq);
     if (status)
         return status;
     int result = target ? symlinkat(target, entry.folder.fd, entry_name(&entry))
@@ -86,7 +86,7 @@ static int link_to(struct call *call, const struct place *source, const struct e
         .target = span_of_string(entry->place.path),
     };
     uint64_t seq;
-    int status = judge(call->files->broker, &operation, &seq);
+    int status = call_judge(call, &operation, &seq);
     if (status)
         return status;
     if (linkat(AT_FDCWD, descriptor_path(source->fd).text, entry->folder.fd, entry_name(entry),
@@ -116,7 +116,7 @@ static int delete_entry(struct call *call, const struct entry *entry)
     struct request request = place_request(call, &entry->place, ACTION_FS_DELETE);
     struct operation operation = {.name = call->name, .requests = &request, .count = 1};
     uint64_t seq;
-    int status = judge(call->files->broker, &operation, &seq);
+    int status = call_judge(call, &operation, &seq);
     if (status)
         return status;
     int flags = S_ISDIR(entry->place.status.st_mode) ? AT_REMOVEDIR : 0;

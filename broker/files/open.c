@@ -45,15 +45,21 @@ static int check_openable(const struct call *call, mode_t mode, int flags)
 static int judge_open(struct call *call, const struct place *place, int flags, uint64_t *seq)
 {
     struct request requests[2];
-    struct operation operation = {.name = flags & O_CREAT ? "create" : "open",
-                                  .requests = requests};
+    AUTO_JSON cJSON *particulars = writes(flags) ? json_new_object() : NULL;
+    if (particulars)
+        json_add_bool(particulars, "truncate", flags & O_TRUNC);
+    struct operation operation = {
+        .name = flags & O_CREAT ? "create" : "open",
+        .requests = requests,
+        .particulars = particulars,
+    };
     if (flags & O_DIRECTORY)
         requests[operation.count++] = place_request(call, place, ACTION_FS_LIST);
     else if ((flags & O_ACCMODE) != O_WRONLY)
         requests[operation.count++] = place_request(call, place, ACTION_FS_READ);
     if (writes(flags))
         requests[operation.count++] = place_request(call, place, ACTION_FS_WRITE);
-    return judge(call->files->broker, &operation, seq);
+    return call_judge(call, &operation, seq);
 }
 
 /* Makes the call's fid the file that was just opened as `fd`, or records that it was not. */

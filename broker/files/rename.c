@@ -50,7 +50,11 @@ static int survey_move(struct survey *survey, const struct place *from, const st
     struct request requests[MAX_REQUESTS];
     struct operation operation = describe_move(survey->call, from, to, requests);
     struct decision decision = judge_ask(broker, &operation);
-    if (decision.verdict != VERDICT_ALLOW)
+    /* An approval is for one request. Told EXDEV, mv copies and deletes, and asks for each. */
+    bool takes_approval = decision.approved || decision.verdict == VERDICT_REQUIRE_APPROVAL;
+    if (takes_approval && survey->depth > 0)
+        return EXDEV;
+    if (!takes_approval && decision.verdict != VERDICT_ALLOW)
         return judge_settle(broker, &operation, &decision, NULL);
     if (!S_ISDIR(from->status.st_mode))
         return 0;
@@ -134,7 +138,7 @@ static int move(struct call *call, const struct entry *from, uint32_t folder, st
     struct request requests[MAX_REQUESTS];
     struct operation operation = describe_move(call, &from->place, &to.place, requests);
     uint64_t seq;
-    status = judge(call->files->broker, &operation, &seq);
+    status = call_judge(call, &operation, &seq);
     if (status)
         return status;
     if (!rename_entry(from, &to))

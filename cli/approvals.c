@@ -1,0 +1,145 @@
+/* rvm approvals and rvm allow-once: the requests that wait for a person, and the answer to one. */
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "policy/approval_store.h"
+#include "support/clock.h"
+
+static const char list_help[] =
+    "Usage: rvm approvals [ID]\n\n"
+    "Lists the requests of the last 24 hours that an @approval rule refused or is holding: all of\n"
+    "them, or those of one partition, by its name or the start of its id.\n";
+
+static const char allow_help[] =
+    "Usage: rvm allow-once CODE [--yes]\n\n"
+    "Shows the exact request that has this code, and signs an approval with the host's key. It "
+    "lets\n"
+    "the same container make that request once, within 24 hours, in this run or a later one.\n\n"
+    "  --yes                 do not ask; needed where there is no terminal\n";
+
+static const char *text_of(const cJSON *object, const char *name)
+{
+    return json_get_string(object, name) ?: "";
+}
+
+static bool belongs_to(const cJSON *notice, const char *partition)
+{
+    return json_string_is(notice, "name", partition) ||
+           span_starts_with(span_of_string(text_of(notice, "partition")), partition);
+}
+
+static void say_row(const struct invocation *invocation, const cJSON *notice, bool approved)
+{
+    const cJSON *request = json_get(notice, "request");
+    const cJSON *needs = json_get(request, "needs");
+    const cJSON *last = cJSON_GetArrayItem(needs, cJSON_GetArraySize(needs) - 1);
+    command_say(invocation, "%s  %-8s  %s  %-12.12s  %s %.200s", text_of(notice, "code"),
+                approved ? "approved" : "waiting", text_of(notice, "asked_at"),
+                json_get_string(notice, "name") ?: text_of(notice, "partition"),
+                text_of(last, "action"), text_of(last, "resource"));
+}
+
+static bool list(struct invocation *invocation, void *unused, struct error *error)
+{
+    (void)unused;
+    AUTO_KEY struct signing_key key = {0};
+    if (!key_load_host(&key, error))
+        return false;
+    approval_store_prune();
+    AUTO_JSON cJSON *notices = approval_store_list(&key, error);
+    if (!notices)
+        return false;
+
+    cJSON *shown = json_add_array(invocation->data, "requests");
+    const cJSON *notice;
+    cJSON_ArrayForEach (notice, notices) {
+        if (invocation->operands.count && !belongs_to(notice, invocation->operands.items[0]))
+            continue;
+        struct approval_code code;
+        struct approval approval;
+        bool approved = approval_code_parse(text_of(notice, "code"), &code) &&
+                        approval_store_find(&code, &approval);
+        json_add_bool(json_add(shown, NULL, json_copy_object(notice)), "approved", approved);
+        say_row(invocation, notice, approved);
+    }
+    if (!shown->child)
+        command_say(invocation, "No request waits for an approval.");
+    return true;
+}
+
+int verb_approvals(int argc, char **argv)
+{
+    const struct command command = {.help = list_help, .max_operands = 1, .run = list};
+    return command_main(&command, NULL, argc, argv);
+}
+
+/* All of it is shown, since all of it is approved. */
+static void show(FILE *stream, const cJSON *notice)
+{
+    cli_line(stream, "The agent '%s', in partition %s, asked at %s:", text_of(notice, "agent"),
+             text_of(notice, "partition"), text_of(notice, "asked_at"));
+    AUTO_BUFFER struct buffer text = {0};
+    json_put_readable(&text, json_get(notice, "request"));
+    for (struct reader lines = reader_of(buffer_span(&text)); !reader_done(&lines);) {
+        struct span line = reader_until(&lines, '\n');
+        cli_line(stream, "  %.*s", (int)line.length, (const char *)line.data);
+    }
+    const char *why = text_of(notice, "why");
+    cli_line(stream, "The rule %s asks for approval%s%s", text_of(notice, "rule"),
+             *why ? ": " : ".", why);
+}
+
+static bool confirm(const cJSON *notice, struct error *error)
+{
+    show(stderr, notice);
+    if (!isatty(STDIN_FILENO))
+        return fail(error, ERROR_USAGE,
+                    "there is no terminal to ask at; add --yes to approve this");
+    fputs("Allow this once? [y/N] ", stderr);
+    char answer[sizeof "yes\n"] = "";
+    return (fgets(answer, sizeof answer, stdin) &&
+            (!strcasecmp(answer, "y\n") || !strcasecmp(answer, "yes\n"))) ||
+           fail(error, ERROR_POLICY, "the request was not approved");
+}
+
+static bool allow_once(struct invocation *invocation, void *yes, struct error *error)
+{
+    struct approval_code code;
+    if (!approval_code_parse(invocation->operands.items[0], &code))
+        return fail(error, ERROR_USAGE, "'%s' is not a code; 'rvm approvals' lists them",
+                    invocation->operands.items[0]);
+    AUTO_KEY struct signing_key key = {0};
+    if (!key_load_host(&key, error))
+        return false;
+    approval_store_prune();
+    AUTO_BUFFER struct buffer request = {0};
+    cJSON *notice = approval_store_read(&key, &code, &request, error);
+    if (!notice)
+        return false;
+    json_add(invocation->data, "approved", notice);
+    if (!*(bool *)yes && !confirm(notice, error))
+        return false;
+    if (*(bool *)yes && !invocation->json && !invocation->quiet)
+        show(stdout, notice);
+
+    struct approval approval = approval_sign(&key, buffer_span(&request), clock_wall());
+    if (!approval_store_give(&code, &approval, error))
+        return false;
+    json_add(invocation->data, "approval", approval_to_json(&approval));
+    command_say(invocation, "Approved %s for one use, until %s", code.text,
+                clock_timestamp(approval.expires * SECOND).text);
+    return true;
+}
+
+int verb_allow_once(int argc, char **argv)
+{
+    bool yes = false;
+    const struct command command = {
+        .help = allow_help,
+        .options = {{"yes", .flag = &yes}},
+        .min_operands = 1,
+        .max_operands = 1,
+        .run = allow_once,
+    };
+    return command_main(&command, &yes, argc, argv);
+}

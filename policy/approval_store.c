@@ -1,0 +1,160 @@
+#include "policy/approval_store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "support/clock.h"
+#include "support/file.h"
+#include "support/home.h"
+#include "support/listing.h"
+
+#define FOLDER "approvals"
+#define NOTICE_SUFFIX ".request"
+#define ANSWER_SUFFIX ".approval"
+#define SPENT_SUFFIX ".spent"
+#define MAX_NOTICE_SIZE (64 * MIB)
+#define MAX_ANSWER_SIZE KIB
+
+static char *path_of(const char *stem, const char *suffix, struct error *error)
+{
+    AUTO_FREE char *name = string_format(FOLDER "/%s%s", stem, suffix);
+    return home_path(name, error);
+}
+
+static bool has(const char *stem, const char *suffix)
+{
+    struct error ignored;
+    AUTO_FREE char *path = path_of(stem, suffix, &ignored);
+    return path && access(path, F_OK) == 0;
+}
+
+static void discard(const char *stem, const char *suffix)
+{
+    struct error ignored;
+    AUTO_FREE char *path = path_of(stem, suffix, &ignored);
+    if (path)
+        unlink(path);
+}
+
+static bool publish(const char *stem, const char *suffix, const cJSON *json,
+                    enum file_existing existing, struct error *error)
+{
+    AUTO_FREE char *folder = home_prepare(FOLDER, error);
+    if (!folder || !file_make_folders(folder, S_IRWXU, error))
+        return false;
+    AUTO_FREE char *path = path_of(stem, suffix, error);
+    AUTO_BUFFER struct buffer text = {0};
+    json_put_readable(&text, json);
+    return file_publish(path, buffer_span(&text), S_IRUSR | S_IWUSR, existing, error);
+}
+
+bool approval_store_post(const struct approval_code *code, const cJSON *notice, struct error *error)
+{
+    return has(code->text, NOTICE_SUFFIX) ||
+           publish(code->text, NOTICE_SUFFIX, notice, FILE_KEEP_EXISTING, error) ||
+           error->system_code == EEXIST;
+}
+
+void approval_store_withdraw(const struct approval_code *code)
+{
+    discard(code->text, NOTICE_SUFFIX);
+}
+
+cJSON *approval_store_read(const struct signing_key *key, const struct approval_code *code,
+                           struct buffer *request, struct error *error)
+{
+    AUTO_FREE char *path = path_of(code->text, NOTICE_SUFFIX, error);
+    if (!path)
+        return NULL;
+    if (access(path, F_OK) != 0) {
+        error_set(error, ERROR_NOT_FOUND,
+                  "no request has the code %s: it may have been used, or have expired; 'rvm "
+                  "approvals' lists those that wait",
+                  code->text);
+        return NULL;
+    }
+    AUTO_JSON cJSON *notice = json_read_file(path, MAX_NOTICE_SIZE, error);
+    if (!notice)
+        return NULL;
+    const cJSON *exact = json_get(notice, "request");
+    if (exact && json_put_canonical(request, exact) &&
+        strcmp(approval_code_of(key, buffer_span(request)).text, code->text) == 0)
+        return TAKE(notice);
+    error_set(
+        error, ERROR_VERIFICATION,
+        "%s is not the request that was given this code; remove it, and let the agent ask again",
+        path);
+    return NULL;
+}
+
+static bool list_folder(struct listing *listing, struct error *error)
+{
+    AUTO_FREE char *folder = home_path(FOLDER, error);
+    return folder &&
+           (listing_read(listing, AT_FDCWD, folder, folder, error) || error->system_code == ENOENT);
+}
+
+cJSON *approval_store_list(const struct signing_key *key, struct error *error)
+{
+    AUTO_LISTING struct listing listing = {0};
+    if (!list_folder(&listing, error))
+        return NULL;
+    cJSON *notices = json_new_array();
+    for (size_t i = 0; i < listing.count; i++) {
+        const char *name = listing.entries[i]->d_name;
+        AUTO_FREE char *stem = string_format("%.*s", APPROVAL_CODE_LENGTH, name);
+        struct approval_code code;
+        if (!approval_code_parse(stem, &code) || strcmp(&name[strlen(stem)], NOTICE_SUFFIX) != 0)
+            continue;
+        AUTO_BUFFER struct buffer request = {0};
+        struct error unsound;
+        cJSON *notice = approval_store_read(key, &code, &request, &unsound);
+        if (notice)
+            json_add(notices, NULL, notice);
+    }
+    return notices;
+}
+
+bool approval_store_give(const struct approval_code *code, const struct approval *approval,
+                         struct error *error)
+{
+    AUTO_JSON cJSON *json = approval_to_json(approval);
+    return publish(code->text, ANSWER_SUFFIX, json, FILE_REPLACE_EXISTING, error);
+}
+
+bool approval_store_find(const struct approval_code *code, struct approval *approval)
+{
+    struct error absent;
+    AUTO_FREE char *path = path_of(code->text, ANSWER_SUFFIX, &absent);
+    AUTO_JSON cJSON *json = path ? json_read_file(path, MAX_ANSWER_SIZE, &absent) : NULL;
+    return approval_from_json(json, approval) && !has(approval_id(approval).text, SPENT_SUFFIX);
+}
+
+bool approval_store_spend(const struct approval_code *code, const struct approval *approval,
+                          struct error *error)
+{
+    AUTO_JSON cJSON *json = approval_to_json(approval);
+    if (!publish(approval_id(approval).text, SPENT_SUFFIX, json, FILE_KEEP_EXISTING, error))
+        return false;
+    discard(code->text, ANSWER_SUFFIX);
+    discard(code->text, NOTICE_SUFFIX);
+    return true;
+}
+
+/* A mark is made after its approval was signed, so it outlasts it. */
+void approval_store_prune(void)
+{
+    AUTO_LISTING struct listing listing = {0};
+    struct error ignored;
+    if (!list_folder(&listing, &ignored))
+        return;
+    for (size_t i = 0; i < listing.count; i++) {
+        AUTO_FREE char *path = path_of(listing.entries[i]->d_name, "", &ignored);
+        struct stat status;
+        if (lstat(path, &status) == 0 &&
+            (uint64_t)status.st_mtime < (clock_wall() - APPROVAL_LIFETIME) / SECOND)
+            unlink(path);
+    }
+}
