@@ -1,5 +1,6 @@
 #include "policy/entities.h"
 
+#include "policy/arguments.h"
 #include "policy/cedar/extension.h"
 #include "policy/path.h"
 #include "policy/vocabulary.h"
@@ -143,8 +144,11 @@ static void describe_tool(struct cedar_entity *entity, const struct tool_resourc
     const struct cedar_field fields[] = {
         text_field("name", tool->name),
         text_field("server", tool->server),
+        text_field("arguments", arguments_text(tool->arguments, arena)),
+        {span_of_string("argument_names"), arguments_names(tool->arguments, arena)},
     };
     entity->attributes = record_of(fields, COUNT_OF(fields), arena);
+    entity->tags = arguments_tags(tool->arguments, arena);
 }
 
 static void describe_peer(struct cedar_entity *entity, const struct peer_resource *peer,
@@ -212,4 +216,34 @@ struct cedar_request entities_describe(const struct agent *agent, const struct r
         .store = {entities, ENTITY_COUNT},
         .arena = arena,
     };
+}
+
+static bool is_attribute(const struct cedar_node *node, const char *name)
+{
+    return node->kind == NODE_ATTRIBUTE && span_is(node->name, name);
+}
+
+static bool reads_arguments(const struct cedar_node *node)
+{
+    bool reads_tag = node->kind == NODE_CALL && node->function->takes[0] == CEDAR_ENTITY;
+    return reads_tag || is_attribute(node, "arguments") || is_attribute(node, "argument_names");
+}
+
+/* Cedar cannot make an entity from a string, so a tool's id shows only beside a literal Tool. */
+static bool reads_name_or_arguments(const struct cedar_node *node)
+{
+    const struct schema *schema = &vocabulary_schema;
+    if (node->kind == NODE_LITERAL && node->constant->type == CEDAR_ENTITY)
+        return span_is(node->constant->entity->type,
+                       schema->types[schema->actions[ACTION_MCP_CALL].resource].name);
+    if (is_attribute(node, "name"))
+        return node->operands->kind != NODE_VARIABLE || node->operands->variable != CEDAR_PRINCIPAL;
+    return reads_arguments(node);
+}
+
+cedar_unknown *entities_unknown(const struct request *request)
+{
+    if (request->action != ACTION_MCP_CALL || request->tool.openness == TOOL_EXACT)
+        return NULL;
+    return request->tool.openness == TOOL_ANY ? reads_name_or_arguments : reads_arguments;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "policy/arguments.h"
 #include "policy/scope.h"
 
 void gate_open(struct gate *gate)
@@ -56,6 +57,8 @@ static enum reason check_capability(const struct capability *capability,
     if (traits->class == CLASS_NETWORK && endpoint->ip.family && !endpoint->ip_is_given &&
         !ip_is_public(&endpoint->ip))
         return REASON_PRIVATE_ADDRESS;
+    if (traits->class == CLASS_MCP && !arguments_can_be_judged(request->tool.arguments))
+        return REASON_TOOL_ARGUMENTS;
     INVARIANT(request->excluded == REASON_ALLOWED ||
               reason_check(request->excluded) == CHECK_CAPABILITY);
     return request->excluded;

@@ -31,6 +31,9 @@ static const struct {
          "the working folder or an environment variable is not one that the command may have"},
     [REASON_DIGEST_MISMATCH] = {CHECK_CAPABILITY, "digest_mismatch",
                                 "the file's SHA-256 is not the one that the config pins"},
+    [REASON_TOOL_ARGUMENTS] = {CHECK_CAPABILITY, "tool_arguments",
+                               "the arguments have too many values, a name that is too long, or "
+                               "two names that differ only in case"},
     [REASON_PEER_NOT_GRANTED] = {CHECK_CAPABILITY, "peer_not_granted",
                                  "the other partition holds no grant for this one"},
 

@@ -52,10 +52,21 @@ struct model_resource {
     struct span model; /* the one that the request asks for; empty if it names none */
 };
 
+/* What a request leaves open. Policy then refuses only if no choice of it could be allowed. */
+enum tool_openness {
+    TOOL_EXACT,
+    TOOL_ANY_ARGUMENTS,
+    TOOL_ANY, /* any tool of the server, with any arguments */
+};
+
+/* A receipt's `resource` for TOOL_ANY. */
+#define TOOL_ANY_NAME "*"
+
 struct tool_resource {
     struct span server; /* as in the grant */
     struct span name;
-    const cJSON *arguments; /* an object, or NULL */
+    const cJSON *arguments; /* an object from json_parse_exact, or NULL */
+    enum tool_openness openness;
 };
 
 struct state_resource {

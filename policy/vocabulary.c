@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "policy/arguments.h"
 #include "policy/path.h"
 
 enum entity_type {
@@ -86,6 +87,14 @@ static bool publisher_can_hold(struct span text, enum text_place place)
     return place != TEXT_WHOLE || text.length == 0 || is_named_hex(text, "ed25519:");
 }
 
+static bool tag_can_hold(struct span text, enum text_place place)
+{
+    (void)place;
+    return arguments_can_have_tag(text);
+}
+
+static const struct schema_form tag_form = {
+    tag_can_hold, "an argument such as path or edits/0/text, and perhaps " ARGUMENTS_FACETS};
 static const struct schema_form path_form = {
     path_can_hold, "an absolute path such as /workspace/src, with no '.', '..' or final slash"};
 static const struct schema_form name_form = {name_can_hold, "a path's last part, with no slash"};
@@ -146,6 +155,8 @@ static const struct schema_attribute model_attributes[] = {
 static const struct schema_attribute tool_attributes[] = {
     {.name = "name", .type = CEDAR_STRING},
     {.name = "server", .type = CEDAR_STRING},
+    {.name = "arguments", .type = CEDAR_STRING},
+    {.name = "argument_names", .type = CEDAR_SET},
     {0},
 };
 
@@ -162,14 +173,14 @@ static const struct schema_attribute only_a_name[] = {
 };
 
 static const struct schema_type types[] = {
-    [TYPE_AGENT] = {"Agent", agent_attributes, &identity_form},
-    [TYPE_FILE] = {"File", file_attributes, &path_form},
-    [TYPE_ENDPOINT] = {"Endpoint", endpoint_attributes, NULL},
-    [TYPE_COMMAND] = {"Command", command_attributes, NULL},
-    [TYPE_MODEL] = {"Model", model_attributes, NULL},
-    [TYPE_TOOL] = {"Tool", tool_attributes, NULL},
-    [TYPE_STATE] = {"State", only_a_name, NULL},
-    [TYPE_PEER] = {"Peer", peer_attributes, NULL},
+    [TYPE_AGENT] = {"Agent", agent_attributes, .id_form = &identity_form},
+    [TYPE_FILE] = {"File", file_attributes, .id_form = &path_form},
+    [TYPE_ENDPOINT] = {"Endpoint", endpoint_attributes, .id_form = NULL},
+    [TYPE_COMMAND] = {"Command", command_attributes, .id_form = NULL},
+    [TYPE_MODEL] = {"Model", model_attributes, .id_form = NULL},
+    [TYPE_TOOL] = {"Tool", tool_attributes, .tag_form = &tag_form},
+    [TYPE_STATE] = {"State", only_a_name, .id_form = NULL},
+    [TYPE_PEER] = {"Peer", peer_attributes, .id_form = NULL},
     {0},
 };
 

@@ -22,7 +22,10 @@ void json_release(cJSON **json);
  */
 cJSON *json_parse(struct span text, struct error *error);
 
-/* The same for a file that a person wrote: see text_decode. */
+/* The same, but each number keeps its digits, for json_put_compact and json_put_normal. */
+cJSON *json_parse_exact(struct span text, struct error *error);
+
+/* As json_parse, for a file that a person wrote: see text_decode. */
 cJSON *json_read_file(const char *path, size_t limit, struct error *error);
 
 /* Members by exact name. `object` may be NULL or not an object. NULL if absent or another type. */
@@ -55,6 +58,12 @@ void json_add_bytes(cJSON *parent, const char *name, struct span value);
  * JSON_MAX_INTEGER. False for any other.
  */
 MUST_CHECK bool json_put_canonical(struct buffer *out, const cJSON *json);
+
+/* One line, members in the order given, and numbers as json_parse_exact read them. */
+void json_put_compact(struct buffer *out, const cJSON *json);
+
+/* RFC 8785's form for any document, but that no number is rounded: see number.h. */
+void json_put_normal(struct buffer *out, const cJSON *json);
 
 /* Indented, members in the order given, with a final newline. Never signed. */
 void json_put_readable(struct buffer *out, const cJSON *json);

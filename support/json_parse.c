@@ -214,6 +214,42 @@ cJSON *json_parse(struct span text, struct error *error)
     return check_unique_names(json, error) ? TAKE(json) : NULL;
 }
 
+static int is_in_number(int byte)
+{
+    return byte != 0 && strchr("0123456789+-.eE", byte);
+}
+
+/* The next number in a text that has passed the check. */
+static struct span take_number(struct reader *input)
+{
+    while (reader_peek(input) != '-' && !isdigit(reader_peek(input))) {
+        INVARIANT(input->rest.length > 0);
+        if (reader_u8(input) != '"')
+            continue;
+        for (uint8_t byte; (byte = reader_u8(input)) != '"';)
+            reader_take(input, byte == '\\');
+    }
+    return reader_take_while(input, is_in_number);
+}
+
+/* cJSON copies and frees a `valuestring` whatever the type, and has no use for a number's. */
+static void keep_numbers(cJSON *json, struct reader *text)
+{
+    if (cJSON_IsNumber(json))
+        json->valuestring = span_to_string(take_number(text));
+    for (cJSON *member = json->child; member; member = member->next)
+        keep_numbers(member, text);
+}
+
+cJSON *json_parse_exact(struct span text, struct error *error)
+{
+    cJSON *json = json_parse(text, error);
+    struct reader reader = reader_of(text);
+    if (json)
+        keep_numbers(json, &reader);
+    return json;
+}
+
 cJSON *json_read_file(const char *path, size_t limit, struct error *error)
 {
     AUTO_BUFFER struct buffer text = {0};

@@ -1,9 +1,10 @@
-/* Printing JSON: canonically (RFC 8785) for signing, and indented for people. */
+/* Printing JSON: canonically (RFC 8785) for signing, exactly for relaying, and indented for people. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "support/json.h"
+#include "support/number.h"
 #include "support/text.h"
 
 static void put_string(struct buffer *out, const char *string)
@@ -64,8 +65,28 @@ static int compare_members(const void *a, const void *b)
     return utf16_rank(left[i]) - utf16_rank(right[i]);
 }
 
-bool json_put_canonical(struct buffer *out, const cJSON *json)
+enum style {
+    STYLE_CANONICAL,
+    STYLE_NORMAL,
+    STYLE_COMPACT,
+};
+
+static void put_any_number(struct buffer *out, const cJSON *json, enum style style)
 {
+    AUTO_FREE char *rounded = json->valuestring ? NULL : string_format("%.17g", json->valuedouble);
+    const char *text = rounded ? rounded : json->valuestring;
+    if (style == STYLE_NORMAL)
+        number_put_normal(out, span_of_string(text));
+    else
+        buffer_put_string(out, text);
+}
+
+static bool put_line(struct buffer *out, const cJSON *json, enum style style)
+{
+    if (cJSON_IsNumber(json) && style != STYLE_CANONICAL) {
+        put_any_number(out, json, style);
+        return true;
+    }
     bool named = cJSON_IsObject(json);
     if (!named && !cJSON_IsArray(json))
         return put_scalar(out, json);
@@ -74,7 +95,7 @@ bool json_put_canonical(struct buffer *out, const cJSON *json)
     size_t count = 0;
     for (const cJSON *member = json->child; member; member = member->next)
         members[count++] = member;
-    if (named)
+    if (named && style != STYLE_COMPACT)
         qsort(members, count, sizeof(void *), compare_members);
 
     buffer_put_u8(out, named ? '{' : '[');
@@ -86,11 +107,26 @@ bool json_put_canonical(struct buffer *out, const cJSON *json)
             put_string(out, members[i]->string);
             buffer_put_u8(out, ':');
         }
-        if (!json_put_canonical(out, members[i]))
+        if (!put_line(out, members[i], style))
             return false;
     }
     buffer_put_u8(out, named ? '}' : ']');
     return true;
+}
+
+bool json_put_canonical(struct buffer *out, const cJSON *json)
+{
+    return put_line(out, json, STYLE_CANONICAL);
+}
+
+void json_put_normal(struct buffer *out, const cJSON *json)
+{
+    put_line(out, json, STYLE_NORMAL);
+}
+
+void json_put_compact(struct buffer *out, const cJSON *json)
+{
+    put_line(out, json, STYLE_COMPACT);
 }
 
 static void put_indented(struct buffer *out, const cJSON *json, int indent)

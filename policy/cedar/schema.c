@@ -154,6 +154,19 @@ struct shape shape_of_attribute(struct checker *checker, struct shape subject, s
     return shape;
 }
 
+void shape_check_tag(struct checker *checker, struct shape subject, const struct cedar_node *name)
+{
+    const struct schema_type *types = checker->schema->types;
+    const struct schema_form *form = NULL;
+    for (unsigned i = 0; types[i].name && !form; i++)
+        form = subject.entities >> i & 1 ? types[i].tag_form : NULL;
+    if (!form)
+        cedar_report(&checker->report, name->offset, "%s has no tags; use an attribute",
+                     shape_name(checker, subject));
+    else if (name->constant)
+        shape_check_form(checker, name->offset, form, name->constant->string, TEXT_WHOLE);
+}
+
 /* The types of resource that the actions in a scope apply to. */
 static uint32_t resources_of_actions(struct checker *checker, const struct cedar_node *constraint)
 {

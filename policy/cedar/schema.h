@@ -30,6 +30,7 @@ struct schema_type {
     const char *name;
     const struct schema_attribute *attributes;
     const struct schema_form *id_form; /* or NULL */
+    const struct schema_form *tag_form; /* of its tags' names, or NULL if it has no tags */
 };
 
 struct schema_action {
@@ -37,7 +38,7 @@ struct schema_action {
     unsigned resource; /* an index into the types */
 };
 
-/* There is one type of principal, the context is empty, and no entity has tags. */
+/* There is one type of principal, the context is empty, and every tag holds a string. */
 struct schema {
     const struct schema_type *types;
     const struct schema_action *actions;

@@ -102,9 +102,11 @@ static struct shape shape_of_call(struct checker *checker, const struct cedar_no
     if (checker->report.failed)
         return shape_plain(function->gives);
 
-    if (receiver.type == CEDAR_ENTITY)
-        cedar_report(&checker->report, node->offset, "no entity has tags; use an attribute");
-    else if (!function->is_method && first->constant && !node->constant)
+    if (receiver.type == CEDAR_ENTITY && first->next) {
+        shape_check_tag(checker, receiver, first->next);
+        return shape_plain(function->gives == CEDAR_ANY ? CEDAR_STRING : function->gives);
+    }
+    if (!function->is_method && first->constant && !node->constant)
         cedar_report(&checker->report, first->offset,
                      "\"%.*s\" is not a valid %s; write it like %s",
                      CEDAR_QUOTE(first->constant->string), cedar_type_name(function->gives),

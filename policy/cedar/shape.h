@@ -51,3 +51,4 @@ struct shape shape_of_literal(struct checker *checker, const struct cedar_node *
 struct shape shape_of_variable(const struct checker *checker, enum cedar_variable variable);
 struct shape shape_of_attribute(struct checker *checker, struct shape subject, struct span name,
                                 uint32_t offset);
+void shape_check_tag(struct checker *checker, struct shape subject, const struct cedar_node *name);

@@ -67,7 +67,7 @@ static void a_rule_that_could_never_match_is_refused(void **state)
     assert_refused(WHEN("resource[\"port\"] == 1"), "File has no attribute 'port'");
     assert_refused(WHEN("{a: resource}.a.pth == \"\""), "did you mean 'path'?");
     assert_refused(WHEN("context has path"), "unknown attribute 'path'");
-    assert_refused(WHEN("resource.hasTag(\"a\")"), "no entity has tags");
+    assert_refused(WHEN("resource.hasTag(\"a\")"), "File has no tags");
     assert_refused(WHEN("action == \"fs.read\""), "this String can never match the Action");
     assert_refused(WHEN("action == Action::\"fs.writ\""), "did you mean 'fs.write'?");
     assert_refused(WHEN("resource.links == \"2\""), "this String can never match the Long");

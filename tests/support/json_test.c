@@ -161,9 +161,45 @@ static void cjson_reads_all_that_the_check_accepts(void **state)
     }
 }
 
+static void assert_exact(const char *text, const char *compact, const char *normal)
+{
+    struct error error;
+    AUTO_JSON cJSON *json = json_parse_exact(span_of_string(text), &error);
+    assert_ok(json != NULL, &error);
+    AUTO_BUFFER struct buffer out = {0};
+    json_put_compact(&out, json);
+    assert_string_equal(buffer_string(&out), compact);
+    buffer_truncate(&out, 0);
+    json_put_normal(&out, json);
+    assert_string_equal(buffer_string(&out), normal);
+}
+
+static void exact_numbers_lose_no_digit_and_have_one_normal_form(void **state)
+{
+    (void)state;
+    static const char *const numbers[][2] = {
+        {"9007199254740993", "9007199254740993"},
+        {"0.10000000000000000001", "0.10000000000000000001"},
+        {"1.0", "1"},
+        {"-150E-2", "-1.5"},
+        {"0.012e+5", "1200"},
+        {"-0.0e7", "0"},
+        {"1e-6", "0.000001"},
+        {"0.00000012", "1.2e-7"},
+        {"10e99", "1e+100"},
+        {"1e-99999999999999999999", "1e-99999999999999999999"},
+    };
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        assert_exact(numbers[i][0], numbers[i][0], numbers[i][1]);
+    assert_exact("{ \"b-1\\\"2\": [true, 3.0, \"4\\\\\"], \"a\": -5 }",
+                 "{\"b-1\\\"2\":[true,3.0,\"4\\\\\"],\"a\":-5}",
+                 "{\"a\":-5,\"b-1\\\"2\":[true,3,\"4\\\\\"]}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(exact_numbers_lose_no_digit_and_have_one_normal_form),
         cmocka_unit_test(what_cjson_alone_would_let_through_is_refused),
         cmocka_unit_test(an_error_gives_its_line_and_column),
         cmocka_unit_test(nesting_is_bounded),
