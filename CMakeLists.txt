@@ -20,6 +20,7 @@ find_library(SODIUM libsodium.a REQUIRED)
 find_library(CRYPTO libcrypto.a REQUIRED)
 find_library(FDT libfdt.a REQUIRED)
 find_library(SECCOMP libseccomp.a REQUIRED)
+find_library(HTTP_PARSER libhttp_parser.a REQUIRED)
 find_library(CJSON cjson REQUIRED)
 
 # One library for each folder, lowest first. A folder's main.c is a program, not part of it.
@@ -41,7 +42,7 @@ rvm_folder(vmm devices crypto ${FDT} ${SECCOMP})
 rvm_folder(rvf crypto)
 rvm_folder(attest crypto)
 rvm_folder(policy attest rvf)
-rvm_folder(broker policy)
+rvm_folder(broker policy ${HTTP_PARSER})
 rvm_folder(partition broker rvf vmm)
 rvm_folder(cli partition)
 

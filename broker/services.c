@@ -27,7 +27,6 @@ void services_stop(struct broker *broker)
     mcp_stop(broker);
     process_stop(broker);
     http_stop(broker);
-    network_stop(broker);
 }
 
 void services_release(struct services *services)

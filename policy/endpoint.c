@@ -83,6 +83,11 @@ bool ip_is_public(const struct ip_address *ip)
     return ip->family == AF_INET || is_in_range(ip, "2000::/3");
 }
 
+bool ip_is_loopback(const struct ip_address *ip)
+{
+    return ip->family && (is_in_range(ip, "127.0.0.0/8") || is_in_range(ip, "::1/128"));
+}
+
 static int is_label_byte(int byte)
 {
     return isalnum(byte) || byte == '-' || byte == '_';
@@ -116,7 +121,7 @@ static bool parse_host(struct span host, bool is_scope, struct endpoint *endpoin
     bool has_colon = address.length && memchr(address.data, ':', address.length);
     if (bracketed == has_colon && address.length + (bracketed ? 2 : 0) == host.length &&
         ip_parse(address, &endpoint->literal)) {
-        memcpy(endpoint->host, ip_to_text(&endpoint->literal).text, sizeof(struct ip_text));
+        *endpoint = endpoint_of_address(&endpoint->literal, endpoint->port);
         return true;
     }
 
@@ -164,6 +169,13 @@ bool endpoint_parse_scope(struct span text, struct endpoint *scope, struct error
     return parse(text, true, scope, error);
 }
 
+struct endpoint endpoint_of_address(const struct ip_address *ip, uint16_t port)
+{
+    struct endpoint endpoint = {.port = port, .literal = *ip};
+    memcpy(endpoint.host, ip_to_text(ip).text, sizeof(struct ip_text));
+    return endpoint;
+}
+
 void endpoint_put(struct buffer *out, const struct endpoint *endpoint)
 {
     buffer_put_format(out, endpoint->literal.family == AF_INET6 ? "[%s]:" : "%s:", endpoint->host);
@@ -171,6 +183,17 @@ void endpoint_put(struct buffer *out, const struct endpoint *endpoint)
         buffer_put_format(out, "%u", endpoint->port);
     else
         buffer_put_string(out, "*");
+}
+
+static bool is_beneath(const char *host, const char *suffix)
+{
+    size_t length = strlen(host);
+    return length > strlen(suffix) && strcmp(&host[length - strlen(suffix)], suffix) == 0;
+}
+
+bool endpoint_is_in_domain(const struct endpoint *endpoint, const char *domain)
+{
+    return is_beneath(endpoint->host, domain) || strcmp(endpoint->host, &domain[1]) == 0;
 }
 
 bool endpoint_is_within(const struct endpoint *inner, const struct endpoint *scope)
@@ -182,6 +205,5 @@ bool endpoint_is_within(const struct endpoint *inner, const struct endpoint *sco
     const char *suffix = &scope->host[1];
     if (inner->literal.family)
         return !suffix[0] && ip_is_public(&inner->literal);
-    size_t length = strlen(inner->host);
-    return length > strlen(suffix) && strcmp(&inner->host[length - strlen(suffix)], suffix) == 0;
+    return is_beneath(inner->host, suffix);
 }

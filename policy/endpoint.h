@@ -25,6 +25,7 @@ struct ip_text ip_to_text(const struct ip_address *ip);
 
 /* False for loopback, private, link-local and every other range that is not the open internet. */
 bool ip_is_public(const struct ip_address *ip);
+bool ip_is_loopback(const struct ip_address *ip);
 
 struct endpoint {
     char host[ENDPOINT_MAX_HOST + 1]; /* a name in lower case with no final dot, or ip_to_text's */
@@ -37,7 +38,11 @@ struct endpoint {
  * such as 0x7f.1, is refused.
  */
 MUST_CHECK bool endpoint_parse(struct span text, struct endpoint *endpoint, struct error *error);
+struct endpoint endpoint_of_address(const struct ip_address *ip, uint16_t port);
 void endpoint_put(struct buffer *out, const struct endpoint *endpoint);
+
+/* `domain` begins with a dot. True for that name itself, too. */
+bool endpoint_is_in_domain(const struct endpoint *endpoint, const char *domain);
 
 /* The same, but the host may be `*` or `*.suffix`, and the port `*`, which is stored as 0. */
 MUST_CHECK bool endpoint_parse_scope(struct span text, struct endpoint *scope, struct error *error);
