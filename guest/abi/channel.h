@@ -85,6 +85,7 @@ enum frame_type {
     FRAME_SEED = 7,        /* FRAME_SEED_SIZE random bytes */
     FRAME_CLOCK = 8,       /* uint64_t: nanoseconds since 1970; may come again at any time */
     FRAME_START = 9,       /* empty */
+    FRAME_LOOPBACK = 10,   /* struct frame_loopback */
 
     /* Host to guest, afterwards. */
     FRAME_SIGNAL = 16,        /* uint32_t: a signal for the entry process */
@@ -111,6 +112,12 @@ struct frame_extent {
 
 struct frame_folder {
     uint32_t flags; /* advice only: the host decides each request */
+};
+
+/* A granted address, which may be a loopback one: then it is the host's where no agent listens. */
+struct frame_loopback {
+    uint8_t address[16]; /* IPv6, or ::ffff:a.b.c.d */
+    uint16_t port;       /* 0 for all */
 };
 
 enum exit_cause {

@@ -6,6 +6,7 @@
 #include "guest/micro/host/session.h"
 #include "guest/micro/host/stdio.h"
 #include "guest/micro/host/virtio.h"
+#include "guest/micro/ipc/remote.h"
 #include "guest/micro/machine.h"
 #include "guest/micro/memory/frames.h"
 #include "guest/micro/memory/heap.h"
@@ -83,6 +84,8 @@ static void receive_description(struct description *description)
             size_t length;
             const void *bytes = extent_bytes(&frame, &length);
             require_root(fs_add_layer(bytes, length));
+        } else if (frame.type == FRAME_LOOPBACK) {
+            remote_add_loopback((const struct frame_loopback *)frame.body);
         } else if (frame.type == FRAME_PAYLOAD || frame.type == FRAME_FOLDER) {
             struct attachment *attachment = heap_new(sizeof *attachment);
             attachment->frame = frame;
@@ -96,6 +99,7 @@ static int attach(const struct frame *frame)
 {
     if (frame->type == FRAME_FOLDER) {
         const struct frame_folder *folder = (const void *)frame->body;
+        remote_reserve_connection();
         return fs_add_folder(frame->body + sizeof *folder, folder->flags & FRAME_FOLDER_WRITABLE);
     }
     size_t length;

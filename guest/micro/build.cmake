@@ -19,10 +19,13 @@ set(vdso ${PROJECT_BINARY_DIR}/micro-vdso.so)
 set_source_files_properties(${micro}/x86/vdso_image.S PROPERTIES
   COMPILE_DEFINITIONS VDSO_FILE="${vdso}" OBJECT_DEPENDS ${vdso})
 
+set_source_files_properties(${micro}/fs/cap_image.S PROPERTIES
+  COMPILE_DEFINITIONS CAP_FILE="${rvm_cap}" OBJECT_DEPENDS ${rvm_cap})
+
 file(GLOB_RECURSE micro_sources CONFIGURE_DEPENDS ${micro}/*.c ${micro}/*.S)
 list(FILTER micro_sources EXCLUDE REGEX "/guest/micro/vdso/")
 add_executable(rvm-micro ${micro_sources})
-add_dependencies(rvm-micro micro-vdso)
+add_dependencies(rvm-micro micro-vdso cap-program)
 target_compile_options(rvm-micro PRIVATE -fPIE)
 # Or the compiler would turn the loop in a string function into a call to itself.
 set_source_files_properties(${micro}/lib/string.c PROPERTIES COMPILE_OPTIONS -ffreestanding)

@@ -1,11 +1,20 @@
 #include "guest/micro/fs/devices.h"
 
+#include "guest/abi/channel.h"
+#include "guest/micro/fs/fs.h"
 #include "guest/micro/fs/ram.h"
 #include "guest/micro/lib/random.h"
 
 #define RANDOM_CHUNK 1024
 #define DEVICE_MODE (S_IFCHR | DEFFILEMODE)
 #define SYMLINK_MODE (S_IFLNK | ACCESSPERMS)
+
+static uint64_t channel_identity;
+
+bool fs_is_channel_socket(uint64_t identity)
+{
+    return identity && identity == channel_identity;
+}
 
 bool device_exists(uint32_t device)
 {
@@ -64,4 +73,7 @@ void devices_fill(struct entry *folder)
 
     for (size_t i = 0; i < COUNT_OF(contents); i++)
         ram_add(folder, contents[i].name, &ram_node_new(&contents[i].creation)->node);
+    struct node *channel = &ram_node_new(&(struct creation){.mode = S_IFSOCK | DEFFILEMODE})->node;
+    channel_identity = channel->number;
+    ram_add(folder, CHANNEL_SOCKET + strlen("/dev/"), channel);
 }

@@ -39,3 +39,5 @@ bool fs_is_zero_device(const struct file *file);
  */
 int fs_make_socket(const char *path, uint64_t *identity);
 int fs_find_socket(const char *path, uint64_t *identity);
+/* Whether that number stands for CHANNEL_SOCKET. */
+bool fs_is_channel_socket(uint64_t identity);

@@ -63,8 +63,10 @@ int fs_find_socket(const char *path, uint64_t *identity)
         return error;
 
     const struct node *node = place.entry->node;
+    if (!S_ISSOCK(node->mode) || node->device != DEVICE_RAM)
+        return -ECONNREFUSED;
     *identity = node->number;
-    return S_ISSOCK(node->mode) && node->device == DEVICE_RAM ? 0 : -ECONNREFUSED;
+    return 0;
 }
 
 long sys_readlinkat(int at, user_address path, user_address buffer, int size)

@@ -9,7 +9,13 @@
 #include "guest/micro/process/task.h"
 
 #define PAYLOAD_FOLDER "/agent/"
-#define PAYLOAD_MODE (S_IFREG | 0755)
+#define CAP_FOLDER "/usr/local/bin"
+#define CAP_NAME "rvm-cap"
+#define PROGRAM_MODE (S_IFREG | 0755)
+#define TEXT_MODE (S_IFREG | 0644)
+
+extern const uint8_t cap_image[];
+extern const size_t cap_image_size;
 
 struct entry *root_entry;
 
@@ -45,24 +51,6 @@ static void provide_folder(const char *name, mode_t mode)
         cover(root_entry, name, &new_folder(mode, NULL)->node);
 }
 
-int fs_assemble(void)
-{
-    struct node *root;
-    int error = layers_root(&root);
-    if (error)
-        return error;
-
-    root->links = 1;
-    root_entry = entry_new(NULL, "", root);
-    root_entry->mounted = true;
-    cover(root_entry, "dev", &new_folder(PLAIN_FOLDER_MODE, devices_fill)->node)->mounted = true;
-    cover(root_entry, "proc", proc_root_new(&proc_root))->mounted = true;
-    cover(root_entry, "sys", proc_root_new(&sysfs_root))->mounted = true;
-    provide_folder("tmp", SHARED_FOLDER_MODE);
-    provide_folder("root", S_IFDIR | S_IRWXU);
-    return 0;
-}
-
 static int make_folder(const char *path, size_t length, struct place *place)
 {
     AUTO_FREE char *prefix = heap_string(path, length);
@@ -88,6 +76,68 @@ static int make_folders(const char *path, size_t length, struct place *place)
     return 0;
 }
 
+/* Its whole pages are mapped from where they lie. */
+static struct node *new_file(mode_t mode, const void *bytes, size_t length)
+{
+    struct ram_node *ram = ram_node_new(&(struct creation){.mode = mode});
+    const uint8_t *start = bytes;
+
+    ram->file.original = (struct extent){start, start + align_down(length, PAGE_BYTES), length};
+    ram->node.size = length;
+    return &ram->node;
+}
+
+static bool is_ram_folder(const struct entry *entry)
+{
+    return entry->node->operations == &ram_folder_operations;
+}
+
+/* A root that has its own, or no place for one, is left as it is. */
+static void provide_cap_program(void)
+{
+    AUTO_PLACE struct place folder = {0};
+    AUTO_PLACE struct place own = {0};
+
+    if (!make_folders(CAP_FOLDER, strlen(CAP_FOLDER), &folder) && is_ram_folder(folder.entry) &&
+        path_resolve_from(folder.entry, CAP_NAME, 0, &own) == -ENOENT)
+        ram_add(folder.entry, CAP_NAME, new_file(PROGRAM_MODE, cap_image, cap_image_size));
+}
+
+/*
+ * A root's settings are those of the machine that built it. Every name has an address here, so a
+ * search domain among them would always be taken for part of the name.
+ */
+static void replace_resolver_settings(void)
+{
+    static const char settings[] = "nameserver 127.0.0.1\n";
+    AUTO_PLACE struct place place = {0};
+
+    if (!path_resolve_from(root_entry, "/etc/resolv.conf", 0, &place) &&
+        !entry_is_folder(place.entry) && is_ram_folder(place.entry->parent))
+        cover(place.entry->parent, place.entry->name,
+              new_file(TEXT_MODE, settings, sizeof settings - 1));
+}
+
+int fs_assemble(void)
+{
+    struct node *root;
+    int error = layers_root(&root);
+    if (error)
+        return error;
+
+    root->links = 1;
+    root_entry = entry_new(NULL, "", root);
+    root_entry->mounted = true;
+    cover(root_entry, "dev", &new_folder(PLAIN_FOLDER_MODE, devices_fill)->node)->mounted = true;
+    cover(root_entry, "proc", proc_root_new(&proc_root))->mounted = true;
+    cover(root_entry, "sys", proc_root_new(&sysfs_root))->mounted = true;
+    provide_folder("tmp", SHARED_FOLDER_MODE);
+    provide_folder("root", S_IFDIR | S_IRWXU);
+    provide_cap_program();
+    replace_resolver_settings();
+    return 0;
+}
+
 int fs_add_payload(const char *name, const void *bytes, size_t length)
 {
     char path[PATH_MAX];
@@ -100,14 +150,10 @@ int fs_add_payload(const char *name, const void *bytes, size_t length)
     if (!*last || strcmp(last, ".") == 0 || strcmp(last, "..") == 0)
         return -EINVAL;
     int error = make_folders(path, (size_t)(last - path), &place);
-    if (error || place.entry->node->operations != &ram_folder_operations)
+    if (error || !is_ram_folder(place.entry))
         return error ? error : -EXDEV;
 
-    struct ram_node *ram = ram_node_new(&(struct creation){.mode = PAYLOAD_MODE});
-    const uint8_t *start = bytes;
-    ram->file.original = (struct extent){start, start + align_down(length, PAGE_BYTES), length};
-    ram->node.size = length;
-    cover(place.entry, last, &ram->node);
+    cover(place.entry, last, new_file(PROGRAM_MODE, bytes, length));
     return 0;
 }
 

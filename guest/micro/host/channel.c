@@ -15,7 +15,7 @@ int channel_send(struct connection *connection, const void *bytes, size_t length
             continue;
         }
         size_t step = min_of((size_t)room, length - done);
-        vsock_send(connection, (const uint8_t *)bytes + done, step);
+        vsock_send(connection, &(struct io_piece){(uintptr_t)bytes + done, step}, 1);
         done += step;
     }
     return 0;
@@ -35,17 +35,21 @@ int channel_receive(struct connection *connection, void *bytes, size_t length)
     return 0;
 }
 
-static int ask(struct connection *connection, enum channel_kind kind, const void *body,
-               size_t length)
+int channel_request(struct connection *connection, enum channel_kind kind, const void *body,
+                    size_t length)
 {
     AUTO_FREE struct channel_request *request = heap_new(sizeof *request + length);
     *request =
         (struct channel_request){CHANNEL_MAGIC, CHANNEL_VERSION, (uint16_t)kind, (uint32_t)length};
     if (length)
         memcpy(request + 1, body, length);
+    return channel_send(connection, request, sizeof *request + length);
+}
+
+static int await_reply(struct connection *connection)
+{
     struct channel_reply reply;
-    int result = channel_send(connection, request, sizeof *request + length)
-                     ?: channel_receive(connection, &reply, sizeof reply);
+    int result = channel_receive(connection, &reply, sizeof reply);
     if (result != 0)
         return result;
     AUTO_FREE void *unused = heap_new(reply.length);
@@ -55,10 +59,10 @@ static int ask(struct connection *connection, enum channel_kind kind, const void
 int channel_open(enum channel_kind kind, const void *body, size_t length,
                  struct connection **connection)
 {
-    struct connection *fresh = vsock_connect(WINDOW);
+    struct connection *fresh = vsock_connect(WINDOW, FOREVER);
     if (!fresh)
         return -EIO;
-    int result = ask(fresh, kind, body, length);
+    int result = channel_request(fresh, kind, body, length) ?: await_reply(fresh);
     if (result < 0)
         vsock_close(fresh);
     else

@@ -12,6 +12,10 @@
 int channel_open(enum channel_kind kind, const void *body, size_t length,
                  struct connection **connection);
 
+/* Only sends the request: 0 or -EIO. */
+int channel_request(struct connection *connection, enum channel_kind kind, const void *body,
+                    size_t length);
+
 /* All of it, or -EIO once the connection has closed. `bytes` is in kernel or image memory. */
 int channel_send(struct connection *connection, const void *bytes, size_t length);
 int channel_receive(struct connection *connection, void *bytes, size_t length);

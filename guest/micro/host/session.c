@@ -9,6 +9,7 @@
 #include "guest/micro/x86/interrupts.h"
 
 #define LONGEST_REPORT 32
+#define LONGEST_OUTPUT_FRAME (64 * KIB)
 /* Output waits for this much room, so that a write as small as a pipe's atomic one goes whole. */
 #define LEAST_OUTPUT_ROOM (PAGE_BYTES + sizeof(struct frame_header))
 
@@ -88,14 +89,15 @@ long session_output_room(enum frame_type stream)
     long room = vsock_room(session);
     if (room < 0 || output_closed[stream - FRAME_STDOUT])
         return -EPIPE;
-    return (size_t)room < LEAST_OUTPUT_ROOM ? 0 : room - (long)sizeof(struct frame_header);
+    size_t size = min_of((size_t)room, LONGEST_OUTPUT_FRAME);
+    return size < LEAST_OUTPUT_ROOM ? 0 : (long)(size - sizeof(struct frame_header));
 }
 
 long session_output(enum frame_type stream, struct io *io)
 {
     static struct {
         struct frame_header header;
-        uint8_t bytes[VSOCK_MAX_PACKET - sizeof(struct frame_header)];
+        uint8_t bytes[LONGEST_OUTPUT_FRAME - sizeof(struct frame_header)];
     } frame;
     long length = io_get(io, frame.bytes, (size_t)session_output_room(stream));
     if (length <= 0)

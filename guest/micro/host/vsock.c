@@ -7,6 +7,7 @@
 
 #include "guest/abi/channel.h"
 #include "guest/micro/host/virtio.h"
+#include "guest/micro/memory/frames.h"
 #include "guest/micro/memory/heap.h"
 #include "guest/micro/process/time.h"
 #include "guest/micro/x86/interrupts.h"
@@ -18,7 +19,7 @@ enum {
 
 #define RECEIVE_BUFFERS 16
 #define RECEIVE_BUFFER_SIZE (32 * KIB)
-#define TRANSMIT_DESCRIPTORS 2
+#define TRANSMIT_DESCRIPTORS (1 + VSOCK_MAX_RUNS)
 #define FIRST_PORT 1024
 /* Most answers come sooner than this, and halting and being woken takes about as long. */
 #define SPIN_TIME (200 * MICROSECOND)
@@ -33,10 +34,8 @@ struct connection {
 
     /* The counters run freely and wrap. */
     uint32_t sent, host_consumed, host_window;
-    uint32_t received, consumed, announced;
-    uint32_t ring_origin; /* the count at which the ring was last empty */
-    uint32_t window;
-    uint8_t *ring;
+    uint32_t announced; /* the inbox's `consumed`, as the host last heard it */
+    struct inbox inbox;
 };
 
 static struct virtqueue receive_queue, transmit_queue;
@@ -63,23 +62,23 @@ void vsock_init(physical_address registers)
     virtio_start();
 }
 
-static size_t ring_offset(const struct connection *connection, uint32_t count)
+static struct connection *find(uint32_t port)
 {
-    return (count - connection->ring_origin) & (connection->window - 1);
+    list_for_each (connection, &connections, struct connection, link) {
+        if (connection->port == port)
+            return connection;
+    }
+    return NULL;
 }
 
-static void store(struct connection *connection, const uint8_t *bytes, size_t length)
+static void owe_credit(struct connection *connection)
 {
-    INVARIANT(length <= connection->window - vsock_unread(connection));
-    size_t offset = ring_offset(connection, connection->received);
-    size_t before_wrap = min_of(length, connection->window - offset);
-    memcpy(connection->ring + offset, bytes, before_wrap);
-    memcpy(connection->ring, bytes + before_wrap, length - before_wrap);
-    connection->received += (uint32_t)length;
+    connection->owes_credit = credit_is_owed = true;
 }
 
 static void take_packet(struct connection *connection, const struct virtio_vsock_hdr *packet)
 {
+    unsigned events = packet->fwd_cnt != connection->host_consumed ? POLLOUT : 0;
     connection->host_window = packet->buf_alloc;
     connection->host_consumed = packet->fwd_cnt;
     switch (packet->op) {
@@ -87,21 +86,25 @@ static void take_packet(struct connection *connection, const struct virtio_vsock
         connection->established = true;
         break;
     case VIRTIO_VSOCK_OP_RW:
-        store(connection, (const uint8_t *)(packet + 1), packet->len);
+        inbox_add(&connection->inbox, (const uint8_t *)(packet + 1), packet->len);
+        events |= POLLIN;
         break;
     case VIRTIO_VSOCK_OP_SHUTDOWN:
         connection->host_shutdown |= packet->flags;
+        events = POLLIN | POLLOUT;
         break;
     case VIRTIO_VSOCK_OP_RST:
         connection->host_shutdown = VIRTIO_VSOCK_SHUTDOWN_RCV | VIRTIO_VSOCK_SHUTDOWN_SEND;
+        events = POLLIN | POLLOUT;
         break;
     case VIRTIO_VSOCK_OP_CREDIT_REQUEST:
-        connection->owes_credit = credit_is_owed = true;
+        owe_credit(connection);
         break;
     default:
         break;
     }
-    wait_queue_wake(&connection->changes, POLLIN | POLLOUT);
+    if (events)
+        wait_queue_wake(&connection->changes, events);
 }
 
 /* Sends nothing, so it may run in the middle of a transmission. */
@@ -112,10 +115,9 @@ static bool take_packets(void)
     do {
         uint16_t index = virtqueue_take_used(&receive_queue);
         const struct virtio_vsock_hdr *packet = receive_buffer(index);
-        list_for_each (connection, &connections, struct connection, link) {
-            if (connection->port == packet->dst_port)
-                take_packet(connection, packet);
-        }
+        struct connection *connection = find(packet->dst_port);
+        if (connection)
+            take_packet(connection, packet);
         virtqueue_offer(&receive_queue, index);
     } while (virtqueue_has_used(&receive_queue));
     virtqueue_notify(&receive_queue);
@@ -123,26 +125,29 @@ static bool take_packets(void)
 }
 
 /* One packet at a time, straight from the caller's memory. The device takes it during the exit. */
-static void transmit(struct connection *connection, uint16_t operation, const void *bytes,
-                     size_t length)
+static void transmit(struct connection *connection, uint16_t operation, const struct io_piece *runs,
+                     size_t count)
 {
     struct virtio_vsock_hdr header = {
         .src_cid = CHANNEL_GUEST_CID,
         .dst_cid = CHANNEL_HOST_CID,
         .src_port = connection->port,
         .dst_port = CHANNEL_PORT,
-        .len = (uint32_t)length,
         .type = VIRTIO_VSOCK_TYPE_STREAM,
         .op = operation,
-        .buf_alloc = connection->window,
-        .fwd_cnt = connection->consumed,
+        .flags = operation == VIRTIO_VSOCK_OP_SHUTDOWN ? VIRTIO_VSOCK_SHUTDOWN_SEND : 0,
+        .buf_alloc = connection->inbox.size,
+        .fwd_cnt = connection->inbox.consumed,
     };
-    connection->announced = connection->consumed;
+    virtqueue_describe(&transmit_queue, 0, &header, sizeof header, count ? VRING_DESC_F_NEXT : 0);
+    for (size_t i = 0; i < count; i++) {
+        virtqueue_describe(&transmit_queue, (uint16_t)(i + 1), (const void *)runs[i].address,
+                           runs[i].length, i + 1 < count ? VRING_DESC_F_NEXT : 0);
+        header.len += (uint32_t)runs[i].length;
+    }
+    connection->announced = header.fwd_cnt;
     connection->owes_credit = false;
-    connection->sent += (uint32_t)length;
-    virtqueue_describe(&transmit_queue, 0, &header, sizeof header, length ? VRING_DESC_F_NEXT : 0);
-    if (length)
-        virtqueue_describe(&transmit_queue, 1, bytes, length, 0);
+    connection->sent += header.len;
 
     /* An answer is likely, and we shall look for it before the agent runs. */
     virtqueue_set_interrupts(&receive_queue, false);
@@ -180,32 +185,41 @@ void vsock_stall(void)
         if (take_packets())
             return;
     }
-    while (!vsock_listen())
+    if (!vsock_listen())
         interrupts_wait();
 }
 
-struct connection *vsock_connect(size_t window)
+struct connection *vsock_connect(size_t window, uint64_t deadline)
 {
     static uint32_t next_port = FIRST_PORT;
     struct connection *connection = heap_new(sizeof *connection);
-    connection->port = next_port++;
-    connection->window = (uint32_t)window;
-    connection->ring = heap_new(window);
+    do
+        connection->port = next_port++;
+    while (find(connection->port));
+    inbox_grow(&connection->inbox, window);
     list_append(&connections, &connection->link);
     transmit(connection, VIRTIO_VSOCK_OP_REQUEST, NULL, 0);
-    while (!connection->established && !connection->host_shutdown)
+    take_packets();
+    while (!connection->established && !connection->host_shutdown && time_monotonic() < deadline) {
+        interrupts_wake_by(deadline);
         vsock_stall();
+    }
     if (connection->established)
         return connection;
     vsock_close(connection);
     return NULL;
 }
 
+void vsock_finish(struct connection *connection)
+{
+    transmit(connection, VIRTIO_VSOCK_OP_SHUTDOWN, NULL, 0);
+}
+
 void vsock_close(struct connection *connection)
 {
     transmit(connection, VIRTIO_VSOCK_OP_RST, NULL, 0);
     list_remove(&connections, &connection->link);
-    heap_free(connection->ring);
+    inbox_release(&connection->inbox);
     heap_free(connection);
 }
 
@@ -219,18 +233,17 @@ long vsock_room(const struct connection *connection)
     if (connection->host_shutdown & VIRTIO_VSOCK_SHUTDOWN_RCV)
         return -EPIPE;
     uint32_t in_flight = connection->sent - connection->host_consumed;
-    uint32_t room = connection->host_window > in_flight ? connection->host_window - in_flight : 0;
-    return (long)min_of(room, VSOCK_MAX_PACKET);
+    return connection->host_window > in_flight ? connection->host_window - in_flight : 0;
 }
 
-void vsock_send(struct connection *connection, const void *bytes, size_t length)
+void vsock_send(struct connection *connection, const struct io_piece *runs, size_t count)
 {
-    transmit(connection, VIRTIO_VSOCK_OP_RW, bytes, length);
+    transmit(connection, VIRTIO_VSOCK_OP_RW, runs, count);
 }
 
 size_t vsock_unread(const struct connection *connection)
 {
-    return connection->received - connection->consumed;
+    return inbox_length(&connection->inbox);
 }
 
 bool vsock_has_ended(const struct connection *connection)
@@ -238,22 +251,33 @@ bool vsock_has_ended(const struct connection *connection)
     return connection->host_shutdown & VIRTIO_VSOCK_SHUTDOWN_SEND;
 }
 
+long vsock_peek(const struct connection *connection, struct io *io)
+{
+    return inbox_peek(&connection->inbox, io);
+}
+
+void vsock_skip(struct connection *connection, size_t length)
+{
+    struct inbox *inbox = &connection->inbox;
+    inbox_skip(inbox, length);
+    if (inbox->consumed - connection->announced >= inbox->size / 2)
+        owe_credit(connection);
+}
+
 long vsock_receive(struct connection *connection, struct io *io)
 {
-    long total = 0;
-    while (io->left && vsock_unread(connection)) {
-        size_t offset = ring_offset(connection, connection->consumed);
-        size_t run = min_of(vsock_unread(connection), connection->window - offset);
-        long moved = io_put(io, connection->ring + offset, run);
-        if (moved < 0)
-            return total ?: moved;
-        connection->consumed += (uint32_t)moved;
-        total += moved;
+    long count = vsock_peek(connection, io);
+    if (count > 0)
+        vsock_skip(connection, (size_t)count);
+    return count;
+}
+
+void vsock_widen(struct connection *connection)
+{
+    struct inbox *inbox = &connection->inbox;
+    if (inbox->size < INBOX_MAX_SIZE && inbox->consumed >= inbox->size && !inbox_length(inbox) &&
+        frames_available() > frames_total() / 2) {
+        inbox_grow(inbox, 2 * (size_t)inbox->size);
+        owe_credit(connection);
     }
-    /* Starting again at the front keeps small exchanges on pages that are already touched. */
-    if (!vsock_unread(connection))
-        connection->ring_origin = connection->consumed;
-    if (connection->consumed - connection->announced >= connection->window / 2)
-        transmit(connection, VIRTIO_VSOCK_OP_CREDIT_UPDATE, NULL, 0);
-    return total;
 }

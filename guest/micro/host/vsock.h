@@ -1,10 +1,11 @@
 /* Stream connections to the host, over the virtio-vsock device. Nothing here lets a task run. */
 #pragma once
 
-#include "guest/micro/memory/user.h"
+#include "guest/micro/host/inbox.h"
 #include "guest/micro/process/wait.h"
 
-#define VSOCK_MAX_PACKET (64 * KIB)
+/* The runs of memory that one packet may be made of. */
+#define VSOCK_MAX_RUNS 63
 
 struct connection;
 
@@ -15,23 +16,33 @@ void vsock_init(physical_address registers);
  * already has. True if there was any.
  */
 bool vsock_listen(void);
-/* Waits, without running any task, until something has come. */
+/* Waits, without running any task, until something has come or an interrupt has. */
 void vsock_stall(void);
 
-/* NULL if the host refuses. `window` is how much the host may send ahead: a power of two. */
-struct connection *vsock_connect(size_t window);
+/*
+ * NULL if the host refuses, or is silent until the deadline. `window` is how much the host may send
+ * ahead: a size for inbox_grow.
+ */
+struct connection *vsock_connect(size_t window, uint64_t deadline);
+/* Tells the host that no more will be sent. */
+void vsock_finish(struct connection *connection);
 void vsock_close(struct connection *connection);
 
-/* Woken with POLLIN or POLLOUT. */
+/* Woken with POLLIN or POLLOUT, maybe in the middle of a transmission: waiters must not send. */
 struct wait_queue *vsock_changes(struct connection *connection);
 
-/* How much can be sent in the next packet, or -EPIPE. */
+/* How much can be sent now, or -EPIPE. */
 long vsock_room(const struct connection *connection);
-/* Sends one packet, which must fit in vsock_room. */
-void vsock_send(struct connection *connection, const void *bytes, size_t length);
+/* Sends one packet, straight from kernel or image memory. It must fit in vsock_room. */
+void vsock_send(struct connection *connection, const struct io_piece *runs, size_t count);
 
 size_t vsock_unread(const struct connection *connection);
 /* True once the host will send no more. What it sent before can still be read. */
 bool vsock_has_ended(const struct connection *connection);
-/* Moves what has come into `io`: the count, or -EFAULT. */
+/* Copies or moves what has come into `io`: the count, or -EFAULT. These three send nothing. */
+long vsock_peek(const struct connection *connection, struct io *io);
 long vsock_receive(struct connection *connection, struct io *io);
+void vsock_skip(struct connection *connection, size_t length);
+
+/* Doubles the window of a reader that keeps up, if memory is plentiful. */
+void vsock_widen(struct connection *connection);

@@ -4,7 +4,6 @@
 
 #include "guest/micro/memory/user.h"
 
-#define IPV4_AT 12 /* within a mapped address */
 #define PATH_AT offsetof(struct sockaddr_un, sun_path)
 /* Older programs leave out the scope. */
 #define SHORTEST_IPV6 offsetof(struct sockaddr_in6, sin6_scope_id)
@@ -45,6 +44,20 @@ bool host_is_local(const struct in6_addr *host)
 struct in6_addr host_loopback_like(const struct in6_addr *host)
 {
     return host_is_ipv4(host) ? ipv4_loopback : ipv6_loopback;
+}
+
+size_t host_format(char *out, size_t size, const struct in6_addr *host)
+{
+    const uint8_t *bytes = host->s6_addr;
+    if (host_is_ipv4(host)) {
+        bytes += IPV4_AT;
+        return format(out, size, "%u.%u.%u.%u", bytes[0], bytes[1], bytes[2], bytes[3]);
+    }
+    size_t length = 0;
+    for (size_t i = 0; i < sizeof *host; i += 2)
+        length += format(out + length, size - length, "%c%02x%02x", i ? ':' : '[', bytes[i],
+                         bytes[i + 1]);
+    return length + format(out + length, size - length, "]");
 }
 
 struct address address_unbound(int family)

@@ -6,6 +6,7 @@
 
 #include "guest/micro/lib/base.h"
 
+#define IPV4_AT 12 /* within a mapped address */
 #define UNIX_PATH_SIZE sizeof(((struct sockaddr_un *)0)->sun_path)
 
 struct address {
@@ -37,3 +38,5 @@ bool host_is_local(const struct in6_addr *host);
 bool host_equals(const struct in6_addr *a, const struct in6_addr *b);
 /* 127.0.0.1 or ::1, whichever is of the same kind. */
 struct in6_addr host_loopback_like(const struct in6_addr *host);
+/* As it stands before ":PORT". Returns the length, as `format` does. */
+size_t host_format(char *out, size_t size, const struct in6_addr *host);

@@ -1,6 +1,7 @@
 /* Which socket has which name. */
 #include "guest/micro/fs/fs.h"
 #include "guest/micro/ipc/calls.h"
+#include "guest/micro/ipc/names.h"
 #include "guest/micro/ipc/socket.h"
 
 #define BUCKET_COUNT 128
@@ -110,6 +111,8 @@ static int rank_of(const struct socket *socket)
 
 struct socket *binding_find_port(int type, const struct address *to, const struct address *from)
 {
+    if (!host_is_local(&to->host))
+        return NULL;
     struct socket *best = NULL;
     list_for_each (socket, bucket_for(to), struct socket, bound_link) {
         if (socket->type == type && socket->name.port && socket->name.port == to->port &&
@@ -150,7 +153,7 @@ int binding_ensure(struct socket *socket)
 
 int binding_route(struct socket *socket, struct address *to, struct address *from)
 {
-    if (!host_is_local(&to->host))
+    if (!host_is_local(&to->host) && socket_is_udp(socket) && to->port != DNS_PORT)
         return -ENETUNREACH;
     const struct in6_addr *own = &socket->name.host;
     if (host_is_wildcard(own) ? !covers(socket, &to->host)

@@ -1,4 +1,5 @@
-/* Making connections. One is whole as soon as connect returns, before it is accepted. */
+/* Making connections. One within the guest is whole as soon as connect returns. */
+#include "guest/micro/fs/fs.h"
 #include "guest/micro/ipc/calls.h"
 #include "guest/micro/ipc/socket.h"
 #include "guest/micro/process/task.h"
@@ -11,7 +12,7 @@ long sys_listen(int fd, int backlog)
         return error;
     if (socket->type == SOCK_DGRAM)
         return -EOPNOTSUPP;
-    if (socket->state == SOCKET_CONNECTED)
+    if (socket->state == SOCKET_CONNECTING || socket->state == SOCKET_CONNECTED)
         return -EINVAL;
     if (socket->family == AF_UNIX && !socket->name.path_length)
         return -EINVAL;
@@ -92,12 +93,17 @@ static int connect_unix_stream(struct socket *socket, struct address *to)
     for (;;) {
         struct socket *listener;
         int error = binding_find_unix(socket, to, &listener);
-        if (error)
+        bool to_channel = socket->type == SOCK_STREAM && fs_is_channel_socket(to->node);
+        if (error && !to_channel)
             return error;
-        if (listener->state != SOCKET_LISTENING || listener->read_shut)
+        if (!to_channel && (listener->state != SOCKET_LISTENING || listener->read_shut))
             return -ECONNREFUSED;
         if (socket->state != SOCKET_IDLE)
             return socket->state == SOCKET_CONNECTED ? -EISCONN : -EINVAL;
+        if (to_channel) {
+            socket->peer_name = *to;
+            return remote_connect_channel(socket);
+        }
         if (!is_full(listener)) {
             admit(listener, socket, &listener->name);
             return 0;
@@ -112,6 +118,7 @@ static int connect_unix_stream(struct socket *socket, struct address *to)
 static void disconnect(struct socket *socket)
 {
     socket_set_peer(socket, NULL);
+    remote_close(socket);
     socket->state = SOCKET_IDLE;
     if (socket->family == AF_UNIX)
         return;
@@ -124,10 +131,17 @@ static void disconnect(struct socket *socket)
 }
 
 /* Reports how a TCP connect went. After a failure the socket can try again. */
-static int conclude(struct socket *socket)
+static int conclude(struct socket *socket, int if_unanswered)
 {
+    uint64_t deadline = socket_deadline(socket, socket->settings.send_timeout, 0);
+    int error = socket_await_answer(socket, deadline);
+    if (error)
+        return error == -EAGAIN ? if_unanswered : error;
     socket->connect_pending = false;
-    if (!socket->was_reset)
+    if (socket->state == SOCKET_IDLE) /* another thread has had the failure */
+        return -ECONNABORTED;
+    /* A reset that came after the peer's first bytes is for whoever reads those. */
+    if (!socket->was_reset || socket_unread(socket))
         return 0;
     disconnect(socket);
     socket_discard_received(socket);
@@ -140,7 +154,7 @@ static int connect_tcp(struct socket *socket, struct address *to)
     if (to->family == AF_UNSPEC)
         return -EAFNOSUPPORT;
     if (socket->connect_pending)
-        return conclude(socket);
+        return conclude(socket, -EALREADY);
     if (socket->state != SOCKET_IDLE)
         return -EISCONN;
     struct address from;
@@ -153,10 +167,14 @@ static int connect_tcp(struct socket *socket, struct address *to)
     struct socket *listener = binding_find_port(SOCK_STREAM, to, &from);
     if (listener && !is_full(listener))
         binding_add(admit(listener, socket, to));
+    else if (listener)
+        error = -ETIMEDOUT;
     else
-        socket_reset(socket, listener ? ETIMEDOUT : ECONNREFUSED);
+        error = remote_reaches(to) ? remote_connect_tcp(socket, to) : -ECONNREFUSED;
+    if (error)
+        socket_reset(socket, -error);
     socket->connect_pending = true;
-    return socket->file.flags & O_NONBLOCK ? -EINPROGRESS : conclude(socket);
+    return socket->file.flags & O_NONBLOCK ? -EINPROGRESS : conclude(socket, -EINPROGRESS);
 }
 
 static int connect_datagram(struct socket *socket, struct address *to)

@@ -58,7 +58,12 @@ static void list_addresses(struct netlink_answer *answer, const struct nlmsghdr 
         uint8_t prefix_bits;
         uint8_t length;
         uint8_t bytes[sizeof(struct in6_addr)];
-    } hosts[] = {{AF_INET, 8, 4, {127, 0, 0, 1}}, {AF_INET6, 128, 16, {[15] = 1}}};
+    } hosts[] = {
+        {AF_INET, 8, 4, {127, 0, 0, 1}},
+        /* Under AI_ADDRCONFIG, glibc looks up no IPv4 address unless it sees one beside that. */
+        {AF_INET, 8, 4, {127, 0, 0, 2}},
+        {AF_INET6, 128, 16, {[15] = 1}},
+    };
 
     for (size_t i = 0; i < COUNT_OF(hosts); i++) {
         struct ifaddrmsg address = {hosts[i].family, hosts[i].prefix_bits, IFA_F_PERMANENT,

@@ -41,6 +41,14 @@ int socket_wait(struct wait_queue *queue, unsigned wanted, uint64_t deadline)
     return wait_for(queue, wanted, deadline) == -ERESTART_CALL ? -EINTR : 0;
 }
 
+int socket_await_answer(struct socket *socket, uint64_t deadline)
+{
+    int error = 0;
+    while (!error && socket->state == SOCKET_CONNECTING)
+        error = socket_wait(socket->file.changes, 0, deadline);
+    return error;
+}
+
 void socket_set_peer(struct socket *socket, struct socket *peer)
 {
     if (socket->peer)
@@ -72,6 +80,8 @@ bool socket_has_connection(const struct socket *socket)
 
 static void shut(struct socket *socket, bool reading, bool writing)
 {
+    if (writing && !socket->write_shut && socket->remote && !socket->was_reset)
+        vsock_finish(socket->remote);
     socket->read_shut |= reading;
     socket->write_shut |= writing;
     wait_queue_wake(socket->file.changes, 0);
@@ -84,7 +94,7 @@ void socket_reset(struct socket *socket, int error)
     shut(socket, true, true);
 }
 
-static void receive_fin(struct socket *socket)
+void socket_receive_fin(struct socket *socket)
 {
     if (socket->peer_finished)
         return;
@@ -108,7 +118,7 @@ static void hang_up(struct socket *socket, bool abruptly)
     if (abruptly && socket_has_connection(socket))
         socket_reset(peer, peer->peer_finished ? EPIPE : ECONNRESET);
     else
-        receive_fin(peer);
+        socket_receive_fin(peer);
 }
 
 static void stop_listening(struct socket *listener)
@@ -126,6 +136,7 @@ static void close_socket(struct file *file)
 {
     struct socket *socket = socket_of(file);
     binding_remove(socket);
+    remote_close(socket);
     hang_up(socket, socket->received.length || socket->record_count);
     stop_listening(socket);
     list_for_each (sender, &socket->senders, struct socket, sender_link) {
@@ -155,12 +166,14 @@ static long socket_write(struct file *file, struct io *io, uint64_t *position)
 static unsigned socket_poll(struct file *file)
 {
     const struct socket *socket = socket_of(file);
+    if (socket->state == SOCKET_CONNECTING)
+        return 0;
     unsigned events = socket->error ? POLLERR : 0;
     if (socket->read_shut)
         events |= POLL_READABLE | POLLRDHUP;
     if (socket->read_shut && socket->write_shut)
         events |= POLLHUP;
-    if (socket->received.length || socket->record_count || socket->unaccepted_count)
+    if (socket_unread(socket) || socket->record_count || socket->unaccepted_count)
         events |= POLL_READABLE;
     if (socket->has_urgent)
         events |= POLLPRI;
@@ -178,8 +191,7 @@ static long count_unread(const struct socket *socket, user_address to)
     if (socket->state == SOCKET_LISTENING)
         return -EINVAL;
     const struct record *first = LIST_ITEM(socket->records.first, struct record, link);
-    int count =
-        (int)(first && socket->type == SOCK_DGRAM ? first->length : socket->received.length);
+    int count = (int)(first && socket->type == SOCK_DGRAM ? first->length : socket_unread(socket));
     return user_write(to, &count, sizeof count);
 }
 
@@ -279,11 +291,17 @@ static int shut_down_tcp(struct socket *socket, bool reading, bool writing)
         wait_queue_wake(socket->file.changes, 0);
         return 0;
     }
+    if (socket->state == SOCKET_CONNECTING) {
+        remote_close(socket);
+        socket->state = SOCKET_CONNECTED;
+        socket_reset(socket, ECONNRESET);
+        return 0;
+    }
     if (!socket_has_connection(socket))
         return -ENOTCONN;
     shut(socket, reading, writing);
     if (writing && socket->peer)
-        receive_fin(socket->peer);
+        socket_receive_fin(socket->peer);
     return 0;
 }
 

@@ -1,12 +1,13 @@
 /*
- * Sockets, for the files that implement them: Unix ones, TCP and UDP on the loopback addresses, and
- * netlink to list those. There are no packets. A sender puts bytes straight into the queue of the
- * socket that receives.
+ * Sockets, for the files that implement them: Unix ones, TCP, UDP, and netlink to list the loopback
+ * addresses. There are no packets. A sender puts bytes straight into the queue of the socket that
+ * receives, or, if it is a remote socket, into a connection to the host.
  */
 #pragma once
 
 #include <sys/socket.h>
 
+#include "guest/micro/host/vsock.h"
 #include "guest/micro/ipc/address.h"
 #include "guest/micro/ipc/events.h"
 #include "guest/micro/ipc/queue.h"
@@ -34,7 +35,8 @@ struct record {
 enum socket_state {
     SOCKET_IDLE,
     SOCKET_LISTENING,
-    SOCKET_CONNECTED /* and stays so when the peer has gone */
+    SOCKET_CONNECTING, /* the host has not answered yet */
+    SOCKET_CONNECTED   /* and stays so when the peer has gone */
 };
 
 /* The options that have an effect, then room for the ones that are only remembered. */
@@ -76,6 +78,10 @@ struct socket {
     struct socket *peer;
     struct list senders; /* the sockets whose peer this is */
     struct link sender_link;
+
+    struct connection *remote; /* stands in for `peer` and `received` */
+    struct waiter remote_waiter;
+    bool is_tunnel; /* of CHANNEL_CONNECT, whose host tells an end from an abort */
 
     struct list unaccepted; /* of a listener */
     struct link unaccepted_link;
@@ -135,6 +141,8 @@ void socket_release(struct socket **socket);
 void socket_set_peer(struct socket *socket, struct socket *peer);
 /* Connects the two to each other. */
 void socket_join(struct socket *a, struct socket *b);
+/* Takes in the end of the peer's bytes, as a FIN does. */
+void socket_receive_fin(struct socket *socket);
 /* Ends a TCP connection as an RST does. */
 void socket_reset(struct socket *socket, int error);
 /* Whether it is connected, as getpeername and shutdown see it. */
@@ -146,6 +154,8 @@ int socket_take_error(struct socket *socket);
 uint64_t socket_deadline(const struct socket *socket, uint64_t timeout, int flags);
 /* wait_for, with the errors that socket calls give. */
 int socket_wait(struct wait_queue *queue, unsigned wanted, uint64_t deadline);
+/* Waits while the socket is SOCKET_CONNECTING. */
+int socket_await_answer(struct socket *socket, uint64_t deadline);
 
 /* binding.c */
 
@@ -158,11 +168,12 @@ void binding_remove(struct socket *socket);
 bool binding_conflicts(const struct socket *socket);
 /* The Unix socket of the same type at `address`: 0, or the error for a connect. */
 int binding_find_unix(const struct socket *socket, struct address *address, struct socket **found);
-/* The listener or UDP socket that takes what comes from `from` to `to`, or NULL. */
+/* The agent's listener or UDP socket that takes what comes from `from` to `to`, or NULL. */
 struct socket *binding_find_port(int type, const struct address *to, const struct address *from);
 /*
  * Makes `to` definite, binds the socket if need be, and stores the address that it sends from.
- * Every TCP and UDP destination passes through here; any beyond this machine is -ENETUNREACH.
+ * Every TCP and UDP destination passes through here. Beyond this machine UDP reaches only DNS_PORT,
+ * and any other is -ENETUNREACH.
  */
 int binding_route(struct socket *socket, struct address *to, struct address *from);
 
@@ -171,6 +182,7 @@ int binding_route(struct socket *socket, struct address *to, struct address *fro
 /* The count of bytes, or an error. */
 long socket_send(struct socket *socket, struct message *message);
 long socket_receive(struct socket *socket, struct message *message);
+size_t socket_unread(const struct socket *socket);
 /* Whether poll should say that there is room to send. */
 bool socket_is_writable(const struct socket *socket);
 void socket_discard_received(struct socket *socket);
@@ -178,6 +190,20 @@ void socket_discard_received(struct socket *socket);
 struct parcel *parcel_new(size_t capacity);
 /* Drops the files of the parcel, if there is one, and leaves NULL. */
 void parcel_release(struct parcel **parcel);
+
+/* remote.c */
+
+/* Each gives 0 or an error. The first leaves the socket connected, and the second connecting. */
+int remote_connect_channel(struct socket *socket);
+int remote_connect_tcp(struct socket *socket, const struct address *to);
+/* Whether a TCP connection that no listener takes goes to the host. */
+bool remote_reaches(const struct address *to);
+void remote_close(struct socket *socket);
+
+/* Neither waits: the count, -EAGAIN if there is no room, or another error. */
+long remote_send(struct socket *socket, struct io *io);
+long remote_receive(struct socket *socket, struct message *message);
+bool remote_is_writable(const struct socket *socket);
 
 /* options.c */
 

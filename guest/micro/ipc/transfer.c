@@ -1,5 +1,6 @@
 /* Moving bytes and files from one socket to another. */
 #include "guest/micro/ipc/interfaces.h"
+#include "guest/micro/ipc/names.h"
 #include "guest/micro/ipc/socket.h"
 #include "guest/micro/memory/heap.h"
 #include "guest/micro/process/task.h"
@@ -62,6 +63,11 @@ void socket_discard_received(struct socket *socket)
     queue_truncate(&socket->received, 0);
 }
 
+size_t socket_unread(const struct socket *socket)
+{
+    return socket->remote ? vsock_unread(socket->remote) : socket->received.length;
+}
+
 static size_t load_of(const struct socket *socket)
 {
     return socket->received.length + socket->record_count * RECORD_COST;
@@ -87,7 +93,7 @@ static size_t room_between(const struct socket *sender, const struct socket *tar
 bool socket_is_writable(const struct socket *socket)
 {
     if (!socket->peer)
-        return true;
+        return !socket->remote || remote_is_writable(socket);
     size_t limit = limit_between(socket, socket->peer);
     return load_of(socket->peer) <= (socket_is_tcp(socket) ? limit / 3 * 2 : limit / 4);
 }
@@ -123,6 +129,8 @@ static long send_some(struct socket *socket, struct message *message)
     size_t length = message->io->left;
     if (!length)
         return 0;
+    if (socket->remote)
+        return remote_send(socket, message->io);
     if (!peer) { /* TCP learns of a close only by sending once more */
         socket_reset(socket, EPIPE);
         message->io->left = 0;
@@ -147,6 +155,9 @@ static long send_stream(struct socket *socket, struct message *message, uint64_t
     do {
         if (sent && socket->error)
             break; /* and leave it for the next call */
+        result = socket_await_answer(socket, deadline);
+        if (result)
+            break;
         result = check_stream(socket);
         if (!result)
             result = send_some(socket, message);
@@ -175,6 +186,20 @@ static long deliver(struct socket *target, const struct address *sender, struct 
     return added;
 }
 
+/* Plays the name server that `server` was to be. Like one, it ignores what is not a query. */
+static long answer_query(struct socket *socket, const struct address *server, struct io *query)
+{
+    uint8_t packet[DNS_MAX_PACKET];
+    long length = (long)query->left;
+    long taken = io_get(query, packet, sizeof packet);
+    if (taken < 0)
+        return taken;
+    struct io answer = io_of_kernel(packet, names_answer(packet, (size_t)taken));
+    if (answer.left && room_between(socket, socket))
+        deliver(socket, server, &(struct message){.io = &answer});
+    return length;
+}
+
 static long send_udp(struct socket *socket, struct message *message)
 {
     bool connected = socket->state == SOCKET_CONNECTED;
@@ -197,6 +222,8 @@ static long send_udp(struct socket *socket, struct message *message)
     struct socket *target = binding_find_port(SOCK_DGRAM, &to, &from);
     if (target && room_between(socket, target))
         return deliver(target, &from, message);
+    if (!target && to.port == DNS_PORT)
+        return answer_query(socket, &to, message->io);
     if (!target && connected && to.port == socket->peer_name.port) {
         socket->error = ECONNREFUSED;
         wait_queue_wake(socket->file.changes, POLLERR);
@@ -303,6 +330,8 @@ static void consume(struct socket *socket, size_t length, struct record *record)
 /* A read ends with the first bytes that came with files, so that it gives one parcel at most. */
 static long receive_some(struct socket *socket, struct message *message)
 {
+    if (socket->remote)
+        return remote_receive(socket, message);
     struct record *record = first_record(socket);
     size_t length = min_of(message->io->left, socket->received.length);
     if (record)
@@ -323,6 +352,9 @@ static long receive_some(struct socket *socket, struct message *message)
 
 static long receive_stream(struct socket *socket, struct message *message, uint64_t deadline)
 {
+    int error = socket_await_answer(socket, deadline);
+    if (error)
+        return error;
     if (socket->state != SOCKET_CONNECTED)
         return socket_is_tcp(socket) ? -ENOTCONN : -EINVAL;
     if (socket->family == AF_UNIX)
@@ -331,7 +363,7 @@ static long receive_stream(struct socket *socket, struct message *message, uint6
     long total = 0;
     for (;;) {
         long result;
-        if (socket->received.length) {
+        if (socket_unread(socket)) {
             result = receive_some(socket, message);
             if (result >= 0 && (!wants_all || message->parcel || !message->io->left))
                 return total + result;

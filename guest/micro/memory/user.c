@@ -31,22 +31,35 @@ static size_t left_in_page(user_address address)
     return PAGE_BYTES - address % PAGE_BYTES;
 }
 
+/* Where the kernel finds the next bytes of `io`, or NULL. Lowers `length` to those that adjoin. */
+static uint8_t *next_run(struct space *space, struct io *io, size_t *length, int access)
+{
+    while (io->piece.length == 0) {
+        INVARIANT(io->more);
+        io->piece = *io->more++;
+    }
+    *length = min_of(*length, io->piece.length);
+    if (io->in_kernel)
+        return (uint8_t *)io->piece.address;
+    *length = min_of(*length, left_in_page(io->piece.address));
+    return reach(space, io->piece.address, access);
+}
+
+static void advance(struct io *io, size_t length)
+{
+    io->piece.address += length;
+    io->piece.length -= length;
+    io->left -= length;
+}
+
 /* Moves bytes out of the agent's memory (PROT_READ) or into it; no `bytes` stands for zeros. */
 static long transfer(struct space *space, struct io *io, uint8_t *bytes, size_t length, int access)
 {
     size_t done = 0;
     length = min_of(length, io->left);
     while (done < length) {
-        while (io->piece.length == 0) {
-            INVARIANT(io->more);
-            io->piece = *io->more++;
-        }
-        size_t step = min_of(length - done, io->piece.length);
-        uint8_t *other = (uint8_t *)io->piece.address;
-        if (!io->in_kernel) {
-            step = min_of(step, left_in_page(io->piece.address));
-            other = reach(space, io->piece.address, access);
-        }
+        size_t step = length - done;
+        uint8_t *other = next_run(space, io, &step, access);
         if (!other)
             return done ? (long)done : -EFAULT;
 
@@ -56,9 +69,7 @@ static long transfer(struct space *space, struct io *io, uint8_t *bytes, size_t 
             memcpy(other, bytes + done, step);
         else
             memcpy(bytes + done, other, step);
-        io->piece.address += step;
-        io->piece.length -= step;
-        io->left -= step;
+        advance(io, step);
         done += step;
     }
     return (long)done;
@@ -83,6 +94,27 @@ long io_put_zeros(struct io *io, size_t length)
 long io_get(struct io *io, void *to, size_t length)
 {
     return transfer(space_of(io), io, to, length, PROT_READ);
+}
+
+long io_gather(struct io *io, size_t length, struct io_piece *runs, size_t *count)
+{
+    size_t most = *count;
+    size_t done = 0;
+    length = min_of(length, io->left);
+    for (*count = 0; done < length && *count < most;) {
+        size_t step = length - done;
+        uintptr_t start = (uintptr_t)next_run(space_of(io), io, &step, PROT_READ);
+        /* A process that a fault has killed for its memory has lost the earlier runs too. */
+        if (!start || current->doomed)
+            return done && !current->doomed ? (long)done : -EFAULT;
+        if (*count && runs[*count - 1].address + runs[*count - 1].length == start)
+            runs[*count - 1].length += step;
+        else
+            runs[(*count)++] = (struct io_piece){start, step};
+        advance(io, step);
+        done += step;
+    }
+    return (long)done;
 }
 
 struct io io_of_user(user_address address, size_t length)

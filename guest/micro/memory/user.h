@@ -47,3 +47,9 @@ void io_release(struct io *io);
 long io_put(struct io *io, const void *from, size_t length);
 long io_put_zeros(struct io *io, size_t length);
 long io_get(struct io *io, void *to, size_t length);
+
+/*
+ * Advances as io_get does, but only notes where the kernel finds the bytes: in at most `*count`
+ * runs, whose number it stores there. They are good until the next sleep.
+ */
+long io_gather(struct io *io, size_t length, struct io_piece *runs, size_t *count);

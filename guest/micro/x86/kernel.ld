@@ -14,7 +14,7 @@ SECTIONS {
     } :kernel
     .rodata : { *(.rodata .rodata.*) }
     .got : { *(.got .got.plt) }
-    .data : ALIGN(4096) { *(.data .data.*) }
+    .data : ALIGN(4096) { *(.data.pages) *(.data .data.*) }
     .bss : { *(.bss .bss.* COMMON) }
     kernel_end = ALIGN(4096);
 

@@ -1,5 +1,5 @@
 /* The two pages that every process maps: the clock's, then the vDSO. */
-    .data
+    .section .data.pages, "aw"
     .balign 4096
     .globl vdso_pages
 vdso_pages:
