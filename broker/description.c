@@ -1,6 +1,10 @@
 #include "broker/description.h"
 
 #include <sodium.h>
+#include <string.h>
+
+#include "policy/endpoint.h"
+#include "policy/gate.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "frames hold structs as they lie");
 
@@ -69,10 +73,36 @@ static bool put_filesystem(struct buffer *out, const struct broker_options *opti
     return true;
 }
 
+static bool to_loopback(const struct endpoint *scope, struct frame_loopback *loopback)
+{
+    const struct ip_address *ip = &scope->literal;
+    struct in6_addr host = {.s6_addr = {[10] = 0xff, 0xff}};
+    size_t size = ip->family == AF_INET ? sizeof(struct in_addr) : sizeof host;
+    memcpy(host.s6_addr + sizeof host - size, ip->bytes, size);
+    memcpy(loopback->address, &host, sizeof host);
+    loopback->port = scope->port;
+    return ip->family == AF_INET ? ip->bytes[0] == IN_LOOPBACKNET : IN6_IS_ADDR_LOOPBACK(&host);
+}
+
+static void put_loopbacks(struct buffer *out, const struct grants *grants)
+{
+    for (size_t i = 0; i < grants->count; i++) {
+        const struct grant *grant = &grants->items[i];
+        struct endpoint scope;
+        struct frame_loopback loopback;
+        struct error error;
+        if (grant->class == CLASS_NETWORK &&
+            endpoint_parse_scope(span_of_string(grant->scope), &scope, &error) &&
+            to_loopback(&scope, &loopback))
+            frame_put(out, FRAME_LOOPBACK, span_of(&loopback, sizeof loopback), NOTHING);
+    }
+}
+
 bool description_put(struct buffer *out, const struct broker_options *options, struct error *error)
 {
     if (!put_command(out, &options->launch, error) || !put_filesystem(out, options, error))
         return false;
+    put_loopbacks(out, options->gate->grants);
     uint8_t seed[FRAME_SEED_SIZE];
     randombytes_buf(seed, sizeof seed);
     frame_put(out, FRAME_SEED, span_of(seed, sizeof seed), NOTHING);

@@ -10,12 +10,16 @@
 #include "broker/peers/peers.h"
 #include "broker/process/process.h"
 
+/* For stdin, and to refuse on. One more is kept for each grant, which may be a folder. */
+#define RESERVED_CONNECTIONS 4
+
 struct request_kind {
     const char *name;
     /* Gives the connection its service and returns 0, or an errno, or REQUEST_DEFERRED. */
     int (*accept)(struct connection *connection, struct span body);
     bool has_body;
     bool once;
+    bool is_kernels; /* the guest's kernel waits for it, so a connection is kept for it */
 };
 
 /*
@@ -23,10 +27,10 @@ struct request_kind {
  * the actions that its service puts to the gate, through judge.h, before any effect.
  */
 static const struct request_kind kinds[] = {
-    [CHANNEL_SESSION] = {"session", session_accept, .once = true},
-    [CHANNEL_STDIN] = {"stdin", input_accept, .once = true},
+    [CHANNEL_SESSION] = {"session", session_accept, .once = true, .is_kernels = true},
+    [CHANNEL_STDIN] = {"stdin", input_accept, .once = true, .is_kernels = true},
     /* fs.read, fs.write, fs.list, fs.delete: see the table in files/dispatch.c */
-    [CHANNEL_FILES] = {"files", files_accept, .has_body = true},
+    [CHANNEL_FILES] = {"files", files_accept, .has_body = true, .is_kernels = true},
     /* net.connect */
     [CHANNEL_CONNECT] = {"connect", network_accept, .has_body = true},
     /* model.invoke or net.connect, for each HTTP request */
@@ -73,6 +77,13 @@ void request_reply(struct connection *connection, int status)
     connection->closing = status != 0;
 }
 
+/* The guest counts its sockets too, but not those that it has closed and the host still drains. */
+static bool has_connections_to_spare(const struct broker *broker)
+{
+    size_t reserved = RESERVED_CONNECTIONS + broker->gate->grants->count;
+    return broker->connection_count + reserved <= BROKER_MAX_CONNECTIONS;
+}
+
 static size_t serve_request(struct connection *connection, struct span input)
 {
     struct reader reader = reader_of(input);
@@ -91,7 +102,8 @@ static size_t serve_request(struct connection *connection, struct span input)
 
     /* A reply of 0 goes before whatever the service says first. */
     request_reply(connection, 0);
-    int status = kind->accept(connection, body);
+    bool has_room = kind->is_kernels || has_connections_to_spare(connection->broker);
+    int status = has_room ? kind->accept(connection, body) : EMFILE;
     if (status != 0)
         buffer_truncate(&connection->output, 0);
     if (status > 0)

@@ -23,7 +23,10 @@ enum channel_kind {
     CHANNEL_STDIN = 2,
     /* The body is the guest path of a granted folder. Becomes 9P2000.L: see ninep.h. */
     CHANNEL_FILES = 3,
-    /* The body is NAME:PORT, ADDRESS:PORT or [ADDRESS]:PORT. Becomes that TCP connection. */
+    /*
+     * The body is NAME:PORT, ADDRESS:PORT or [ADDRESS]:PORT. Becomes that TCP connection. Its clean
+     * end is a half-close: if the host closes while both ways are open, that is a reset.
+     */
     CHANNEL_CONNECT = 4,
     /* The body is a name in CHANNEL_DOMAIN. Becomes HTTP/1.1, to a model or a configured service.
      */
@@ -114,7 +117,7 @@ struct frame_folder {
     uint32_t flags; /* advice only: the host decides each request */
 };
 
-/* A granted address, which may be a loopback one: then it is the host's where no agent listens. */
+/* A loopback address that is granted. Unless the agent listens there, it leads to the host's. */
 struct frame_loopback {
     uint8_t address[16]; /* IPv6, or ::ffff:a.b.c.d */
     uint16_t port;       /* 0 for all */
