@@ -6,6 +6,7 @@
 
 #include "broker/files/files.h"
 #include "broker/judge.h"
+#include "broker/process/jailer.h"
 #include "broker/request.h"
 #include "broker/state.h"
 
@@ -27,7 +28,7 @@ struct broker *broker_open(const struct broker_options *options, struct error *e
         if (!broker->files)
             return NULL;
     }
-    return services_start(broker, error) ? TAKE(broker) : NULL;
+    return jailer_open(options, error) && services_start(broker, error) ? TAKE(broker) : NULL;
 }
 
 bool broker_adopt(struct broker *broker, int socket, struct error *error)

@@ -90,7 +90,7 @@ struct broker_options {
     struct services *services; /* planned */
     const struct granted_folder *folders;
     size_t folder_count;
-    const struct trust_root *roots; /* not looked at unless a folder is granted */
+    const struct trust_root *roots; /* looked at only for a folder or a host program */
     size_t root_count;
     struct launch_description launch;
 

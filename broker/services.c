@@ -4,6 +4,8 @@
 #include "broker/mcp/mcp.h"
 #include "broker/network/network.h"
 #include "broker/peers/peers.h"
+#include "broker/process/child.h"
+#include "broker/process/jailer.h"
 #include "broker/process/process.h"
 
 bool services_plan(struct services *services, const struct service_settings *settings,
@@ -27,6 +29,7 @@ void services_stop(struct broker *broker)
     mcp_stop(broker);
     process_stop(broker);
     http_stop(broker);
+    children_await(broker);
 }
 
 void services_release(struct services *services)
@@ -36,6 +39,7 @@ void services_release(struct services *services)
     process_release(&services->commands);
     http_release(&services->http);
     network_release(&services->network);
+    jailer_release(&services->jailer);
     json_release(&services->needs.measured);
     string_list_release(&services->needs.environment);
     string_list_release(&services->needs.secret_files);

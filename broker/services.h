@@ -36,6 +36,7 @@ struct service_needs {
 struct services {
     struct service_settings settings;
     struct service_needs needs;
+    struct jailer *jailer; /* NULL unless some service has a host program */
     struct network *network;
     struct http *http;
     struct commands *commands;

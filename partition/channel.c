@@ -93,8 +93,10 @@ bool channel_open(struct partition *partition, const struct broker_events *event
     const struct plan *plan = &partition->plan;
     open_gate(partition);
     AUTO_ROOTS struct roots roots = {0};
-    if (!open_folders(partition, error) ||
-        (partition->folder_count && !roots_gather(&roots, partition->options, plan, error)))
+    if (!open_folders(partition, error))
+        return false;
+    bool needs_roots = partition->folder_count > 0 || plan->services.jailer;
+    if (needs_roots && !roots_gather(&roots, partition->options, plan, error))
         return false;
 
     AUTO(contents_release) struct contents contents = list_contents(plan);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "broker/process/order.h"
 #include "partition/machine.h"
 #include "rvf/project.h"
 #include "support/file.h"
@@ -105,12 +106,14 @@ static bool add_own_files(struct roots *roots, struct error *error)
     AUTO_FREE char *host_key = home_path(HOST_KEY_FILE, error);
     AUTO_FREE char *vmm = home_companion(MACHINE_VMM_FILE, error);
     AUTO_FREE char *kernel = home_companion(MACHINE_KERNEL_FILE, error);
-    if (!state || !host_key || !vmm || !kernel)
+    AUTO_FREE char *keeper = home_companion(KEEPER_FILE, error);
+    if (!keeper || !state || !host_key || !vmm || !kernel)
         return false;
     add(roots, state, HIDDEN);
     add(roots, host_key, HIDDEN); /* by its own inode, since a hard link may lie elsewhere */
     add(roots, supervisor, HIDDEN);
     add(roots, vmm, HIDDEN);
+    add(roots, keeper, HIDDEN);
     add(roots, kernel, HIDDEN);
     return true;
 }

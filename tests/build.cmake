@@ -13,6 +13,11 @@ add_library(test_harness STATIC tests/harness.c)
 target_link_libraries(test_harness PUBLIC cli basic_warnings ${CMOCKA})
 add_custom_target(unit-tests)
 
+# A broker seeks the keeper beside the running program, which here is a test.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+file(CREATE_LINK ../rvm-keeper ${PROJECT_BINARY_DIR}/tests/rvm-keeper SYMBOLIC)
+add_dependencies(test_harness rvm-keeper)
+
 function(rvm_unit_tests folder)
   file(GLOB programs CONFIGURE_DEPENDS tests/${folder}/*_test.c)
   file(GLOB fixtures CONFIGURE_DEPENDS tests/${folder}/*.c)

@@ -168,6 +168,15 @@ enum protection pins_protect_name(const struct pins *pins, struct identity folde
     return protection;
 }
 
+bool pins_lie_in(const struct pins *pins, struct identity folder)
+{
+    for (size_t i = 0; i < pins->count; i++) {
+        if (identity_equal(pins->items[i].folder, folder))
+            return true;
+    }
+    return false;
+}
+
 bool is_procfs(int fd)
 {
     struct statfs filesystem;

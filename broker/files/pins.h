@@ -41,6 +41,9 @@ enum protection pins_protect_object(const struct pins *pins, struct identity obj
 enum protection pins_protect_name(const struct pins *pins, struct identity folder,
                                   struct span name);
 
+/* True if some root, or a name on the way to one, is in this folder. */
+bool pins_lie_in(const struct pins *pins, struct identity folder);
+
 /* Two kinds of root are known by what they are. procfs holds the supervisor's own memory. */
 bool is_procfs(int fd);
 /* The evidence of some other run. */
