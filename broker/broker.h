@@ -79,6 +79,8 @@ struct broker_events {
     void (*missing_call)(void *owner, uint32_t number);
     /* For the first few only. */
     void (*out_of_memory_kill)(void *owner, struct span name);
+    /* Something that a service relies on has failed, and the run goes on. May be hostile text. */
+    void (*trouble)(void *owner, const char *line);
 };
 
 /* The launch and the roots are used up by broker_open. All else must outlive the broker. */

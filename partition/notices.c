@@ -12,6 +12,7 @@
 
 #define MAX_LINE 4096
 #define MAX_REFUSALS_SAID 20
+#define MAX_TROUBLES_SAID 40
 #define MAX_NAME_SAID 512
 #define KERNEL_LOG_TAIL (4 * KIB)
 
@@ -72,6 +73,14 @@ void notices_refusal(struct notices *notices, const struct decision_receipt *rec
     if (code)
         buffer_put_format(&line, "; to give it, run 'rvm allow-once %s'", code);
     say(notices, "%s", buffer_string(&line));
+}
+
+void notices_trouble(struct notices *notices, const char *line)
+{
+    if (notices->troubles_said >= MAX_TROUBLES_SAID || !stderr_has_room())
+        return;
+    notices->troubles_said++;
+    say(notices, "%.*s", MAX_NAME_SAID, line);
 }
 
 void notices_missing_call(struct notices *notices, uint32_t number)

@@ -16,6 +16,7 @@ struct notices {
 
     uint64_t refusals;
     uint64_t refusals_said;
+    uint64_t troubles_said;
     uint32_t missing_calls[NOTICES_MAX_CALLS];
     size_t missing_call_count;
     char killed[NOTICES_MAX_KILLS][NOTICES_NAME_SIZE]; /* the processes, for want of memory */
@@ -26,6 +27,7 @@ struct notices {
 void notices_release(struct notices *notices);
 
 void notices_refusal(struct notices *notices, const struct decision_receipt *receipt);
+void notices_trouble(struct notices *notices, const char *line);
 void notices_missing_call(struct notices *notices, uint32_t number);
 void notices_out_of_memory_kill(struct notices *notices, struct span name);
 void notices_kernel_log(struct notices *notices, struct span more);

@@ -163,6 +163,11 @@ static void on_out_of_memory_kill(void *owner, struct span name)
     notices_out_of_memory_kill(&((struct partition *)owner)->notices, name);
 }
 
+static void on_trouble(void *owner, const char *line)
+{
+    notices_trouble(&((struct partition *)owner)->notices, line);
+}
+
 static void on_timeout(struct timer *timer)
 {
     struct partition *partition = CONTAINER_OF(timer, struct partition, timeout);
@@ -243,6 +248,7 @@ bool supervise_prepare(struct partition *partition, struct error *error)
         .decided = on_decision,
         .missing_call = on_missing_call,
         .out_of_memory_kill = on_out_of_memory_kill,
+        .trouble = on_trouble,
     };
     partition->timeout.expired = on_timeout;
     partition->grace.expired = on_grace_over;
