@@ -182,10 +182,9 @@ bool witness_refuse(struct witness *witness, const struct refusal *refusal, stru
            witness_exit(witness, &exit, error);
 }
 
-bool witness_decision(struct witness *witness, const struct decision_receipt *decision,
-                      uint64_t *seq, struct error *error)
+cJSON *witness_describe_decision(const struct decision_receipt *decision)
 {
-    AUTO_JSON cJSON *payload = json_copy_object(decision->details);
+    cJSON *payload = json_copy_object(decision->details);
     json_add_string(payload, "tool_name", decision->tool_name);
     witness_add_name(payload, "resource", decision->resource);
     json_add_string(payload, "decision", decision->decision);
@@ -193,6 +192,13 @@ bool witness_decision(struct witness *witness, const struct decision_receipt *de
         json_add_string(payload, "check", decision->check);
     if (decision->reason)
         json_add_string(payload, "reason", decision->reason);
+    return payload;
+}
+
+bool witness_decision(struct witness *witness, const struct decision_receipt *decision,
+                      uint64_t *seq, struct error *error)
+{
+    AUTO_JSON cJSON *payload = witness_describe_decision(decision);
     if (seq)
         *seq = witness->tree.size;
     return append(witness, RECEIPT_DECISION, payload, error);

@@ -82,6 +82,9 @@ struct decision_receipt {
     const cJSON *details;
 };
 
+/* The receipt's own members, without those that all share. The caller releases it. */
+cJSON *witness_describe_decision(const struct decision_receipt *decision);
+
 /* `seq` receives the receipt's number, and may be NULL. */
 MUST_CHECK bool witness_decision(struct witness *witness, const struct decision_receipt *decision,
                                  uint64_t *seq, struct error *error);

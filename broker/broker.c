@@ -18,6 +18,7 @@ struct broker *broker_open(const struct broker_options *options, struct error *e
     broker->witness = options->witness;
     broker->services = options->services;
     broker->approvals.options = options->approvals;
+    broker->feed = options->feed;
     broker->events = options->events;
     broker->owner = options->owner;
     input_open(&broker->input, options->stdin_fd);

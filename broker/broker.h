@@ -18,6 +18,7 @@
 /* Idle spares included. */
 #define BROKER_MAX_CONNECTIONS 256
 
+struct feed;
 struct gate;
 struct services;
 
@@ -102,6 +103,8 @@ struct broker_options {
     int stderr_fd;
     /* If not 0, output is not written: this many bytes of each stream are kept instead. */
     size_t capture_limit;
+    /* If not NULL, output goes there instead, and nothing is served while it is full. */
+    struct feed *feed;
 
     struct broker_events events;
     void *owner;

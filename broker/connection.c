@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include "broker/feed.h"
 #include "broker/state.h"
 #include "support/clock.h"
 
@@ -34,9 +35,14 @@ struct buffer *connection_output(struct connection *connection)
     return &connection->output;
 }
 
+static bool is_held_back(const struct connection *connection)
+{
+    return connection->paused || feed_is_full(connection->broker->feed);
+}
+
 static bool may_serve(const struct connection *connection)
 {
-    return !connection->broker->ended && !connection->paused && !connection->closing &&
+    return !connection->broker->ended && !is_held_back(connection) && !connection->closing &&
            connection->output.length < OUTPUT_HIGH_WATER;
 }
 
@@ -135,7 +141,7 @@ static void connection_ready(struct watch *watch, uint32_t events)
     give_back(&connection->output, &broker->spare_output);
 
     /* Work that is left over waits for a writable socket, which is to say for the next turn. */
-    bool has_work = connection->unfinished || (!starved && !connection->paused);
+    bool has_work = connection->unfinished || (!starved && !is_held_back(connection));
     await(connection, (starved && wants_input(connection) ? EPOLLIN : 0) |
                           (has_work || connection->output.length > 0 ? EPOLLOUT : 0));
 }

@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "broker/description.h"
+#include "broker/feed.h"
 #include "broker/state.h"
 #include "support/clock.h"
 
@@ -40,12 +41,27 @@ static void capture(struct output *output, struct span bytes)
     stream_count(&output->stream, bytes);
 }
 
+static void close_output(struct output *output)
+{
+    output->closed = true;
+    session_send(output->session, FRAME_OUTPUT_CLOSED, output->type);
+}
+
+static void add_to_feed(struct feed *feed, struct output *output, struct span bytes)
+{
+    if (output->closed)
+        return;
+    stream_count(&output->stream, bytes);
+    feed_add_output(feed, output->type == FRAME_STDOUT ? "stdout" : "stderr", bytes);
+    if (feed->failure)
+        close_output(output);
+}
+
 static void handle_failed_write(struct broker *broker, struct output *output)
 {
     struct error error;
     if (errno == EPIPE) {
-        output->closed = true;
-        session_send(output->session, FRAME_OUTPUT_CLOSED, output->type);
+        close_output(output);
     } else if (errno != EAGAIN) {
         error_set_errno(&error, "cannot write the agent's standard %s",
                         output->type == FRAME_STDOUT ? "output" : "error");
@@ -61,6 +77,10 @@ static void handle_failed_write(struct broker *broker, struct output *output)
 static void deliver(struct broker *broker, struct output *output, struct reader *body)
 {
     struct session *session = output->session;
+    if (broker->feed) {
+        add_to_feed(broker->feed, output, body->rest);
+        return;
+    }
     if (session->capture_limit > 0) {
         capture(output, body->rest);
         return;

@@ -12,6 +12,7 @@ struct broker {
     struct loop *loop;
     struct gate *gate;
     struct witness *witness;
+    struct feed *feed; /* or NULL */
     struct broker_events events;
     void *owner;
 

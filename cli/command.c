@@ -63,7 +63,7 @@ static void report_text(const struct invocation *invocation, const struct error 
         cli_line(stderr, "rvm: warning: %s", warning->valuestring);
 }
 
-static void add_option(struct command *command, struct command_option option)
+void command_add_option(struct command *command, struct command_option option)
 {
     size_t count = 0;
     while (count < COMMAND_MAX_OPTIONS && command->options[count].name)
@@ -78,7 +78,7 @@ int command_main(const struct command *command, void *settings, int argc, char *
     invocation.data = json_new_object();
     invocation.warnings = cJSON_CreateArray();
     struct command framed = *command;
-    add_option(&framed, (struct command_option){"quiet", .flag = &invocation.quiet});
+    command_add_option(&framed, (struct command_option){"quiet", .flag = &invocation.quiet});
     struct error error = {0};
     bool ok = command_parse(&framed, argc, argv, &invocation, &error);
     if (invocation.wants_help) {

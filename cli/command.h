@@ -7,7 +7,7 @@
 #include "cli/cli.h"
 #include "support/string_list.h"
 
-#define COMMAND_MAX_OPTIONS 32
+#define COMMAND_MAX_OPTIONS 48
 
 /* An option, and where its value goes: exactly one of the three is set. */
 struct command_option {
@@ -43,6 +43,8 @@ struct command {
     /* Only for command_main. */
     bool (*run)(struct invocation *invocation, void *settings, struct error *error);
 };
+
+void command_add_option(struct command *command, struct command_option option);
 
 /*
  * Reads on past a mistake, so that a later --json or --help still counts; the first one is the

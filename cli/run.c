@@ -1,7 +1,7 @@
 /* rvm run: verify a container and run it in a partition. */
-#include <stdlib.h>
+#include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/run_flags.h"
 #include "crypto/base64.h"
 #include "partition/partition.h"
 
@@ -57,37 +57,6 @@ static const char help[] =
     "Exit status: the agent's own; 128+N for signal N; 124 timed out; 125 launch refused or\n"
     "rvm failed; 126 entry point not executable; 127 not found.\n";
 
-_Static_assert(OPTION_COUNT <= COMMAND_MAX_OPTIONS, "a command has room for the options of a run");
-
-/* The values are only collected here, since they are understood together with a config's. */
-static bool read_flags(int argc, char **argv, struct invocation *invocation, struct settings *flags,
-                       struct error *error)
-{
-    struct command command = {.help = help, .max_operands = 1, .keeps_trailing = true};
-    struct string_list values[OPTION_COUNT] = {0};
-    bool switches[OPTION_COUNT] = {0};
-    for (enum run_option option = 0; option < OPTION_COUNT; option++) {
-        struct command_option *row = &command.options[option];
-        row->name = option_name(option);
-        if (option_shape(option) == SHAPE_SWITCH)
-            row->flag = &switches[option];
-        else
-            row->values = &values[option];
-    }
-    bool understood = command_parse(&command, argc, argv, invocation, error);
-    switches[OPTION_JSON] = invocation->json;
-    for (enum run_option option = 0; option < OPTION_COUNT; option++) {
-        if (switches[option])
-            settings_add(flags, option, "");
-        for (size_t i = 0; i < values[option].count; i++)
-            settings_add(flags, option, values[option].items[i]);
-        string_list_release(&values[option]);
-    }
-    return understood &&
-           (invocation->operands.count > 0 ||
-            fail(error, ERROR_USAGE, "name the container to run; see 'rvm run --help'"));
-}
-
 static void say(const char *line)
 {
     cli_line(stderr, "rvm: %s", line);
@@ -99,48 +68,109 @@ static void add_stream(cJSON *result, const char *name, const struct stream_summ
     json_add_string(result, name, text);
 }
 
-static void print_result(const struct partition *partition)
+static cJSON *describe_result(const struct partition *partition)
 {
-    const struct digest *artifact = partition_artifact(partition);
-    const struct broker_summary *streams = &partition->streams;
-    AUTO_FREE char *evidence = partition->evidence ? realpath(partition->evidence, NULL) : NULL;
-    AUTO_JSON cJSON *result = json_new_object();
-    json_add_string(result, "partition", partition->id.text[0] ? partition->id.text : NULL);
-    json_add_string(result, "artifact", artifact ? digest_name(artifact).text : NULL);
-    json_add_string(result, "evidence", evidence);
+    cJSON *result = partition_describe(partition);
     json_add_string(result, "status", partition->ending.status);
     json_add_integer(result, "exit_code", partition->ending.exit_code);
-    add_stream(result, "stdout", &streams->output);
-    add_stream(result, "stderr", &streams->errors);
-    json_add_bool(result, "truncated", streams->output.truncated || streams->errors.truncated);
+    json_add_bool(result, "truncated",
+                  partition->streams.output.truncated || partition->streams.errors.truncated);
+    return result;
+}
+
+static bool print_result(const struct partition *partition, struct error *error)
+{
+    AUTO_JSON cJSON *result = describe_result(partition);
+    add_stream(result, "stdout", &partition->streams.output);
+    add_stream(result, "stderr", &partition->streams.errors);
     cli_print_json(result);
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+           fail_errno(error, "cannot write the result to standard output");
+}
+
+/* A reader may take its time, unless the operator has asked for an end. */
+static uint64_t reader_deadline(const struct partition *partition)
+{
+    if (partition->stop_signal)
+        return partition->stop_time;
+    return partition->timeout.deadline ? partition->timeout.deadline : FEED_NO_DEADLINE;
+}
+
+static bool finish_events(struct partition *partition, struct error *error)
+{
+    struct feed *feed = &partition->feed;
+    if (feed->count == 0) {
+        AUTO_JSON cJSON *start = partition_describe(partition);
+        feed_add(feed, "start", start);
+    }
+    AUTO_JSON cJSON *result = describe_result(partition);
+    feed_add(feed, "final", result);
+    return feed_drain(feed, reader_deadline(partition), error);
+}
+
+/* The result is the exit status. */
+static int report(struct partition *partition, bool json, bool events)
+{
+    struct error error;
+    if (json ? print_result(partition, &error) : !events || finish_events(partition, &error))
+        return partition->ending.exit_code;
+    cli_complain(&error);
+    /* The agent's own status must not pass for a result that nobody got. */
+    return strcmp(partition->ending.status, "exited") ? partition->ending.exit_code
+                                                      : EXIT_RVM_FAILED;
+}
+
+static bool is_on(enum run_option option, const struct settings *flags,
+                  const struct run_options *options)
+{
+    return flags->values[option].count || options->configured.values[option].count;
+}
+
+static int refuse_usage(const struct error *error, const struct settings *flags,
+                        const struct run_options *options)
+{
+    cli_complain(error);
+    struct partition unborn = {.ending = {"refused", "usage", EXIT_RVM_FAILED, ""}};
+    feed_open(&unborn.feed, STDOUT_FILENO);
+    int status =
+        report(&unborn, is_on(OPTION_JSON, flags, options), is_on(OPTION_EVENTS, flags, options));
+    feed_release(&unborn.feed);
+    return status;
+}
+
+static bool resolve(struct run_options *options, struct invocation *invocation,
+                    const struct settings *flags, struct error *error)
+{
+    if (invocation->operands.count == 0)
+        return fail(error, ERROR_USAGE, "name the container to run; see 'rvm run --help'");
+    options->container = invocation->operands.items[0];
+    options->arguments = TAKE(invocation->trailing);
+    if (!options_resolve(options, flags, error))
+        return false;
+    /* A flag for either form wins over a config that names the other. */
+    bool json_flag = flags->values[OPTION_JSON].count > 0;
+    if (json_flag != (flags->values[OPTION_EVENTS].count > 0)) {
+        options->json = json_flag;
+        options->events = !json_flag;
+    }
+    return !options->json || !options->events ||
+           fail(error, ERROR_USAGE, "--json and --events both want standard output; give one");
 }
 
 int verb_run(int argc, char **argv)
 {
+    static const struct command command = {.help = help, .max_operands = 1, .keeps_trailing = true};
     AUTO_SETTINGS struct settings flags = {0};
     AUTO_RUN_OPTIONS struct run_options options = {0};
     struct error error;
     AUTO_INVOCATION struct invocation invocation = {0};
-    bool understood = read_flags(argc, argv, &invocation, &flags, &error);
+    bool understood = run_flags_parse(&command, argc, argv, &invocation, &flags, &error);
     if (invocation.wants_help)
         return 0;
-    if (!understood || !options_resolve(&options, &flags, &error)) {
-        cli_complain(&error);
-        if (flags.values[OPTION_JSON].count || options.configured.values[OPTION_JSON].count)
-            print_result(&(struct partition){.ending = {"refused", "usage", EXIT_RVM_FAILED, ""}});
-        return EXIT_RVM_FAILED;
-    }
+    if (!understood || !resolve(&options, &invocation, &flags, &error))
+        return refuse_usage(&error, &flags, &options);
 
-    options.container = invocation.operands.items[0];
-    options.arguments = TAKE(invocation.trailing);
     AUTO_PARTITION struct partition partition;
     partition_run(&partition, &options, say);
-    if (options.json)
-        print_result(&partition);
-    /* The agent's own status must not pass for a result that nobody got. */
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return partition.ending.exit_code;
-    perror("rvm: cannot write the result to standard output");
-    return EXIT_RVM_FAILED;
+    return report(&partition, options.json, options.events);
 }

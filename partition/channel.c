@@ -127,6 +127,7 @@ bool channel_open(struct partition *partition, const struct broker_events *event
         .stdout_fd = STDOUT_FILENO,
         .stderr_fd = STDERR_FILENO,
         .capture_limit = partition->options->json ? CAPTURE_LIMIT : 0,
+        .feed = partition->options->events ? &partition->feed : NULL,
         .events = *events,
         .owner = partition,
     };

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "attest/folder.h"
@@ -184,6 +185,7 @@ void partition_run(struct partition *partition, const struct run_options *option
         .loop.epoll = -1,
         .signals.fd = -1,
     };
+    feed_open(&partition->feed, STDOUT_FILENO);
 
     struct error error;
     const char *refusal = launch(partition, &error);
@@ -205,9 +207,21 @@ const struct digest *partition_artifact(const struct partition *partition)
     return span_is_zero(span_of(identity->bytes, DIGEST_SIZE)) ? NULL : identity;
 }
 
+cJSON *partition_describe(const struct partition *partition)
+{
+    const struct digest *artifact = partition_artifact(partition);
+    AUTO_FREE char *evidence = partition->evidence ? realpath(partition->evidence, NULL) : NULL;
+    cJSON *about = json_new_object();
+    json_add_string(about, "partition", partition->id.text[0] ? partition->id.text : NULL);
+    json_add_string(about, "artifact", artifact ? digest_name(artifact).text : NULL);
+    json_add_string(about, "evidence", evidence);
+    return about;
+}
+
 void partition_release(struct partition *partition)
 {
     broker_release(&partition->broker);
+    feed_release(&partition->feed);
     for (size_t i = 0; i < partition->folder_count; i++)
         fd_release(&partition->folders[i].fd);
     gate_release(&partition->gate);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/broker.h"
+#include "broker/feed.h"
 #include "partition/cpu_meter.h"
 #include "partition/machine.h"
 #include "partition/notices.h"
@@ -11,6 +12,7 @@ struct partition {
     const struct run_options *options;
     struct partition_id id;
     struct notices notices;
+    struct feed feed; /* used only under --events; whoever runs the partition adds `final` */
 
     struct plan plan;
     struct machine machine;
@@ -56,6 +58,9 @@ void partition_run(struct partition *partition, const struct run_options *option
 
 /* The container's identity, or NULL if it could not be read. */
 const struct digest *partition_artifact(const struct partition *partition);
+
+/* {partition, artifact, evidence}, each null if it is not known. The caller releases it. */
+cJSON *partition_describe(const struct partition *partition);
 
 /* For a partition that has run. Waits until the VM is gone. */
 #define AUTO_PARTITION AUTO(partition_release)

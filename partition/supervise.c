@@ -148,9 +148,11 @@ static void on_connection_closed(void *owner)
 
 static void on_decision(void *owner, const struct decision_receipt *receipt, uint64_t seq)
 {
-    (void)seq;
+    struct partition *partition = owner;
     if (receipt->check)
-        notices_refusal(&((struct partition *)owner)->notices, receipt);
+        notices_refusal(&partition->notices, receipt);
+    if (partition->options->events)
+        feed_add_decision(&partition->feed, receipt, seq);
 }
 
 static void on_missing_call(void *owner, uint32_t number)
@@ -277,6 +279,11 @@ static bool start(struct partition *partition, struct error *error)
         !cpu_meter_start(&partition->cpu, &partition->loop, partition->broker,
                          partition->machine.vmm.pid, error))
         return false;
+    if (partition->options->events) {
+        AUTO_JSON cJSON *about = partition_describe(partition);
+        feed_add(&partition->feed, "start", about);
+        feed_attach(&partition->feed, partition->broker);
+    }
     return offer_sockets(partition, size_min(sockets, VMM_MAX_SPARE_SOCKETS), error) &&
            machine_start(&partition->machine, &partition->plan, error);
 }
@@ -289,4 +296,5 @@ void supervise_run(struct partition *partition)
         healthy = loop_turn(&partition->loop, &error);
     if (!healthy)
         end(partition, ending_failed("supervisor_fault", error.text));
+    feed_detach(&partition->feed);
 }
