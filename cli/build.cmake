@@ -1,1 +1,2 @@
 rvm_embed(cli cli/bases.inc NAME images/bases/*)
+rvm_embed(cli cli/schema.inc NAME policy/rvm.cedarschema)

@@ -17,6 +17,8 @@ static const struct verb {
     {"run", verb_run, "verify a container and run it in a partition"},
     {"approvals", verb_approvals, "list the requests that wait for a person"},
     {"allow-once", verb_allow_once, "approve one of them, for one use"},
+    {"explain", verb_explain, "say how the gate would answer a request, and why"},
+    {"policy", verb_policy, "check a policy, or suggest one from a run's evidence"},
     {"key", verb_key, "show this host's public key"},
     {"witness", verb_witness, "verify or show a run's receipts"},
     {"attest", verb_attest, "verify a run's attestation report"},

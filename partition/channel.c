@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "broker/files/foresee.h"
 #include "partition/roots.h"
 
 /* Of each output stream, for --json. */
@@ -43,6 +44,28 @@ static bool open_folders(struct partition *partition, struct error *error)
         };
     }
     return true;
+}
+
+bool channel_rehearse(struct partition *partition, struct error *error)
+{
+    open_gate(partition);
+    return open_folders(partition, error);
+}
+
+bool channel_foresee_file(struct partition *partition, const char *typed, struct request *request,
+                          struct buffer *resolved, struct error *error)
+{
+    AUTO_ROOTS struct roots roots = {0};
+    if (!roots_gather(&roots, partition->options, &partition->plan, error))
+        return false;
+    struct broker_options options = {
+        .gate = &partition->gate,
+        .folders = partition->folders,
+        .folder_count = partition->folder_count,
+        .roots = roots.items,
+        .root_count = roots.count,
+    };
+    return files_foresee(&options, typed, request, resolved, error);
 }
 
 struct contents {

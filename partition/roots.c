@@ -125,7 +125,8 @@ bool roots_gather(struct roots *roots, const struct run_options *options, const 
     if (options->evidence)
         add(roots, options->evidence, HIDDEN);
     add_project(roots, ".");
-    add_project_beside(roots, options->container);
+    if (options->container)
+        add_project_beside(roots, options->container);
     for (size_t i = 0; i < plan->grants.count; i++) {
         if (plan->grants.items[i].host_path)
             add_project(roots, plan->grants.items[i].host_path);

@@ -97,6 +97,7 @@ static bool add(struct policy_set *set, struct policy_file file, const struct ce
     INVARIANT(set->count < POLICY_MAX_FILES);
     if (!make_rules(&file, source, &set->arena, error))
         return false;
+    file.origin = arena_string(&set->arena, span_of_string(source->origin));
     size_t place = set->count++;
     for (; place > 0 && strcmp(set->files[place - 1].name, file.name) > 0; place--)
         set->files[place] = set->files[place - 1];

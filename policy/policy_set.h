@@ -26,6 +26,7 @@ struct policy_file {
      * pack-NAME.cedar, policy.cedar (then policy-2.cedar, ...) or publisher.cedar.
      */
     const char *name;
+    const char *origin; /* what errors call it */
     struct span stored; /* the bytes as they were saved */
     const struct policy_rule *rules;
     size_t rule_count;

@@ -75,6 +75,18 @@ void text_put_escaped(struct buffer *out, struct span bytes)
     }
 }
 
+bool text_unescape(struct span escaped, struct buffer *out)
+{
+    for (struct reader reader = reader_of(escaped); !reader_done(&reader);) {
+        uint8_t byte = reader_u8(&reader);
+        if (byte == '\\' && !reader_accept(&reader, "\\") &&
+            !(reader_accept(&reader, "x") && text_from_hex(reader_take(&reader, 2), &byte, 1)))
+            return false;
+        buffer_put_u8(out, byte);
+    }
+    return true;
+}
+
 static bool moves_text(int32_t character)
 {
     return (character >= 0x80 && character <= 0x9f) || character == 0x61c || character == 0x200e ||

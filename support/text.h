@@ -14,6 +14,8 @@ bool text_is_utf8(struct span bytes);
  * backslash is doubled. This is how a name from a guest enters JSON.
  */
 void text_put_escaped(struct buffer *out, struct span bytes);
+/* Appends the bytes again. False for an escape that text_put_escaped does not write. */
+MUST_CHECK bool text_unescape(struct span escaped, struct buffer *out);
 
 /*
  * Any bytes as one inert line for a terminal: control characters, line breaks, the characters that

@@ -8,6 +8,8 @@
 #include "broker/network/lookup.h"
 #include "broker/network/proxy.h"
 
+struct network;
+
 /* Starts as {0}, and serves one operation. */
 struct route {
     /* Once it is allowed. */
@@ -17,8 +19,17 @@ struct route {
     const struct capability *capability;
     const struct capability *address_grant; /* what lets `ip` be private, if a grant does */
 
-    enum { ROUTE_NEW, ROUTE_LOOKING_UP, ROUTE_RESOLVED } stage;
-    enum resolver { RESOLVER_NONE, RESOLVER_OPERATOR, RESOLVER_HOST, RESOLVER_PROXY } resolver;
+    enum {
+        ROUTE_NEW,
+        ROUTE_LOOKING_UP,
+        ROUTE_RESOLVED
+    } stage;
+    enum resolver {
+        RESOLVER_NONE,
+        RESOLVER_OPERATOR,
+        RESOLVER_HOST,
+        RESOLVER_PROXY
+    } resolver;
     struct addresses untried;
     struct lookup lookup;
     struct connection *asker;
@@ -31,6 +42,13 @@ struct route {
  * contract. A name that does not resolve gives EHOSTUNREACH, and has both of its receipts.
  */
 MUST_CHECK int route_judge(struct route *route, const struct operation *operation, uint64_t *seq);
+
+/*
+ * Completes a request as route_judge would put it, but looks nothing up and records nothing. An
+ * address that the request has already stands for the one that a lookup would find. False if a run
+ * would go on to ask for the address.
+ */
+bool route_foresee(struct gate *gate, const struct network *network, struct request *request);
 
 /* Would route_judge, called again after a failed dial, allow another of the name's addresses? */
 bool route_has_another(const struct route *route, const struct operation *operation);

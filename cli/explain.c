@@ -1,0 +1,146 @@
+/* rvm explain: how the gate of a run with these options would answer one request. */
+#include "cli/explain.h"
+
+#include "cli/policy.h"
+#include "cli/run_flags.h"
+#include "partition/channel.h"
+#include "support/suggest.h"
+
+static const char help[] =
+    "Usage: rvm explain [FILE.rvf] [options] REQUEST\n"
+    "\n"
+    "Says how each of the four checks would answer a request, and which rule decides. It takes\n"
+    "the options of 'rvm run', runs nothing and needs no KVM. A REQUEST is one of:\n"
+    "\n"
+    "  fs.read | fs.write | fs.list | fs.delete  GUEST_PATH\n"
+    "  net.connect HOST:PORT [--ip ADDRESS]\n"
+    "  net.connect --service NAME [--method M] [--path P]\n"
+    "  process.exec NAME [ARG...]           every word after NAME is the command's\n"
+    "  model.invoke NAME [--method M] [--path P] [--model MODEL]\n"
+    "  mcp.call SERVER TOOL [JSON_ARGUMENTS]\n"
+    "  message.send | message.receive  PEER\n"
+    "  capability.delegate PEER CLASS=SCOPE\n"
+    "\n"
+    "Without FILE.rvf, every class counts as declared and there is no publisher's policy.\n"
+    "\n"
+    "Exit status: 0 allowed, 1 refused, 2 bad input or a launch that would be refused.\n";
+
+static bool find_action(const char *word, enum action *action)
+{
+    for (*action = 0; *action < ACTION_COUNT; (*action)++) {
+        if (!strcmp(word, action_name(*action)))
+            return true;
+    }
+    return false;
+}
+
+static bool refuse_action(const char *word, struct error *error)
+{
+    struct suggestion suggestion = {.typed = span_of_string(word)};
+    for (enum action action = 0; action < ACTION_COUNT; action++)
+        suggestion_offer(&suggestion, action_name(action));
+    return fail(error, ERROR_USAGE, "unknown action '%s'; %s", word,
+                suggestion_advice(&suggestion).text);
+}
+
+/* How many words are rvm's own: as with env(1), a host command's options are not. */
+static int count_own_words(int argc, char **argv)
+{
+    for (int i = 1; i + 1 < argc; i++) {
+        if (!strcmp(argv[i], action_name(ACTION_PROCESS_EXEC)) && argv[i + 1][0] != '-')
+            return i + 2;
+    }
+    return argc;
+}
+
+static bool names_container(const struct string_list *operands)
+{
+    enum action action;
+    const char *suffix = strrchr(operands->items[0], '.');
+    return (suffix && !strcmp(suffix, ".rvf")) ||
+           (operands->count > 1 && !find_action(operands->items[0], &action) &&
+            find_action(operands->items[1], &action));
+}
+
+static bool read_operands(const struct string_list *operands, struct run_options *options,
+                          struct question *question, struct error *error)
+{
+    size_t next = 0;
+    if (operands->count > 0 && names_container(operands))
+        options->container = operands->items[next++];
+    if (next == operands->count)
+        return fail(error, ERROR_USAGE,
+                    "name a request, such as fs.read /workspace/a; see 'rvm explain --help'");
+    if (!find_action(operands->items[next], &question->action))
+        return refuse_action(operands->items[next], error);
+    while (++next < operands->count)
+        string_list_add(&question->words, operands->items[next]);
+    return true;
+}
+
+static void question_release(struct question *question)
+{
+    string_list_release(&question->words);
+}
+
+/* The steps of a launch that make its gate. */
+static bool rehearse(struct partition *partition, struct error *error)
+{
+    const struct run_options *options = partition->options;
+    struct plan *plan = &partition->plan;
+    if (!options->container) {
+        plan->agent.image.identity = options->identity;
+        for (enum capability_class class = 0; class < CLASS_COUNT; class ++)
+            plan->agent.manifest.classes.has[class] = true;
+    }
+    return (!options->container || plan_verify(plan, options, error)) &&
+           plan_grants(plan, options, error) && plan_policy(plan, options, error) &&
+           channel_rehearse(partition, error);
+}
+
+static int explain(const struct run_options *options, const struct question *question)
+{
+    AUTO_PARTITION struct partition partition = {
+        .options = options, .loop.epoll = -1, .signals.fd = -1};
+    AUTO_INQUIRY struct inquiry inquiry = {0};
+    struct error error;
+    if (!rehearse(&partition, &error) || !inquiry_make(&inquiry, &partition, question, &error))
+        return policy_give_up(&error, options->json);
+    AUTO_JSON cJSON *answer = explain_answer(&partition.gate, &inquiry);
+    if (options->json)
+        cli_print_json(answer);
+    else
+        explain_print(answer);
+    return json_string_is(answer, "decision", verdict_name(VERDICT_ALLOW)) ? 0 : 1;
+}
+
+int verb_explain(int argc, char **argv)
+{
+    AUTO(question_release) struct question question = {0};
+    const struct command command = {
+        .help = help,
+        .options =
+            {
+                {"ip", .value = &question.ip},
+                {"service", .value = &question.service},
+                {"method", .value = &question.method},
+                {"path", .value = &question.path},
+                {"model", .value = &question.model},
+            },
+        .max_operands = SIZE_MAX,
+    };
+    AUTO_SETTINGS struct settings flags = {0};
+    AUTO_RUN_OPTIONS struct run_options options = {0};
+    AUTO_INVOCATION struct invocation invocation = {0};
+    struct error error;
+    int own = count_own_words(argc, argv);
+    bool understood = run_flags_parse(&command, own, argv, &invocation, &flags, &error);
+    if (invocation.wants_help)
+        return 0;
+    if (!understood || !read_operands(&invocation.operands, &options, &question, &error) ||
+        !options_resolve(&options, &flags, &error))
+        return policy_give_up(&error, invocation.json);
+    for (int i = own; i < argc; i++)
+        string_list_add(&question.words, argv[i]);
+    return explain(&options, &question);
+}

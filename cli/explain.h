@@ -1,0 +1,35 @@
+/* The parts of rvm explain: the request that a command line describes, and the gate's answers. */
+#pragma once
+
+#include "partition/partition.h"
+
+/* A request as it was typed. Everything is borrowed, and an option that was left out is NULL. */
+struct question {
+    enum action action;
+    struct string_list words; /* those after the action */
+    const char *ip;
+    const char *service;
+    const char *method;
+    const char *path;
+    const char *model;
+};
+
+/* The request that a service would put to the gate, and what that points to. Starts as {0}. */
+struct inquiry {
+    struct request request;
+    struct buffer name;
+    struct span *args;
+    cJSON *arguments;
+    cJSON *notes; /* an array of lines: what a real run might find otherwise */
+};
+
+#define AUTO_INQUIRY AUTO(inquiry_release)
+void inquiry_release(struct inquiry *inquiry);
+
+/* `partition` has a plan and a gate, and nothing more: see channel_rehearse. */
+MUST_CHECK bool inquiry_make(struct inquiry *inquiry, struct partition *partition,
+                             const struct question *question, struct error *error);
+
+/* The members that --json prints. The caller releases it. */
+cJSON *explain_answer(const struct gate *gate, const struct inquiry *inquiry);
+void explain_print(const cJSON *answer);

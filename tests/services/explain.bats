@@ -1,0 +1,142 @@
+#!/usr/bin/env bats
+# rvm explain and rvm policy suggest, each held against real runs.
+# shellcheck disable=SC2016 # the guest's shell expands these
+
+load ../run/common
+
+setup_file() {
+    make_agent
+    echo 'permit (principal, action, resource) unless { resource == File::"/w/notes.txt" };' >sealed.cedar
+    rvm create sealed.rvf --root root --cap filesystem --policy sealed.cedar -- /bin/busybox
+}
+
+setup() {
+    enter_test
+    mkdir -p W/src W/.git/hooks
+    echo "buy milk" >W/notes.txt
+    touch W/.env W/src/{a,b}.c
+}
+
+ANSWER='[.tool_name, .resource, .decision, .check, .reason, (.rule | .id? // .)]'
+
+# agrees REASON "REQUEST" SCRIPT: explain, with OPTIONS, says what the last receipt of a run says.
+agrees() {
+    local request said code=0
+    read -ra request <<<"$2"
+    said=$(rvm explain "$AGENT" --key "$PUB" --json "${OPTIONS[@]}" "${request[@]}") || code=$?
+    rm -rf ev
+    agent --evidence ev "${OPTIONS[@]}" -- sh -c "$3" </dev/null || true
+    equals "$(jq -c "$ANSWER" <<<"$said")" \
+        "$(receipts ev "select(.type == \"rvm:decision\") | $ANSWER" | tail -1)" &&
+        equals "$code $(jq -r .reason <<<"$said")" "$([[ $1 == allowed ]] && echo 0 || echo 1) $1"
+}
+
+refusals() {
+    receipts "$1" 'select(.type == "rvm:decision" and .decision != "allow") | "\(.tool_name) \(.resource)"' | uniq
+}
+
+# adopt EVIDENCE: sets SUGGESTED to the options that suggest gives for it.
+adopt() {
+    rvm policy suggest "$1" --key "$HOST_KEY" --json >suggestion
+    jq -j .policy suggestion >suggested.cedar
+    mapfile -t SUGGESTED < <(jq -r '.grants[] | "--grant", .' suggestion)
+    SUGGESTED+=(--policy suggested.cedar)
+}
+
+@test "explain names each check's answer and the deciding rule's place, and leaves nothing behind" {
+    printf '// one\n@id("ask") @approval("why")\npermit (principal, action, resource);\n' >mine.cedar
+    rm -r "$RVM_HOME"
+    run -1 rvm explain --grant filesystem=W:/w --policy mine.cedar --quota actions=0 fs.read /w/notes.txt
+    equals "${lines[0]}" "require_approval: fs.read /w/notes.txt"
+    contains "$output" "rule ask, at mine.cedar:3"
+    run -1 rvm explain --grant filesystem=W:/w --policy mine.cedar --quota actions=0 --json fs.read /w/notes.txt
+    equals "$(jq -c '[.checks[] | [.check, .answer]]' <<<"$output")" \
+        '[["capability","pass"],["policy","pass"],["proof","refuse"],["quota","refuse"]]'
+    run -1 rvm explain --grant filesystem=W:/w --json fs.write /w/.env
+    equals "$(jq -c '[.checks[] | .reason // .answer]' <<<"$output")" \
+        '["missing_right","pack_forbids","not_asked","not_asked"]'
+    [[ ! -e $RVM_HOME ]]
+}
+
+@test "explain takes a config, and bad input is status 2" {
+    echo '{"grant": "filesystem=W:/w"}' >config.json
+    rvm explain --config config.json fs.list /w/src/../
+    run -2 rvm explain fs.raed /w
+    contains "$output" "did you mean 'fs.read'?"
+    run -2 rvm explain fs.read relative
+    run -2 rvm explain fs.read /a /b
+    run -2 rvm explain fs.read /a --ip 192.0.2.1
+    run -2 rvm explain net.connect no-port
+    run -2 rvm explain mcp.call server tool '[]'
+    run -2 rvm explain "$AGENT" --key "$PUB" --grant network=a.test:1 net.connect a.test:1
+    contains "$output" "does not declare"
+    run -2 --separate-stderr rvm explain --json
+    [[ $(jq -r .error <<<"$output") == "name a request"* ]]
+}
+
+@test "explain judges a name, then its address, and dials nothing" {
+    reason() {
+        rvm explain --json --grant 'network=*.example.test:443' net.connect "$@" | jq -r .reason
+    }
+    equals "$(reason api.example.test:443)" allowed
+    equals "$(reason api.example.test:80)" outside_scope
+    equals "$(reason api.example.test:443 --ip 169.254.169.254)" private_address
+    equals "$(reason api.example.test:443 --ip 10.0.0.1 --grant network=10.0.0.1:443)" allowed
+    equals "$(reason api.example.test:443 --resolve api.example.test=10.0.0.1)" allowed
+}
+
+@test "explain agrees with a run about files, links and roots of trust" {
+    needs_kvm
+    ln -s src/../.env W/alias
+    touch W/one && ln W/one W/two
+    echo 'permit (principal, action, resource);
+        @approval("ask") permit (principal, action == Action::"fs.delete", resource);' >W/p.cedar
+    export RVM_HOME=$PWD/W/state
+    mv home W/state
+    OPTIONS=(--grant filesystem=W:/w:rw --policy W/p.cedar)
+    agrees allowed "fs.read /w/notes.txt" "cat /w/notes.txt"
+    agrees pack_forbids "fs.read /w/alias" "cat /w/alias"
+    agrees pack_forbids "fs.read /w/two" "cat /w/two"
+    agrees pack_forbids "fs.write /w/.git/hooks/new" ": >/w/.git/hooks/new"
+    agrees approval_required "fs.delete /w/alias" "rm /w/alias"
+    agrees reserved "fs.write /w/p.cedar" ": >>/w/p.cedar"
+    agrees reserved "fs.read /w/state/host.key" "cat /w/state/host.key"
+    OPTIONS=(--grant filesystem=W/src:/w --quota actions=0)
+    agrees actions_quota "fs.list /w" "ls /w"
+    agrees missing_right "fs.write /w/new/" "mkdir /w/new"
+    OPTIONS=(--grant filesystem=W:/w)
+    AGENT=$FIXTURES/sealed.rvf agrees publisher_no_permit "fs.read /w/notes.txt" "cat /w/notes.txt"
+}
+
+@test "a suggestion allows what a refused run tried on files, and no neighbour" {
+    needs_kvm
+    local script='cd /w; cat notes.txt; ls src; echo hi >"new \"file\""; mv src/a.c src/c.c; mkdir out'
+    : >nothing.cedar
+    run agent --evidence first --grant filesystem=W:/w --grant filesystem=W/src:/unused \
+        --policy nothing.cedar -- sh -c "$script; cat .env"
+    adopt first
+    equals "$(jq -c '[.verified, .grants]' suggestion)" "[true,[\"filesystem=$(realpath W):/w:rw\"]]"
+    contains "$(jq .notes suggestion)" "left out fs.read of /w/.env"
+    run agent --evidence second "${SUGGESTED[@]}" -- sh -c "$script; cat src/b.c; : >notes.txt"
+    equals "$(refusals second)" $'fs.read /w/src/b.c\nfs.write /w/notes.txt'
+    [[ -e W/src/c.c && -d W/out ]]
+}
+
+@test "a suggestion covers a folder's rename and a file that replaces another" {
+    needs_kvm
+    local script='cd /w; mv src lib; echo x >t; mv t notes.txt; : <>notes.txt'
+    cp -r W before
+    agent --evidence first --grant filesystem=W:/w:rw -- sh -c "$script"
+    adopt first
+    rm -r W && mv before W
+    agent --evidence second "${SUGGESTED[@]}" -- sh -c "$script"
+    equals "$(refusals second)" ""
+}
+
+@test "suggest refuses altered evidence when it has the key" {
+    needs_kvm
+    agent --evidence ev --grant filesystem=W:/w -- cat /w/notes.txt
+    sed -i s/notes.txt/other.txt/ ev/receipts.jsonl
+    run -1 --separate-stderr rvm policy suggest ev --key "$HOST_KEY"
+    equals "$output" ""
+}
