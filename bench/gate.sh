@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# What the gate costs: one decision over fifty policies and the default packs, and whole actions
+# with their signed receipts on tmpfs, beside libsodium's bare signing in the same process.
+WORK=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
+# shellcheck source=bench/common.bash
+source "$WORK/common.bash"
+
+POLICY=$WORK/gate/policy.cedar
+ROUNDS=100
+GUEST_ROUNDS=5
+GUEST_FILES=4000
+
+bench-gate "$POLICY" judged "$ROUNDS" >times
+declare -A took
+while read -r name microseconds; do
+    took[$name]=$microseconds
+done <times
+
+# guest_time APPLET: microseconds for the fastest run that gives every file to that applet.
+guest_time() {
+    local round start
+    for ((round = 0; round < GUEST_ROUNDS; round++)); do
+        start=${EPOCHREALTIME/[.,]/}
+        rvm run coder.rvf --key rvforge-publisher.pub --policy "$POLICY" --evidence ev \
+            --grant filesystem=project:/workspace --workdir /workspace/src \
+            -- "$1" "${files[@]}" </dev/null
+        echo $((${EPOCHREALTIME/[.,]/} - start))
+        rm -r ev
+    done | sort -n | sed -n 1p
+}
+
+# rate WHAT MICROSECONDS: four times a signature's time is a quarter of the signing rate.
+rate() {
+    local what
+    what=$(awk -v what="$1" -v time="$2" 'BEGIN { printf "%s, %d a second", what, 1e6 / time }')
+    verdict "$what" "$(awk "BEGIN { print $2 / ${took[signature]} }")" 4 "times a signature's time"
+}
+
+rvm policy check "$POLICY" --json | jq -r '"\(.files[0].rules) policies, and the default packs"'
+verdict "a decision, over all classes" "${took[decision]}" 10 µs
+verdict "a decision on fs.write, which meets the most rules" "${took[write-decision]}" 10 µs
+awk "BEGIN { printf \"libsodium signs %d a second\n\", 1e6 / ${took[signature]} }"
+rate "gated, signed actions" "${took[action]}"
+rate "the same with a signed outcome each" "${took[action-with-outcome]}"
+
+jq '.app.name = "coder" | .app.version = "1.4.0"' rvforge.json >named.json
+mv named.json rvforge.json
+rvm create coder.rvf --with /bin/busybox --cap filesystem -- /bin/busybox >/dev/null
+mapfile -t files < <(seq "$GUEST_FILES")
+mkdir -p project/src
+(cd project/src && touch "${files[@]}")
+awk -v busy="$(guest_time cat)" -v idle="$(guest_time true)" -v files="$GUEST_FILES" \
+    -v signature="${took[signature]}" 'BEGIN { time = (busy - idle) / files
+    printf "a guest opens, reads and closes %d granted files a second, each with two receipts: " \
+        "%.2f times a signature'\''s time\n", 1e6 / time, time / signature }'
