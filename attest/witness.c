@@ -11,7 +11,6 @@
 #include "support/text.h"
 
 enum {
-    SALT_SIZE = 16,
     REFUSED_EXIT_CODE = 125
 };
 
@@ -242,20 +241,28 @@ void witness_add_name(cJSON *members, const char *name, struct span value)
     }
 }
 
+void witness_salted_start(struct salted_hasher *salted)
+{
+    randombytes_buf(salted->salt, sizeof salted->salt);
+    hasher_start(&salted->hasher);
+    hasher_add(&salted->hasher, span_of(salted->salt, sizeof salted->salt));
+}
+
+void witness_add_salted_stream(cJSON *members, const char *name, const struct salted_hasher *salted)
+{
+    char salt_hex[2 * WITNESS_SALT_SIZE + 1];
+    text_to_hex(salt_hex, span_of(salted->salt, sizeof salted->salt));
+    struct digest digest = hasher_digest(&salted->hasher);
+
+    cJSON *member = json_add_object(members, name);
+    json_add_string(member, "salt", salt_hex);
+    json_add_string(member, "sha256", digest_hex(&digest).text);
+}
+
 void witness_add_salted(cJSON *members, const char *name, struct span value)
 {
-    uint8_t salt[SALT_SIZE];
-    char salt_hex[2 * SALT_SIZE + 1];
-    randombytes_buf(salt, sizeof salt);
-    text_to_hex(salt_hex, span_of(salt, sizeof salt));
-
-    struct hasher hasher;
-    hasher_start(&hasher);
-    hasher_add(&hasher, span_of(salt, sizeof salt));
-    hasher_add(&hasher, value);
-    struct digest digest = hasher_digest(&hasher);
-
-    cJSON *salted = json_add_object(members, name);
-    json_add_string(salted, "salt", salt_hex);
-    json_add_string(salted, "sha256", digest_hex(&digest).text);
+    struct salted_hasher salted;
+    witness_salted_start(&salted);
+    hasher_add(&salted.hasher, value);
+    witness_add_salted_stream(members, name, &salted);
 }

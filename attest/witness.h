@@ -125,3 +125,13 @@ void witness_add_name(cJSON *members, const char *name, struct span value);
  * the value. Whoever holds the value can check it, and equal values do not show as equal.
  */
 void witness_add_salted(cJSON *members, const char *name, struct span value);
+
+/* The same for a value that passes in pieces: start, then add each to `hasher`. */
+#define WITNESS_SALT_SIZE 16
+struct salted_hasher {
+    uint8_t salt[WITNESS_SALT_SIZE];
+    struct hasher hasher;
+};
+void witness_salted_start(struct salted_hasher *salted);
+void witness_add_salted_stream(cJSON *members, const char *name,
+                               const struct salted_hasher *salted);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "broker/http/upstream.h"
 #include "broker/process/order.h"
 #include "partition/machine.h"
 #include "rvf/project.h"
@@ -107,7 +108,8 @@ static bool add_own_files(struct roots *roots, struct error *error)
     AUTO_FREE char *vmm = home_companion(MACHINE_VMM_FILE, error);
     AUTO_FREE char *kernel = home_companion(MACHINE_KERNEL_FILE, error);
     AUTO_FREE char *keeper = home_companion(KEEPER_FILE, error);
-    if (!keeper || !state || !host_key || !vmm || !kernel)
+    AUTO_FREE char *client = home_companion(UPSTREAM_PROGRAM, error);
+    if (!state || !host_key || !vmm || !kernel || !keeper || !client)
         return false;
     add(roots, state, HIDDEN);
     add(roots, host_key, HIDDEN); /* by its own inode, since a hard link may lie elsewhere */
@@ -115,6 +117,7 @@ static bool add_own_files(struct roots *roots, struct error *error)
     add(roots, vmm, HIDDEN);
     add(roots, keeper, HIDDEN);
     add(roots, kernel, HIDDEN);
+    add(roots, client, HIDDEN);
     return true;
 }
 

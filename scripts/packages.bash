@@ -2,7 +2,7 @@
 # shellcheck disable=SC2034 # ./dev reads the lists
 
 BUILD_PACKAGES=(cmake ninja-build gcc libc6-dev libsodium-dev libssl-dev libcjson-dev libfdt-dev
-    libseccomp-dev libxxhash-dev musl-tools libhttp-parser-dev)
+    libseccomp-dev libxxhash-dev musl-tools libhttp-parser-dev libcurl4-openssl-dev)
 DEMO_PACKAGES=(busybox-static)
 TEST_PACKAGES=(libcmocka-dev bats jq busybox-static erofs-utils bubblewrap clang lld
     wasi-libc libclang-rt-dev-wasm32 python3.11-minimal git sqlite3 golang-go)

@@ -49,7 +49,8 @@ struct transfer_events {
     /* "name: value\r\n" each, names in lower case, without those of the connection. */
     void (*head)(void *owner, unsigned status, struct span headers);
     void (*body)(void *owner, struct span bytes);
-    /* The transfer is already freed. `failure` is NULL if the reply was whole. */
+    /* The transfer is already freed. `failure` is NULL if the reply was whole. Its system_code is
+     * ENOTCONN if the server cannot have seen the request. */
     void (*ended)(void *owner, const struct error *failure);
 };
 

@@ -79,7 +79,7 @@ static struct attempt choose_address(const struct route *route, const struct ope
 }
 
 /* A loopback address means this machine, which a proxy on another one cannot reach. */
-static const struct proxy *choose_proxy(const struct network *network, const struct ip_address *ip)
+const struct proxy *route_choose_proxy(const struct network *network, const struct ip_address *ip)
 {
     const struct proxy *proxy = &network->proxy;
     bool is_here = ip_is_loopback(&proxy->endpoint.literal) ||
@@ -92,7 +92,7 @@ static int settle(struct route *route, const struct operation *operation,
 {
     struct broker *broker = operation->asker->broker;
     route->ip = attempt->request.endpoint.ip;
-    route->proxy = choose_proxy(broker->services->network, &route->ip);
+    route->proxy = route_choose_proxy(broker->services->network, &route->ip);
     route->capability = attempt->request.capability;
     route->address_grant = attempt->address_grant;
 

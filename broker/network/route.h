@@ -50,6 +50,9 @@ MUST_CHECK int route_judge(struct route *route, const struct operation *operatio
  */
 bool route_foresee(struct gate *gate, const struct network *network, struct request *request);
 
+/* The proxy through which `ip` is reached, or NULL. `ip` may be of no family. */
+const struct proxy *route_choose_proxy(const struct network *network, const struct ip_address *ip);
+
 /* Would route_judge, called again after a failed dial, allow another of the name's addresses? */
 bool route_has_another(const struct route *route, const struct operation *operation);
 

@@ -1,0 +1,23 @@
+/* Header lines, "Name: value\r\n" each, and which of them may cross between a guest and a server.
+ */
+#pragma once
+
+#include "support/buffer.h"
+
+struct header {
+    struct span name;
+    struct span value; /* without the spaces around it */
+};
+
+/* Takes the next line. False at the end, or at a malformed line, which is left in the reader. */
+MUST_CHECK bool header_take(struct reader *lines, struct header *header);
+void header_put(struct buffer *out, const struct header *header);
+
+bool header_is_token(struct span text);
+
+/* In any case. An underscore counts as a hyphen, since servers in CGI's line mix them up. */
+bool header_name_is(struct span name, const char *expected);
+
+/* `lines` is the whole head, whose Connection may name further headers that stop here. */
+bool header_may_go_out(struct span name, struct span lines);
+bool header_may_come_in(struct span name, struct span lines);
