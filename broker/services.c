@@ -27,7 +27,6 @@ void services_stop(struct broker *broker)
 {
     peers_stop(broker);
     mcp_stop(broker);
-    process_stop(broker);
     http_stop(broker);
     children_await(broker);
 }

@@ -32,9 +32,10 @@ static bool find_layers(struct jailer *jailer, unsigned waived, struct error *er
     long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
     jailer->landlock_abi = abi > 0 ? (int)abi : 0;
     uint32_t action = SECCOMP_RET_USER_NOTIF;
-    jailer->has_seccomp = syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0;
+    jailer->may_lack_seccomp = waived & JAIL_SECCOMP;
+    bool has_seccomp = syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0;
     return require(abi > 0, waived & JAIL_LANDLOCK, "landlock", error) &&
-           require(jailer->has_seccomp, waived & JAIL_SECCOMP, "seccomp", error);
+           require(has_seccomp, jailer->may_lack_seccomp, "seccomp", error);
 }
 
 static bool open_keeper(struct jailer *jailer, struct service_needs *needs, struct error *error)

@@ -14,7 +14,7 @@ struct jailer {
 
     struct executable keeper;
     int landlock_abi; /* 0 where the host has none, and that is waived */
-    bool has_seccomp;
+    bool may_lack_seccomp;
 
     /* From jailer_open on. */
     const struct granted_folder *folders;

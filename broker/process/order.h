@@ -46,7 +46,7 @@ struct keeper_order_head {
     bool online;
     bool listens;
     int landlock_abi;
-    bool has_seccomp;
+    bool may_lack_seccomp; /* it is waived, so the filter is installed only if it can be */
     struct resource_limits limits;
 };
 

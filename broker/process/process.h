@@ -1,10 +1,10 @@
-/* SKELETON */
+/* The `process` service: the host commands that are granted, and the guest's requests for them. */
 #pragma once
 
 #include "broker/connection.h"
 #include "broker/services.h"
 
+/* Opens and hashes each granted command, so that no request has to. */
 MUST_CHECK bool process_plan(struct services *services, struct error *error);
-void process_stop(struct broker *broker);
 void process_release(struct commands **commands);
 int process_accept(struct connection *connection, struct span body);

@@ -42,12 +42,17 @@ bool program_matches_pin(const struct program *program)
            digest_equal(&program->settings.pin, &program->executable.sha256);
 }
 
+const char *program_network_name(const struct program *program)
+{
+    return program->settings.online ? "online" : "offline";
+}
+
 void program_describe(const struct program *program, cJSON *object)
 {
     const struct program_settings *settings = &program->settings;
     json_add_string(object, "path", program->executable.path);
     json_add_string(object, "sha256", digest_hex(&program->executable.sha256).text);
-    json_add_string(object, "network", settings->online ? "online" : "offline");
+    json_add_string(object, "network", program_network_name(program));
     json_add_string(object, "folders", folder_use_name(settings->folders));
     string_list_to_json(object, "read_paths", &settings->read_paths);
     json_add_string(object, "working_dir", settings->working_dir);

@@ -33,6 +33,9 @@ struct program *program_plan(struct services *services, const char *label, const
 /* False if the settings pin another digest than the program's. Then it never starts. */
 bool program_matches_pin(const struct program *program);
 
+/* "online" or "offline". */
+const char *program_network_name(const struct program *program);
+
 /* Adds its path, digest and reach to an object of `service_needs.measured`. No secret's value. */
 void program_describe(const struct program *program, cJSON *object);
 

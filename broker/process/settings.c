@@ -11,7 +11,7 @@
 #define DEFAULT_PROCESSES 1024
 #define LONGEST_TIMEOUT_SECONDS (7 * 24 * 3600)
 /* Each stream of each running command is kept in the supervisor's memory. */
-#define MOST_STREAM_BYTES (64 * MIB)
+#define MOST_STREAM_BYTES (16 * MIB)
 
 void program_settings_release(struct program_settings *settings)
 {
@@ -142,7 +142,7 @@ static bool read_seconds(const cJSON *value, void *member)
 #define NAMES "a list of variables' names"
 #define COUNT "a positive whole number"
 #define SIZE "a number of bytes, or a size such as \"512M\""
-#define STREAM_SIZE "a number of bytes, or a size, of at most \"64M\""
+#define STREAM_SIZE "a number of bytes, or a size, of at most \"16M\""
 
 static const struct key {
     const char *name;

@@ -151,7 +151,7 @@ static void order_program(struct start *start, const struct jailer *jailer,
         .online = program->settings.online,
         .listens = options->listens,
         .landlock_abi = jailer->landlock_abi,
-        .has_seccomp = jailer->has_seccomp,
+        .may_lack_seccomp = jailer->may_lack_seccomp,
         .limits = program->settings.limits,
     };
     for (size_t i = 0; i < options->arguments.count; i++)

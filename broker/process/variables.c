@@ -18,13 +18,19 @@ bool variable_looks_secret(const char *name)
     return false;
 }
 
-static bool is_permitted(const struct program_settings *settings, const char *name)
+bool variable_is_listed(const struct string_list *names, const char *name)
 {
-    for (size_t i = 0; i < settings->allowed_secrets.count; i++) {
-        if (strcmp(settings->allowed_secrets.items[i], name) == 0)
+    for (size_t i = 0; i < names->count; i++) {
+        if (strcmp(names->items[i], name) == 0)
             return true;
     }
-    return settings->allow_any_secret || !variable_looks_secret(name);
+    return false;
+}
+
+static bool is_permitted(const struct program_settings *settings, const char *name)
+{
+    return settings->allow_any_secret || !variable_looks_secret(name) ||
+           variable_is_listed(&settings->allowed_secrets, name);
 }
 
 static bool check_name(const struct program_settings *settings, const char *name,
@@ -56,9 +62,7 @@ void variables_set(cJSON *variables, const char *name, const char *value)
 
 static bool is_passed_on(const struct program_settings *settings, const char *name)
 {
-    bool is_listed = false;
-    for (size_t i = 0; i < settings->env_allowlist.count; i++)
-        is_listed |= strcmp(settings->env_allowlist.items[i], name) == 0;
+    bool is_listed = variable_is_listed(&settings->env_allowlist, name);
     for (size_t i = 0; i < settings->env_passthrough_prefixes.count; i++)
         is_listed |=
             span_starts_with(span_of_string(name), settings->env_passthrough_prefixes.items[i]);
@@ -84,6 +88,6 @@ cJSON *variables_build(const struct program_settings *settings)
 void variables_add_names(cJSON *parent, const char *name, const cJSON *variables)
 {
     cJSON *names = json_add_array(parent, name);
-    for (const cJSON *each = variables->child; each; each = each->next)
+    for (const cJSON *each = variables ? variables->child : NULL; each; each = each->next)
         json_add_string(names, NULL, each->string);
 }

@@ -9,6 +9,8 @@
 /* True for names such as GITHUB_TOKEN and AWS_SECRET_ACCESS_KEY. */
 bool variable_looks_secret(const char *name);
 
+bool variable_is_listed(const struct string_list *names, const char *name);
+
 /* Fails if the settings name a secret-shaped variable that they do not allow. */
 MUST_CHECK bool variables_check(const struct program_settings *settings, struct error *error);
 
@@ -18,5 +20,5 @@ cJSON *variables_build(const struct program_settings *settings);
 /* In place of any earlier value. Any bytes are kept as they are, so never print the object. */
 void variables_set(cJSON *variables, const char *name, const char *value);
 
-/* Adds the names alone, as the list `name`. */
+/* Adds the names alone, as the list `name`. `variables` may be NULL. */
 void variables_add_names(cJSON *parent, const char *name, const cJSON *variables);

@@ -13,6 +13,8 @@ struct verb {
 
 static const struct verb verbs[] = {
     {"connect", "HOST:PORT", "join standard input and output to a TCP connection", verb_connect},
+    {"exec", "[--json] [--cwd DIR] [--env K=V] [--timeout T] [-i] NAME ARG...",
+     "run a granted host command; -i sends it standard input", verb_exec},
     {"mcp", "NAME", "serve a granted MCP server on standard input and output", verb_mcp},
 };
 

@@ -91,7 +91,7 @@ static bool allow_reading(const struct builder *builder, int fd)
         return true;
     for (size_t i = 0; i < listing.count; i++) {
         AUTO_FD int entry = openat(fd, listing.entries[i]->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-        if (entry >= 0 && !is_procfs(entry) && !allow_reading(builder, entry))
+        if (entry >= 0 && !allow_reading(builder, entry))
             return false;
     }
     return add_rule(builder->ruleset, fd, LANDLOCK_ACCESS_FS_READ_DIR);
@@ -139,6 +139,20 @@ static bool allow_order(const struct builder *builder, const struct keeper_order
            (handed < 0 || add_rule(builder->ruleset, handed, LANDLOCK_ACCESS_FS_READ_FILE));
 }
 
+static bool hide(struct builder *builder, const char *path, struct error *error)
+{
+    return pins_add_root(&builder->hidden, &(struct trust_root){.path = path}, error);
+}
+
+/* Whoever may read "/" is not thereby meant to read other processes, or their terminals. */
+static bool hide_all(struct builder *builder, struct error *error)
+{
+    bool ok = hide(builder, "/proc", error) && hide(builder, "/dev", error);
+    for (size_t i = 0; ok && i < builder->hidden_paths->count; i++)
+        ok = hide(builder, builder->hidden_paths->items[i], error);
+    return ok;
+}
+
 int landlock_build(const struct keeper_order *order, struct error *error)
 {
     int abi = order->head.landlock_abi;
@@ -155,11 +169,8 @@ int landlock_build(const struct keeper_order *order, struct error *error)
     AUTO(builder_release)
     struct builder builder = {
         .ruleset = -1, .handled = handled.files, .hidden_paths = &order->hidden};
-    for (size_t i = 0; i < order->hidden.count; i++) {
-        struct trust_root root = {.path = order->hidden.items[i]};
-        if (!pins_add_root(&builder.hidden, &root, error))
-            return -1;
-    }
+    if (!hide_all(&builder, error))
+        return -1;
     builder.ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     if (builder.ruleset >= 0 && allow_system(&builder, system_paths, false) &&
         allow_system(&builder, writable_devices, true) && allow_order(&builder, &order->head))

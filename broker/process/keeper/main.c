@@ -30,7 +30,7 @@
 static bool take_order(struct keeper_order *order, struct buffer *bytes)
 {
     struct error unreadable;
-    return lseek(STDIN_FILENO, 0, SEEK_SET) == 0 && !isatty(STDIN_FILENO) &&
+    return lseek(STDIN_FILENO, 0, SEEK_SET) == 0 &&
            file_read_fd(STDIN_FILENO, "the order", MAX_ORDER_SIZE, bytes, &unreadable) &&
            keeper_order_take(order, buffer_span(bytes));
 }

@@ -86,11 +86,9 @@ static bool become_program(const struct keeper_order *order, int ruleset, struct
         return fail_errno(error, "cannot enter its working folder");
     if (!check_untouched(head, error) || (head->landlock_abi && !landlock_enter(ruleset, error)))
         return false;
-    if (head->has_seccomp) {
-        report->listener = filter_enter(filter, error);
-        if (report->listener < 0)
-            return false;
-    }
+    report->listener = filter_enter(filter, error);
+    if (report->listener < 0 && !head->may_lack_seccomp)
+        return fail_advising(error, "to run without it: --waive seccomp");
     if (!arrange_descriptors(head, error) || !set_limits(&head->limits, error))
         return false;
     execveat(SLOT_PROGRAM, "", (char *const *)order->arguments.items,
@@ -112,7 +110,7 @@ bool start_program(struct keeper_order *order, struct started *started, struct e
     struct keeper_order_head *head = &order->head;
     head->limits.max_processes += family_count_user_tasks();
     AUTO_BUFFER struct buffer filter = {0};
-    if (!reopen_program(head, error) || (head->has_seccomp && !filter_build(head, &filter, error)))
+    if (!reopen_program(head, error) || !filter_build(head, &filter, error))
         return false;
     AUTO_FD int ruleset = head->landlock_abi ? landlock_build(order, error) : -1;
     if (head->landlock_abi && ruleset < 0)
