@@ -43,7 +43,7 @@ awk "BEGIN { printf \"libsodium signs %d a second\n\", 1e6 / ${took[signature]} 
 rate "gated, signed actions" "${took[action]}"
 rate "the same with a signed outcome each" "${took[action-with-outcome]}"
 
-jq '.app.name = "coder" | .app.version = "1.4.0"' rvforge.json >named.json
+jq '.listing.name = "coder" | .version = "1.4.0"' rvforge.json >named.json
 mv named.json rvforge.json
 rvm create coder.rvf --with /bin/busybox --cap filesystem -- /bin/busybox >/dev/null
 mapfile -t files < <(seq "$GUEST_FILES")
