@@ -11,8 +11,11 @@ static void put_envelope(struct buffer *out, struct span payload, const char *is
     text_to_hex(hex, span_of(signature->bytes, SIGNATURE_SIZE));
     buffer_put_string(out, "{\"payload\":");
     buffer_put(out, payload);
-    buffer_put_format(out, ",\"signature\":{\"alg\":\"EdDSA\",\"kid\":\"%s\",\"sig\":\"%s\"}}",
-                      issuer, hex);
+    buffer_put_string(out, ",\"signature\":{\"alg\":\"EdDSA\",\"kid\":\"");
+    buffer_put_string(out, issuer);
+    buffer_put_string(out, "\",\"sig\":\"");
+    buffer_put_string(out, hex);
+    buffer_put_string(out, "\"}}");
 }
 
 void receipt_put(struct buffer *out, const cJSON *payload, const struct signing_key *key,

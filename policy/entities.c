@@ -165,8 +165,7 @@ static void describe_peer(struct cedar_entity *entity, const struct peer_resourc
 static void describe_resource(struct cedar_entity *entity, const struct request *request,
                               struct arena *arena)
 {
-    unsigned type = vocabulary_schema.actions[request->action].resource;
-    entity->uid.type = span_of_string(vocabulary_schema.types[type].name);
+    entity->uid.type = vocabulary_resource_type(request->action);
     entity->uid.id = request_name(request);
     switch (action_traits(request->action)->class) {
     case CLASS_FILESYSTEM:
@@ -206,8 +205,7 @@ struct cedar_request entities_describe(const struct agent *agent, const struct r
     describe_resource(&entities[RESOURCE], request, arena);
     entities[PRINCIPAL] = describe_agent(agent, arena);
     struct cedar_uid *action = arena_new(arena, 1, sizeof *action);
-    action->type = span_of_string("Action");
-    action->id = span_of_string(action_name(request->action));
+    *action = vocabulary_action(request->action);
     return (struct cedar_request){
         .variables[CEDAR_PRINCIPAL] = cedar_entity(&entities[PRINCIPAL].uid),
         .variables[CEDAR_ACTION] = cedar_entity(action),

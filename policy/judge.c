@@ -25,7 +25,8 @@ static enum cedar_outcome at_best(const struct cedar_request *request,
 
 /* One author's files act as one Cedar policy set, except that a rule in error denies. */
 static struct policy_answer judge_as(const struct policy_set *set, enum policy_author author,
-                                     const struct cedar_request *request, cedar_unknown *unknown)
+                                     enum action action, const struct cedar_request *request,
+                                     cedar_unknown *unknown)
 {
     bool has_spoken = false;
     const struct policy_rule *permit = NULL;
@@ -36,7 +37,10 @@ static struct policy_answer judge_as(const struct policy_set *set, enum policy_a
         has_spoken = true;
         for (size_t j = 0; j < file->rule_count; j++) {
             const struct policy_rule *rule = &file->rules[j];
-            enum cedar_outcome outcome = unknown ? at_best(request, rule->cedar, unknown) : cedar_apply(request, rule->cedar);
+            if (!(rule->actions & 1U << action))
+                continue;
+            enum cedar_outcome outcome = unknown ? at_best(request, rule->cedar, unknown)
+                                                 : cedar_apply(request, rule->cedar);
             if (outcome == CEDAR_UNSATISFIED)
                 continue;
             if (outcome == CEDAR_FAILED)
@@ -64,7 +68,7 @@ struct policy_answer policy_set_judge(const struct policy_set *set, const struct
     cedar_unknown *unknown = entities_unknown(request);
     struct policy_answer permit = {REASON_ALLOWED, NULL};
     for (enum policy_author author = 0; author < COUNT_OF(refusals); author++) {
-        struct policy_answer answer = judge_as(set, author, &described, unknown);
+        struct policy_answer answer = judge_as(set, author, request->action, &described, unknown);
         if (reason_check(answer.reason) == CHECK_POLICY)
             return answer;
         if (!permit.rule || (permit.reason == REASON_ALLOWED && answer.reason != REASON_ALLOWED))

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "policy/cedar/evaluate.h"
 #include "policy/cedar/report.h"
 #include "policy/vocabulary.h"
 #include "support/file.h"
@@ -56,6 +57,17 @@ static void check_annotation(struct cedar_report *report, const struct cedar_pol
     }
 }
 
+static unsigned actions_of(const struct cedar_policy *policy, struct arena *arena)
+{
+    unsigned actions = 0;
+    for (enum action action = 0; action < ACTION_COUNT; action++) {
+        struct cedar_uid uid = vocabulary_action(action);
+        if (cedar_may_apply(policy, &uid, vocabulary_resource_type(action), arena))
+            actions |= 1U << action;
+    }
+    return actions;
+}
+
 static struct policy_rule make_rule(struct cedar_report *report, const struct cedar_policy *policy,
                                     const char *file_name, struct arena *arena)
 {
@@ -67,6 +79,7 @@ static struct policy_rule make_rule(struct cedar_report *report, const struct ce
         .cedar = policy,
         .id = arena_string(arena, id ? id->value : span_of_string(place)),
         .needs_approval = cedar_annotation(policy, span_of_string("approval")) != NULL,
+        .actions = actions_of(policy, arena),
     };
 }
 

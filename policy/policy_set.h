@@ -17,6 +17,7 @@ struct policy_rule {
     const struct cedar_policy *cedar;
     const char *id; /* its @id, or FILE:LINE */
     bool needs_approval;
+    unsigned actions; /* a bit for each action that it may apply to */
 };
 
 struct policy_file {

@@ -207,3 +207,13 @@ const char *vocabulary_file_kind(enum file_kind kind)
 {
     return kind_names[kind];
 }
+
+struct cedar_uid vocabulary_action(enum action action)
+{
+    return (struct cedar_uid){span_of_string("Action"), span_of_string(actions[action].name)};
+}
+
+struct span vocabulary_resource_type(enum action action)
+{
+    return span_of_string(types[actions[action].resource].name);
+}

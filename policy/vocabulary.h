@@ -8,3 +8,5 @@
 extern const struct schema vocabulary_schema;
 
 const char *vocabulary_file_kind(enum file_kind kind);
+struct cedar_uid vocabulary_action(enum action action);
+struct span vocabulary_resource_type(enum action action);

@@ -56,14 +56,21 @@ void text_put_character(struct buffer *out, uint32_t character)
 bool text_is_utf8(struct span bytes)
 {
     struct reader reader = reader_of(bytes);
-    while (text_take_character(&reader) >= 0) {
-    }
+    do
+        reader_take_while(&reader, isascii);
+    while (text_take_character(&reader) >= 0);
     return reader_done(&reader);
+}
+
+static int needs_no_escape(int byte)
+{
+    return byte != 0 && byte != '\\' && isascii(byte);
 }
 
 void text_put_escaped(struct buffer *out, struct span bytes)
 {
     struct reader reader = reader_of(bytes);
+    buffer_put(out, reader_take_while(&reader, needs_no_escape));
     while (!reader_done(&reader)) {
         int32_t character = text_take_character(&reader);
         if (character <= 0)

@@ -1,6 +1,6 @@
 #include "policy/cedar/evaluate.h"
 
-#include <string.h>
+#include "policy/cedar/like.h"
 
 static bool evaluate_as(const struct cedar_request *request, const struct cedar_node *node,
                         enum cedar_type type, struct cedar_value *value)
@@ -70,19 +70,6 @@ static bool evaluate_if(const struct cedar_request *request, const struct cedar_
            cedar_evaluate(request, value->number ? then : then->next, value);
 }
 
-/* && and ||, which stop at the first operand that is `decisive`. */
-static bool evaluate_run(const struct cedar_request *request, const struct cedar_node *node,
-                         bool decisive, struct cedar_value *value)
-{
-    for (const struct cedar_node *operand = node->operands; operand; operand = operand->next) {
-        if (!evaluate_as(request, operand, CEDAR_BOOL, value))
-            return false;
-        if (value->number == decisive)
-            return true;
-    }
-    return answer(value, !decisive);
-}
-
 /* False if `subject` is of a type without attributes. Otherwise `found` is NULL if it lacks it. */
 static bool find_attribute(const struct cedar_request *request, const struct cedar_value *subject,
                            struct span name, const struct cedar_value **found)
@@ -98,15 +85,30 @@ static bool find_attribute(const struct cedar_request *request, const struct ced
     return true;
 }
 
-static bool evaluate_attribute(const struct cedar_request *request, const struct cedar_node *node,
-                               struct cedar_value *value)
+/*
+ * Evaluates without copying what is stored already, which is all that most rules read. The result
+ * may be `scratch`, and is NULL for an error.
+ */
+static const struct cedar_value *refer(const struct cedar_request *request,
+                                       const struct cedar_node *node, struct cedar_value *scratch)
 {
-    const struct cedar_value *found;
-    if (!cedar_evaluate(request, node->operands, value) ||
-        !find_attribute(request, value, node->name, &found) || !found)
-        return false;
-    *value = *found;
-    return true;
+    if (node->constant)
+        return node->constant;
+    if (node->kind == NODE_VARIABLE)
+        return &request->variables[node->variable];
+    if (node->kind != NODE_ATTRIBUTE)
+        return cedar_evaluate(request, node, scratch) ? scratch : NULL;
+    const struct cedar_value *found = refer(request, node->operands, scratch);
+    return found && find_attribute(request, found, node->name, &found) ? found : NULL;
+}
+
+static bool evaluate_stored(const struct cedar_request *request, const struct cedar_node *node,
+                            struct cedar_value *value)
+{
+    const struct cedar_value *found = refer(request, node, value);
+    if (found)
+        *value = *found;
+    return found != NULL;
 }
 
 static bool evaluate_has(const struct cedar_request *request, const struct cedar_node *node,
@@ -120,36 +122,6 @@ static bool evaluate_has(const struct cedar_request *request, const struct cedar
             return false;
     }
     return answer(value, found != NULL);
-}
-
-static bool holds_at(struct span text, size_t offset, struct span piece)
-{
-    return piece.length == 0 || (text.data[offset] == piece.data[0] &&
-                                 memcmp(&text.data[offset], piece.data, piece.length) == 0);
-}
-
-/* Taking each inner piece at its first occurrence is never wrong, so nothing is tried twice. */
-static bool is_like(struct span text, const struct cedar_piece *piece)
-{
-    if (!piece->next)
-        return span_equal(text, piece->text);
-    if (piece->text.length > text.length || !holds_at(text, 0, piece->text))
-        return false;
-    size_t matched = piece->text.length;
-    for (piece = piece->next; piece->next; piece = piece->next) {
-        struct span inner = piece->text;
-        if (inner.length == 0)
-            continue;
-        if (inner.length > text.length - matched)
-            return false;
-        const uint8_t *found =
-            memmem(&text.data[matched], text.length - matched, inner.data, inner.length);
-        if (!found)
-            return false;
-        matched = (size_t)(found - text.data) + inner.length;
-    }
-    return piece->text.length <= text.length - matched &&
-           holds_at(text, text.length - piece->text.length, piece->text);
 }
 
 /* `member` is `in` the entity, or in one of the set of entities, that `group` evaluates to. */
@@ -202,8 +174,6 @@ static bool evaluate_binary(const struct cedar_request *request, const struct ce
     if (!cedar_evaluate(request, node->operands, &left) ||
         !cedar_evaluate(request, node->operands->next, &right))
         return false;
-    if (node->kind == NODE_EQUAL || node->kind == NODE_NOT_EQUAL)
-        return answer(value, (cedar_compare(&left, &right) == 0) == (node->kind == NODE_EQUAL));
     if (left.type != right.type)
         return false;
 
@@ -222,6 +192,81 @@ static bool evaluate_binary(const struct cedar_request *request, const struct ce
     }
 }
 
+static enum cedar_outcome outcome_of(bool truth)
+{
+    return truth ? CEDAR_SATISFIED : CEDAR_UNSATISFIED;
+}
+
+static enum cedar_outcome test(const struct cedar_request *request, const struct cedar_node *node);
+
+/* && and ||, which stop at the first operand whose outcome is not `usual`. */
+static enum cedar_outcome test_run(const struct cedar_request *request,
+                                   const struct cedar_node *node, enum cedar_outcome usual)
+{
+    enum cedar_outcome outcome = usual;
+    for (const struct cedar_node *each = node->operands; each && outcome == usual;
+         each = each->next)
+        outcome = test(request, each);
+    return outcome;
+}
+
+static enum cedar_outcome test_like(const struct cedar_request *request,
+                                    const struct cedar_node *node)
+{
+    struct cedar_value scratch;
+    const struct cedar_value *text = refer(request, node->operands, &scratch);
+    if (!text || text->type != CEDAR_STRING)
+        return CEDAR_FAILED;
+    return outcome_of(cedar_is_like(text->string, node->pattern));
+}
+
+static enum cedar_outcome test_equality(const struct cedar_request *request,
+                                        const struct cedar_node *node)
+{
+    struct cedar_value scratch[2];
+    const struct cedar_value *left = refer(request, node->operands, &scratch[0]);
+    const struct cedar_value *right = refer(request, node->operands->next, &scratch[1]);
+    if (!left || !right)
+        return CEDAR_FAILED;
+    return outcome_of((cedar_compare(left, right) == 0) == (node->kind == NODE_EQUAL));
+}
+
+static enum cedar_outcome test_value(const struct cedar_request *request,
+                                     const struct cedar_node *node)
+{
+    struct cedar_value value;
+    return evaluate_as(request, node, CEDAR_BOOL, &value) ? outcome_of(value.number) : CEDAR_FAILED;
+}
+
+/* Evaluates what must be a Bool. The commonest operators are worked out here, without values. */
+static enum cedar_outcome test(const struct cedar_request *request, const struct cedar_node *node)
+{
+    switch (node->constant ? NODE_LITERAL : node->kind) {
+    case NODE_AND:
+        return test_run(request, node, CEDAR_SATISFIED);
+    case NODE_OR:
+        return test_run(request, node, CEDAR_UNSATISFIED);
+    case NODE_NOT: {
+        enum cedar_outcome inner = test(request, node->operands);
+        return inner == CEDAR_FAILED ? inner : outcome_of(inner == CEDAR_UNSATISFIED);
+    }
+    case NODE_LIKE:
+        return test_like(request, node);
+    case NODE_EQUAL:
+    case NODE_NOT_EQUAL:
+        return test_equality(request, node);
+    default:
+        return test_value(request, node);
+    }
+}
+
+static bool evaluate_test(const struct cedar_request *request, const struct cedar_node *node,
+                          struct cedar_value *value)
+{
+    enum cedar_outcome outcome = test(request, node);
+    return outcome != CEDAR_FAILED && answer(value, outcome == CEDAR_SATISFIED);
+}
+
 bool cedar_evaluate(const struct cedar_request *request, const struct cedar_node *node,
                     struct cedar_value *value)
 {
@@ -231,8 +276,8 @@ bool cedar_evaluate(const struct cedar_request *request, const struct cedar_node
     }
     switch (node->kind) {
     case NODE_VARIABLE:
-        *value = request->variables[node->variable];
-        return true;
+    case NODE_ATTRIBUTE:
+        return evaluate_stored(request, node, value);
     case NODE_SET:
         return evaluate_set(request, node, value);
     case NODE_RECORD:
@@ -245,34 +290,22 @@ bool cedar_evaluate(const struct cedar_request *request, const struct cedar_node
         return evaluate_if(request, node, value);
     case NODE_AND:
     case NODE_OR:
-        return evaluate_run(request, node, node->kind == NODE_OR, value);
     case NODE_NOT:
-        return evaluate_as(request, node->operands, CEDAR_BOOL, value) &&
-               answer(value, !value->number);
+    case NODE_LIKE:
+    case NODE_EQUAL:
+    case NODE_NOT_EQUAL:
+        return evaluate_test(request, node, value);
     case NODE_NEGATE:
         return evaluate_as(request, node->operands, CEDAR_LONG, value) &&
                !__builtin_sub_overflow(0, value->number, &value->number);
-    case NODE_ATTRIBUTE:
-        return evaluate_attribute(request, node, value);
     case NODE_HAS:
         return evaluate_has(request, node, value);
-    case NODE_LIKE:
-        return evaluate_as(request, node->operands, CEDAR_STRING, value) &&
-               answer(value, is_like(value->string, node->pattern));
     case NODE_IS:
     case NODE_IN:
         return evaluate_is_or_in(request, node, value);
     default:
         return evaluate_binary(request, node, value);
     }
-}
-
-static enum cedar_outcome test(const struct cedar_request *request, const struct cedar_node *node)
-{
-    struct cedar_value value;
-    if (!evaluate_as(request, node, CEDAR_BOOL, &value))
-        return CEDAR_FAILED;
-    return value.number ? CEDAR_SATISFIED : CEDAR_UNSATISFIED;
 }
 
 enum cedar_outcome cedar_apply(const struct cedar_request *request,
@@ -285,4 +318,16 @@ enum cedar_outcome cedar_apply(const struct cedar_request *request,
             return outcome;
     }
     return test(request, policy->conditions);
+}
+
+bool cedar_may_apply(const struct cedar_policy *policy, const struct cedar_uid *action,
+                     struct span resource_type, struct arena *arena)
+{
+    const struct cedar_node *resource = policy->scope[CEDAR_RESOURCE];
+    if (resource && resource->kind == NODE_IS && !span_equal(resource->name, resource_type))
+        return false;
+    struct cedar_request request = {.variables[CEDAR_ACTION] = cedar_entity(action),
+                                    .arena = arena};
+    return !policy->scope[CEDAR_ACTION] ||
+           test(&request, policy->scope[CEDAR_ACTION]) != CEDAR_UNSATISFIED;
 }

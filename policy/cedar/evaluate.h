@@ -22,3 +22,10 @@ enum cedar_outcome {
 /* Combining the outcomes is left to the caller, since Cedar skips a failure and rvm does not. */
 enum cedar_outcome cedar_apply(const struct cedar_request *request,
                                const struct cedar_policy *policy);
+
+/*
+ * False if the policy's scope leaves it unsatisfied by every request for this action, which is in
+ * no group, on a resource of this type. A scope never fails, so skipping it then hides no error.
+ */
+bool cedar_may_apply(const struct cedar_policy *policy, const struct cedar_uid *action,
+                     struct span resource_type, struct arena *arena);

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Up to this many fields, a scan is quicker than a search. */
+#define SMALL_RECORD 8
+
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 const char *cedar_type_name(enum cedar_type type)
@@ -22,6 +25,14 @@ static int compare_spans(struct span a, struct span b)
     if (a.length != b.length || a.length == 0)
         return ORDER(a.length, b.length);
     return memcmp(a.data, b.data, a.length);
+}
+
+/* Names of one length mostly differ in their last byte, which spares a call. */
+static bool spans_match(struct span a, struct span b)
+{
+    return a.length == b.length &&
+           (a.length == 0 || (a.data[a.length - 1] == b.data[a.length - 1] &&
+                              memcmp(a.data, b.data, a.length) == 0));
 }
 
 static int compare_uids(const struct cedar_uid *a, const struct cedar_uid *b)
@@ -73,7 +84,7 @@ int cedar_compare(const struct cedar_value *a, const struct cedar_value *b)
 
 bool cedar_uid_equal(const struct cedar_uid *a, const struct cedar_uid *b)
 {
-    return compare_uids(a, b) == 0;
+    return a == b || (spans_match(a->id, b->id) && spans_match(a->type, b->type));
 }
 
 static int order_items(const void *a, const void *b)
@@ -112,8 +123,13 @@ bool cedar_set_contains(struct cedar_set set, const struct cedar_value *item)
 
 const struct cedar_value *cedar_record_get(struct cedar_record record, struct span name)
 {
-    if (record.count == 0)
+    if (record.count <= SMALL_RECORD) {
+        for (size_t i = 0; i < record.count; i++) {
+            if (spans_match(record.fields[i].name, name))
+                return &record.fields[i].value;
+        }
         return NULL;
+    }
     struct cedar_field wanted = {.name = name};
     const struct cedar_field *field =
         bsearch(&wanted, record.fields, record.count, sizeof wanted, order_fields);

@@ -114,7 +114,13 @@ static int our_outcome(const struct cedar_request *request, const char *text, st
     struct error misfit;
     if (!schema_check(&vocabulary_schema, &source, policy, true, &misfit))
         assert_contains(misfit.text, "generated:");
-    return (int)cedar_apply(request, policy);
+    enum cedar_outcome outcome = cedar_apply(request, policy);
+    /* The oracle's action is in the group "any", and ours are in none. */
+    if (!strstr(text, "\"any\"") &&
+        !cedar_may_apply(policy, request->variables[CEDAR_ACTION].entity,
+                         request->variables[CEDAR_RESOURCE].entity->type, request->arena))
+        assert_int_equal(outcome, CEDAR_UNSATISFIED);
+    return (int)outcome;
 }
 
 static void random_policies_get_the_real_engines_outcome(void **state)
