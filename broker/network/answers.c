@@ -27,17 +27,21 @@ static bool parse_name(struct reader *reader, struct endpoint *scope, struct err
     return true;
 }
 
+static struct span without_brackets(struct span text)
+{
+    struct reader reader = reader_of(text);
+    bool has_brackets = reader_accept(&reader, "[") && text.data[text.length - 1] == ']';
+    return has_brackets ? reader_take(&reader, reader.rest.length - 1) : text;
+}
+
 static bool parse_addresses(struct reader *reader, struct addresses *addresses, struct error *error)
 {
     while (!reader_done(reader)) {
-        struct reader item = reader_of(reader_until(reader, ','));
-        struct span text = reader_until(&item, ']');
-        struct reader address = reader_of(text);
-        reader_accept(&address, "[");
+        struct span text = without_brackets(reader_until(reader, ','));
         if (addresses->count == LOOKUP_MAX_ADDRESSES)
             return fail(error, ERROR_USAGE, "give a name at most %d addresses",
                         LOOKUP_MAX_ADDRESSES);
-        if (!reader_done(&item) || !ip_parse(address.rest, &addresses->items[addresses->count++]))
+        if (!ip_parse(text, &addresses->items[addresses->count++]))
             return fail(error, ERROR_USAGE,
                         "the answer is not an address; write one like 127.0.0.1 or ::1");
     }
