@@ -26,7 +26,6 @@ bool services_start(struct broker *broker, struct error *error)
 void services_stop(struct broker *broker)
 {
     peers_stop(broker);
-    mcp_stop(broker);
     http_stop(broker);
     children_await(broker);
 }
