@@ -157,6 +157,7 @@ routine nucleus_halt
     cmpw $0, nucleus_interrupts(%rip)
     jne 1f
     sti
+halting:
     hlt
 1:  iretq
 
@@ -185,7 +186,11 @@ interrupt:
     pop entry_rsp(%rip)
     lea to_entry_interrupt(%rip), %rsp
     iretq
-1:  cmpl $PHYSICAL(leaving), (%rsp)
+    /* `sti` should hold interrupts off until `hlt`, but a hypervisor can lose that at an exit. */
+1:  cmpl $PHYSICAL(halting), (%rsp)
+    jne 2f
+    incl (%rsp)
+2:  cmpl $PHYSICAL(leaving), (%rsp)
     jb spurious_interrupt
     cmpl $PHYSICAL(left), (%rsp)
     jae spurious_interrupt
