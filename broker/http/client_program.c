@@ -31,7 +31,7 @@ bool client_program_open(struct client_program *program, struct error *error)
     return measure_fd(program->binary, path, &program->sha256, error);
 }
 
-static void stop(struct client_program *program)
+void client_program_stop(struct client_program *program)
 {
     fd_release(&program->control);
     if (program->pidfd < 0)
@@ -43,7 +43,7 @@ static void stop(struct client_program *program)
 
 void client_program_close(struct client_program *program)
 {
-    stop(program);
+    client_program_stop(program);
     fd_release(&program->binary);
 }
 
@@ -128,7 +128,7 @@ static bool give_stream(struct upstream *upstream, int stream, struct error *err
         return true;
     if (program->pidfd >= 0 && errno == EAGAIN)
         return fail(error, ERROR_IO, UPSTREAM_PROGRAM " has too many requests waiting; try again");
-    stop(program);
+    client_program_stop(program);
     return start(program, error) &&
            (send_order(upstream, stream) || fail_errno(error, "cannot reach " UPSTREAM_PROGRAM));
 }

@@ -1,9 +1,21 @@
-/* SKELETON */
+/* The config's `models` and `services`: plain HTTP from the guest, judged request by request. */
 #pragma once
 
 #include "broker/connection.h"
 #include "broker/services.h"
 
+struct http {
+    struct site *sites;
+    size_t site_count;
+    char **variables; /* NAME=VALUE, for the agent */
+    size_t variable_count;
+
+    /* Of all the guest's connections together. */
+    size_t bytes_held;
+    size_t calls_open;
+};
+
+/* Without either key in the config, services->http stays NULL. */
 MUST_CHECK bool http_plan(struct services *services, struct error *error);
 MUST_CHECK bool http_start(struct broker *broker, struct error *error);
 void http_stop(struct broker *broker);

@@ -20,6 +20,7 @@ struct upstream {
     char *query;       /* the same; without its '?' */
     char *header_name; /* that carries the secret, or NULL */
     struct secret secret;
+    const char *header; /* as in the config, or NULL without a secret */
     char *secret_file;
     char *ca_file;
     struct buffer certificates;
@@ -29,17 +30,14 @@ struct upstream {
     struct client_program program;
 };
 
+/* What upstream_plan does when it is given `measured`. */
+MUST_CHECK bool upstream_prepare(struct upstream *upstream, cJSON *measured, struct error *error);
+
 /* One for a server on this host, whose `socket_file` is set later. */
 struct upstream *upstream_plan_local(cJSON *measured, struct error *error);
 
-/* The string `key` of a config entry, or NULL if it is absent. */
-MUST_CHECK bool entry_string(const cJSON *entry, const char *key, const char **value,
-                             struct error *error);
-
-/* The same for a path, with `~/` expanded. The caller frees it. */
-MUST_CHECK bool entry_path(const cJSON *entry, const char *key, char **path, struct error *error);
-
 MUST_CHECK bool client_program_open(struct client_program *program, struct error *error);
+void client_program_stop(struct client_program *program);
 void client_program_close(struct client_program *program);
 
 /* Starts the program if it is not running, and returns the stream of a new transfer. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "broker/http/entry.h"
 #include "broker/http/server.h"
 #include "broker/network/network.h"
 #include "support/file.h"
@@ -12,26 +13,6 @@
 #define MAX_URL_SIZE (4 * KIB)
 #define HTTP_PORT 80
 #define HTTPS_PORT 443
-
-bool entry_string(const cJSON *entry, const char *key, const char **value, struct error *error)
-{
-    *value = json_get_string(entry, key);
-    return *value || !json_get(entry, key) ||
-           fail(error, ERROR_CONFIG, "\"%s\" must be a string", key);
-}
-
-bool entry_path(const cJSON *entry, const char *key, char **path, struct error *error)
-{
-    const char *text;
-    if (!entry_string(entry, key, &text, error))
-        return false;
-    const char *home = getenv("HOME");
-    if (text && home && span_starts_with(span_of_string(text), "~/"))
-        *path = string_format("%s%s", home, &text[1]);
-    else
-        *path = text ? string_copy(text) : NULL;
-    return true;
-}
 
 static char *url_part(const char *url, const struct http_parser_url *parts,
                       enum http_parser_url_fields field)
@@ -69,9 +50,9 @@ static bool parse_url(struct upstream *upstream, const char *url, struct error *
     return true;
 }
 
-static bool read_entry(struct upstream *upstream, const cJSON *entry, const char **header,
-                       struct error *error)
+static bool read_entry(struct upstream *upstream, const cJSON *entry, struct error *error)
 {
+    const char **header = &upstream->header;
     const char *url;
     if (!entry_string(entry, "url", &url, error) || !entry_string(entry, "header", header, error) ||
         !entry_path(entry, "secret_file", &upstream->secret_file, error) ||
@@ -110,9 +91,9 @@ static bool open_client(struct upstream *upstream, cJSON *measured, struct error
     return true;
 }
 
-static bool prepare(struct upstream *upstream, const char *header, cJSON *measured,
-                    struct error *error)
+bool upstream_prepare(struct upstream *upstream, cJSON *measured, struct error *error)
 {
+    const char *header = upstream->header;
     if ((header && !secret_read(&upstream->secret, header, upstream->secret_file, error)) ||
         (upstream->ca_file && !read_certificates(upstream, error)))
         return false;
@@ -143,9 +124,8 @@ struct upstream *upstream_plan(struct services *services, const cJSON *entry, cJ
                                struct error *error)
 {
     AUTO(upstream_release) struct upstream *upstream = upstream_new();
-    const char *header;
-    if (!read_entry(upstream, entry, &header, error) ||
-        (measured && !prepare(upstream, header, measured, error)))
+    if (!read_entry(upstream, entry, error) ||
+        (measured && !upstream_prepare(upstream, measured, error)))
         return NULL;
     if (upstream->secret_file)
         string_list_add(&services->needs.secret_files, upstream->secret_file);
