@@ -80,7 +80,7 @@ refused() {
         "$(outcomes .response.sha256)  -"
     contains "$(<ev/launch.json)" "$(sha256sum <"$RVM_BUILD/rvm-http" | cut -d' ' -f1)"
     run -1 grep -r "$SECRET\|messages\":" ev err
-    ended_as ev "exited 0 null"
+    ended_as ev "exited 0 exited"
 }
 
 @test "the clients' variables lead to the granted model that suits each" {
