@@ -155,6 +155,22 @@ static bool check_value(struct check *check, unsigned depth)
            reader_accept(input, "null") || check_number(check);
 }
 
+/* The slips of whoever writes JSON by hand, from the text that was taken and the rest. */
+static const char *advice_for(struct span taken, struct span rest)
+{
+    struct span before = text_trim(taken);
+    bool follows_comma = before.length > 0 && before.data[before.length - 1] == ',';
+    if (follows_comma && (span_starts_with(rest, "}") || span_starts_with(rest, "]")))
+        return "; remove the comma before it";
+    if (span_starts_with(rest, "//") || span_starts_with(rest, "/*") || span_starts_with(rest, "#"))
+        return "; JSON has no comments, so remove this one";
+    if (span_starts_with(rest, "```"))
+        return "; remove the Markdown fence around it";
+    if (span_starts_with(rest, "'") || span_starts_with(rest, "\u201c"))
+        return "; use plain double quotes";
+    return before.length == 0 && rest.length == 0 ? ", but it is empty" : "";
+}
+
 static bool check_syntax(struct span text, struct error *error)
 {
     struct check check = {.input = reader_of(text)};
@@ -166,12 +182,13 @@ static bool check_syntax(struct span text, struct error *error)
     }
     size_t line = 1;
     size_t column = 1;
-    for (size_t i = 0; i < text.length - check.input.rest.length; i++) {
+    struct span taken = span_of(text.data, text.length - check.input.rest.length);
+    for (size_t i = 0; i < taken.length; i++) {
         line += text.data[i] == '\n';
         column = text.data[i] == '\n' ? 1 : column + 1;
     }
-    return fail(error, ERROR_CONFIG, "invalid JSON at line %zu, column %zu: %s", line, column,
-                check.problem);
+    return fail(error, ERROR_CONFIG, "invalid JSON at line %zu, column %zu: %s%s", line, column,
+                check.problem, advice_for(taken, check.input.rest));
 }
 
 static int compare_names(const void *a, const void *b)

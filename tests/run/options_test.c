@@ -136,6 +136,11 @@ static void a_bad_config_names_its_key(void **state)
     (void)state;
     static const char *const cases[][2] = {
         {"[]", "expected an object"},
+        {"{\"cpus\": 1,\n}", "remove the comma"},
+        {"// mine\n{}", "JSON has no comments"},
+        {"```json\n{}\n```", "Markdown fence"},
+        {"{'cpus': 1}", "plain double quotes"},
+        {"", "it is empty"},
         {"{\"grants\": []}", "unknown key \"grants\"; the keys are key, identity"},
         {"{\"config\": \"other\"}", "unknown key \"config\""},
         {"{\"json\": \"yes\"}", "\"json\": expected true or false"},
