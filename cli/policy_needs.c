@@ -1,6 +1,7 @@
 #include "cli/policy_needs.h"
 
 #include "cli/quote.h"
+#include "guest/abi/channel.h"
 #include "policy/scope.h"
 #include "support/text.h"
 
@@ -41,10 +42,34 @@ static bool pin(struct buffer *also, const struct attempt *attempt, const char *
 
 static bool is_local(const struct endpoint *endpoint)
 {
-    const char *last_label = strrchr(endpoint->host, '.');
-    if (endpoint->literal.family)
-        return !ip_is_public(&endpoint->literal);
-    return !strcmp(last_label ? &last_label[1] : endpoint->host, "localhost");
+    return endpoint->literal.family ? !ip_is_public(&endpoint->literal)
+                                    : endpoint_is_in_domain(endpoint, ".localhost");
+}
+
+static void grant_endpoint(struct needs *needs, const struct attempt *attempt,
+                           const struct endpoint *endpoint)
+{
+    AUTO_BUFFER struct buffer scope = {0};
+    endpoint_put(&scope, endpoint);
+    grant(needs, attempt, buffer_string(&scope));
+    if (is_local(endpoint))
+        draft_note(&needs->draft, "kept the run's grant of %s, although it is not public",
+                   buffer_string(&scope));
+}
+
+/* A name got past the capability check with a private address only if the operator gave that. */
+static void keep_address(struct needs *needs, const struct attempt *attempt, uint16_t port)
+{
+    const char *text = json_get_string(attempt->receipt, "ip");
+    struct ip_address ip;
+    if (!text || !ip_parse(span_of_string(text), &ip))
+        return;
+    struct endpoint address = endpoint_of_address(&ip, port);
+    if (json_string_is(attempt->receipt, "resolver", "operator"))
+        draft_note(&needs->draft, "%s had its address from --resolve; give that again",
+                   attempt->shown);
+    else if (!ip_is_public(&ip))
+        grant_endpoint(needs, attempt, &address);
 }
 
 static bool add_endpoint(struct needs *needs, const struct attempt *attempt)
@@ -57,16 +82,15 @@ static bool add_endpoint(struct needs *needs, const struct attempt *attempt)
     if (is_local(&endpoint) && reason_check(attempt->reason) == CHECK_CAPABILITY)
         return needs_leave_out(needs, attempt,
                                "its address is not public; grant it yourself if you mean to");
+    if (endpoint_is_in_domain(&endpoint, CHANNEL_DOMAIN))
+        return needs_leave_out(needs, attempt, "the config has no model or service of that name");
     buffer_put_format(&also, "resource.port == %u", endpoint.port);
     if (!pin(&also, attempt, "service") || !pin(&also, attempt, "method") ||
         !pin(&also, attempt, "path"))
         return needs_leave_out(needs, attempt, "Cedar cannot spell it");
-    if (is_local(&endpoint))
-        draft_note(&needs->draft, "kept %s, which the run was granted: its address is not public",
-                   attempt->shown);
-    AUTO_BUFFER struct buffer scope = {0};
-    endpoint_put(&scope, &endpoint);
-    grant(needs, attempt, buffer_string(&scope));
+    grant_endpoint(needs, attempt, &endpoint);
+    if (reason_check(attempt->reason) != CHECK_CAPABILITY)
+        keep_address(needs, attempt, endpoint.port);
     draft_permit(&needs->draft, attempt->action, "host", span_of_string(endpoint.host),
                  buffer_string(&also));
     return true;
@@ -82,6 +106,27 @@ static const struct named_class {
     [CLASS_MCP] = {"server", {"server"}},
     [CLASS_MESSAGING] = {"resource", {"capability"}},
 };
+
+/* Where a permit goes further than what was tried, or cannot know what will be. */
+static void note_reach(struct needs *needs, const struct attempt *attempt, const char *scope)
+{
+    if (attempt->action != ACTION_PROCESS_EXEC && attempt->action != ACTION_MCP_CALL)
+        return;
+    needs->has_host_programs = true;
+    if (attempt->action == ACTION_PROCESS_EXEC)
+        draft_note(&needs->draft,
+                   "the host command %s is permitted with any arguments, which receipts hide; "
+                   "narrow it with resource.args",
+                   scope);
+    else if (strcmp(attempt->shown, TOOL_ANY_NAME) != 0)
+        draft_note(&needs->draft,
+                   "the tools of %s are permitted with any arguments, which receipts hide", scope);
+    else if (attempt->reason != REASON_ALLOWED)
+        draft_note(&needs->draft,
+                   "the agent did not get as far as a tool of %s; the name \"" TOOL_ANY_NAME
+                   "\" lets the server start, but permits none",
+                   scope);
+}
 
 static bool add_named(struct needs *needs, const struct attempt *attempt)
 {
@@ -100,11 +145,7 @@ static bool add_named(struct needs *needs, const struct attempt *attempt)
         return needs_leave_out(needs, attempt, "Cedar cannot spell it");
     grant(needs, attempt, scope);
     draft_permit(&needs->draft, attempt->action, "name", buffer_span(&name), buffer_string(&also));
-    if (attempt->action == ACTION_PROCESS_EXEC)
-        draft_note(&needs->draft,
-                   "the host command %s is permitted with any arguments, which receipts hide; "
-                   "narrow it with resource.args",
-                   scope);
+    note_reach(needs, attempt, scope);
     return true;
 }
 

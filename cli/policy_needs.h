@@ -9,6 +9,8 @@ struct needs {
     struct policy_set packs;
     /* The run's folders, which need not exist here. Their rights are the ones that were needed. */
     struct grants folders;
+    unsigned rights_given[GRANT_MAX_COUNT];
+    bool has_host_programs; /* which use the folders without receipts */
 };
 
 /* `needs` starts as {0}. `launch` is the run's launch.json. */

@@ -23,8 +23,9 @@ struct parts {
     enum file_kind kind;
 };
 
-static bool read_folder(struct grants *folders, const char *escaped)
+static bool read_folder(struct needs *needs, const char *escaped)
 {
+    struct grants *folders = &needs->folders;
     AUTO_BUFFER struct buffer text = {0};
     if (!text_unescape(span_of_string(escaped), &text) || !text_is_utf8(buffer_span(&text)))
         return false;
@@ -37,6 +38,7 @@ static bool read_folder(struct grants *folders, const char *escaped)
     char *guest = mode ? memrchr(host, ':', (size_t)(mode - host)) : NULL;
     if (!guest || folders->count == GRANT_MAX_COUNT)
         return false;
+    needs->rights_given[folders->count] = RIGHT_READ | (strcmp(mode, ":rw") ? 0 : RIGHT_WRITE);
     *mode = *guest++ = '\0';
     folders->items = memory_grow(folders->items, folders->count, sizeof *folders->items);
     folders->items[folders->count++] = (struct grant){
@@ -52,7 +54,7 @@ bool needs_read_folders(struct needs *needs, const cJSON *launch, struct error *
     if (!cJSON_IsArray(grants))
         return fail(error, ERROR_CONFIG, "it lists no grants");
     for (const cJSON *grant = grants->child; grant; grant = grant->next) {
-        if (!cJSON_IsString(grant) || !read_folder(&needs->folders, grant->valuestring))
+        if (!cJSON_IsString(grant) || !read_folder(needs, grant->valuestring))
             return fail(error, ERROR_CONFIG, "one of its grants is malformed, or is not UTF-8");
     }
     return true;
@@ -61,7 +63,14 @@ bool needs_read_folders(struct needs *needs, const cJSON *launch, struct error *
 void needs_grant_folders(struct needs *needs)
 {
     for (size_t i = 0; i < needs->folders.count; i++) {
-        const struct grant *folder = &needs->folders.items[i];
+        struct grant *folder = &needs->folders.items[i];
+        if (needs->has_host_programs) {
+            folder->rights |= needs->rights_given[i];
+            draft_note(&needs->draft,
+                       "kept the folder %s: host commands and MCP servers may use all of it, "
+                       "without receipts and whatever the policy says",
+                       folder->scope);
+        }
         AUTO_BUFFER struct buffer text = {0};
         grant_put(&text, folder);
         if (folder->rights)
