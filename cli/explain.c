@@ -84,7 +84,7 @@ static void question_release(struct question *question)
 }
 
 /* The steps of a launch that make its gate. */
-static bool rehearse(struct partition *partition, struct error *error)
+static bool rehearse(struct partition *partition, struct rehearsal *rehearsal, struct error *error)
 {
     const struct run_options *options = partition->options;
     struct plan *plan = &partition->plan;
@@ -95,16 +95,17 @@ static bool rehearse(struct partition *partition, struct error *error)
     }
     return (!options->container || plan_verify(plan, options, error)) &&
            plan_grants(plan, options, error) && plan_policy(plan, options, error) &&
-           channel_rehearse(partition, error);
+           channel_rehearse(partition, rehearsal, error);
 }
 
 static int explain(const struct run_options *options, const struct question *question)
 {
     AUTO_PARTITION struct partition partition = {
         .options = options, .loop.epoll = -1, .signals.fd = -1};
+    AUTO_REHEARSAL struct rehearsal rehearsal = {0};
     AUTO_INQUIRY struct inquiry inquiry = {0};
     struct error error;
-    if (!rehearse(&partition, &error) || !inquiry_make(&inquiry, &partition, question, &error))
+    if (!rehearse(&partition, &rehearsal, &error) || !inquiry_make(&inquiry, &rehearsal.asker, question, &error))
         return policy_give_up(&error, options->json);
     AUTO_JSON cJSON *answer = explain_answer(&partition.gate, &inquiry);
     if (options->json)

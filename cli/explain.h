@@ -1,7 +1,8 @@
 /* The parts of rvm explain: the request that a command line describes, and the gate's answers. */
 #pragma once
 
-#include "partition/partition.h"
+#include "broker/rehearsal.h"
+#include "policy/gate.h"
 
 /* A request as it was typed. Everything is borrowed, and an option that was left out is NULL. */
 struct question {
@@ -26,8 +27,8 @@ struct inquiry {
 #define AUTO_INQUIRY AUTO(inquiry_release)
 void inquiry_release(struct inquiry *inquiry);
 
-/* `partition` has a plan and a gate, and nothing more: see channel_rehearse. */
-MUST_CHECK bool inquiry_make(struct inquiry *inquiry, struct partition *partition,
+/* `asker` is a rehearsal's. */
+MUST_CHECK bool inquiry_make(struct inquiry *inquiry, struct connection *asker,
                              const struct question *question, struct error *error);
 
 /* The members that --json prints. The caller releases it. */

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "broker/files/foresee.h"
+#include "broker/rehearsal.h"
 #include "partition/roots.h"
 
 /* Of each output stream, for --json. */
@@ -46,26 +46,29 @@ static bool open_folders(struct partition *partition, struct error *error)
     return true;
 }
 
-bool channel_rehearse(struct partition *partition, struct error *error)
+static bool open_reach(struct partition *partition, struct roots *roots, struct error *error)
 {
     open_gate(partition);
-    return open_folders(partition, error);
+    if (!open_folders(partition, error))
+        return false;
+    bool needs_roots = partition->folder_count > 0 || partition->plan.services.jailer;
+    return !needs_roots || roots_gather(roots, partition->options, &partition->plan, error);
 }
 
-bool channel_foresee_file(struct partition *partition, const char *typed, struct request *request,
-                          struct buffer *resolved, struct error *error)
+bool channel_rehearse(struct partition *partition, struct rehearsal *rehearsal, struct error *error)
 {
     AUTO_ROOTS struct roots roots = {0};
-    if (!roots_gather(&roots, partition->options, &partition->plan, error))
+    if (!open_reach(partition, &roots, error))
         return false;
     struct broker_options options = {
         .gate = &partition->gate,
+        .services = &partition->plan.services,
         .folders = partition->folders,
         .folder_count = partition->folder_count,
         .roots = roots.items,
         .root_count = roots.count,
     };
-    return files_foresee(&options, typed, request, resolved, error);
+    return rehearsal_open(rehearsal, &options, error);
 }
 
 struct contents {
@@ -114,12 +117,8 @@ bool channel_open(struct partition *partition, const struct broker_events *event
                   struct error *error)
 {
     const struct plan *plan = &partition->plan;
-    open_gate(partition);
     AUTO_ROOTS struct roots roots = {0};
-    if (!open_folders(partition, error))
-        return false;
-    bool needs_roots = partition->folder_count > 0 || plan->services.jailer;
-    if (needs_roots && !roots_gather(&roots, partition->options, plan, error))
+    if (!open_reach(partition, &roots, error))
         return false;
 
     AUTO(contents_release) struct contents contents = list_contents(plan);

@@ -7,10 +7,7 @@
 MUST_CHECK bool channel_open(struct partition *partition, const struct broker_events *events,
                              struct error *error);
 
-/* Opens only the gate and the granted folders, for questions about a run that never starts. */
-MUST_CHECK bool channel_rehearse(struct partition *partition, struct error *error);
-
-/* After channel_rehearse: files_foresee, for this partition's folders and roots of trust. */
-MUST_CHECK bool channel_foresee_file(struct partition *partition, const char *typed,
-                                     struct request *request, struct buffer *resolved,
-                                     struct error *error);
+/* The same, for questions about a run that never starts. It needs no entry, witness or loop. */
+struct rehearsal;
+MUST_CHECK bool channel_rehearse(struct partition *partition, struct rehearsal *rehearsal,
+                                 struct error *error);

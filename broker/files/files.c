@@ -24,7 +24,7 @@ static bool add_roots(struct pins *pins, const struct broker_options *options, s
         if (!pins_add_root(pins, &options->roots[i], error))
             return false;
     }
-    if (!options->witness) /* see foresee.h */
+    if (!options->witness) /* see rehearsal.h */
         return true;
     struct descriptor_path evidence = descriptor_path(witness_folder(options->witness));
     return pins_add_root(pins, &(struct trust_root){.path = evidence.text}, error);

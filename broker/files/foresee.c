@@ -6,7 +6,6 @@
 
 #include "broker/files/place.h"
 #include "policy/path.h"
-#include "support/clock.h"
 
 #define MAX_SYMLINKS 40
 
@@ -120,13 +119,9 @@ static struct request request_for(struct walk *walk, const char *typed)
     return place_request(&walk->call, &walk->place, action);
 }
 
-bool files_foresee(const struct broker_options *options, const char *typed, struct request *request,
+bool files_foresee(struct files *files, const char *typed, struct request *request,
                    struct buffer *resolved, struct error *error)
 {
-    struct broker broker = {.gate = options->gate};
-    AUTO(files_release) struct files *files = files_open(&broker, options, error);
-    if (!files)
-        return false;
     AUTO(walk_release) struct walk walk = {.mount.files = files, .place = PLACE_EMPTY};
     walk.call = (struct call){.files = files, .mount = &walk.mount, .action = request->action};
     buffer_put_string(&walk.ahead, typed);
@@ -138,7 +133,5 @@ bool files_foresee(const struct broker_options *options, const char *typed, stru
     buffer_put_string(resolved, walk.behind.length ? buffer_string(&walk.behind) : "/");
     *request = request_for(&walk, typed);
     request->file.path = buffer_span(resolved);
-    if (!walk.mount.folder)
-        request->capability = gate_choose(options->gate, request, clock_monotonic());
     return true;
 }

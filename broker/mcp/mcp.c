@@ -102,3 +102,10 @@ int mcp_accept(struct connection *connection, struct span body)
     conversation_open(connection, server);
     return 0;
 }
+
+void mcp_foresee(const struct mcp *mcp, struct request *request)
+{
+    struct mcp_server *server = find_granted(mcp, request->tool.server);
+    AUTO_JSON cJSON *details = json_new_object();
+    request->excluded = server ? server_examine(server, details) : REASON_NOT_GRANTED;
+}

@@ -10,3 +10,7 @@ void mcp_release(struct mcp **mcp);
 
 /* CHANNEL_MCP. Starts nothing: that is left to the client's `initialize`. */
 int mcp_accept(struct connection *connection, struct span body);
+
+/* Completes the request for a call with what would keep its server from starting. */
+struct request;
+void mcp_foresee(const struct mcp *mcp, struct request *request);

@@ -203,11 +203,9 @@ int route_judge(struct route *route, const struct operation *operation, uint64_t
                                     : settle_name(route, operation, seq);
 }
 
-bool route_foresee(struct gate *gate, const struct network *network, struct request *request)
+bool route_foresee(struct connection *asker, struct request *request)
 {
-    struct broker broker = {.gate = gate};
-    struct connection asker = {.broker = &broker};
-    struct operation operation = {.requests = request, .count = 1, .asker = &asker};
+    struct operation operation = {.requests = request, .count = 1, .asker = asker};
     struct ip_address supposed = TAKE(request->endpoint.ip);
     struct route route = {0};
     struct error ignored;
@@ -215,7 +213,7 @@ bool route_foresee(struct gate *gate, const struct network *network, struct requ
         route.endpoint = (struct endpoint){0};
     struct attempt attempt = ask(&route, &operation, NULL);
     bool goes_on = is_allowed(&attempt);
-    find_resolver(&route, network);
+    find_resolver(&route, asker->broker->services->network);
     if (route.resolver == RESOLVER_HOST && supposed.family)
         route.untried = (struct addresses){{supposed}, 1};
     if (goes_on && route.untried.count > 0)

@@ -8,8 +8,6 @@
 #include "broker/network/lookup.h"
 #include "broker/network/proxy.h"
 
-struct network;
-
 /* Starts as {0}, and serves one operation. */
 struct route {
     /* Once it is allowed. */
@@ -48,7 +46,7 @@ MUST_CHECK int route_judge(struct route *route, const struct operation *operatio
  * address that the request has already stands for the one that a lookup would find. False if a run
  * would go on to ask for the address.
  */
-bool route_foresee(struct gate *gate, const struct network *network, struct request *request);
+bool route_foresee(struct connection *asker, struct request *request);
 
 /* The proxy through which `ip` is reached, or NULL. `ip` may be of no family. */
 const struct proxy *route_choose_proxy(const struct network *network, const struct ip_address *ip);

@@ -99,6 +99,8 @@ bool jailer_open(const struct broker_options *options, struct error *error)
         if (!add_root(jailer, options->roots[i], error))
             return false;
     }
+    if (!options->witness) /* see rehearsal.h */
+        return true;
     AUTO_FREE char *evidence =
         realpath(descriptor_path(witness_folder(options->witness)).text, NULL);
     if (!evidence)

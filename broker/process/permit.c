@@ -84,6 +84,19 @@ static cJSON *describe_for_approver(const struct permit *permit, const struct ex
     return particulars;
 }
 
+void permit_complete(struct permit *permit, const struct connection *asker,
+                     const struct exec_request *exec, bool is_intact, struct request *request)
+{
+    if (exec->program) {
+        request->command.sha256 = exec->program->executable.sha256;
+        request->excluded = settle_terms(permit, asker, exec, is_intact);
+    } else {
+        /* Whatever capability is presented, there is no program to start. */
+        request->excluded = REASON_NOT_GRANTED;
+    }
+    permit->capability = request->capability = judge_choose(asker, request);
+}
+
 int permit_ask(struct permit *permit, struct connection *asker, const struct exec_request *exec,
                bool is_intact)
 {
@@ -98,14 +111,7 @@ int permit_ask(struct permit *permit, struct connection *asker, const struct exe
                     .args = arguments,
                     .arg_count = exec->argument_count},
     };
-    if (exec->program) {
-        request.command.sha256 = exec->program->executable.sha256;
-        request.excluded = settle_terms(permit, asker, exec, is_intact);
-    } else {
-        /* Whatever capability is presented, there is no program to start. */
-        request.excluded = REASON_NOT_GRANTED;
-    }
-    permit->capability = request.capability = judge_choose(asker, &request);
+    permit_complete(permit, asker, exec, is_intact, &request);
 
     AUTO_JSON cJSON *details = describe_for_receipt(permit, exec);
     AUTO_JSON cJSON *particulars = describe_for_approver(permit, exec, &request.command);

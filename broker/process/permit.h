@@ -15,6 +15,10 @@ struct permit {
 
 void permit_release(struct permit *permit);
 
+/* Adds to a request for the command its digest, its capability, and what the settings exclude. */
+void permit_complete(struct permit *permit, const struct connection *asker,
+                     const struct exec_request *exec, bool is_intact, struct request *request);
+
 /* Returns as `judge` does, and may be called again. `is_intact`: the program is as it was hashed.
  */
 MUST_CHECK int permit_ask(struct permit *permit, struct connection *asker,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "broker/process/jailer.h"
+#include "broker/process/permit.h"
 #include "broker/process/run.h"
 #include "broker/state.h"
 #include "policy/scope.h"
@@ -108,4 +109,13 @@ int process_accept(struct connection *connection, struct span body)
         return EAGAIN;
     run_open(connection, body, find_program(connection->broker->services->commands, body));
     return 0;
+}
+
+void process_foresee(const struct connection *asker, struct request *request)
+{
+    struct span name = request->command.name;
+    AUTO(exec_request_release) struct exec_request exec;
+    exec_request_open(&exec, name, find_program(asker->broker->services->commands, name));
+    AUTO(permit_release) struct permit permit = {.folder = -1};
+    permit_complete(&permit, asker, &exec, true, request);
 }

@@ -8,3 +8,7 @@
 MUST_CHECK bool process_plan(struct services *services, struct error *error);
 void process_release(struct commands **commands);
 int process_accept(struct connection *connection, struct span body);
+
+/* Completes a request that has its name and arguments, as if the guest gave nothing else. */
+struct request;
+void process_foresee(const struct connection *asker, struct request *request);
