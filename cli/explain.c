@@ -63,7 +63,7 @@ static bool names_container(const struct string_list *operands)
 }
 
 static bool read_operands(const struct string_list *operands, struct run_options *options,
-                          struct question *question, struct error *error)
+                          struct typed_request *typed, struct error *error)
 {
     size_t next = 0;
     if (operands->count > 0 && names_container(operands))
@@ -71,16 +71,16 @@ static bool read_operands(const struct string_list *operands, struct run_options
     if (next == operands->count)
         return fail(error, ERROR_USAGE,
                     "name a request, such as fs.read /workspace/a; see 'rvm explain --help'");
-    if (!find_action(operands->items[next], &question->action))
+    if (!find_action(operands->items[next], &typed->action))
         return refuse_action(operands->items[next], error);
     while (++next < operands->count)
-        string_list_add(&question->words, operands->items[next]);
+        string_list_add(&typed->words, operands->items[next]);
     return true;
 }
 
-static void question_release(struct question *question)
+static void typed_request_release(struct typed_request *typed)
 {
-    string_list_release(&question->words);
+    string_list_release(&typed->words);
 }
 
 /* The steps of a launch that make its gate. */
@@ -98,16 +98,16 @@ static bool rehearse(struct partition *partition, struct rehearsal *rehearsal, s
            channel_rehearse(partition, rehearsal, error);
 }
 
-static int explain(const struct run_options *options, const struct question *question)
+static int explain(const struct run_options *options, const struct typed_request *typed)
 {
     AUTO_PARTITION struct partition partition = {
         .options = options, .loop.epoll = -1, .signals.fd = -1};
     AUTO_REHEARSAL struct rehearsal rehearsal = {0};
-    AUTO_INQUIRY struct inquiry inquiry = {0};
+    AUTO_SUPPOSITION struct supposition supposition = {0};
     struct error error;
-    if (!rehearse(&partition, &rehearsal, &error) || !inquiry_make(&inquiry, &rehearsal.asker, question, &error))
+    if (!rehearse(&partition, &rehearsal, &error) || !supposition_make(&supposition, &rehearsal.asker, typed, &error))
         return policy_give_up(&error, options->json);
-    AUTO_JSON cJSON *answer = explain_answer(&partition.gate, &inquiry);
+    AUTO_JSON cJSON *answer = explain_answer(&partition.gate, &supposition);
     if (options->json)
         cli_print_json(answer);
     else
@@ -117,16 +117,16 @@ static int explain(const struct run_options *options, const struct question *que
 
 int verb_explain(int argc, char **argv)
 {
-    AUTO(question_release) struct question question = {0};
+    AUTO(typed_request_release) struct typed_request typed = {0};
     const struct command command = {
         .help = help,
         .options =
             {
-                {"ip", .value = &question.ip},
-                {"service", .value = &question.service},
-                {"method", .value = &question.method},
-                {"path", .value = &question.path},
-                {"model", .value = &question.model},
+                {"ip", .value = &typed.ip},
+                {"service", .value = &typed.service},
+                {"method", .value = &typed.method},
+                {"path", .value = &typed.path},
+                {"model", .value = &typed.model},
             },
         .max_operands = SIZE_MAX,
     };
@@ -138,10 +138,10 @@ int verb_explain(int argc, char **argv)
     bool understood = run_flags_parse(&command, own, argv, &invocation, &flags, &error);
     if (invocation.wants_help)
         return 0;
-    if (!understood || !read_operands(&invocation.operands, &options, &question, &error) ||
+    if (!understood || !read_operands(&invocation.operands, &options, &typed, &error) ||
         !options_resolve(&options, &flags, &error))
         return policy_give_up(&error, invocation.json);
     for (int i = own; i < argc; i++)
-        string_list_add(&question.words, argv[i]);
-    return explain(&options, &question);
+        string_list_add(&typed.words, argv[i]);
+    return explain(&options, &typed);
 }

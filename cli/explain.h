@@ -5,7 +5,7 @@
 #include "policy/gate.h"
 
 /* A request as it was typed. Everything is borrowed, and an option that was left out is NULL. */
-struct question {
+struct typed_request {
     enum action action;
     struct string_list words; /* those after the action */
     const char *ip;
@@ -16,7 +16,7 @@ struct question {
 };
 
 /* The request that a service would put to the gate, and what that points to. Starts as {0}. */
-struct inquiry {
+struct supposition {
     struct request request;
     struct buffer name;
     struct span *args;
@@ -24,13 +24,13 @@ struct inquiry {
     cJSON *notes; /* an array of lines: what a real run might find otherwise */
 };
 
-#define AUTO_INQUIRY AUTO(inquiry_release)
-void inquiry_release(struct inquiry *inquiry);
+#define AUTO_SUPPOSITION AUTO(supposition_release)
+void supposition_release(struct supposition *supposition);
 
 /* `asker` is a rehearsal's. */
-MUST_CHECK bool inquiry_make(struct inquiry *inquiry, struct connection *asker,
-                             const struct question *question, struct error *error);
+MUST_CHECK bool supposition_make(struct supposition *supposition, struct connection *asker,
+                             const struct typed_request *typed, struct error *error);
 
 /* The members that --json prints. The caller releases it. */
-cJSON *explain_answer(const struct gate *gate, const struct inquiry *inquiry);
+cJSON *explain_answer(const struct gate *gate, const struct supposition *supposition);
 void explain_print(const cJSON *answer);

@@ -96,9 +96,9 @@ static void add_checks(cJSON *checks, const struct gate *gate, const struct requ
     add_answer(checks, CHECK_QUOTA, others, "there is room at the start of a run");
 }
 
-cJSON *explain_answer(const struct gate *gate, const struct inquiry *inquiry)
+cJSON *explain_answer(const struct gate *gate, const struct supposition *supposition)
 {
-    const struct request *request = &inquiry->request;
+    const struct request *request = &supposition->request;
     uint64_t now = clock_monotonic();
     struct decision decision = gate_decide(gate, request, 1, now);
     cJSON *answer = json_new_object();
@@ -109,7 +109,7 @@ cJSON *explain_answer(const struct gate *gate, const struct inquiry *inquiry)
     json_add_string(answer, "reason", reason_name(decision.reason));
     add_rule(answer, gate->policies, decision.rule);
     add_checks(json_add_array(answer, "checks"), gate, request, now);
-    json_add(answer, "notes", cJSON_Duplicate(inquiry->notes, true));
+    json_add(answer, "notes", cJSON_Duplicate(supposition->notes, true));
     return answer;
 }
 

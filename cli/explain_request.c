@@ -5,119 +5,118 @@
 #include "broker/process/process.h"
 #include "cli/explain.h"
 
-void inquiry_release(struct inquiry *inquiry)
+void supposition_release(struct supposition *supposition)
 {
-    buffer_release(&inquiry->name);
-    memory_release(&inquiry->args);
-    json_release(&inquiry->arguments);
-    json_release(&inquiry->notes);
+    buffer_release(&supposition->name);
+    memory_release(&supposition->args);
+    json_release(&supposition->arguments);
+    json_release(&supposition->notes);
 }
 
-static struct span word(const struct question *question, size_t index)
+static struct span word(const struct typed_request *typed, size_t index)
 {
-    return span_of_string(index < question->words.count ? question->words.items[index] : "");
+    return span_of_string(index < typed->words.count ? typed->words.items[index] : "");
 }
 
-static void note(struct inquiry *inquiry, const char *text)
+static void note(struct supposition *supposition, const char *text)
 {
-    json_add_string(inquiry->notes, NULL, text);
+    json_add_string(supposition->notes, NULL, text);
 }
 
-static bool ask_file(struct inquiry *inquiry, struct connection *asker,
-                     const struct question *question, struct error *error)
+static bool ask_file(struct supposition *supposition, struct connection *asker,
+                     const struct typed_request *typed, struct error *error)
 {
-    const char *typed = question->words.items[0];
-    if (typed[0] != '/')
+    const char *path = typed->words.items[0];
+    if (path[0] != '/')
         return fail(error, ERROR_USAGE,
-                    "'%s' is not an absolute path in the guest; write it like /workspace/%s", typed,
-                    typed);
-    struct request *request = &inquiry->request;
-    if (!files_foresee(asker->broker->files, typed, request, &inquiry->name, error))
+                    "'%s' is not an absolute path in the guest; write it like /workspace/%s", path, path);
+    struct request *request = &supposition->request;
+    if (!files_foresee(asker->broker->files, path, request, &supposition->name, error))
         return false;
     if (!request->capability)
-        note(inquiry, "outside the granted folders a path is the guest's own: it reaches nothing "
+        note(supposition, "outside the granted folders a path is the guest's own: it reaches nothing "
                       "on the host, and the gate is not asked");
     else if (request->file.links == 0 && !request->file.reserved &&
              request->action != ACTION_FS_WRITE)
-        note(inquiry, "nothing has that name now");
+        note(supposition, "nothing has that name now");
     return true;
 }
 
-static bool follow_route(struct inquiry *inquiry, struct connection *asker,
-                         const struct question *question, struct error *error)
+static bool follow_route(struct supposition *supposition, struct connection *asker,
+                         const struct typed_request *typed, struct error *error)
 {
-    struct endpoint_resource *endpoint = &inquiry->request.endpoint;
-    if (question->ip && !ip_parse(span_of_string(question->ip), &endpoint->ip))
+    struct endpoint_resource *endpoint = &supposition->request.endpoint;
+    if (typed->ip && !ip_parse(span_of_string(typed->ip), &endpoint->ip))
         return fail(error, ERROR_USAGE, "--ip: '%s' is not an address such as 192.0.2.1",
-                    question->ip);
-    if (!route_foresee(asker, &inquiry->request))
-        note(inquiry, "a run would now resolve the name and judge its address; --ip tries one");
+                    typed->ip);
+    if (!route_foresee(asker, &supposition->request))
+        note(supposition, "a run would now resolve the name and judge its address; --ip tries one");
     else if (endpoint->ip.family)
-        json_add_format(inquiry->notes, NULL, "the address is %s", ip_to_text(&endpoint->ip).text);
+        json_add_format(supposition->notes, NULL, "the address is %s", ip_to_text(&endpoint->ip).text);
     return true;
 }
 
-static bool ask_endpoint(struct inquiry *inquiry, struct connection *asker,
-                         const struct question *question, struct error *error)
+static bool ask_endpoint(struct supposition *supposition, struct connection *asker,
+                         const struct typed_request *typed, struct error *error)
 {
     struct endpoint parsed;
-    inquiry->request.endpoint.text = word(question, 0);
-    return endpoint_parse(word(question, 0), &parsed, error) &&
-           follow_route(inquiry, asker, question, error);
+    supposition->request.endpoint.text = word(typed, 0);
+    return endpoint_parse(word(typed, 0), &parsed, error) &&
+           follow_route(supposition, asker, typed, error);
 }
 
-static bool ask_command(struct inquiry *inquiry, struct connection *asker,
-                        const struct question *question, struct error *error)
+static bool ask_command(struct supposition *supposition, struct connection *asker,
+                        const struct typed_request *typed, struct error *error)
 {
     (void)error;
-    size_t count = question->words.count - 1;
-    inquiry->args = memory_new(count, sizeof *inquiry->args);
+    size_t count = typed->words.count - 1;
+    supposition->args = memory_new(count, sizeof *supposition->args);
     for (size_t i = 0; i < count; i++)
-        inquiry->args[i] = word(question, i + 1);
-    inquiry->request.command = (struct command_resource){
-        .name = word(question, 0), .args = inquiry->args, .arg_count = count};
-    process_foresee(asker, &inquiry->request);
+        supposition->args[i] = word(typed, i + 1);
+    supposition->request.command = (struct command_resource){
+        .name = word(typed, 0), .args = supposition->args, .arg_count = count};
+    process_foresee(asker, &supposition->request);
     return true;
 }
 
-static bool ask_model(struct inquiry *inquiry, struct connection *asker,
-                      const struct question *question, struct error *error)
+static bool ask_model(struct supposition *supposition, struct connection *asker,
+                      const struct typed_request *typed, struct error *error)
 {
     (void)asker, (void)error;
-    inquiry->request.model.name = word(question, 0);
+    supposition->request.model.name = word(typed, 0);
     return true;
 }
 
-static bool ask_tool(struct inquiry *inquiry, struct connection *asker,
-                     const struct question *question, struct error *error)
+static bool ask_tool(struct supposition *supposition, struct connection *asker,
+                     const struct typed_request *typed, struct error *error)
 {
-    struct span typed = word(question, 2);
-    inquiry->arguments = typed.length ? json_parse_exact(typed, error) : json_new_object();
-    if (!inquiry->arguments)
+    struct span json = word(typed, 2);
+    supposition->arguments = json.length ? json_parse_exact(json, error) : json_new_object();
+    if (!supposition->arguments)
         return fail_within(error, "the tool's arguments");
-    inquiry->request.tool = (struct tool_resource){word(question, 0), word(question, 1),
-                                                   inquiry->arguments, TOOL_EXACT};
-    mcp_foresee(asker->broker->services->mcp, &inquiry->request);
-    return cJSON_IsObject(inquiry->arguments) ||
+    supposition->request.tool = (struct tool_resource){word(typed, 0), word(typed, 1),
+                                                   supposition->arguments, TOOL_EXACT};
+    mcp_foresee(asker->broker->services->mcp, &supposition->request);
+    return cJSON_IsObject(supposition->arguments) ||
            fail(error, ERROR_USAGE,
                 "the tool's arguments are an object, such as {\"path\": \"a\"}");
 }
 
-static bool ask_state(struct inquiry *inquiry, struct connection *asker,
-                      const struct question *question, struct error *error)
+static bool ask_state(struct supposition *supposition, struct connection *asker,
+                      const struct typed_request *typed, struct error *error)
 {
     (void)asker, (void)error;
-    inquiry->request.state.name = word(question, 0);
+    supposition->request.state.name = word(typed, 0);
     return true;
 }
 
-static bool ask_peer(struct inquiry *inquiry, struct connection *asker,
-                     const struct question *question, struct error *error)
+static bool ask_peer(struct supposition *supposition, struct connection *asker,
+                     const struct typed_request *typed, struct error *error)
 {
     (void)asker, (void)error;
-    inquiry->request.peer.name = word(question, 0);
-    inquiry->request.peer.capability = word(question, 1);
-    note(inquiry, "the other partition must be running, and its own gate must agree");
+    supposition->request.peer.name = word(typed, 0);
+    supposition->request.peer.capability = word(typed, 1);
+    note(supposition, "the other partition must be running, and its own gate must agree");
     return true;
 }
 
@@ -125,7 +124,7 @@ static const struct form {
     const char *operands;
     size_t min_words;
     size_t max_words;
-    bool (*ask)(struct inquiry *, struct connection *, const struct question *, struct error *);
+    bool (*ask)(struct supposition *, struct connection *, const struct typed_request *, struct error *);
 } forms[ACTION_COUNT] = {
     [ACTION_FS_READ] = {"GUEST_PATH", 1, 1, ask_file},
     [ACTION_FS_WRITE] = {"GUEST_PATH", 1, 1, ask_file},
@@ -143,33 +142,33 @@ static const struct form {
 };
 
 /* An option that was passed over would make the answer one to another question. */
-static bool check_options(const struct question *question, struct error *error)
+static bool check_options(const struct typed_request *typed, struct error *error)
 {
-    bool is_model = question->action == ACTION_MODEL_INVOKE;
-    bool is_network = question->action == ACTION_NET_CONNECT;
-    if ((question->ip || question->service) && !is_network)
+    bool is_model = typed->action == ACTION_MODEL_INVOKE;
+    bool is_network = typed->action == ACTION_NET_CONNECT;
+    if ((typed->ip || typed->service) && !is_network)
         return fail(error, ERROR_USAGE, "--ip and --service go with net.connect; leave them out");
-    if (question->model && !is_model)
+    if (typed->model && !is_model)
         return fail(error, ERROR_USAGE, "--model goes with model.invoke; leave it out");
-    return (!question->method && !question->path) || is_model || question->service ||
+    return (!typed->method && !typed->path) || is_model || typed->service ||
            fail(error, ERROR_USAGE,
                 "--method and --path go with model.invoke or --service; leave them out");
 }
 
-bool inquiry_make(struct inquiry *inquiry, struct connection *asker,
-                  const struct question *question, struct error *error)
+bool supposition_make(struct supposition *supposition, struct connection *asker,
+                  const struct typed_request *typed, struct error *error)
 {
-    const struct form *form = &forms[question->action];
-    size_t count = question->words.count + (question->service != NULL);
-    if (!check_options(question, error))
+    const struct form *form = &forms[typed->action];
+    size_t count = typed->words.count + (typed->service != NULL);
+    if (!check_options(typed, error))
         return false;
     if (count < form->min_words || count > form->max_words)
         return fail(error, ERROR_USAGE, "%s takes %s; see 'rvm explain --help'",
-                    action_name(question->action), form->operands);
-    inquiry->notes = cJSON_CreateArray();
-    struct request *request = &inquiry->request;
-    request->action = question->action;
-    if (!form->ask(inquiry, asker, question, error))
+                    action_name(typed->action), form->operands);
+    supposition->notes = cJSON_CreateArray();
+    struct request *request = &supposition->request;
+    request->action = typed->action;
+    if (!form->ask(supposition, asker, typed, error))
         return false;
     if (!request->capability)
         request->capability = judge_choose(asker, request);

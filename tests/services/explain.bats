@@ -2,10 +2,12 @@
 # rvm explain and rvm policy suggest, each held against real runs.
 # shellcheck disable=SC2016 # the guest's shell expands these
 
-load ../run/common
+load mcp
 
 setup_file() {
     make_agent
+    rvm create a.rvf --force --root root --cap filesystem --cap network --cap process --cap mcp \
+        --cap model --cap inter-agent-messaging -- /bin/busybox
     echo 'permit (principal, action, resource) unless { resource == File::"/w/notes.txt" };' >sealed.cedar
     rvm create sealed.rvf --root root --cap filesystem --policy sealed.cedar -- /bin/busybox
 }
@@ -33,6 +35,16 @@ agrees() {
 
 refusals() {
     receipts "$1" 'select(.type == "rvm:decision" and .decision != "allow") | "\(.tool_name) \(.resource)"' | uniq
+}
+
+configure_tools() {
+    jq -n --arg program "$PROGRAMS/mcp_server.sh" --arg log "$PWD/W/log" \
+        '{mcp: {tools: {command: $program, args: [$log]}}}' >config.json
+}
+
+# session LINE...: prints a guest's script that says those to the server `tools`.
+session() {
+    printf "printf '%%s\\\\n' %s | rvm-cap mcp tools" "$(printf "'%s' " "$INITIALIZE" "$@")"
 }
 
 # adopt EVIDENCE: sets SUGGESTED to the options that suggest gives for it.
@@ -68,7 +80,7 @@ adopt() {
     run -2 rvm explain fs.read /a --ip 192.0.2.1
     run -2 rvm explain net.connect no-port
     run -2 rvm explain mcp.call server tool '[]'
-    run -2 rvm explain "$AGENT" --key "$PUB" --grant network=a.test:1 net.connect a.test:1
+    run -2 rvm explain "$FIXTURES/sealed.rvf" --key "$PUB" --grant network=a.test:1 net.connect a.test:1
     contains "$output" "does not declare"
     run -2 --separate-stderr rvm explain --json
     [[ $(jq -r .error <<<"$output") == "name a request"* ]]
@@ -106,6 +118,64 @@ adopt() {
     agrees missing_right "fs.write /w/new/" "mkdir /w/new"
     OPTIONS=(--grant filesystem=W:/w)
     AGENT=$FIXTURES/sealed.rvf agrees publisher_no_permit "fs.read /w/notes.txt" "cat /w/notes.txt"
+}
+
+@test "explain agrees with a run about host commands, whose options are not rvm's" {
+    needs_kvm
+    echo 'permit (principal, action, resource) unless { resource is Command && resource.args.contains("--json") };' >p.cedar
+    OPTIONS=(--grant process=true --policy p.cedar)
+    agrees allowed "process.exec true -x" "rvm-cap exec true -x"
+    agrees policy_no_permit "process.exec true --json" "rvm-cap exec true --json"
+    agrees outside_scope "process.exec false" "rvm-cap exec false"
+    printf '{"commands": {"true": {"sha256": "%064d"}}}' 0 >config.json
+    OPTIONS+=(--config config.json)
+    agrees digest_mismatch "process.exec true" "rvm-cap exec true"
+}
+
+@test "explain agrees with a run about a tool's arguments" {
+    needs_kvm
+    configure_tools
+    echo 'permit (principal, action, resource is Tool) when { resource.hasTag("n") && resource.getTag("n") == "a" };' >p.cedar
+    OPTIONS=(--config config.json --grant mcp=tools --grant filesystem=W:/w:rw --policy p.cedar)
+    agrees allowed 'mcp.call tools read {"n":"a"}' "$(session "$(call 1 read '{"n":"a"}')")"
+    agrees policy_no_permit 'mcp.call tools read {"n":"b"}' "$(session "$(call 1 read '{"n":"b"}')")"
+}
+
+@test "explain agrees with a run about endpoints" {
+    needs_kvm
+    echo 'permit (principal, action, resource);
+        forbid (principal, action, resource) when { resource has ip && resource.ip.isLoopback() };' >p.cedar
+    OPTIONS=(--grant network=a.test:9 --resolve a.test=127.0.0.1 --policy p.cedar)
+    agrees policy_forbids "net.connect a.test:9" "nc a.test 9"
+    agrees outside_scope "net.connect b.test:9" "nc b.test 9"
+}
+
+@test "a run with no grant at all is suggested its endpoints and commands, and no neighbour" {
+    needs_kvm
+    local script='nc a.test 443; rvm-cap exec true'
+    run agent --evidence first -- sh -c "$script" </dev/null
+    adopt first
+    equals "$(jq -c .grants suggestion)" '["network=a.test:443","process=true"]'
+    run agent --evidence second "${SUGGESTED[@]}" --grant network=a.test:80 --grant process=false \
+        --resolve a.test=127.0.0.1 --quota connections=0 \
+        -- sh -c "$script; nc a.test 80; rvm-cap exec false" </dev/null
+    # The quota is the last check, so the endpoint passed the others, and nothing was dialled.
+    equals "$(receipts second 'select(.type == "rvm:decision") | .reason' | xargs)" \
+        "connections_quota allowed policy_no_permit policy_no_permit"
+}
+
+@test "two rounds of suggestions lead from no grant to a tool's call, and no neighbour" {
+    needs_kvm
+    configure_tools
+    local round
+    SUGGESTED=(--grant filesystem=W:/w:rw)
+    for round in first second; do
+        run agent --evidence "$round" --config config.json "${SUGGESTED[@]}" -- sh -c "$(session "$(call 1 read)")"
+        adopt "$round"
+    done
+    agent --evidence third --config config.json "${SUGGESTED[@]}" -- sh -c "$(session "$(call 1 read)" "$(call 2 erase)")"
+    equals "$(refusals third)" "mcp.call erase"
+    grep -q '"read"' W/log
 }
 
 @test "a suggestion allows what a refused run tried on files, and no neighbour" {
