@@ -9,18 +9,15 @@ setup() {
     echo 'permit (principal, action == Action::"fs.read", resource);' >good.cedar
 }
 
-# forge GRANT RECEIPT...: an evidence folder, ev, with those members in each decision.
+# forge GRANT [ACTION RESOURCE REASON]...: an evidence folder, ev, with those decisions.
 forge() {
     local packs=("$RVM_SOURCE"/policy/packs/*)
     mkdir -p ev
     jq -n --arg grant "$1" --args '{grants: {capabilities: [$grant]}, policy: $ARGS.positional}' \
         "${packs[@]/*\//pack-}" >ev/launch.json
-    printf '%s\n' "${@:2}" | jq -c '{payload: (. + {type: "rvm:decision"})}' >ev/receipts.jsonl
-}
-
-# tried ACTION RESOURCE REASON
-tried() {
-    jq -cn --arg a "$1" --arg r "$2" --arg why "$3" '{tool_name: $a, resource: $r, reason: $why}'
+    jq -cn --args '$ARGS.positional | range(0; length; 3) as $at | .[$at:] |
+        {payload: {type: "rvm:decision", tool_name: .[0], resource: .[1], reason: .[2]}}' \
+        "${@:2}" >ev/receipts.jsonl
 }
 
 @test "check gives a fault's line and column, with a suggestion, and goes on to the next file" {
@@ -61,8 +58,8 @@ tried() {
 @test "suggest quotes hostile names for Cedar and for the shell, and says that nothing was verified" {
     local folder=$PWD/$'it\'s $(touch pwned)\n\e[2J' name=$'a"] };\npermit (principal, action, resource);//\e*'
     mkdir "$folder"
-    forge "filesystem=$folder:/w:rw" "$(tried fs.read "/w/${name//\//_}" policy_no_permit)" \
-        "$(tried fs.read $'/w/.env\npermit (principal, action, resource);' pack_forbids)"
+    forge "filesystem=$folder:/w:rw" fs.read "/w/${name//\//_}" policy_no_permit \
+        fs.read $'/w/.env\npermit (principal, action, resource);' pack_forbids
     rvm policy suggest ev >p.cedar 2>said
     contains "$(<said)" "not verified"
     contains "$(head -1 p.cedar)" "NOT verified"
@@ -77,16 +74,16 @@ tried() {
 
 @test "suggest leaves out, and names, what should not be allowed" {
     forge "filesystem=$PWD:/w:ro" \
-        "$(tried fs.write /w/.git/hooks/pre-commit missing_right)" \
-        "$(tried fs.read /w/key reserved)" \
-        "$(tried fs.read '/w/\xff' policy_no_permit)" \
-        "$(tried fs.read /w/../etc policy_no_permit)" \
-        "$(tried net.connect 169.254.169.254:80 not_granted)" \
-        "$(tried net.connect localhost:22 not_granted)" \
-        "$(tried net.connect '*:443' not_granted)" \
-        "$(tried net.connect inside.test:443 private_address)" \
-        "$(tried process.exec 'sh -c' not_granted)" \
-        "$(tried future.action a allowed)"
+        fs.write /w/.git/hooks/pre-commit missing_right \
+        fs.read /w/key reserved \
+        fs.read '/w/\xff' policy_no_permit \
+        fs.read /w/../etc policy_no_permit \
+        net.connect 169.254.169.254:80 not_granted \
+        net.connect localhost:22 not_granted \
+        net.connect '*:443' not_granted \
+        net.connect inside.test:443 private_address \
+        process.exec 'sh -c' not_granted \
+        future.action a allowed
     run -0 rvm policy suggest ev --json
     equals "$(jq -c '[.verified, .grants, (.notes | length)]' <<<"$output")" '[false,[],11]'
     contains "$output" "host-git.hooks"
@@ -96,10 +93,10 @@ tried() {
 
 @test "suggest refuses evidence that is damaged or missing" {
     run -2 rvm policy suggest nowhere
-    forge filesystem=relative:/w:ro "$(tried fs.read /w/a allowed)"
+    forge filesystem=relative:/w:ro fs.read /w/a allowed
     run -2 rvm policy suggest ev
     contains "$output" "grants is malformed"
-    forge model=m "$(tried fs.read /w/a allowed)"
+    forge model=m fs.read /w/a allowed
     echo '{' >>ev/receipts.jsonl
     run -1 rvm policy suggest ev
     contains "$output" "line 2"

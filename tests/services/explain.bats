@@ -28,9 +28,11 @@ agrees() {
     said=$(rvm explain "$AGENT" --key "$PUB" --json "${OPTIONS[@]}" "${request[@]}") || code=$?
     rm -rf ev
     agent --evidence ev "${OPTIONS[@]}" -- sh -c "$3" </dev/null || true
-    equals "$(jq -c "$ANSWER" <<<"$said")" \
-        "$(receipts ev "select(.type == \"rvm:decision\") | $ANSWER" | tail -1)" &&
-        equals "$code $(jq -r .reason <<<"$said")" "$([[ $1 == allowed ]] && echo 0 || echo 1) $1"
+    local answers
+    mapfile -t answers < <(jq -cs --argjson said "$said" \
+        "(\$said, (map(.payload | select(.type == \"rvm:decision\")) | last)) | $ANSWER" ev/receipts.jsonl)
+    equals "${answers[0]}" "${answers[1]}" && contains "${answers[0]}" "\"$1\"" &&
+        equals "$code" "$([[ $1 == allowed ]] && echo 0 || echo 1)"
 }
 
 refusals() {
