@@ -21,6 +21,7 @@ struct supposition {
     struct buffer name;
     struct span *args;
     cJSON *arguments;
+    struct exchange *exchange;
     cJSON *notes; /* an array of lines: what a real run might find otherwise */
 };
 

@@ -1,15 +1,19 @@
 /* From the words of a request to what its service would put to the gate. */
 #include "broker/files/foresee.h"
+#include "broker/http/foresee.h"
 #include "broker/mcp/mcp.h"
 #include "broker/network/route.h"
 #include "broker/process/process.h"
 #include "cli/explain.h"
+
+#define USUAL_MODEL_PATH "/v1/chat/completions"
 
 void supposition_release(struct supposition *supposition)
 {
     buffer_release(&supposition->name);
     memory_release(&supposition->args);
     json_release(&supposition->arguments);
+    http_foresee_release(&supposition->exchange);
     json_release(&supposition->notes);
 }
 
@@ -49,6 +53,8 @@ static bool follow_route(struct supposition *supposition, struct connection *ask
     if (typed->ip && !ip_parse(span_of_string(typed->ip), &endpoint->ip))
         return fail(error, ERROR_USAGE, "--ip: '%s' is not an address such as 192.0.2.1",
                     typed->ip);
+    if (supposition->request.action != ACTION_NET_CONNECT)
+        return fail(error, ERROR_USAGE, "that is a model's name; ask about model.invoke");
     if (!route_foresee(asker, &supposition->request))
         note(supposition, "a run would now resolve the name and judge its address; --ip tries one");
     else if (endpoint->ip.family)
@@ -56,13 +62,30 @@ static bool follow_route(struct supposition *supposition, struct connection *ask
     return true;
 }
 
+static bool ask_site(struct supposition *supposition, struct connection *asker,
+                     const struct http_sketch *sketch, struct error *error)
+{
+    supposition->exchange = http_foresee(asker->broker->services->http, sketch, error);
+    if (!supposition->exchange)
+        return false;
+    const struct hearing *hearing = &supposition->exchange->hearing;
+    supposition->request = hearing->request;
+    if (!supposition->exchange->site)
+        note(supposition, "the config has none of that name");
+    if (hearing->is_unreadable)
+        note(supposition, hearing->problem.text);
+    return true;
+}
+
 static bool ask_endpoint(struct supposition *supposition, struct connection *asker,
                          const struct typed_request *typed, struct error *error)
 {
+    struct http_sketch sketch = {typed->service, false, typed->method ?: "GET", typed->path ?: "/", NULL};
     struct endpoint parsed;
     supposition->request.endpoint.text = word(typed, 0);
-    return endpoint_parse(word(typed, 0), &parsed, error) &&
-           follow_route(supposition, asker, typed, error);
+    bool is_understood = typed->service ? ask_site(supposition, asker, &sketch, error)
+                                        : endpoint_parse(word(typed, 0), &parsed, error);
+    return is_understood && follow_route(supposition, asker, typed, error);
 }
 
 static bool ask_command(struct supposition *supposition, struct connection *asker,
@@ -82,9 +105,9 @@ static bool ask_command(struct supposition *supposition, struct connection *aske
 static bool ask_model(struct supposition *supposition, struct connection *asker,
                       const struct typed_request *typed, struct error *error)
 {
-    (void)asker, (void)error;
-    supposition->request.model.name = word(typed, 0);
-    return true;
+    struct http_sketch sketch = {typed->words.items[0], true, typed->method ?: "POST",
+                                 typed->path ?: USUAL_MODEL_PATH, typed->model};
+    return ask_site(supposition, asker, &sketch, error);
 }
 
 static bool ask_tool(struct supposition *supposition, struct connection *asker,

@@ -110,22 +110,30 @@ static const struct named_class {
 /* Where a permit goes further than what was tried, or cannot know what will be. */
 static void note_reach(struct needs *needs, const struct attempt *attempt, const char *scope)
 {
-    if (attempt->action != ACTION_PROCESS_EXEC && attempt->action != ACTION_MCP_CALL)
-        return;
-    needs->has_host_programs = true;
-    if (attempt->action == ACTION_PROCESS_EXEC)
-        draft_note(&needs->draft,
+    enum action action = attempt->action;
+    struct draft *draft = &needs->draft;
+    bool is_session = action == ACTION_MCP_CALL && !strcmp(attempt->shown, TOOL_ANY_NAME);
+    if (action == ACTION_PROCESS_EXEC || action == ACTION_MCP_CALL || action == ACTION_DELEGATE)
+        needs->lends_folders = true;
+
+    if (action == ACTION_PROCESS_EXEC)
+        draft_note(draft,
                    "the host command %s is permitted with any arguments, which receipts hide; "
                    "narrow it with resource.args",
                    scope);
-    else if (strcmp(attempt->shown, TOOL_ANY_NAME) != 0)
-        draft_note(&needs->draft,
-                   "the tools of %s are permitted with any arguments, which receipts hide", scope);
-    else if (attempt->reason != REASON_ALLOWED)
-        draft_note(&needs->draft,
+    else if (action == ACTION_MCP_CALL && !is_session)
+        draft_note(draft, "the tools of %s are permitted with any arguments, which receipts hide",
+                   scope);
+    else if (is_session && attempt->reason != REASON_ALLOWED)
+        draft_note(draft,
                    "the agent did not get as far as a tool of %s; the name \"" TOOL_ANY_NAME
                    "\" lets the server start, but permits none",
                    scope);
+    else if (action == ACTION_DELEGATE)
+        draft_note(draft, "what is handed to %s must be granted and permitted to this agent too",
+                   scope);
+    if ((is_session || action == ACTION_MODEL_INVOKE) && reason_check(attempt->reason) == CHECK_CAPABILITY)
+        draft_note(draft, "the launch is refused unless the config defines %s", scope);
 }
 
 static bool add_named(struct needs *needs, const struct attempt *attempt)

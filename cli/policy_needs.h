@@ -10,7 +10,7 @@ struct needs {
     /* The run's folders, which need not exist here. Their rights are the ones that were needed. */
     struct grants folders;
     unsigned rights_given[GRANT_MAX_COUNT];
-    bool has_host_programs; /* which use the folders without receipts */
+    bool lends_folders; /* to a host program or a peer, whose needs no receipt shows */
 };
 
 /* `needs` starts as {0}. `launch` is the run's launch.json. */

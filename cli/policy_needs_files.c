@@ -64,11 +64,11 @@ void needs_grant_folders(struct needs *needs)
 {
     for (size_t i = 0; i < needs->folders.count; i++) {
         struct grant *folder = &needs->folders.items[i];
-        if (needs->has_host_programs) {
+        if (needs->lends_folders) {
             folder->rights |= needs->rights_given[i];
             draft_note(&needs->draft,
-                       "kept the folder %s: host commands and MCP servers may use all of it, "
-                       "without receipts and whatever the policy says",
+                       "kept the folder %s for host programs and peers; a host program uses all of "
+                       "it, whatever the policy says",
                        folder->scope);
         }
         AUTO_BUFFER struct buffer text = {0};

@@ -8,6 +8,8 @@
 #include "attest/receipt.h"
 #include "cli/evidence.h"
 
+#define SHOWN_DIGITS 12
+
 /* Shown once at the top, and again only where they change. */
 static const char *const common[] = {"partition", "artifact", "policy_digest", "sandbox_backend",
                                      "issuer_id"};
@@ -24,12 +26,37 @@ static bool is_one_word(const char *text)
     return *text != '\0';
 }
 
+/* Objects that one member stands for well enough. --json has them whole. */
+static const struct {
+    const char *mark; /* a member that tells the kind */
+    const char *shown;
+    const char *label;
+} abridged[] = {
+    {"salt", "sha256", "salted"},
+    {"signature", "id", "signed"},
+    {"partition", "partition", NULL}, /* another partition, labelled with its name */
+};
+
+static bool put_abridged(struct buffer *line, const cJSON *object)
+{
+    for (size_t i = 0; i < COUNT_OF(abridged); i++) {
+        const char *shown = json_get_string(object, abridged[i].shown);
+        const char *label = abridged[i].label ?: json_get_string(object, "name");
+        if (json_get(object, abridged[i].mark) && shown && is_one_word(shown) && label &&
+            is_one_word(label)) {
+            buffer_put_format(line, "%s(%.*s)", label, SHOWN_DIGITS, shown);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Anything but one plain word is quoted, so that a guest's file name cannot pose as a member. */
 static void put_value(struct buffer *line, const cJSON *value)
 {
     if (cJSON_IsString(value) && is_one_word(value->valuestring))
         buffer_put_string(line, value->valuestring);
-    else if (!json_put_canonical(line, value))
+    else if (!put_abridged(line, value) && !json_put_canonical(line, value))
         buffer_put_u8(line, '?');
 }
 

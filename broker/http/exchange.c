@@ -114,7 +114,7 @@ static const struct service http_service = {
     .close = close_exchange,
 };
 
-static const struct site *find_site(const struct http *http, const char *host)
+const struct site *http_find_site(const struct http *http, const char *host)
 {
     for (size_t i = 0; i < http->site_count; i++) {
         if (!strcasecmp(http->sites[i].host, host))
@@ -139,7 +139,7 @@ int http_accept(struct connection *connection, struct span body)
     struct exchange *self = memory_new(1, sizeof *self);
     self->connection = connection;
     self->hangup = (struct watch){.fd = twin, .ready = hung_up};
-    self->site = find_site(services->http, host);
+    self->site = http_find_site(services->http, host);
     self->host = TAKE(host);
     connection->state = self;
     connection->service = &http_service;

@@ -49,6 +49,12 @@ session() {
     printf "printf '%%s\\\\n' %s | rvm-cap mcp tools" "$(printf "'%s' " "$INITIALIZE" "$@")"
 }
 
+# http SITE "METHOD PATH" [BODY]: prints a guest's script that sends that request.
+http() {
+    local body=${3:-}
+    echo "printf '$2 HTTP/1.0\r\nContent-Length: ${#body}\r\n\r\n$body' | nc $1.rvm.internal 80"
+}
+
 # adopt EVIDENCE: sets SUGGESTED to the options that suggest gives for it.
 adopt() {
     rvm policy suggest "$1" --key "$HOST_KEY" --json >suggestion
@@ -164,6 +170,31 @@ adopt() {
     # The quota is the last check, so the endpoint passed the others, and nothing was dialled.
     equals "$(receipts second 'select(.type == "rvm:decision") | .reason' | xargs)" \
         "connections_quota allowed policy_no_permit policy_no_permit"
+}
+
+@test "explain agrees with a run about models and services, and suggest pins what was asked" {
+    needs_kvm
+    # Only the quota, which is the last check, keeps these from being dialled.
+    echo '{"quota": {"actions": 0}, "models": {"m": {"url": "http://127.0.0.1:9"}},
+        "services": {"s": {"url": "http://127.0.0.1:9", "allow": ["GET /open/*"]}}}' >config.json
+    local chat
+    chat=$(http m.model "POST /v1/chat/completions" '{"model":"small"}')
+    OPTIONS=(--config config.json --grant model=m --grant network=127.0.0.1:9)
+    agrees route_not_allowed "model.invoke m --method DELETE --path /v1/files" "$(http m.model "DELETE /v1/files")"
+    agrees route_not_allowed "net.connect --service s --path /shut" "$(http s.service "GET /shut")"
+    agrees actions_quota "net.connect --service s --path /open/a" "$(http s.service "GET /open/a")"
+    adopt ev
+    OPTIONS=(--config config.json "${SUGGESTED[@]}")
+    agrees policy_no_permit "net.connect --service s --path /open/b" "$(http s.service "GET /open/b")"
+    agrees not_granted "model.invoke m --model small" "$chat"
+
+    OPTIONS=(--config config.json --grant model=m)
+    agrees actions_quota "model.invoke m --model small" "$chat"
+    adopt ev
+    OPTIONS=(--config config.json "${SUGGESTED[@]}")
+    agrees actions_quota "model.invoke m --model small" "$chat"
+    agrees policy_no_permit "model.invoke m --model large" "${chat/small/large}"
+    [[ $(rvm witness show ev) =~ model=large.*request=salted\([0-9a-f]{12}\) ]]
 }
 
 @test "two rounds of suggestions lead from no grant to a tool's call, and no neighbour" {
