@@ -81,6 +81,8 @@ static bool check_later(const struct walk *walk, const cJSON *payload,
         return fail_invalid(error, "it is a second launch receipt");
     if (was_refused(walk->audit) && !json_string_is(payload, "type", RECEIPT_EXIT))
         return fail_invalid(error, "it follows a refused launch");
+    if (json_string_is(payload, "type", RECEIPT_LIFECYCLE) && !json_get_string(payload, "event"))
+        return fail_invalid(error, "it is a lifecycle receipt with no event");
 
     uint64_t decision_seq;
     if (json_string_is(payload, "type", RECEIPT_OUTCOME) &&

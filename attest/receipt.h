@@ -9,6 +9,7 @@
 #define RECEIPT_LAUNCH "rvm:launch"
 #define RECEIPT_DECISION "rvm:decision"
 #define RECEIPT_OUTCOME "rvm:outcome"
+#define RECEIPT_LIFECYCLE "rvm:lifecycle"
 #define RECEIPT_EXIT "rvm:exit"
 
 /* The launch receipt's `log_version`. */

@@ -63,6 +63,11 @@ void witness_release(struct witness **address)
     json_release(&witness->attachments);
 }
 
+const char *witness_partition(const struct witness *witness)
+{
+    return witness->partition;
+}
+
 int witness_folder(const struct witness *witness)
 {
     return witness->store.folder;
@@ -211,6 +216,14 @@ bool witness_outcome(struct witness *witness, uint64_t decision_seq, const cJSON
     return append(witness, RECEIPT_OUTCOME, payload, error);
 }
 
+bool witness_lifecycle(struct witness *witness, const char *event, const cJSON *details,
+                       struct error *error)
+{
+    AUTO_JSON cJSON *payload = json_copy_object(details);
+    json_add_string(payload, "event", event);
+    return append(witness, RECEIPT_LIFECYCLE, payload, error);
+}
+
 bool witness_exit(struct witness *witness, const struct exit_receipt *exit, struct error *error)
 {
     AUTO_JSON cJSON *payload = json_copy_object(exit->details);
@@ -263,6 +276,17 @@ void witness_add_salted(cJSON *members, const char *name, struct span value)
 {
     struct salted_hasher salted;
     witness_salted_start(&salted);
+    hasher_add(&salted.hasher, value);
+    witness_add_salted_stream(members, name, &salted);
+}
+
+void witness_add_salted_with(cJSON *members, const char *name,
+                             const uint8_t salt[WITNESS_SALT_SIZE], struct span value)
+{
+    struct salted_hasher salted;
+    memcpy(salted.salt, salt, sizeof salted.salt);
+    hasher_start(&salted.hasher);
+    hasher_add(&salted.hasher, span_of(salt, sizeof salted.salt));
     hasher_add(&salted.hasher, value);
     witness_add_salted_stream(members, name, &salted);
 }

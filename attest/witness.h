@@ -42,6 +42,8 @@ struct witness *witness_open(const struct witness_options *options, struct error
 #define AUTO_WITNESS AUTO(witness_release)
 void witness_release(struct witness **address);
 
+const char *witness_partition(const struct witness *witness);
+
 /* The folder, open for as long as the witness is. */
 int witness_folder(const struct witness *witness);
 
@@ -93,6 +95,10 @@ MUST_CHECK bool witness_decision(struct witness *witness, const struct decision_
 MUST_CHECK bool witness_outcome(struct witness *witness, uint64_t decision_seq,
                                 const cJSON *details, struct error *error);
 
+/* A change in what the partition is or has, which no gate decides. `event` is a stable code. */
+MUST_CHECK bool witness_lifecycle(struct witness *witness, const char *event, const cJSON *details,
+                                  struct error *error);
+
 struct exit_receipt {
     const char *status; /* "exited", "signalled", "timeout", "oom", "quota" or "failed" */
     int exit_code;
@@ -135,3 +141,7 @@ struct salted_hasher {
 void witness_salted_start(struct salted_hasher *salted);
 void witness_add_salted_stream(cJSON *members, const char *name,
                                const struct salted_hasher *salted);
+
+/* The same with the salt of another log's receipt, so that the two can be matched. */
+void witness_add_salted_with(cJSON *members, const char *name,
+                             const uint8_t salt[WITNESS_SALT_SIZE], struct span value);

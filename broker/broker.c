@@ -77,6 +77,11 @@ void broker_fail(struct broker *broker, const struct error *error)
 
 void broker_violation(struct broker *broker, const char *format, ...)
 {
+    if (broker->serving && broker->serving->delegated) {
+        buffer_truncate(&broker->serving->output, 0);
+        broker->serving->closing = true;
+        return;
+    }
     struct broker_end end = {.cause = BROKER_END_VIOLATION, .error.kind = ERROR_INTERNAL};
     va_list arguments;
     va_start(arguments, format);

@@ -124,7 +124,9 @@ static void connection_ready(struct watch *watch, uint32_t events)
     connection->unfinished = false;
     if ((events & ~(uint32_t)EPOLLOUT) && wants_input(connection))
         receive(connection);
+    broker->serving = connection;
     bool starved = serve_input(connection);
+    broker->serving = NULL;
     if (broker->ended)
         return;
 
@@ -173,6 +175,26 @@ bool connection_open(struct broker *broker, int socket, const struct service *se
     return true;
 }
 
+void connection_open_delegated(struct broker *broker, int socket, const struct service *service,
+                               const struct capability *delegated, struct span input)
+{
+    struct connection *connection = memory_new(1, sizeof *connection);
+    *connection = (struct connection){
+        .broker = broker,
+        .next = broker->connections,
+        .watch = {.fd = socket, .ready = connection_ready},
+        .service = service,
+        .delegated = delegated,
+        .opened_under = delegated,
+    };
+    buffer_put(&connection->input, input);
+    broker->connections = connection;
+    broker->delegated_count++;
+    struct error error;
+    if (broker->ended || !loop_watch(broker->loop, &connection->watch, EPOLLOUT, &error))
+        connection_close(connection);
+}
+
 void connection_close(struct connection *connection)
 {
     struct broker *broker = connection->broker;
@@ -180,7 +202,10 @@ void connection_close(struct connection *connection)
     while (*place != connection)
         place = &(*place)->next;
     *place = connection->next;
-    broker->connection_count--;
+    if (connection->delegated)
+        broker->delegated_count--;
+    else
+        broker->connection_count--;
 
     loop_unwatch(broker->loop, &connection->watch);
     approvals_end_hold(connection);
@@ -195,7 +220,21 @@ void connection_close(struct connection *connection)
 void connection_drop(struct connection *connection)
 {
     struct broker *broker = connection->broker;
+    bool was_adopted = !connection->delegated;
     connection_close(connection);
-    if (!broker->ended && broker->events.connection_closed)
+    if (was_adopted && !broker->ended && broker->events.connection_closed)
         broker->events.connection_closed(broker->owner);
+}
+
+void connections_drop_where(struct broker *broker, bool (*test)(const struct connection *))
+{
+    /* Dropping one may open or close others, so the search begins again. */
+    for (struct connection *each = broker->connections; each;) {
+        if (test(each)) {
+            connection_drop(each);
+            each = broker->connections;
+        } else {
+            each = each->next;
+        }
+    }
 }

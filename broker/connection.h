@@ -35,6 +35,7 @@ struct connection {
     void *state; /* the service's */
     /* For another partition's guest: the one capability that it was handed. Else NULL. */
     const struct capability *delegated;
+    const struct capability *opened_under; /* if any: it is closed when that one ends */
     struct buffer input;
     struct buffer output; /* what is put here is sent; see connection_output */
     struct hold hold;
@@ -51,9 +52,13 @@ struct connection {
 /* Takes the socket, even when it fails. */
 MUST_CHECK bool connection_open(struct broker *broker, int socket, const struct service *service,
                                 struct error *error);
+/* The same for another partition's guest, which has sent `input` already. A failure closes it. */
+void connection_open_delegated(struct broker *broker, int socket, const struct service *service,
+                               const struct capability *delegated, struct span input);
 void connection_close(struct connection *connection);
 /* The same during the run, so that the owner hears of it. Not from within the service's calls. */
 void connection_drop(struct connection *connection);
+void connections_drop_where(struct broker *broker, bool (*test)(const struct connection *));
 
 struct buffer *connection_output(struct connection *connection);
 

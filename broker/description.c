@@ -84,16 +84,19 @@ static bool to_loopback(const struct endpoint *scope, struct frame_loopback *loo
     return ip->family == AF_INET ? ip->bytes[0] == IN_LOOPBACKNET : IN6_IS_ADDR_LOOPBACK(&host);
 }
 
+bool description_loopback(const char *network_scope, struct frame_loopback *loopback)
+{
+    struct endpoint scope;
+    struct error error;
+    return endpoint_parse_scope(span_of_string(network_scope), &scope, &error) && to_loopback(&scope, loopback);
+}
+
 static void put_loopbacks(struct buffer *out, const struct grants *grants)
 {
     for (size_t i = 0; i < grants->count; i++) {
         const struct grant *grant = &grants->items[i];
-        struct endpoint scope;
         struct frame_loopback loopback;
-        struct error error;
-        if (grant->class == CLASS_NETWORK &&
-            endpoint_parse_scope(span_of_string(grant->scope), &scope, &error) &&
-            to_loopback(&scope, &loopback))
+        if (grant->class == CLASS_NETWORK && description_loopback(grant->scope, &loopback))
             frame_put(out, FRAME_LOOPBACK, span_of(&loopback, sizeof loopback), NOTHING);
     }
 }

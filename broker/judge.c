@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "broker/peers/peers.h"
 #include "policy/approval_store.h"
 #include "support/clock.h"
 #include "support/json.h"
@@ -95,6 +96,28 @@ struct decision judge_ask(const struct broker *broker, const struct operation *o
     return gate_decide_with(broker->gate, operation->requests, operation->count, &offer, now);
 }
 
+/* The other partition for whose guest this is decided, or NULL. */
+static const struct holder *holder_of(const struct broker *broker,
+                                      const struct operation *operation)
+{
+    const struct connection *asker = operation->asker ? operation->asker : broker->serving;
+    const struct capability *capability =
+        asker && asker->delegated ? asker->delegated : operation->requests[0].capability;
+    return capability ? capability->holder : NULL;
+}
+
+/* What another partition asks for must not use up the `refusals` that end this one. */
+static void commit(struct broker *broker, const struct operation *operation,
+                   struct decision decision)
+{
+    const struct holder *holder = holder_of(broker, operation);
+    if (holder || operation->requests[0].action == ACTION_MESSAGE_RECEIVE)
+        decision.quotas &= ~QUOTA_BIT(QUOTA_REFUSALS);
+    if (holder && decision.verdict != VERDICT_ALLOW)
+        peers_count_refusal(holder);
+    gate_commit(broker->gate, &decision, clock_monotonic());
+}
+
 /* A decision, with what approvals add to it. */
 struct settlement {
     struct decision decision;
@@ -148,6 +171,9 @@ static bool record(struct broker *broker, const struct operation *operation,
         &operation->requests[is_about_all ? operation->count - 1 : decision->request];
     AUTO_JSON cJSON *details = describe(operation, decision, request_name(request));
     add_approval(details, settlement);
+    const struct holder *holder = holder_of(broker, operation);
+    if (holder)
+        peers_name_holder(details, holder);
     struct decision_receipt receipt = {
         .tool_name = action_name(request->action),
         .resource = request_name(request),
@@ -192,7 +218,7 @@ int judge_settle(struct broker *broker, const struct operation *operation,
     if (!record(broker, operation, &settlement, seq ?: &number, &error))
         return fail_closed(broker, &error);
 
-    gate_commit(broker->gate, &settlement.decision, clock_monotonic());
+    commit(broker, operation, settlement.decision);
     charge_evidence(broker);
     if (settlement.decision.verdict == VERDICT_ALLOW)
         return 0;

@@ -1,6 +1,7 @@
 #include "broker/request.h"
 
 #include <errno.h>
+#include <sys/socket.h>
 
 #include "broker/files/files.h"
 #include "broker/http/http.h"
@@ -9,6 +10,7 @@
 #include "broker/network/network.h"
 #include "broker/peers/peers.h"
 #include "broker/process/process.h"
+#include "policy/scope.h"
 
 /* For stdin, and to refuse on. One more is kept for each grant, which may be a folder. */
 #define RESERVED_CONNECTIONS 4
@@ -17,7 +19,8 @@ struct request_kind {
     const char *name;
     /* Gives the connection its service and returns 0, or an errno, or REQUEST_DEFERRED. */
     int (*accept)(struct connection *connection, struct span body);
-    bool has_body;
+    bool has_body; /* which then names a resource of `class` */
+    enum capability_class class;
     bool once;
     bool is_kernels; /* the guest's kernel waits for it, so a connection is kept for it */
 };
@@ -30,15 +33,16 @@ static const struct request_kind kinds[] = {
     [CHANNEL_SESSION] = {"session", session_accept, .once = true, .is_kernels = true},
     [CHANNEL_STDIN] = {"stdin", input_accept, .once = true, .is_kernels = true},
     /* fs.read, fs.write, fs.list, fs.delete: see the table in files/dispatch.c */
-    [CHANNEL_FILES] = {"files", files_accept, .has_body = true, .is_kernels = true},
+    [CHANNEL_FILES] = {"files", files_accept, .has_body = true, CLASS_FILESYSTEM,
+                       .is_kernels = true},
     /* net.connect */
-    [CHANNEL_CONNECT] = {"connect", network_accept, .has_body = true},
+    [CHANNEL_CONNECT] = {"connect", network_accept, .has_body = true, CLASS_NETWORK},
     /* model.invoke or net.connect, for each HTTP request */
-    [CHANNEL_HTTP] = {"http", http_accept, .has_body = true},
+    [CHANNEL_HTTP] = {"http", http_accept, .has_body = true, CLASS_MODEL},
     /* process.exec */
-    [CHANNEL_PROCESS] = {"process", process_accept, .has_body = true},
+    [CHANNEL_PROCESS] = {"process", process_accept, .has_body = true, CLASS_PROCESS},
     /* mcp.call, for each call of a tool */
-    [CHANNEL_MCP] = {"mcp", mcp_accept, .has_body = true},
+    [CHANNEL_MCP] = {"mcp", mcp_accept, .has_body = true, CLASS_MCP},
     /* message.send here, and message.receive in the other partition */
     [CHANNEL_MESSAGES] = {"messages", messages_accept, .has_body = false},
     /* capability.delegate */
@@ -84,6 +88,38 @@ static bool has_connections_to_spare(const struct broker *broker)
     return broker->connection_count + reserved <= BROKER_MAX_CONNECTIONS;
 }
 
+void request_turn_away(int socket, int status)
+{
+    struct channel_reply reply = {.status = (uint32_t)status};
+    send(socket, &reply, sizeof reply, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static struct span resource_in(const struct request_kind *kind, struct span body)
+{
+    size_t suffix = strlen(CHANNEL_DOMAIN);
+    struct span end;
+    if (kind->class == CLASS_MODEL && body.length > suffix &&
+        span_slice(body, body.length - suffix, suffix, &end) && span_is(end, CHANNEL_DOMAIN))
+        body.length -= suffix;
+    return body;
+}
+
+/*
+ * 0 if the request is for a service here. One under a capability that another partition handed over
+ * goes to that partition's supervisor, where it arrives here again with `delegated` set.
+ */
+static int route(struct connection *connection, const struct request_kind *kind, struct span body,
+                 struct span input)
+{
+    const struct capability *delegated = connection->delegated;
+    struct span resource = resource_in(kind, body);
+    if (!delegated)
+        return kind->has_body ? peers_route(connection, kind->class, resource, input) : 0;
+    bool is_covered = kind->has_body && kind->class == delegated->class &&
+                      scope_holds(kind->class, delegated->scope, resource);
+    return is_covered ? 0 : EPERM;
+}
+
 static size_t serve_request(struct connection *connection, struct span input)
 {
     struct reader reader = reader_of(input);
@@ -98,12 +134,17 @@ static size_t serve_request(struct connection *connection, struct span input)
     struct span body = reader_take(&reader, header.length);
     if (!kind || reader.failed)
         return 0;
-    connection->broker->kinds_seen |= 1U << header.kind;
-
-    /* A reply of 0 goes before whatever the service says first. */
-    request_reply(connection, 0);
-    bool has_room = kind->is_kernels || has_connections_to_spare(connection->broker);
-    int status = has_room ? kind->accept(connection, body) : EMFILE;
+    int status = route(connection, kind, body, input);
+    if (status == 0) {
+        connection->broker->kinds_seen |= 1U << header.kind;
+        /* A reply of 0 goes before whatever the service says first. */
+        request_reply(connection, 0);
+        bool has_room = kind->is_kernels || connection->delegated ||
+                        has_connections_to_spare(connection->broker);
+        status = has_room ? kind->accept(connection, body) : EMFILE;
+    }
+    if (status == PEERS_PASSED_ON)
+        connection->closing = true;
     if (status != 0)
         buffer_truncate(&connection->output, 0);
     if (status > 0)

@@ -10,3 +10,6 @@ extern const struct service request_service;
 
 /* Any status but 0 closes the connection. EACCES and EDQUOT carry the latest refusal's text. */
 void request_reply(struct connection *connection, int status);
+
+/* The reply to a guest whose socket will not become a connection. */
+void request_turn_away(int socket, int status);

@@ -15,6 +15,7 @@ struct broker;
 /* All of it outlives the services. */
 struct service_settings {
     const struct grants *grants;
+    struct class_set declared;  /* by the container */
     const cJSON *config;        /* the whole config file, or NULL */
     const char *config_path;    /* for errors */
     struct string_list resolve; /* NAME=ADDRESS */

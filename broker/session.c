@@ -15,13 +15,18 @@
 _Static_assert(sizeof(struct frame_header) + FRAME_MAX_BODY <= CONNECTION_MAX_MESSAGE,
                "a frame fits a connection's input");
 
-void session_send(struct session *session, enum frame_type type, uint32_t value)
+void session_send_frame(struct session *session, enum frame_type type, struct span head,
+                        struct span tail)
 {
     struct connection *connection = session->connection;
-    frame_put(connection ? connection_output(connection) : &session->waiting, type,
-              span_of(&value, sizeof value), (struct span){0});
+    frame_put(connection ? connection_output(connection) : &session->waiting, type, head, tail);
     if (connection)
         connection_wake(connection);
+}
+
+void session_send(struct session *session, enum frame_type type, uint32_t value)
+{
+    session_send_frame(session, type, span_of(&value, sizeof value), (struct span){0});
 }
 
 static void output_ready(struct watch *watch, uint32_t events)

@@ -34,5 +34,7 @@ void session_close(struct session *session, struct loop *loop);
 
 int session_accept(struct connection *connection, struct span body);
 
-/* Sends a frame that holds one number, as soon as there is a connection. */
+/* Sends a frame, as frame_put makes it or with one number, as soon as there is a connection. */
+void session_send_frame(struct session *session, enum frame_type type, struct span head,
+                        struct span tail);
 void session_send(struct session *session, enum frame_type type, uint32_t value);

@@ -17,7 +17,9 @@ struct broker {
     void *owner;
 
     struct connection *connections;
-    size_t connection_count;
+    size_t connection_count;    /* of this guest's */
+    size_t delegated_count;     /* of other partitions' guests' */
+    struct connection *serving; /* whose turn it is, or NULL */
     struct buffer spare_input;
     struct buffer spare_output;
     uint32_t kinds_seen; /* a bit for each channel_kind */
@@ -43,4 +45,5 @@ struct broker {
  */
 void broker_stop(struct broker *broker, const struct broker_end *end);
 void broker_fail(struct broker *broker, const struct error *error);
+/* If it is another partition's guest that is being served, this ends only its connection. */
 void broker_violation(struct broker *broker, const char *format, ...) PRINTF_LIKE(2, 3);

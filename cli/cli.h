@@ -17,6 +17,7 @@ int verb_init(int argc, char **argv);
 int verb_inspect(int argc, char **argv);
 int verb_key(int argc, char **argv);
 int verb_policy(int argc, char **argv);
+int verb_revoke(int argc, char **argv);
 int verb_run(int argc, char **argv);
 int verb_trust(int argc, char **argv);
 int verb_validate(int argc, char **argv);

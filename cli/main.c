@@ -19,6 +19,7 @@ static const struct verb {
     {"allow-once", verb_allow_once, "approve one of them, for one use"},
     {"explain", verb_explain, "say how the gate would answer a request, and why"},
     {"policy", verb_policy, "check a policy, or suggest one from a run's evidence"},
+    {"revoke", verb_revoke, "end a capability of a running partition"},
     {"key", verb_key, "show this host's public key"},
     {"witness", verb_witness, "verify or show a run's receipts"},
     {"attest", verb_attest, "verify a run's attestation report"},

@@ -14,8 +14,8 @@
 static const char *const common[] = {"partition", "artifact", "policy_digest", "sandbox_backend",
                                      "issuer_id"};
 /* Shown first on each line, without their names. */
-static const char *const leading[] = {"seq",       "issued_at", "type",  "decision",
-                                      "tool_name", "resource",  "status"};
+static const char *const leading[] = {"seq",      "issued_at", "type",     "event",
+                                      "decision", "tool_name", "resource", "status"};
 
 static bool is_one_word(const char *text)
 {

@@ -14,6 +14,20 @@ struct capability capability_from_grant(const struct grant *grant, const struct 
     };
 }
 
+struct capability capability_derive(const struct capability *source, const char *scope,
+                                    unsigned rights, uint64_t expires)
+{
+    return (struct capability){
+        .class = source->class,
+        .scope = scope,
+        .rights = rights,
+        .grant = source->grant,
+        .parent = source,
+        .launch = source->launch,
+        .expires = expires < source->expires ? expires : source->expires,
+    };
+}
+
 enum reason capability_check(const struct capability *capability, enum capability_class class,
                              struct span resource, unsigned rights, uint64_t now)
 {

@@ -8,6 +8,8 @@
 #define CAPABILITY_MAX_CHAIN 8
 #define CAPABILITY_NEVER_EXPIRES UINT64_MAX
 
+struct holder;
+
 struct capability {
     enum capability_class class;
     unsigned rights;
@@ -15,6 +17,7 @@ struct capability {
 
     const struct grant *grant;       /* where the chain begins */
     const struct capability *parent; /* NULL if it was made from the grant itself */
+    const struct holder *holder;     /* NULL unless this link was handed to another partition */
     struct digest launch;            /* the one launch in which it is good */
     uint64_t expires;                /* by clock_monotonic */
     bool revoked;
@@ -22,6 +25,11 @@ struct capability {
 
 /* All that `grant` gives, for one launch. It borrows the grant. */
 struct capability capability_from_grant(const struct grant *grant, const struct digest *launch);
+
+/* A link below `source` that does not outlive it. Whether it is narrower is for the proof to say.
+ */
+struct capability capability_derive(const struct capability *source, const char *scope,
+                                    unsigned rights, uint64_t expires);
 
 /* The capability check: is this one live, and does it cover `rights` on `resource`? */
 enum reason capability_check(const struct capability *capability, enum capability_class class,

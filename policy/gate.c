@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "policy/arguments.h"
+#include "policy/holder.h"
 #include "policy/scope.h"
 
 void gate_open(struct gate *gate)
@@ -59,6 +60,8 @@ static enum reason check_capability(const struct capability *capability,
         return REASON_PRIVATE_ADDRESS;
     if (traits->class == CLASS_MCP && !arguments_can_be_judged(request->tool.arguments))
         return REASON_TOOL_ARGUMENTS;
+    if (reason_check(request->excluded) == CHECK_PROOF)
+        return REASON_ALLOWED;
     INVARIANT(request->excluded == REASON_ALLOWED ||
               reason_check(request->excluded) == CHECK_CAPABILITY);
     return request->excluded;
@@ -134,6 +137,7 @@ struct decision gate_decide_with(const struct gate *gate, const struct request *
     size_t permitted = 0;
     for (size_t i = 0; i < count; i++) {
         struct policy_answer answer = policy_set_judge(gate->policies, &gate->agent, &requests[i]);
+        answer = holders_judge(&requests[i], answer);
         if (reason_check(answer.reason) == CHECK_POLICY)
             return refusal(answer.reason, answer.rule, i);
         if (i == 0 || (permit.reason == REASON_ALLOWED && answer.reason != REASON_ALLOWED)) {
@@ -145,6 +149,8 @@ struct decision gate_decide_with(const struct gate *gate, const struct request *
     for (size_t i = 0; i < count; i++) {
         enum reason reason =
             capability_prove(requests[i].capability, gate->grants, &gate->launch, now);
+        if (reason == REASON_ALLOWED)
+            reason = requests[i].excluded;
         if (reason != REASON_ALLOWED)
             return refusal(reason, NULL, i);
     }

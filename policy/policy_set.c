@@ -170,12 +170,20 @@ bool policy_set_add(struct policy_set *set, enum policy_author author, const cha
                     struct span stored, struct error *error)
 {
     INVARIANT(author != POLICY_PACK);
+    const char *name = name_next_file(set, author, error);
+    return name ? policy_set_add_named(set, author, name, origin, stored, error)
+                : fail_within(error, "%s", origin);
+}
+
+bool policy_set_add_named(struct policy_set *set, enum policy_author author, const char *name,
+                          const char *origin, struct span stored, struct error *error)
+{
     if (stored.length > POLICY_MAX_FILE_SIZE)
         return fail(error, ERROR_POLICY, "%s: a policy is at most %zu MiB; shorten it", origin,
                     POLICY_MAX_FILE_SIZE / MIB);
-    struct policy_file file = {.author = author, .name = name_next_file(set, author, error)};
+    struct policy_file file = {.author = author, .name = name};
     AUTO_BUFFER struct buffer text = {0};
-    if (!file.name || !text_decode(stored, &text, error)) {
+    if (!text_decode(stored, &text, error)) {
         error->kind = ERROR_POLICY;
         return fail_within(error, "%s", origin);
     }

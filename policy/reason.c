@@ -36,6 +36,8 @@ static const struct {
                                "two names that differ only in case"},
     [REASON_PEER_NOT_GRANTED] = {CHECK_CAPABILITY, "peer_not_granted",
                                  "the other partition holds no grant for this one"},
+    [REASON_UNDECLARED_CLASS] = {CHECK_CAPABILITY, "undeclared_class",
+                                 "the receiver's container does not declare that class"},
 
     [REASON_PACK_FORBIDS] = {CHECK_POLICY, "pack_forbids",
                              "a default pack forbids it; --no-pack NAME switches one off"},
@@ -46,6 +48,9 @@ static const struct {
                                   "the publisher's policy forbids it"},
     [REASON_PUBLISHER_NO_PERMIT] = {CHECK_POLICY, "publisher_no_permit",
                                     "nothing in the publisher's policy permits it"},
+    [REASON_HOLDER_POLICY] =
+        {CHECK_POLICY, "holder_policy",
+         "the policy of a partition that the capability was handed to refuses it"},
     [REASON_RULE_ERROR] =
         {CHECK_POLICY, "rule_error",
          "a rule failed, by a missing attribute or an overflow; narrow its scope"},

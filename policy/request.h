@@ -83,7 +83,7 @@ struct peer_resource {
 struct request {
     const struct capability *capability; /* the one presented; NULL is refused */
     enum action action;
-    /* The service found that the operator's settings do not reach this: REASON_ALLOWED if not. */
+    /* What the service has found against it, for the capability or the proof check to give. */
     enum reason excluded;
     /* The one for the action's class. */
     union {

@@ -96,13 +96,13 @@ int call_judge(struct call *call, struct operation *operation, uint64_t *seq)
 
 static int require_live(const struct call *call)
 {
-    const struct folder *folder = call->mount->folder;
-    if (capability_check_live(folder->capability, clock_monotonic()) == REASON_ALLOWED)
+    const struct capability *capability = call->mount->capability;
+    if (capability_check_live(capability, clock_monotonic()) == REASON_ALLOWED)
         return 0;
     struct request request = {
-        .capability = folder->capability,
+        .capability = capability,
         .action = call->action,
-        .file.path = span_of_string(call->fid ? call->fid->path : folder->granted.guest_path),
+        .file.path = span_of_string(call->fid ? call->fid->path : capability->scope),
     };
     return judge_refuse(call->files->broker, call->name, &request);
 }

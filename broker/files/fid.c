@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "broker/files/place.h"
+#include "policy/scope.h"
 
 static struct fid **link_to(struct mount *mount, uint32_t number)
 {
@@ -19,15 +20,15 @@ struct fid *fid_find(struct mount *mount, uint32_t number)
     return *link_to(mount, number);
 }
 
-static bool has_room_for_path(const struct files *files, const char *path)
+static bool has_room_for_path(const struct mount *mount, const char *path)
 {
-    return files->path_bytes + strlen(path) <= FILES_MAX_PATH_BYTES;
+    return mount->files->path_bytes + strlen(path) <= mount_share(mount, FILES_MAX_PATH_BYTES);
 }
 
 int fid_check_room(const struct mount *mount, const char *path)
 {
-    const struct files *files = mount->files;
-    return files->fid_count < FILES_MAX_FIDS && has_room_for_path(files, path) ? 0 : EMFILE;
+    bool has_fid = mount->files->fid_count < mount_share(mount, FILES_MAX_FIDS);
+    return has_fid && has_room_for_path(mount, path) ? 0 : EMFILE;
 }
 
 /* `path` may be NULL. */
@@ -108,7 +109,7 @@ static void move_fids(struct mount *mount, const char *from, const char *to)
     for (size_t i = 0; i < MOUNT_FID_BUCKETS; i++) {
         for (struct fid *fid = mount->fids[i]; fid; fid = fid->next) {
             AUTO_FREE char *path = rebase(fid->path, from, to);
-            if (path && strlen(path) <= NINEP_MAX_PATH && has_room_for_path(mount->files, path))
+            if (path && strlen(path) <= NINEP_MAX_PATH && has_room_for_path(mount, path))
                 set_path(mount->files, fid, path);
         }
     }
@@ -119,7 +120,9 @@ void fid_follow_rename(const struct mount *mount, const char *from, const char *
     for (struct mount *each = mount->files->mounts; each; each = each->next) {
         AUTO_FREE char *old_path = translate(from, mount->folder, each->folder);
         AUTO_FREE char *new_path = translate(to, mount->folder, each->folder);
-        if (old_path && new_path)
+        /* A fid does not follow its file out of a narrowed folder. */
+        if (old_path && new_path &&
+            scope_holds(CLASS_FILESYSTEM, each->capability->scope, span_of_string(new_path)))
             move_fids(each, old_path, new_path);
     }
 }

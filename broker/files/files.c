@@ -85,7 +85,7 @@ static void mount_close(struct connection *connection)
     while (*place != mount)
         place = &(*place)->next;
     *place = mount->next;
-    mount->files->mount_count--;
+    mount->files->mount_count -= !connection->delegated;
     free(mount);
 }
 
@@ -95,31 +95,38 @@ static const struct service mount_service = {
     .close = mount_close,
 };
 
+bool files_is_mount(const struct connection *connection)
+{
+    return connection->service == &mount_service;
+}
+
 int files_accept(struct connection *connection, struct span body)
 {
     struct files *files = connection->broker->files;
-    const struct capability *capability =
-        gate_find(connection->broker->gate, CLASS_FILESYSTEM, body);
-    if (!capability) {
+    const struct capability *capability = connection->delegated;
+    if (!capability)
+        capability = gate_find(connection->broker->gate, CLASS_FILESYSTEM, body);
+    if (!capability || !span_is(body, capability->scope)) {
         struct request request = {.action = ACTION_FS_LIST, .file = {body, FILE_KIND_FOLDER}};
         return judge_refuse(connection->broker, "attach", &request);
     }
     const struct folder *folder = NULL;
     for (size_t i = 0; files && i < files->folder_count; i++) {
-        if (files->folders[i].capability == capability)
+        if (files->folders[i].capability->grant == capability->grant)
             folder = &files->folders[i];
     }
     if (!folder)
         return ENOENT;
-    if (files->mount_count == files->folder_count + FILES_SPARE_MOUNTS)
+    if (!connection->delegated && files->mount_count == files->folder_count + FILES_SPARE_MOUNTS)
         return EMFILE;
 
     struct mount *mount = memory_new(1, sizeof *mount);
     mount->files = files;
     mount->folder = folder;
+    mount->capability = capability;
     mount->next = files->mounts;
     files->mounts = mount;
-    files->mount_count++;
+    files->mount_count += !connection->delegated;
     connection->service = &mount_service;
     connection->state = mount;
     return 0;

@@ -24,3 +24,4 @@ struct files *files_open(struct broker *broker, const struct broker_options *opt
 void files_release(struct files **files);
 
 int files_accept(struct connection *connection, struct span body);
+bool files_is_mount(const struct connection *connection);

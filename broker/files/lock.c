@@ -30,13 +30,14 @@ static int take_range(struct call *call, uint8_t type, struct flock *lock)
 }
 
 /* The host's kernel keeps a record for each range, and there are no more ranges than edges. */
-static bool admit_edge(struct files *files, struct handle *handle, off_t edge)
+static bool admit_edge(const struct mount *mount, struct handle *handle, off_t edge)
 {
+    struct files *files = mount->files;
     for (size_t i = 0; i < handle->lock_edge_count; i++) {
         if (handle->lock_edges[i] == edge)
             return true;
     }
-    if (files->lock_edge_count == FILES_MAX_LOCK_EDGES)
+    if (files->lock_edge_count >= mount_share(mount, FILES_MAX_LOCK_EDGES))
         return false;
     handle->lock_edges =
         memory_resize(handle->lock_edges, handle->lock_edge_count + 1, sizeof edge);
@@ -56,8 +57,8 @@ int serve_lock(struct call *call)
     struct handle *handle = call->fid->handle;
     if (type == NINEP_LOCK_UNLOCK && lock.l_start == 0 && lock.l_len == 0)
         handle_forget_locks(call->files, handle);
-    else if (!admit_edge(call->files, handle, lock.l_start) ||
-             !admit_edge(call->files, handle, lock.l_start + lock.l_len))
+    else if (!admit_edge(call->mount, handle, lock.l_start) ||
+             !admit_edge(call->mount, handle, lock.l_start + lock.l_len))
         return ENOLCK;
     bool taken = fcntl(handle->fd, F_OFD_SETLK, &lock) == 0;
     if (!taken && errno != EAGAIN && errno != EACCES)

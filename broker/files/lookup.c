@@ -40,16 +40,8 @@ int serve_attach(struct call *call)
 
 static int step(struct call *call, struct place *place, struct span name)
 {
-    AUTO_PLACE struct place child = PLACE_EMPTY;
-    int status = place_of_child(call, place, name, &child);
-    if (status)
-        return status;
-    if (child.fd < 0)
-        return ENOENT;
-    place_release(place);
-    *place = child;
-    child = PLACE_EMPTY;
-    return qid_put(call->reply, &call->files->qids, &place->status);
+    int status = place_descend(call, place, name);
+    return status ? status : qid_put(call->reply, &call->files->qids, &place->status);
 }
 
 static int walk(struct call *call, uint32_t number, const struct span *names, uint16_t count)

@@ -23,7 +23,7 @@ struct files {
     struct qid_map qids;
 
     struct mount *mounts;
-    size_t mount_count;
+    size_t mount_count; /* this guest's own */
     size_t fid_count;
     size_t path_bytes;
     size_t open_count;
@@ -37,9 +37,17 @@ struct mount {
     struct files *files;
     struct mount *next;
     const struct folder *folder;
+    /* The folder's own, or one derived from it. The mount begins at its scope. */
+    const struct capability *capability;
     uint32_t msize; /* 0 until a version is agreed */
     struct fid *fids[MOUNT_FID_BUCKETS];
 };
+
+/* Other partitions' guests stop at half of each limit, so that the rest is this guest's. */
+static inline size_t mount_share(const struct mount *mount, size_t limit)
+{
+    return mount->capability->holder ? limit / 2 : limit;
+}
 
 /* Answers the first message of a connection whose state is a mount: see struct service. */
 size_t mount_serve(struct connection *connection, struct span input);

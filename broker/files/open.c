@@ -30,7 +30,7 @@ static int check_openable(const struct call *call, mode_t mode, int flags)
         return EBADF;
     if ((flags & O_ACCMODE) == O_ACCMODE)
         return EINVAL;
-    if (call->files->open_count >= call->files->open_limit)
+    if (call->files->open_count >= mount_share(call->mount, call->files->open_limit))
         return EMFILE;
     if (S_ISLNK(mode))
         return ELOOP;

@@ -56,7 +56,14 @@ static int resolve(const struct call *call, struct place *place)
 int place_of_root(const struct call *call, struct place *place)
 {
     place->path = string_copy(call->mount->folder->granted.guest_path);
-    return resolve(call, place);
+    struct reader beneath = reader_of(span_of_string(call->mount->capability->scope));
+    reader_take(&beneath, strlen(place->path));
+    reader_accept(&beneath, "/");
+    int status = resolve(call, place);
+    /* A narrowed folder is reached name by name, so that it has what protection passes down. */
+    while (!status && !reader_done(&beneath))
+        status = place_descend(call, place, reader_until(&beneath, '/'));
+    return status || S_ISDIR(place->status.st_mode) ? status : ENOTDIR;
 }
 
 static bool is_nameless(const struct fid *fid)
@@ -117,6 +124,20 @@ int place_of_child(const struct call *call, const struct place *folder, struct s
     return status == ENOENT && child->fd < 0 ? 0 : status;
 }
 
+int place_descend(const struct call *call, struct place *place, struct span name)
+{
+    AUTO_PLACE struct place child = PLACE_EMPTY;
+    int status = place_of_child(call, place, name, &child);
+    if (status)
+        return status;
+    if (child.fd < 0)
+        return ENOENT;
+    place_release(place);
+    *place = child;
+    child = PLACE_EMPTY;
+    return 0;
+}
+
 int entry_in_fid(const struct call *call, const struct fid *folder, struct span name,
                  struct entry *entry)
 {
@@ -126,7 +147,7 @@ int entry_in_fid(const struct call *call, const struct fid *folder, struct span 
 
 int entry_of_fid(const struct call *call, const struct fid *fid, struct entry *entry)
 {
-    if (strcmp(fid->path, call->mount->folder->granted.guest_path) == 0)
+    if (strcmp(fid->path, call->mount->capability->scope) == 0)
         return EBUSY;
     struct span path = span_of_string(fid->path);
     entry->folder.path = span_to_string(path_parent(path));
@@ -164,7 +185,7 @@ static const struct capability *capability_for(const struct call *call, struct s
         if (other.length > strlen(own->granted.guest_path) && path_is_within(path, other))
             return NULL;
     }
-    return own->capability;
+    return call->mount->capability;
 }
 
 static enum file_kind kind_of(mode_t mode)

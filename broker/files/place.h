@@ -33,6 +33,9 @@ MUST_CHECK int place_of_fid(const struct call *call, const struct fid *fid, stru
 MUST_CHECK int place_of_child(const struct call *call, const struct place *folder, struct span name,
                               struct place *child);
 
+/* Makes `place` its own child, which must exist. */
+MUST_CHECK int place_descend(const struct call *call, struct place *place, struct span name);
+
 /* A name in a folder, for the requests that make, move or remove one. */
 struct entry {
     struct place folder;

@@ -11,8 +11,8 @@
 
 static struct decision ask(const struct call *call, enum quota quota, uint64_t wanted)
 {
-    return gate_decide_bytes(call->files->broker->gate, call->mount->folder->capability, quota,
-                             wanted, clock_monotonic());
+    return gate_decide_bytes(call->files->broker->gate, call->mount->capability, quota, wanted,
+                             clock_monotonic());
 }
 
 static int refuse(const struct call *call, const struct decision *decision)

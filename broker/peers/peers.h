@@ -1,12 +1,33 @@
-/* SKELETON */
+/*
+ * Messages and delegation between partitions: CHANNEL_MESSAGES, CHANNEL_CAPABILITIES, and the
+ * control socket through which supervisors and the operator reach a named partition.
+ */
 #pragma once
 
 #include "broker/connection.h"
 #include "broker/services.h"
 
+struct holder;
+
 MUST_CHECK bool peers_plan(struct services *services, struct error *error);
 MUST_CHECK bool peers_start(struct broker *broker, struct error *error);
 void peers_stop(struct broker *broker);
 void peers_release(struct peers **peers);
+
 int messages_accept(struct connection *connection, struct span body);
 int capabilities_accept(struct connection *connection, struct span body);
+
+/* From peers_route: the guest's socket is another supervisor's now. */
+#define PEERS_PASSED_ON (-3)
+
+/*
+ * For a guest's request that names `resource`, where `input` is all that the guest has sent.
+ * Returns 0 if this supervisor is to judge it, as it is unless only a capability from another
+ * partition covers it. Else PEERS_PASSED_ON, or an errno.
+ */
+MUST_CHECK int peers_route(struct connection *connection, enum capability_class class,
+                           struct span resource, struct span input);
+
+/* For a decision on behalf of `holder`: its members for the receipt, and its own count to keep. */
+void peers_name_holder(cJSON *details, const struct holder *holder);
+void peers_count_refusal(const struct holder *holder);

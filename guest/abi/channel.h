@@ -90,9 +90,10 @@ enum frame_type {
     FRAME_START = 9,       /* empty */
     FRAME_LOOPBACK = 10,   /* struct frame_loopback */
 
-    /* Host to guest, afterwards. */
+    /* Host to guest, afterwards. So may FRAME_FOLDER and FRAME_LOOPBACK, for what is handed over. */
     FRAME_SIGNAL = 16,        /* uint32_t: a signal for the entry process */
     FRAME_OUTPUT_CLOSED = 17, /* uint32_t: FRAME_STDOUT or FRAME_STDERR, whose reader has gone */
+    FRAME_FOLDER_GONE = 18, /* the path of an earlier FRAME_FOLDER */
 
     /* Guest to host. */
     FRAME_STDOUT = 32,       /* bytes */

@@ -16,6 +16,11 @@
 /* Each verb gets the arguments from its own name on, and returns the exit status. */
 int verb_connect(int count, char **arguments);
 int verb_exec(int count, char **arguments);
+int verb_delegate(int count, char **arguments);
+int verb_list(int count, char **arguments);
+int verb_receive(int count, char **arguments);
+int verb_revoke(int count, char **arguments);
+int verb_send(int count, char **arguments);
 int verb_mcp(int count, char **arguments);
 
 /* Prints "rvm-cap: " and the message, and exits with CAP_EXIT_FAILED. */

@@ -16,6 +16,14 @@ static const struct verb verbs[] = {
     {"exec", "[--json] [--cwd DIR] [--env K=V] [--timeout T] [-i] NAME ARG...",
      "run a granted host command; -i sends it standard input", verb_exec},
     {"mcp", "NAME", "serve a granted MCP server on standard input and output", verb_mcp},
+    {"send", "NAME [TEXT]", "send TEXT, or else standard input, to another partition", verb_send},
+    {"receive", "[--wait 30s|forever] [--json]",
+     "print the oldest message; the status is 1 if none has come", verb_receive},
+    {"list", "[--json]", "list this partition's capabilities, and those that it has handed over",
+     verb_list},
+    {"delegate", "NAME CLASS=SCOPE[:ro] [--expires 1h]",
+     "hand a capability to another partition, and print its id", verb_delegate},
+    {"revoke", "ID", "end a capability and all that was derived from it", verb_revoke},
 };
 
 #define VERB_COUNT (sizeof verbs / sizeof *verbs)

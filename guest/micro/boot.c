@@ -84,8 +84,6 @@ static void receive_description(struct description *description)
             size_t length;
             const void *bytes = extent_bytes(&frame, &length);
             require_root(fs_add_layer(bytes, length));
-        } else if (frame.type == FRAME_LOOPBACK) {
-            remote_add_loopback((const struct frame_loopback *)frame.body);
         } else if (frame.type == FRAME_PAYLOAD || frame.type == FRAME_FOLDER) {
             struct attachment *attachment = heap_new(sizeof *attachment);
             attachment->frame = frame;

@@ -62,8 +62,9 @@ static void start_session(struct ninep *session)
     uint32_t message_size = NINEP_MAX_MSIZE;
 
     session->queue = heap_new(QUEUE_THRESHOLD + NINEP_MAX_MSIZE);
-    session->failure =
-        channel_open(CHANNEL_FILES, session->folder, strlen(session->folder), &session->connection);
+    session->failure = session->failure
+                           ?: channel_open(CHANNEL_FILES, session->folder, strlen(session->folder),
+                                           &session->connection);
     ninep_ask(session, NINEP_TVERSION, "4s", message_size, NINEP_VERSION_STRING);
     ninep_ask(session, NINEP_TATTACH, "44ss4", NINEP_ROOT_FID, NINEP_NO_FID, "", "", 0);
     fail(session, ninep_reply(session, &message_size, sizeof message_size));
@@ -71,6 +72,14 @@ static void start_session(struct ninep *session)
     if (message_size < NINEP_MIN_MSIZE || message_size > NINEP_MAX_MSIZE)
         fail(session, -EIO);
     session->max_payload = session->failure ? PAGE_BYTES : message_size - NINEP_IO_HEADER_SIZE;
+}
+
+void ninep_close(struct ninep *session)
+{
+    fail(session, -EIO);
+    if (session->connection)
+        vsock_close(session->connection);
+    session->connection = NULL;
 }
 
 uint32_t ninep_new_fid(struct ninep *session)

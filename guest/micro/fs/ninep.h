@@ -70,3 +70,6 @@ int ninep_reply(struct ninep *session, void *body, size_t size);
 int ninep_reply_more(struct ninep *session, void *bytes, size_t size);
 /* Takes the next reply, but gives `error` if that is set: the outcome of an earlier request. */
 int ninep_reply_after(struct ninep *session, int error, void *body, size_t size);
+
+/* For good: every later request fails. */
+void ninep_close(struct ninep *session);

@@ -172,6 +172,18 @@ int fs_add_folder(const char *guest_path, bool writable)
     return 0;
 }
 
+void fs_remove_folder(const char *guest_path)
+{
+    AUTO_PLACE struct place place = {0};
+    if (path_resolve_from(root_entry, guest_path, PATH_FOLLOW, &place) || !place.entry->mounted ||
+        !entry_is_granted(place.entry))
+        return;
+    struct grant *grant = grant_of(place.entry->node);
+    list_remove(&all_grants, &grant->link);
+    ninep_close(&grant->session);
+    cover(place.entry->parent, place.entry->name, &new_folder(PLAIN_FOLDER_MODE, NULL)->node);
+}
+
 int fs_enter_workdir(const char *path)
 {
     AUTO_PLACE struct place place = {0};

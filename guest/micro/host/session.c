@@ -2,7 +2,9 @@
 
 #include <poll.h>
 
+#include "guest/micro/fs/fs.h"
 #include "guest/micro/host/channel.h"
+#include "guest/micro/ipc/remote.h"
 #include "guest/micro/lib/random.h"
 #include "guest/micro/memory/heap.h"
 #include "guest/micro/process/exit.h"
@@ -15,7 +17,13 @@
 
 _Static_assert(FRAME_SEED_SIZE == RANDOM_SEED_SIZE, "the host's seed is the whole key");
 
+struct folder_change {
+    struct link link;
+    struct frame frame;
+};
+
 static struct connection *session;
+static struct list folder_changes;
 static bool started;
 static bool output_closed[FRAME_STDERR - FRAME_STDOUT + 1];
 
@@ -53,6 +61,8 @@ static void act_on(const struct frame *frame)
         time_set_wall(value);
     } else if (frame->type == FRAME_SEED && frame->length == FRAME_SEED_SIZE) {
         random_seed((const uint8_t *)frame->body);
+    } else if (frame->type == FRAME_LOOPBACK) {
+        remote_add_loopback((const struct frame_loopback *)frame->body);
     } else if (frame->type == FRAME_SIGNAL && value > 0 && value <= SIGNAL_COUNT) {
         signal_from_kernel(entry_process, (int)value);
     } else if (frame->type == FRAME_OUTPUT_CLOSED &&
@@ -76,6 +86,29 @@ void session_poll(void)
         AUTO(frame_release) struct frame frame = {0};
         receive_frame(&frame);
         act_on(&frame);
+        if (frame.type == FRAME_FOLDER || frame.type == FRAME_FOLDER_GONE) {
+            struct folder_change *change = heap_new(sizeof *change);
+            change->frame = frame;
+            frame = (struct frame){0};
+            list_append(&folder_changes, &change->link);
+        }
+    }
+}
+
+void session_change_folders(void)
+{
+    while (!list_is_empty(&folder_changes)) {
+        AUTO_FREE struct folder_change *change =
+            LIST_ITEM(folder_changes.first, struct folder_change, link);
+        list_remove(&folder_changes, &change->link);
+        const char *body = change->frame.body;
+        const struct frame_folder *folder = (const void *)body;
+        /* If the agent has put a file in the way, the folder does not appear. */
+        if (change->frame.type == FRAME_FOLDER)
+            fs_add_folder(body + sizeof *folder, folder->flags & FRAME_FOLDER_WRITABLE);
+        else
+            fs_remove_folder(body);
+        frame_release(&change->frame);
     }
 }
 

@@ -18,6 +18,8 @@ void frame_release(struct frame *frame);
 
 /* Acts on the frames that have come since the start. */
 void session_poll(void);
+/* Mounts the folders among them. It resolves paths, so the current task must be a live one. */
+void session_change_folders(void);
 
 /* `stream` is FRAME_STDOUT or FRAME_STDERR. How many bytes it takes now, or -EPIPE. */
 long session_output_room(enum frame_type stream);

@@ -137,6 +137,7 @@ void scheduler_before_agent(void)
     attend(interrupts_take());
     if (!list_is_empty(&run_queue) && time_monotonic() >= slice_end)
         yield();
+    session_change_folders();
     enforce_cpu_limit(current->process);
     signal_deliver();
     free_retired();

@@ -1,0 +1,153 @@
+/* The issuer's side: deriving a link for a holder, and serving that holder's guest. */
+#include <errno.h>
+
+#include "broker/peers/share.h"
+#include "broker/request.h"
+
+/* Beside the guest's own BROKER_MAX_CONNECTIONS: under one capability, and under all together. */
+#define MAX_CONNECTIONS_EACH 32
+#define MAX_CONNECTIONS 128
+
+static struct share *share_for(const struct holder *holder)
+{
+    return CONTAINER_OF(holder, struct share, holder);
+}
+
+void peers_name_holder(cJSON *details, const struct holder *holder)
+{
+    const struct share *share = share_for(holder);
+    party_add(details, "holder", &share->peer);
+    json_add_string(details, "capability_id", share->terms.id.text);
+}
+
+/* The refusal's own connection is being served, so the closing waits for the timer. */
+void peers_count_refusal(const struct holder *holder)
+{
+    struct share *share = share_for(holder);
+    allowance_spend(&share->allowance);
+    if (allowance_is_spent(&share->allowance))
+        loop_arm(share->peers->broker->loop, &share->timer, 0);
+}
+
+static bool is_flooding(const struct connection *connection)
+{
+    return connection->delegated &&
+           allowance_is_spent(&share_for(connection->delegated->holder)->allowance);
+}
+
+static void on_timer(struct timer *timer)
+{
+    struct share *share = CONTAINER_OF(timer, struct share, timer);
+    share_end(share, allowance_is_spent(&share->allowance) ? CAUSE_REFUSALS : CAUSE_EXPIRED, NULL);
+    connections_drop_where(share->peers->broker, is_flooding);
+}
+
+static bool has_outlived(const struct connection *connection)
+{
+    return connection->delegated && share_for(connection->delegated->holder)->ended;
+}
+
+static bool has_room_for_guest(const struct share *share)
+{
+    struct broker *broker = share->peers->broker;
+    if (broker->delegated_count >= MAX_CONNECTIONS)
+        connections_drop_where(broker, has_outlived);
+    size_t own = 0;
+    for (const struct connection *each = broker->connections; each; each = each->next)
+        own += each->delegated == &share->capability;
+    return own < MAX_CONNECTIONS_EACH && broker->delegated_count < MAX_CONNECTIONS;
+}
+
+static void on_tether(struct watch *watch, uint32_t events)
+{
+    (void)events;
+    struct share *share = CONTAINER_OF(watch, struct share, tether);
+    AUTO_PACKET struct packet packet = PACKET_EMPTY;
+    int status = packet_receive(watch->fd, &packet);
+    if (status == EAGAIN)
+        return;
+    if (status || !json_string_is(packet.head, "type", "connection") ||
+        packet.body.length > request_service.input_limit)
+        share_end(share, CAUSE_HOLDER_GONE, NULL);
+    else if (packet.fd >= 0 && has_room_for_guest(share))
+        connection_open_delegated(share->peers->broker, fd_take(&packet.fd), &request_service,
+                                  &share->capability, buffer_span(&packet.body));
+    else if (packet.fd >= 0)
+        request_turn_away(packet.fd, EMFILE);
+}
+
+/* The capability `id`, if `delegator` has it. */
+static const struct capability *find_source(const struct peers *peers, const char *id,
+                                            const struct party *delegator)
+{
+    if (party_equal(delegator, &peers->self))
+        return shares_grant_with_id(peers, id);
+    const struct share *source = share_with_id(peers, id, SHARE_LENT);
+    return source && party_equal(&source->peer, delegator) ? &source->capability : NULL;
+}
+
+static struct share *lend(struct peers *peers, struct terms *terms, const struct capability *link,
+                          const struct party *to, struct holder *holder)
+{
+    struct share *share = share_add(peers, SHARE_LENT, terms, to);
+    const struct share *source = share_of(peers, link->parent);
+    share->capability = *link;
+    share->capability.holder = &share->holder;
+    share->holder = TAKE(*holder);
+    share->issuer = peers->self;
+    share->depth = (source ? source->depth : 1) + 1;
+    share->timer.expired = on_timer;
+    if (link->expires != CAPABILITY_NEVER_EXPIRES)
+        loop_arm(peers->broker->loop, &share->timer, link->expires);
+    return share;
+}
+
+/* Answers the holder, whose connection becomes the tether, and tells whoever handed it on. */
+static void announce(struct share *share, int *socket)
+{
+    AUTO_JSON cJSON *description = share_describe(share);
+    if (!peers_record(share->peers, "capability_derived", description))
+        return;
+    json_add_string(description, "type", "derived");
+    const struct share *source = share_of(share->peers, share->capability.parent);
+    if (source)
+        packet_tell(source->tether.fd, description);
+    packet_tell(*socket, description);
+    share_tether(share, fd_take(socket), on_tether);
+}
+
+void answer_claim(struct peers *peers, const struct party *from, struct control_request *request)
+{
+    const cJSON *head = request->packet.head;
+    const struct gate *gate = peers->broker->gate;
+    AUTO_TERMS struct terms terms = {0};
+    struct party delegator;
+    const struct capability *source = NULL;
+    if (terms_get(head, &terms) && party_get(head, "delegator", &delegator) &&
+        !share_with_id(peers, terms.id.text, SHARE_LENT))
+        source = find_source(peers, json_get_string(head, "source_id"), &delegator);
+    if (!source) {
+        control_refuse(request->socket, EINVAL, "%s has issued no such capability",
+                       peers->self.name);
+        return;
+    }
+
+    struct capability link = capability_derive(source, terms.scope, terms.rights, terms.expires);
+    enum reason reason =
+        terms.class != source->class ? REASON_CHAIN_WIDENED
+                                     : capability_prove(&link, gate->grants, &gate->launch,
+                                                        clock_monotonic());
+    AUTO_HOLDER struct holder holder = {0};
+    struct error error;
+    if (reason != REASON_ALLOWED)
+        control_refuse(request->socket, EACCES, "%s refuses the chain (%s): %s", peers->self.name,
+                       reason_name(reason), reason_meaning(reason));
+    else if (!shares_have_room(peers))
+        control_refuse(request->socket, ENOSPC,
+                       "%s has handed over as many capabilities as it may; revoke some",
+                       peers->self.name);
+    else if (!holder_read(&holder, request->packet.fd, &error))
+        control_refuse(request->socket, EINVAL, "%s", error.text);
+    else
+        announce(lend(peers, &terms, &link, from, &holder), &request->socket);
+}

@@ -1,0 +1,90 @@
+#include "broker/peers/packet.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+union passed_descriptor {
+    struct cmsghdr header;
+    uint8_t room[CMSG_SPACE(sizeof(int))];
+};
+
+void packet_release(struct packet *packet)
+{
+    json_release(&packet->head);
+    buffer_release(&packet->body);
+    fd_release(&packet->fd);
+}
+
+cJSON *packet_new_head(const char *type)
+{
+    cJSON *head = json_new_object();
+    json_add_string(head, "type", type);
+    return head;
+}
+
+int packet_send(int socket, const struct packet *packet)
+{
+    AUTO_BUFFER struct buffer head = {0};
+    INVARIANT(json_put_canonical(&head, packet->head));
+    AUTO_BUFFER struct buffer bytes = {0};
+    buffer_put_u32(&bytes, PACKET_VERSION);
+    buffer_put_u32(&bytes, (uint32_t)head.length);
+    buffer_put(&bytes, buffer_span(&head));
+    buffer_put(&bytes, buffer_span(&packet->body));
+    if (bytes.length > PACKET_MAX_SIZE)
+        return EMSGSIZE;
+
+    struct iovec whole = {bytes.data, bytes.length};
+    struct msghdr message = {.msg_iov = &whole, .msg_iovlen = 1};
+    union passed_descriptor passed = {.room = {0}};
+    if (packet->fd >= 0) {
+        passed.header.cmsg_len = CMSG_LEN(sizeof packet->fd);
+        passed.header.cmsg_level = SOL_SOCKET;
+        passed.header.cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(&passed.header), &packet->fd, sizeof packet->fd);
+        message.msg_control = &passed;
+        message.msg_controllen = sizeof passed;
+    }
+    return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? errno : 0;
+}
+
+void packet_tell(int socket, const cJSON *head)
+{
+    int unheard = packet_send(socket, &(struct packet){.head = (cJSON *)head, .fd = -1});
+    (void)unheard;
+}
+
+static int parse(struct span bytes, struct packet *packet)
+{
+    struct reader reader = reader_of(bytes);
+    if (reader_u32(&reader) != PACKET_VERSION)
+        return EPROTONOSUPPORT;
+    struct span head = reader_take(&reader, reader_u32(&reader));
+    struct error malformed;
+    packet->head = reader.failed ? NULL : json_parse(head, &malformed);
+    buffer_put(&packet->body, reader.rest);
+    return cJSON_IsObject(packet->head) ? 0 : EPROTO;
+}
+
+int packet_receive(int socket, struct packet *packet)
+{
+    AUTO_BUFFER struct buffer bytes = {0};
+    struct iovec whole = {buffer_reserve(&bytes, PACKET_MAX_SIZE), PACKET_MAX_SIZE};
+    union passed_descriptor passed;
+    /* With room for exactly one descriptor, the kernel closes any more. */
+    struct msghdr message = {
+        .msg_iov = &whole,
+        .msg_iovlen = 1,
+        .msg_control = &passed,
+        .msg_controllen = CMSG_LEN(sizeof packet->fd),
+    };
+    ssize_t count = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (count < 0)
+        return errno == EAGAIN || errno == EINTR ? EAGAIN : ECONNRESET;
+    if (CMSG_FIRSTHDR(&message) && passed.header.cmsg_type == SCM_RIGHTS)
+        memcpy(&packet->fd, CMSG_DATA(&passed.header), sizeof packet->fd);
+    if (count == 0)
+        return ECONNRESET;
+    buffer_commit(&bytes, (size_t)count);
+    return message.msg_flags & MSG_TRUNC ? EPROTO : parse(buffer_span(&bytes), packet);
+}

@@ -1,0 +1,121 @@
+/*
+ * Revoking, for the guest, the operator and a holder's supervisor. Only the issuer can stop a
+ * capability's bytes, so nobody is told that it is done before the issuer has said so.
+ */
+#include <errno.h>
+
+#include "broker/peers/errand.h"
+#include "broker/peers/share.h"
+
+/* A lifecycle receipt's `by`. */
+#define BY_AGENT "agent"
+#define BY_OPERATOR "operator"
+#define BY_HOLDER "holder"
+
+/* By its id, or as CLASS=SCOPE. */
+static struct capability *find_grant(const struct peers *peers, const char *text)
+{
+    struct gate *gate = peers->broker->gate;
+    for (size_t i = 0; i < gate->capability_count; i++) {
+        struct capability *each = &gate->capabilities[i];
+        AUTO_FREE char *whole = terms_text(each);
+        AUTO_FREE char *bare = string_format("%s=%s", class_name(each->class), each->scope);
+        if (strcmp(text, whole) == 0 || strcmp(text, bare) == 0)
+            return each;
+    }
+    return shares_grant_with_id(peers, text);
+}
+
+static void revoke_grant(struct peers *peers, struct capability *grant, const char *by)
+{
+    if (grant->revoked)
+        return;
+    grant->revoked = true;
+    struct capability_id id = shares_id_of(peers, grant);
+    AUTO_JSON cJSON *details = json_new_object();
+    terms_add(details, &id, grant);
+    json_add_string(details, "cause", CAUSE_REVOKED);
+    json_add_string(details, "by", by);
+    peers_record(peers, "capability_ended", details);
+    shares_sweep(peers);
+}
+
+/* False if nothing here has that name. `elsewhere` is set if it is for its issuer to revoke. */
+static bool revoke_here(struct peers *peers, const char *text, const char *by,
+                        const struct share **elsewhere)
+{
+    struct capability *grant = find_grant(peers, text);
+    struct share *lent = share_with_id(peers, text, SHARE_LENT);
+    const struct share *known = share_with_id(peers, text, SHARE_HELD);
+    if (!known)
+        known = share_with_id(peers, text, SHARE_PASSED);
+    *elsewhere = NULL;
+    if (grant)
+        revoke_grant(peers, grant, by);
+    else if (lent)
+        share_end(lent, CAUSE_REVOKED, by);
+    else if (known && !known->ended)
+        *elsewhere = known;
+    return grant || lent || known;
+}
+
+static struct packet withdrawal_of(const struct share *share)
+{
+    struct packet packet = {peers_new_request(share->peers, "withdraw"), .fd = -1};
+    json_add_string(packet.head, "capability_id", share->terms.id.text);
+    return packet;
+}
+
+int errand_revoke(struct errand *errand)
+{
+    AUTO_FREE char *text = span_to_string(errand_field(errand));
+    if (!reader_done(&errand->fields))
+        return ERRAND_MALFORMED;
+    if (errand->stage == ERRAND_ASKED)
+        return errand_conclude(errand);
+    const struct share *elsewhere;
+    if (!revoke_here(errand->peers, text, BY_AGENT, &elsewhere))
+        return errand_fail(errand, ENOENT, "there is no such capability; see 'rvm-cap list'");
+    if (!elsewhere)
+        return 0;
+    AUTO_PACKET struct packet packet = withdrawal_of(elsewhere);
+    return errand_ask(errand, elsewhere->issuer.partition.text, &packet);
+}
+
+static void pass_back(struct referral *referral)
+{
+    control_agree(referral->caller);
+}
+
+void answer_revoke(struct peers *peers, const struct party *from, struct control_request *request)
+{
+    (void)from;
+    const char *text = json_get_string(request->packet.head, "capability");
+    const struct share *elsewhere;
+    if (!text || !revoke_here(peers, text, BY_OPERATOR, &elsewhere)) {
+        control_refuse(request->socket, ENOENT,
+                       "%s has no such capability; see 'rvm revoke %s --list'", peers->self.name,
+                       peers->self.name);
+    } else if (elsewhere) {
+        AUTO_PACKET struct packet packet = withdrawal_of(elsewhere);
+        referral_start(peers, request, elsewhere->issuer.partition.text, &packet, pass_back, 0);
+    } else {
+        control_agree(request->socket);
+    }
+}
+
+void answer_withdraw(struct peers *peers, const struct party *from, struct control_request *request)
+{
+    const char *id = json_get_string(request->packet.head, "capability_id");
+    struct share *share = share_with_id(peers, id, SHARE_LENT);
+    const struct share *link = share;
+    while (link && !party_equal(&link->peer, from))
+        link = share_of(peers, link->capability.parent);
+    if (!link) {
+        control_refuse(request->socket, ENOENT, "%s has issued no such capability to %s",
+                       peers->self.name, from->name);
+        return;
+    }
+    share_end(share, CAUSE_REVOKED, BY_HOLDER);
+    control_agree(request->socket);
+}

@@ -1,0 +1,168 @@
+#include "broker/peers/run_folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "broker/descriptor.h"
+#include "policy/scope.h"
+#include "support/file.h"
+#include "support/home.h"
+
+#define SOCKET_SUFFIX ".socket"
+#define NAME_SUFFIX ".name"
+#define LOCK_SUFFIX ".lock"
+#define SOCKET_TYPE (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
+#define BACKLOG 256
+
+struct entry_name {
+    char text[SCOPE_MAX_NAME + sizeof SOCKET_SUFFIX];
+};
+
+static struct entry_name entry_name(const char *stem, const char *suffix)
+{
+    struct entry_name name;
+    snprintf(name.text, sizeof name.text, "%s%s", stem, suffix);
+    return name;
+}
+
+/* Through the folder's descriptor, since its path may be longer than a socket's can be. */
+static struct sockaddr_un address_of(int folder, struct entry_name name)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    _Static_assert(sizeof(struct descriptor_path) + sizeof name <= sizeof address.sun_path,
+                   "every entry has an address");
+    snprintf(address.sun_path, sizeof address.sun_path, "%s/%s", descriptor_path(folder).text,
+             name.text);
+    return address;
+}
+
+static int open_private(const char *path, struct error *error)
+{
+    AUTO_FD int folder = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (folder < 0 || fstat(folder, &status) < 0) {
+        error_set_errno(error, "cannot open %s", path);
+        return -1;
+    }
+    if (status.st_uid != geteuid() || (status.st_mode & (S_IRWXG | S_IRWXO))) {
+        error_set(error, ERROR_CONFIG, "%s is not private; make it your own, with mode 0700", path);
+        return -1;
+    }
+    return fd_take(&folder);
+}
+
+/* An owner that leaves removes the file, so a lock counts only on one that still has its name. */
+static int lock_name(int folder, const char *name, struct error *error)
+{
+    for (;;) {
+        AUTO_FD int lock = openat(folder, entry_name(name, LOCK_SUFFIX).text,
+                                  O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
+        struct stat status;
+        if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0 || fstat(lock, &status) < 0) {
+            if (errno == EWOULDBLOCK)
+                error_set(error, ERROR_USAGE,
+                          "a partition named %s is running; end it, or choose another --name",
+                          name);
+            else
+                error_set_errno(error, "cannot reserve the name %s", name);
+            return -1;
+        }
+        if (status.st_nlink > 0)
+            return fd_take(&lock);
+    }
+}
+
+/* Removes the name's link and the socket behind it. The caller has the name's lock. */
+static void remove_link(const struct run_entry *entry)
+{
+    struct entry_name link = entry_name(entry->name, NAME_SUFFIX);
+    struct entry_name target = {""};
+    if (readlinkat(entry->folder, link.text, target.text, sizeof target.text - 1) > 0 &&
+        scope_is_name(span_of_string(target.text)))
+        unlinkat(entry->folder, target.text, 0);
+    unlinkat(entry->folder, link.text, 0);
+}
+
+static int listen_as(const struct run_entry *entry, struct error *error)
+{
+    struct entry_name name = entry_name(entry->id, SOCKET_SUFFIX);
+    struct sockaddr_un address = address_of(entry->folder, name);
+    AUTO_FD int listener = socket(AF_UNIX, SOCKET_TYPE, 0);
+    /* The link comes first, so that whatever a death leaves behind can be found by the name. */
+    if (listener < 0 ||
+        symlinkat(name.text, entry->folder, entry_name(entry->name, NAME_SUFFIX).text) < 0 ||
+        bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
+        listen(listener, BACKLOG) < 0) {
+        error_set_errno(error, "cannot make the control socket of %s", entry->name);
+        return -1;
+    }
+    return fd_take(&listener);
+}
+
+int run_folder_enter(struct run_entry *entry, const char *name, const char *id, struct error *error)
+{
+    AUTO_FREE char *path = home_prepare(RUN_FOLDER, error);
+    if (!path || !file_make_folders(path, S_IRWXU, error))
+        return -1;
+    AUTO_FD int folder = open_private(path, error);
+    int lock = folder < 0 ? -1 : lock_name(folder, name, error);
+    if (lock < 0)
+        return -1;
+    *entry = (struct run_entry){name, id, fd_take(&folder), lock};
+    remove_link(entry);
+    return listen_as(entry, error);
+}
+
+void run_folder_leave(struct run_entry *entry)
+{
+    if (!entry->name)
+        return;
+    remove_link(entry);
+    unlinkat(entry->folder, entry_name(entry->name, LOCK_SUFFIX).text, 0);
+    fd_release(&entry->lock);
+    fd_release(&entry->folder);
+    entry->name = NULL;
+}
+
+bool run_folder_is_owner(int socket)
+{
+    struct ucred other;
+    socklen_t size = sizeof other;
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &other, &size) == 0 &&
+           other.uid == geteuid();
+}
+
+static int connect_to(struct entry_name name, struct error *error)
+{
+    AUTO_FREE char *path = home_path(RUN_FOLDER, error);
+    AUTO_FD int folder = path ? open_private(path, error) : -1;
+    if (folder < 0)
+        return -1;
+    struct sockaddr_un address = address_of(folder, name);
+    AUTO_FD int fd = socket(AF_UNIX, SOCKET_TYPE, 0);
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0) {
+        error_set_errno(error, "cannot reach the partition's supervisor");
+        return -1;
+    }
+    if (run_folder_is_owner(fd))
+        return fd_take(&fd);
+    error_set(error, ERROR_CONFIG, "%s/%s is another user's socket; remove it", path, name.text);
+    return -1;
+}
+
+int run_folder_connect(enum run_key key, const char *text, struct error *error)
+{
+    bool is_name = scope_is_name(span_of_string(text));
+    const char *suffix = key == RUN_BY_ID ? SOCKET_SUFFIX : NAME_SUFFIX;
+    int fd = is_name ? connect_to(entry_name(text, suffix), error) : -1;
+    if (fd < 0 && (!is_name || error->system_code == ENOENT || error->system_code == ECONNREFUSED)) {
+        error_set(error, ERROR_NOT_FOUND, "the partition %s is not running", text);
+        error->system_code = ESRCH;
+    }
+    return fd;
+}
