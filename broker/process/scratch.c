@@ -1,5 +1,6 @@
 #include "broker/process/scratch.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -9,7 +10,6 @@
 #include "broker/descriptor.h"
 #include "support/file.h"
 #include "support/home.h"
-#include "support/listing.h"
 
 #define FOLDER_FLAGS (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
@@ -36,17 +36,23 @@ enum sweep {
     SWEEP_STUCK,
 };
 
+static void stream_release(DIR **stream)
+{
+    if (*stream)
+        closedir(*stream);
+}
+
 /* Removes what it can of `folder`, up to the first folder in it that is not empty: `next`. */
 static enum sweep sweep(int folder, int *next)
 {
-    struct error unreadable;
-    AUTO_LISTING struct listing listing = {0};
-    if (chmod(descriptor_path(folder).text, S_IRWXU) < 0 ||
-        !listing_read(&listing, folder, ".", "a scratch folder", &unreadable))
+    struct descriptor_path path = descriptor_path(folder);
+    AUTO(stream_release) DIR *stream = chmod(path.text, S_IRWXU) == 0 ? opendir(path.text) : NULL;
+    if (!stream)
         return SWEEP_STUCK;
-    for (size_t i = 0; i < listing.count; i++) {
-        const char *name = listing.entries[i]->d_name;
-        if (unlinkat(folder, name, 0) == 0 || unlinkat(folder, name, AT_REMOVEDIR) == 0)
+    for (const struct dirent *entry = readdir(stream); entry; entry = readdir(stream)) {
+        const char *name = entry->d_name;
+        if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || unlinkat(folder, name, 0) == 0 ||
+            unlinkat(folder, name, AT_REMOVEDIR) == 0)
             continue;
         if (errno != ENOTEMPTY)
             return SWEEP_STUCK;

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sodium.h>
 #include <spawn.h>
 #include <sys/mman.h>
@@ -197,14 +196,9 @@ static bool run_keeper(pid_t *pid, int binary, const struct start *start, struct
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
-    sigset_t all;
-    sigfillset(&all);
     INVARIANT(posix_spawn_file_actions_init(&actions) == 0);
     pass_descriptors(&actions, start);
-    INVARIANT(posix_spawnattr_init(&attributes) == 0 &&
-              posix_spawnattr_setsigdefault(&attributes, &all) == 0 &&
-              posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF) ==
-                  0);
+    INVARIANT(posix_spawnattr_init(&attributes) == 0 && posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID) == 0);
     int code = posix_spawn(pid, descriptor_path(binary).text, &actions, &attributes,
                            (char *[]){KEEPER_FILE, NULL}, (char *[]){NULL});
     posix_spawnattr_destroy(&attributes);

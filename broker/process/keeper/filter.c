@@ -18,6 +18,8 @@
 #include "support/file.h"
 
 #define SEARCH_AS_TREE 2
+/* Stated, so that the library does not probe the kernel: filter_enter finds out soon enough. */
+#define API_WITH_NOTIFY 5
 
 /*
  * These act on the caller, on what it has open, or on paths that Landlock governs. Absent on
@@ -180,6 +182,7 @@ static void add_sockets(struct builder *builder, const struct keeper_order_head 
 
 bool filter_build(const struct keeper_order_head *order, struct buffer *filter, struct error *error)
 {
+    INVARIANT(seccomp_api_set(API_WITH_NOTIFY) == 0);
     struct builder builder = {.context = seccomp_init(SCMP_ACT_ERRNO(ENOSYS))};
     INVARIANT(builder.context &&
               seccomp_attr_set(builder.context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) ==

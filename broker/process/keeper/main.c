@@ -35,6 +35,14 @@ static bool take_order(struct keeper_order *order, struct buffer *bytes)
            keeper_order_take(order, buffer_span(bytes));
 }
 
+/* An ignored signal stays so across an exec. The C library would not reset the two that it uses. */
+static void reset_signals(void)
+{
+    static const uint64_t default_action[4] = {0};
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+}
+
 /* The program inherits the loss of privileges. Returns a descriptor for our signals, or -1. */
 static int prepare_process(struct error *error)
 {
@@ -42,6 +50,7 @@ static int prepare_process(struct error *error)
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {{0}};
     sigset_t all;
     sigfillset(&all);
+    reset_signals();
     int signals = -1;
     if (prctl(PR_SET_NAME, KEEPER_FILE) == 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && syscall(SYS_capset, &header, none) == 0 &&

@@ -1,0 +1,5 @@
+add_executable(jail_probe tests/broker/programs/jail_probe.c)
+target_compile_definitions(jail_probe PRIVATE _GNU_SOURCE)
+target_link_libraries(jail_probe PRIVATE basic_warnings -static ${SECCOMP})
+set_target_properties(jail_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+add_dependencies(broker_fixtures jail_probe)
