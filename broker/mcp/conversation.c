@@ -157,6 +157,7 @@ static void finish_if_done(struct conversation *conversation, uint64_t now)
 static bool adjust_link(struct conversation *conversation, uint64_t now)
 {
     struct link *link = conversation->link;
+    const struct mcp_server *server = conversation->server;
     bool is_over = conversation->phase == PHASE_OVER;
     bool paused = is_over || conversation->connection->output.length > CLIENT_HIGH_WATER;
     if (paused != link->paused) {
@@ -165,7 +166,7 @@ static bool adjust_link(struct conversation *conversation, uint64_t now)
     }
     bool busy = !is_over && link->kind->is_busy(link);
     if (conversation->phase < PHASE_FINISHING && busy != (conversation->patience != 0))
-        conversation->patience = busy ? now + conversation->server->timeout : 0;
+        conversation->patience = busy ? now + server->start_timeout + server->timeout : 0;
     return busy;
 }
 

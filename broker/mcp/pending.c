@@ -72,6 +72,7 @@ struct pending *pending_find_id(struct conversation *conversation, const cJSON *
 void pending_send(struct conversation *conversation, const struct method *method,
                   const struct rpc_message *request, cJSON *params, uint64_t seq)
 {
+    const struct mcp_server *server = conversation->server;
     const cJSON *token = json_get(json_get(request->params, "_meta"), "progressToken");
     struct pending *pending = find_place(conversation, 0);
     INVARIANT(pending != NULL);
@@ -81,7 +82,7 @@ void pending_send(struct conversation *conversation, const struct method *method
         .id = rpc_copy(request->id),
         .progress_token = rpc_is_id(token) ? rpc_copy(token) : NULL,
         .seq = seq,
-        .deadline = clock_monotonic() + conversation->server->timeout,
+        .deadline = clock_monotonic() + (conversation->phase == PHASE_STARTING ? server->start_timeout : server->timeout),
     };
     conversation->pending_count++;
     if (pending->progress_token)

@@ -7,17 +7,21 @@
 
 #define MINUTE (60 * SECOND)
 #define DEFAULT_TIMEOUT (5 * MINUTE)
+#define DEFAULT_START_TIMEOUT MINUTE
 #define SHORTEST_TIMEOUT_SECONDS 0.001
 #define LONGEST_TIMEOUT_SECONDS (7 * 24 * 3600)
-#define COMMON_KEYS "type", "timeout_seconds"
+#define COMMON_KEYS "type", "timeout_seconds", "start_timeout_seconds"
 
-static bool read_timeout(struct mcp_server *server, const cJSON *entry, struct error *error)
+/* Leaves `timeout` as it is if the entry lacks `key`. */
+static bool read_timeout(const cJSON *entry, const char *key, uint64_t *timeout, struct error *error)
 {
-    const cJSON *seconds = json_get(entry, "timeout_seconds");
-    if (seconds && (!cJSON_IsNumber(seconds) || seconds->valuedouble < SHORTEST_TIMEOUT_SECONDS ||
-                    seconds->valuedouble > LONGEST_TIMEOUT_SECONDS))
-        return fail(error, ERROR_CONFIG, "'timeout_seconds' must be from 0.001 seconds to a week");
-    server->timeout = seconds ? (uint64_t)(seconds->valuedouble * (double)SECOND) : DEFAULT_TIMEOUT;
+    const cJSON *seconds = json_get(entry, key);
+    if (!seconds)
+        return true;
+    if (!cJSON_IsNumber(seconds) || seconds->valuedouble < SHORTEST_TIMEOUT_SECONDS ||
+        seconds->valuedouble > LONGEST_TIMEOUT_SECONDS)
+        return fail(error, ERROR_CONFIG, "'%s' must be from 0.001 seconds to a week", key);
+    *timeout = (uint64_t)(seconds->valuedouble * (double)SECOND);
     return true;
 }
 
@@ -106,10 +110,12 @@ bool server_plan(struct mcp_server *server, struct services *services, const cJS
                  cJSON *measured, struct error *error)
 {
     server->name = entry->string;
+    server->timeout = DEFAULT_TIMEOUT;
+    server->start_timeout = DEFAULT_START_TIMEOUT;
     bool has_url = json_get(entry, "url");
     if (has_url == (json_get(entry, "command") != NULL))
         return fail(error, ERROR_CONFIG, "expected an object with either 'command' or 'url'");
-    if (!check_type(entry, has_url, error) || !read_timeout(server, entry, error))
+    if (!check_type(entry, has_url, error) || !read_timeout(entry, "timeout_seconds", &server->timeout, error) || !read_timeout(entry, "start_timeout_seconds", &server->start_timeout, error))
         return false;
     return has_url ? plan_url(server, services, entry, measured, error)
                    : plan_program(server, services, entry, measured, error);

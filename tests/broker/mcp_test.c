@@ -1,6 +1,8 @@
-/* The two parsers that stand between an MCP peer and the filter. */
+/* The parts of the mcp service that need no server: its two parsers, and the bound on starts. */
 #include "broker/mcp/event_stream.h"
 #include "broker/mcp/message.h"
+#include "broker/mcp/server.h"
+#include "support/clock.h"
 #include "tests/harness.h"
 
 static enum rpc_kind kind_of(const char *members)
@@ -100,6 +102,22 @@ static void events_are_the_same_however_the_stream_is_cut(void **state)
     }
 }
 
+static void a_server_is_started_only_so_often(void **state)
+{
+    (void)state;
+    struct mcp_server server = {0};
+    struct error error;
+    for (int i = 0; i < SERVER_MAX_STARTS; i++) {
+        assert_ok(server_has_room(&server, &error), &error);
+        server_enter(&server);
+        server_leave(&server);
+    }
+    assert_false(server_has_room(&server, &error));
+    server.minute_end = clock_monotonic();
+    server_enter(&server);
+    assert_ok(server_has_room(&server, &error), &error);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -107,6 +125,7 @@ int main(void)
         cmocka_unit_test(values_are_counted_but_not_within_strings),
         cmocka_unit_test(what_is_printed_reads_back_the_same),
         cmocka_unit_test(events_are_the_same_however_the_stream_is_cut),
+        cmocka_unit_test(a_server_is_started_only_so_often),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -121,6 +121,13 @@ calls_heard() {
     equals "$(calls_heard)" 1
 }
 
+@test "the suggested policy allows the run again, and no other tool" {
+    talk -- "$(call 1 read)"
+    rvm policy suggest ev >policy.cedar
+    talk --policy policy.cedar -- "$(call 1 read)" "$(call 2 erase)"
+    lines_are "$(decisions)" "start * ok allowed" "call read ok allowed" "call erase policy policy_no_permit"
+}
+
 @test "each page of the list shows only what could be allowed" {
     permit 'resource.name == "read" && resource.hasTag("path")'
     permit 'resource.name == "erase"' '@approval("ask")'
@@ -165,11 +172,11 @@ calls_heard() {
     run -1 grep erase work/log
 }
 
-@test "more calls than may be outstanding wait their turn" {
+@test "more calls than may be outstanding wait their turn, and large results arrive whole" {
     local calls
     mapfile -t calls < <(for i in {1..70}; do call "$i" read && echo; done)
-    talk -- "${calls[@]}"
-    equals "$(grep -c '"done"' out)" 70
+    talk -- "$(call 71 large)" "$(call 72 large)" "${calls[@]}"
+    equals "$(grep -c '"done"' out) $(reply 72 '.result.text | length')" "70 600000"
 }
 
 @test "a result keeps its numbers, and what is not text in it is replaced" {
@@ -187,9 +194,16 @@ calls_heard() {
 }
 
 @test "a server that does not answer runs out of time" {
-    jq -n '{mcp: {tools: {command: ["sleep", "600"], timeout_seconds: 0.1}}}' >config.json
+    jq -n '{mcp: {tools: {command: ["sleep", "600"], start_timeout_seconds: 0.1}}}' >config.json
     talk --
     equals "$(reply '"first"' .error.data.error) $(outcome start .ended)" "timeout timeout"
+
+    configure '{"timeout_seconds": 0.1}'
+    begin
+    ask 1 "$(call 1 hang)"
+    eventually grep -q notifications/cancelled work/log
+    conclude
+    equals "$(reply 1 .error.data.error) $(outcome call .error)" "timeout timeout"
 }
 
 @test "a server that floods, or whose message is too large or ambiguous, is stopped" {

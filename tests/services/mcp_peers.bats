@@ -35,12 +35,14 @@ remote() {
 @test "the official client uses server-filesystem, within its policy and its jail" {
     needs_debian
     install_base node
+    # The server is told that it may use `outside`, which is not granted.
     mkdir -p work/notes outside
     echo hello >work/notes/a.txt
     echo private | tee work/b.txt >outside/c.txt
     jq -n --arg node "$(realpath "$(command -v node)")" --arg modules "$(realpath "$MODULES")" --arg here "$PWD" \
         '{mcp: {files: {type: "stdio", command: $node, read_paths: [$modules], args:
-            [$modules + "/@modelcontextprotocol/server-filesystem/dist/index.js", $here]}}}' >config.json
+            [$modules + "/@modelcontextprotocol/server-filesystem/dist/index.js",
+            $here + "/work", $here + "/outside"]}}}' >config.json
     echo 'permit (principal, action, resource is File);' >policy.cedar
     permit '["read_text_file", "list_allowed_directories"].contains(resource.name)'
     permit 'resource.name == "write_file" && resource.getTag("path") like "*/notes/*"'
@@ -61,7 +63,7 @@ remote() {
     contains "${lines[3]}" 'error: "rvm: refused by the policy check'
     contains "${lines[4]}" 'error: "rvm: refused by the policy check'
     contains "${lines[5]}" 'error: "EACCES'
-    equals "${lines[6]}" "ok: \"Allowed directories:\\n$PWD\""
+    equals "${lines[6]}" "ok: \"Allowed directories:\\n$PWD/work\\n$PWD/outside\""
     equals "$(cat work/notes/new.txt work/b.txt)" writtenprivate
     equals "$(outcome call .is_error | xargs)" "false false true false"
     rvm witness verify ev --key "$HOST_KEY"
@@ -81,6 +83,12 @@ remote() {
             " 3 POST session 2025-06-18" " 1 DELETE session 2025-06-18"
     done
     equals "$(jq -c '.params // empty' out)" '{"progress":1,"progressToken":7}'
+}
+
+@test "a call that a server at a URL does not answer runs out of time" {
+    remote /events ', "secret_file": "secret", "timeout_seconds": 0.1'
+    talk -- "$(call 1 hang)"
+    equals "$(reply 1 .error.data.error) $(outcome start .ended)" "timeout closed"
 }
 
 @test "a policy that permits no tool sends nothing to the URL" {

@@ -12,6 +12,7 @@ say() {
 call() {
     case $1 in
     fail) answer '{"content":[],"isError":true}' ;;
+    large) answer "{\"text\":\"$(printf %0600000d 0)\"}" ;;
     hang) ;;
     die) printf 'last \033[31mwords\n' >&2 && exit 3 ;;
     deafen) exec sleep 600 ;;
