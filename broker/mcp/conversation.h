@@ -123,12 +123,12 @@ void refusal_tell(struct conversation *conversation, const struct method *method
 struct method {
     const char *name;
     enum rpc_kind kind;
+    bool model_reads_result;
     /* False if the message is held for an approval, and must be put again. */
     bool (*serve)(struct conversation *conversation, const struct method *method,
                   const struct rpc_message *message);
     /* For a request that reaches the server: makes its result fit for the client, if it can. */
     bool (*vet)(struct conversation *conversation, cJSON *result);
-    bool model_reads_result;
 };
 
 /* False if it is held for an approval. */

@@ -12,9 +12,9 @@ static method_serve answer_client_ping, cancel, answer_server_ping, pass_progres
  * mcp.call. Any other request gets an error, and any other notification is dropped.
  */
 static const struct method from_client[] = {
-    {"initialize", RPC_REQUEST, serve_initialize, .vet = vet_initialize},
-    {"tools/list", RPC_REQUEST, serve_list, .vet = vet_list},
-    {"tools/call", RPC_REQUEST, serve_call, .model_reads_result = true},
+    {"initialize", RPC_REQUEST, .serve = serve_initialize, .vet = vet_initialize},
+    {"tools/list", RPC_REQUEST, .serve = serve_list, .vet = vet_list},
+    {"tools/call", RPC_REQUEST, .serve = serve_call, .model_reads_result = true},
     {"ping", RPC_REQUEST, .serve = answer_client_ping},
     {"notifications/cancelled", RPC_NOTIFICATION, .serve = cancel},
     {0},

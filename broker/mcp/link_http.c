@@ -249,8 +249,10 @@ static void close_link(struct link *base, cJSON *outcome)
     (void)outcome;
     struct http_link *link = http_link_of(base);
     loop_disarm(base->conversation->broker->loop, &link->sweep);
-    while (link->exchanges)
-        drop(link->exchanges);
+    for (struct exchange *each = link->exchanges, *next; each; each = next) {
+        next = each->next;
+        drop(each);
+    }
     free(link->session_id);
     free(link);
 }

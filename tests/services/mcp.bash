@@ -2,7 +2,7 @@
 
 load ../run/common
 
-PROGRAMS=$RVM_SOURCE/tests/services/programs
+export PROGRAMS=$RVM_SOURCE/tests/services/programs
 INITIALIZE='{"jsonrpc":"2.0","id":"first","method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{"roots":{},"sampling":{}},"clientInfo":{"name":"a-note","version":"1"}}}'
 
 make_mcp_agent() {
