@@ -8,13 +8,13 @@ source "$WORK/common.bash"
 POLICY=$WORK/gate/policy.cedar
 ROUNDS=100
 GUEST_ROUNDS=5
-GUEST_FILES=4000
+GUEST_FILES=1000
 
-bench-gate "$POLICY" judged "$ROUNDS" >times
+bench-gate "$POLICY" judged "$ROUNDS" >figures
 declare -A took
 while read -r name microseconds; do
     took[$name]=$microseconds
-done <times
+done <figures
 
 # guest_time APPLET: microseconds for the fastest run that gives every file to that applet.
 guest_time() {

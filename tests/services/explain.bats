@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # rvm explain and rvm policy suggest, each held against real runs.
-# shellcheck disable=SC2016 # the guest's shell expands these
+# shellcheck disable=SC2016,SC2028 # the guest's shell expands these
+# shellcheck disable=SC2030,SC2031 # each test sets its own options
 
 load mcp
 
