@@ -42,6 +42,7 @@ static int enter_if_granted(struct walk *walk)
     for (size_t i = 0; i < files->folder_count; i++) {
         if (span_is(buffer_span(&walk->behind), files->folders[i].granted.guest_path)) {
             walk->mount.folder = &files->folders[i];
+            walk->mount.capability = files->folders[i].capability;
             place_release(&walk->place);
             walk->place = PLACE_EMPTY;
             return place_of_root(&walk->call, &walk->place);
