@@ -3,6 +3,7 @@
 #include "broker/http/foresee.h"
 #include "broker/mcp/mcp.h"
 #include "broker/network/route.h"
+#include "broker/peers/peers.h"
 #include "broker/process/process.h"
 #include "cli/explain.h"
 
@@ -33,13 +34,15 @@ static bool ask_file(struct supposition *supposition, struct connection *asker,
     const char *path = typed->words.items[0];
     if (path[0] != '/')
         return fail(error, ERROR_USAGE,
-                    "'%s' is not an absolute path in the guest; write it like /workspace/%s", path, path);
+                    "'%s' is not an absolute path in the guest; write it like /workspace/%s", path,
+                    path);
     struct request *request = &supposition->request;
     if (!files_foresee(asker->broker->files, path, request, &supposition->name, error))
         return false;
     if (!request->capability)
-        note(supposition, "outside the granted folders a path is the guest's own: it reaches nothing "
-                      "on the host, and the gate is not asked");
+        note(supposition,
+             "outside the granted folders a path is the guest's own: it reaches nothing "
+             "on the host, and the gate is not asked");
     else if (request->file.links == 0 && !request->file.reserved &&
              request->action != ACTION_FS_WRITE)
         note(supposition, "nothing has that name now");
@@ -58,7 +61,8 @@ static bool follow_route(struct supposition *supposition, struct connection *ask
     if (!route_foresee(asker, &supposition->request))
         note(supposition, "a run would now resolve the name and judge its address; --ip tries one");
     else if (endpoint->ip.family)
-        json_add_format(supposition->notes, NULL, "the address is %s", ip_to_text(&endpoint->ip).text);
+        json_add_format(supposition->notes, NULL, "the address is %s",
+                        ip_to_text(&endpoint->ip).text);
     return true;
 }
 
@@ -80,7 +84,8 @@ static bool ask_site(struct supposition *supposition, struct connection *asker,
 static bool ask_endpoint(struct supposition *supposition, struct connection *asker,
                          const struct typed_request *typed, struct error *error)
 {
-    struct http_sketch sketch = {typed->service, false, typed->method ?: "GET", typed->path ?: "/", NULL};
+    struct http_sketch sketch = {typed->service, false, typed->method ?: "GET", typed->path ?: "/",
+                                 NULL};
     struct endpoint parsed;
     supposition->request.endpoint.text = word(typed, 0);
     bool is_understood = typed->service ? ask_site(supposition, asker, &sketch, error)
@@ -117,8 +122,8 @@ static bool ask_tool(struct supposition *supposition, struct connection *asker,
     supposition->arguments = json.length ? json_parse_exact(json, error) : json_new_object();
     if (!supposition->arguments)
         return fail_within(error, "the tool's arguments");
-    supposition->request.tool = (struct tool_resource){word(typed, 0), word(typed, 1),
-                                                   supposition->arguments, TOOL_EXACT};
+    supposition->request.tool =
+        (struct tool_resource){word(typed, 0), word(typed, 1), supposition->arguments, TOOL_EXACT};
     mcp_foresee(asker->broker->services->mcp, &supposition->request);
     return cJSON_IsObject(supposition->arguments) ||
            fail(error, ERROR_USAGE,
@@ -136,18 +141,20 @@ static bool ask_state(struct supposition *supposition, struct connection *asker,
 static bool ask_peer(struct supposition *supposition, struct connection *asker,
                      const struct typed_request *typed, struct error *error)
 {
-    (void)asker, (void)error;
-    supposition->request.peer.name = word(typed, 0);
-    supposition->request.peer.capability = word(typed, 1);
+    struct request *request = &supposition->request;
+    request->peer.name = word(typed, 0);
     note(supposition, "the other partition must be running, and its own gate must agree");
-    return true;
+    return request->action != ACTION_DELEGATE ||
+           peers_foresee_delegation(asker->broker, word(typed, 1), request, &supposition->name,
+                                    error);
 }
 
 static const struct form {
     const char *operands;
     size_t min_words;
     size_t max_words;
-    bool (*ask)(struct supposition *, struct connection *, const struct typed_request *, struct error *);
+    bool (*ask)(struct supposition *, struct connection *, const struct typed_request *,
+                struct error *);
 } forms[ACTION_COUNT] = {
     [ACTION_FS_READ] = {"GUEST_PATH", 1, 1, ask_file},
     [ACTION_FS_WRITE] = {"GUEST_PATH", 1, 1, ask_file},
@@ -178,8 +185,18 @@ static bool check_options(const struct typed_request *typed, struct error *error
                 "--method and --path go with model.invoke or --service; leave them out");
 }
 
+/* A folder and a peer each have one capability that is presented for them, or none. */
+static const struct capability *choose_capability(const struct connection *asker,
+                                                  const struct request *request)
+{
+    enum capability_class class = action_traits(request->action)->class;
+    if (class == CLASS_FILESYSTEM || class == CLASS_MESSAGING)
+        return gate_find(asker->broker->gate, class, request_scope(request));
+    return judge_choose(asker, request);
+}
+
 bool supposition_make(struct supposition *supposition, struct connection *asker,
-                  const struct typed_request *typed, struct error *error)
+                      const struct typed_request *typed, struct error *error)
 {
     const struct form *form = &forms[typed->action];
     size_t count = typed->words.count + (typed->service != NULL);
@@ -193,7 +210,6 @@ bool supposition_make(struct supposition *supposition, struct connection *asker,
     request->action = typed->action;
     if (!form->ask(supposition, asker, typed, error))
         return false;
-    if (!request->capability)
-        request->capability = judge_choose(asker, request);
+    request->capability = request->capability ?: choose_capability(asker, request);
     return true;
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "broker/peers/errand.h"
+#include "broker/peers/peers.h"
 #include "broker/peers/share.h"
 #include "support/text.h"
 
@@ -38,6 +39,21 @@ static enum reason find_source(const struct peers *peers, struct terms *terms,
         terms->expires = (*source)->expires;
     const struct share *held = share_of(peers, *source);
     return held && held->depth >= CAPABILITY_MAX_CHAIN ? REASON_CHAIN_TOO_DEEP : REASON_ALLOWED;
+}
+
+bool peers_foresee_delegation(struct broker *broker, struct span wanted, struct request *request,
+                              struct buffer *text, struct error *error)
+{
+    AUTO_TERMS struct terms terms = {0};
+    if (!terms_parse(wanted, &terms, error))
+        return false;
+    const struct capability *source;
+    request->excluded = find_source(&(struct peers){.broker = broker}, &terms, &source);
+    struct capability offered = terms_capability(&terms);
+    AUTO_FREE char *spelling = terms_text(&offered);
+    buffer_put_string(text, spelling);
+    request->peer.capability = buffer_span(text);
+    return true;
 }
 
 static int offer(struct errand *errand, const struct capability *offered,

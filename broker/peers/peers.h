@@ -17,6 +17,15 @@ void peers_release(struct peers **peers);
 int messages_accept(struct connection *connection, struct span body);
 int capabilities_accept(struct connection *connection, struct span body);
 
+/*
+ * Completes a request to hand `wanted` over, at the start of a run: see rehearsal.h. Its
+ * `capability` is kept in `text`.
+ */
+struct request;
+MUST_CHECK bool peers_foresee_delegation(struct broker *broker, struct span wanted,
+                                         struct request *request, struct buffer *text,
+                                         struct error *error);
+
 /* From peers_route: the guest's socket is another supervisor's now. */
 #define PEERS_PASSED_ON (-3)
 

@@ -198,6 +198,18 @@ adopt() {
     [[ $(rvm witness show ev) =~ model=large.*request=salted\([0-9a-f]{12}\) ]]
 }
 
+@test "explain agrees with a run about peers, and a suggestion names only the one that was tried" {
+    needs_kvm
+    OPTIONS=(--name me --grant inter-agent-messaging=ann --grant filesystem=W:/w)
+    agrees allowed "capability.delegate ann filesystem=/w/src" "rvm-cap delegate ann filesystem=/w/src"
+    agrees missing_right "capability.delegate ann filesystem=/w:rw" "rvm-cap delegate ann filesystem=/w:rw"
+    agrees not_granted "message.send bob" "rvm-cap send bob hello"
+    adopt ev
+    OPTIONS=(--name me --grant inter-agent-messaging=ann "${SUGGESTED[@]}")
+    agrees allowed "message.send bob" "rvm-cap send bob hello"
+    agrees policy_no_permit "message.send ann" "rvm-cap send ann hello"
+}
+
 @test "two rounds of suggestions lead from no grant to a tool's call, and no neighbour" {
     needs_kvm
     configure_tools
