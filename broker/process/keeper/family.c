@@ -12,6 +12,7 @@
 #include "support/text.h"
 
 #define MAX_STAT_SIZE (4 * KIB)
+#define MAX_LIST_SIZE (64 * MIB)
 #define LINKS_OF_AN_EMPTY_FOLDER 2
 
 static pid_t parse_pid(struct span text)
@@ -75,14 +76,29 @@ static void kill_if_child(pid_t pid, uint64_t *count)
     ++*count;
 }
 
+/* The kernel's own list has even those that `hidepid` keeps out of /proc, but not every kernel has
+ * it. */
+static uint64_t kill_children(void)
+{
+    uint64_t killed = 0;
+    struct error absent;
+    AUTO_BUFFER struct buffer list = {0};
+    if (!file_read("/proc/thread-self/children", MAX_LIST_SIZE, &list, &absent)) {
+        visit_processes(kill_if_child, &killed);
+        return killed;
+    }
+    struct reader pids = reader_of(buffer_span(&list));
+    while (!reader_done(&pids))
+        kill_if_child(parse_pid(reader_until(&pids, ' ')), &killed);
+    return killed;
+}
+
 /* Each round makes the next generation our children. */
 void family_end(void)
 {
     siginfo_t unused;
     while (waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0) {
-        uint64_t killed = 0;
-        visit_processes(kill_if_child, &killed);
-        for (; killed > 0; killed--)
+        for (uint64_t killed = kill_children(); killed > 0; killed--)
             waitpid(-1, NULL, __WALL);
     }
 }
