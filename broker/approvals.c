@@ -4,6 +4,7 @@
 
 #include "broker/judge.h"
 #include "policy/approval_store.h"
+#include "policy/holder.h"
 #include "support/clock.h"
 
 #define NOTICE_VERSION 1
@@ -59,6 +60,9 @@ static cJSON *describe(const struct broker *broker, const struct operation *oper
 {
     cJSON *request = json_new_object();
     json_add_string(request, "artifact", digest_name(&broker->gate->agent.identity).text);
+    const struct holder *holder = operation->requests[0].capability->holder;
+    if (holder)
+        json_add_string(request, "holder", digest_name(&holder->agent.identity).text);
     json_add_string(request, "operation", operation->name);
     cJSON *needs = json_add_array(request, "needs");
     for (size_t i = 0; i < operation->count; i++) {

@@ -6,6 +6,7 @@
 
 #include "broker/files/files.h"
 #include "broker/judge.h"
+#include "broker/peers/peers.h"
 #include "broker/process/jailer.h"
 #include "broker/request.h"
 #include "broker/state.h"
@@ -77,18 +78,16 @@ void broker_fail(struct broker *broker, const struct error *error)
 
 void broker_violation(struct broker *broker, const char *format, ...)
 {
-    if (broker->serving && broker->serving->delegated) {
-        buffer_truncate(&broker->serving->output, 0);
-        broker->serving->closing = true;
-        return;
-    }
     struct broker_end end = {.cause = BROKER_END_VIOLATION, .error.kind = ERROR_INTERNAL};
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(end.error.text, sizeof end.error.text, format, arguments);
     va_end(arguments);
     error_prefix(&end.error, "the guest broke the channel's protocol");
-    broker_stop(broker, &end);
+    if (broker->serving && broker->serving->delegated)
+        peers_expel(broker->serving, end.error.text);
+    else
+        broker_stop(broker, &end);
 }
 
 static void close_connections(struct broker *broker)

@@ -253,6 +253,17 @@ void judge_outcome(struct broker *broker, uint64_t seq, const cJSON *details)
         broker_fail(broker, &error);
 }
 
+bool judge_lifecycle(struct broker *broker, const char *event, const cJSON *details)
+{
+    struct error error;
+    if (!witness_lifecycle(broker->witness, event, details, &error)) {
+        broker_fail(broker, &error);
+        return false;
+    }
+    charge_evidence(broker);
+    return true;
+}
+
 int judge_failure(struct broker *broker, uint64_t seq)
 {
     int code = errno;

@@ -63,5 +63,8 @@ void judge_charge(struct broker *broker, enum quota quota, uint64_t amount);
 /* Records what came of the allowed operation `seq`. */
 void judge_outcome(struct broker *broker, uint64_t seq, const cJSON *details);
 
+/* Records a change that no gate decides. False if the log has failed, which ends the partition. */
+bool judge_lifecycle(struct broker *broker, const char *event, const cJSON *details);
+
 /* The allowed operation `seq` failed with errno: records that, and returns it. */
 int judge_failure(struct broker *broker, uint64_t seq);

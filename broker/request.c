@@ -5,6 +5,7 @@
 
 #include "broker/files/files.h"
 #include "broker/http/http.h"
+#include "broker/http/site.h"
 #include "broker/judge.h"
 #include "broker/mcp/mcp.h"
 #include "broker/network/network.h"
@@ -96,10 +97,10 @@ void request_turn_away(int socket, int status)
 
 static struct span resource_in(const struct request_kind *kind, struct span body)
 {
-    size_t suffix = strlen(CHANNEL_DOMAIN);
+    size_t suffix = strlen(SITE_MODEL_DOMAIN);
     struct span end;
     if (kind->class == CLASS_MODEL && body.length > suffix &&
-        span_slice(body, body.length - suffix, suffix, &end) && span_is(end, CHANNEL_DOMAIN))
+        span_slice(body, body.length - suffix, suffix, &end) && span_is(end, SITE_MODEL_DOMAIN))
         body.length -= suffix;
     return body;
 }

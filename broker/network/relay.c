@@ -145,7 +145,8 @@ static void advance(struct relay *relay, struct direction *direction, bool reada
 static uint32_t events_of(const struct relay *relay, const struct direction *sent,
                           const struct direction *received)
 {
-    return (may_fill(relay, sent) ? EPOLLIN : 0) | (flow_is_waiting(&received->flow) ? EPOLLOUT : 0);
+    return (may_fill(relay, sent) ? EPOLLIN : 0) |
+           (flow_is_waiting(&received->flow) ? EPOLLOUT : 0);
 }
 
 static void await(struct relay *relay)
@@ -163,9 +164,10 @@ static void await(struct relay *relay)
     /* A guest that has half-closed is not read, but its going away must still be heard. */
     uint32_t hang_up = relay->in.is_over ? 0 : EPOLLHUP;
     struct error error;
-    if (!loop_watch(broker->loop, &guest->watch, events_of(relay, &relay->out, &relay->in) | hang_up,
-                    &error) ||
-        !loop_watch(broker->loop, &relay->server, events_of(relay, &relay->in, &relay->out), &error))
+    if (!loop_watch(broker->loop, &guest->watch,
+                    events_of(relay, &relay->out, &relay->in) | hang_up, &error) ||
+        !loop_watch(broker->loop, &relay->server, events_of(relay, &relay->in, &relay->out),
+                    &error))
         broker_fail(broker, &error);
 }
 
@@ -221,6 +223,11 @@ void relay_close(struct relay *relay)
 {
     struct broker *broker = relay->guest->broker;
     bool is_whole = relay->out.is_over && relay->in.is_over;
+    if (!is_whole &&
+        capability_check_live(relay->route->capability, clock_monotonic()) != REASON_ALLOWED) {
+        note_ending(relay, "capability_ended");
+        relay->is_cut = true;
+    }
     /* A reset, so that the server does not take a cut stream for a whole one. */
     if (relay->is_cut)
         setsockopt(relay->server.fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},

@@ -70,8 +70,10 @@ static void tell_guest(struct share *share)
     struct frame_loopback loopback;
     if (share->terms.class == CLASS_FILESYSTEM)
         mount_folder(share);
-    else if (share->terms.class == CLASS_NETWORK && description_loopback(share->terms.scope, &loopback))
-        session_send_frame(&share->peers->broker->session, FRAME_LOOPBACK, span_of(&loopback, sizeof loopback), (struct span){0});
+    else if (share->terms.class == CLASS_NETWORK &&
+             description_loopback(share->terms.scope, &loopback))
+        session_send_frame(&share->peers->broker->session, FRAME_LOOPBACK,
+                           span_of(&loopback, sizeof loopback), (struct span){0});
 }
 
 static void note_passed(struct share *source, const cJSON *notice)
@@ -121,7 +123,8 @@ static void take_up(struct referral *referral)
     struct party issuer;
     uint64_t depth;
     if (!terms_get(answer, &terms) || !party_get(answer, "issuer", &issuer) ||
-        !json_get_u64(answer, "depth", &depth) || !party_get(referral->request, "from", &delegator)) {
+        !json_get_u64(answer, "depth", &depth) ||
+        !party_get(referral->request, "from", &delegator)) {
         referral_fail(referral, EPROTO, "the capability's issuer is another version of rvm");
         return;
     }
@@ -133,7 +136,7 @@ static void take_up(struct referral *referral)
     share_tether(share, fd_take(&referral->petition.watch.fd), on_tether);
     AUTO_JSON cJSON *details = share_describe(share);
     json_add_u64(details, "decision_seq", referral->seq);
-    if (!peers_record(peers, "capability_accepted", details))
+    if (!judge_lifecycle(peers->broker, "capability_accepted", details))
         return;
     tell_guest(share);
     inbox_acknowledge(referral->caller, referral->seq);
@@ -221,7 +224,7 @@ static int pass_on(struct connection *connection, const struct share *share, str
         return judge_settle(broker, &operation, &decision, NULL);
     }
     witness_add_name(details, "resource", resource);
-    if (!peers_record(share->peers, "capability_used", details))
+    if (!judge_lifecycle(share->peers->broker, "capability_used", details))
         return EIO;
     judge_charge(broker, QUOTA_ACTIONS, 1);
 

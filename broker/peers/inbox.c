@@ -27,7 +27,7 @@ static void count_refusal(struct peers *peers, const struct party *from)
     AUTO_JSON cJSON *details = json_new_object();
     party_add(details, "peer", from);
     json_add_u64(details, "refusals", allowance->used);
-    peers_record(peers, "peer_barred", details);
+    judge_lifecycle(peers->broker, "peer_barred", details);
 }
 
 bool inbox_admit(struct peers *peers, const struct arrival *arrival, int caller, uint64_t *seq)

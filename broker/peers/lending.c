@@ -29,6 +29,17 @@ void peers_count_refusal(const struct holder *holder)
         loop_arm(share->peers->broker->loop, &share->timer, 0);
 }
 
+void peers_expel(struct connection *connection, const char *why)
+{
+    AUTO_JSON cJSON *details = json_new_object();
+    peers_name_holder(details, connection->delegated->holder);
+    json_add_string(details, "message", why);
+    judge_lifecycle(connection->broker, "holder_violation", details);
+    peers_count_refusal(connection->delegated->holder);
+    buffer_truncate(&connection->output, 0);
+    connection->closing = true;
+}
+
 static bool is_flooding(const struct connection *connection)
 {
     return connection->delegated &&
@@ -106,7 +117,7 @@ static struct share *lend(struct peers *peers, struct terms *terms, const struct
 static void announce(struct share *share, int *socket)
 {
     AUTO_JSON cJSON *description = share_describe(share);
-    if (!peers_record(share->peers, "capability_derived", description))
+    if (!judge_lifecycle(share->peers->broker, "capability_derived", description))
         return;
     json_add_string(description, "type", "derived");
     const struct share *source = share_of(share->peers, share->capability.parent);

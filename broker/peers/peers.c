@@ -56,15 +56,6 @@ cJSON *peers_new_request(const struct peers *peers, const char *type)
     return head;
 }
 
-bool peers_record(struct peers *peers, const char *event, const cJSON *details)
-{
-    struct error error;
-    if (witness_lifecycle(peers->broker->witness, event, details, &error))
-        return true;
-    broker_fail(peers->broker, &error);
-    return false;
-}
-
 void allowance_spend(struct allowance *allowance)
 {
     uint64_t now = clock_monotonic();
@@ -109,7 +100,7 @@ static void referral_done(struct petition *petition)
 }
 
 void referral_start(struct peers *peers, struct control_request *request, const char *partition,
-                 const struct packet *question, void (*finish)(struct referral *), uint64_t seq)
+                    const struct packet *question, void (*finish)(struct referral *), uint64_t seq)
 {
     struct referral *referral = memory_new(1, sizeof *referral);
     referral->next = peers->referrals;

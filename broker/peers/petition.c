@@ -27,7 +27,8 @@ static void finish(struct petition *petition)
 static void set_failure(struct petition *petition, int status, const char *message)
 {
     petition->status = status;
-    error_set(&petition->error, status == ESRCH ? ERROR_NOT_FOUND : ERROR_IO, "%s", message);
+    error_set(&petition->error, status == ESRCH || status == ENOENT ? ERROR_NOT_FOUND : ERROR_IO,
+              "%s", message);
 }
 
 static void on_timer(struct timer *timer)
@@ -66,8 +67,8 @@ static bool send_request(struct petition *petition, const struct packet *request
     return loop_watch(petition->loop, &petition->watch, EPOLLIN, &petition->error);
 }
 
-void petition_start(struct petition *petition, struct loop *loop, enum run_key key, const char *partition,
-                 const struct packet *request)
+void petition_start(struct petition *petition, struct loop *loop, enum run_key key,
+                    const char *partition, const struct packet *request)
 {
     petition_release(petition);
     *petition = (struct petition){

@@ -36,7 +36,7 @@ static void revoke_grant(struct peers *peers, struct capability *grant, const ch
     terms_add(details, &id, grant);
     json_add_string(details, "cause", CAUSE_REVOKED);
     json_add_string(details, "by", by);
-    peers_record(peers, "capability_ended", details);
+    judge_lifecycle(peers->broker, "capability_ended", details);
     shares_sweep(peers);
 }
 

@@ -159,7 +159,7 @@ static void end_one(struct share *share, const char *cause, const char *by)
     json_add_string(details, "cause", cause);
     if (by)
         json_add_string(details, "by", by);
-    peers_record(share->peers, "capability_ended", details);
+    judge_lifecycle(share->peers->broker, "capability_ended", details);
     if (share->role == SHARE_LENT)
         tell_of_end(share, cause);
 
@@ -199,10 +199,10 @@ void share_end(struct share *share, const char *cause, const char *by)
 void shares_stop(struct peers *peers)
 {
     for (struct share *each = peers->shares; each; each = each->next) {
-        if (each->role == SHARE_LENT)
-            end_one(each, CAUSE_ISSUER_GONE, NULL);
-        else
-            end_one(each, CAUSE_HOLDER_GONE, NULL);
+        const char *cause = each->role == SHARE_HELD ? CAUSE_HOLDER_GONE : CAUSE_SOURCE_ENDED;
+        end_one(each, each->role == SHARE_LENT ? CAUSE_ISSUER_GONE : cause, NULL);
+        /* One that had ended may have been refused too often since. */
+        loop_disarm(peers->broker->loop, &each->timer);
     }
 }
 

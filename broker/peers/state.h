@@ -47,16 +47,13 @@ struct peers {
 
 /* Takes the request's socket and head, and puts `question` to the partition with that id. */
 void referral_start(struct peers *peers, struct control_request *request, const char *partition,
-                 const struct packet *question, void (*finish)(struct referral *), uint64_t seq);
+                    const struct packet *question, void (*finish)(struct referral *), uint64_t seq);
 
 /* Tells the caller of a failure, and records it as the outcome of the decision. */
 void referral_fail(struct referral *referral, int status, const char *why);
 
 /* A head for a request that this partition makes of another. */
 cJSON *peers_new_request(const struct peers *peers, const char *type);
-
-/* Writes a lifecycle receipt. False if the log has failed, which ends the partition. */
-bool peers_record(struct peers *peers, const char *event, const cJSON *details);
 
 /*
  * The control socket's requests: see the table in peers.c. `from` is the partition that asks, or
@@ -65,7 +62,7 @@ bool peers_record(struct peers *peers, const char *event, const cJSON *details);
 typedef void control_service(struct peers *peers, const struct party *from,
                              struct control_request *request);
 control_service answer_greeting, answer_message; /* inbox.c */
-control_service answer_offer;                   /* holding.c */
-control_service answer_claim;                   /* lending.c */
+control_service answer_offer;                    /* holding.c */
+control_service answer_claim;                    /* lending.c */
 control_service answer_revoke, answer_withdraw;  /* revoke.c */
-control_service answer_list;                    /* list.c */
+control_service answer_list;                     /* list.c */

@@ -180,6 +180,7 @@ static void well_signed_receipts_must_still_be_one_run(void **state)
         {3, "previousReceiptHash", "\"\"", "previousReceiptHash", 3},
         {1, "previousReceiptHash", "null", "previousReceiptHash", 1},
         {3, "decision_seq", "2", "no earlier receipt", 3},
+        {3, "type", "\"rvm:lifecycle\"", "no event", 3},
         {3, "type", "null", "no type", 3},
         {1, "type", "\"rvm:decision\"", "begins with a launch", 1},
         {3, "type", "\"rvm:launch\"", "second launch", 3},

@@ -150,7 +150,7 @@ make_chain() {
     eventually has_ended C "$third" revoked
     is_refused C 'cat /w/docs/guide' C "fs.list deny capability revoked"
 
-    run -10 rvm revoke A nothing
+    run -11 rvm revoke A nothing
     rvm revoke A filesystem=/w
     is_refused B 'cat /w/docs/guide' A "fs.read deny proof chain_revoked"
     is_refused A 'cat /w/docs/guide' A "fs.list deny capability revoked"
