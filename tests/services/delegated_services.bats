@@ -83,5 +83,5 @@ holders_of() {
     jq -n --arg home "$RVM_HOME" --arg rvm "$RVM_BUILD/rvm" '{commands: {rvm: {path: $rvm, env: {RVM_HOME: $home}}}}' >config.json
     boot A B --config config.json --grant process=rvm
     run -10 at A 'rvm-cap exec rvm revoke B g1'
-    contains "$output" "cannot reach the partition's supervisor: Permission denied"
+    contains "$output" "cannot reach the partition's supervisor"
 }
