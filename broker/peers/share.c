@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "broker/files/files.h"
+#include "broker/process/child.h"
 
 bool shares_have_room(const struct peers *peers)
 {
@@ -187,6 +188,7 @@ void shares_sweep(struct peers *peers)
         if (each->role != SHARE_HELD && reason != REASON_ALLOWED)
             end_one(each, reason == REASON_EXPIRED ? CAUSE_EXPIRED : CAUSE_SOURCE_ENDED, NULL);
     }
+    children_check(peers->broker);
     connections_drop_where(peers->broker, must_close);
 }
 

@@ -95,6 +95,13 @@ static void check_liveness(struct timer *timer)
         loop_arm(child->broker->loop, timer, now + LIVENESS_INTERVAL);
 }
 
+void children_check(struct broker *broker)
+{
+    const struct jailer *jailer = broker->services->jailer;
+    for (struct child *each = jailer ? jailer->children : NULL; each; each = each->next)
+        check_liveness(&each->liveness);
+}
+
 static bool check_program(struct program *program, struct error *error)
 {
     struct executable *executable = &program->executable;

@@ -58,5 +58,8 @@ void child_release(struct child **address);
 /* Adds `exit_code`, `signal` or `error`, and `cpu_ms`, to an outcome's details. */
 void child_ending_describe(const struct child_ending *ending, cJSON *details);
 
+/* Stops at once those that run on a capability which has just ended. */
+void children_check(struct broker *broker);
+
 /* Waits a little for the last of them to be gone. Every child has been released. */
 void children_await(struct broker *broker);

@@ -186,6 +186,18 @@ static void a_stranger_that_keeps_knocking_is_barred_once(void **state)
     assert_false(stage.ended);
 }
 
+static void a_request_whose_caller_gave_up_is_not_served(void **state)
+{
+    (void)state;
+    start_as_a();
+    AUTO_PACKET struct packet greeting = request_from_other("greet");
+    int socket = dial();
+    assert_done(packet_send(socket, &greeting));
+    stage_hang_up(socket);
+    stage_settle();
+    assert_int_equal(receipt_count(), 0);
+}
+
 static void bad_and_silent_callers_do_not_stop_the_control_socket(void **state)
 {
     (void)state;
@@ -232,6 +244,7 @@ int main(void)
         staged(a_holders_connections_are_bounded),
         staged(a_revoke_discards_replies_that_have_not_been_sent),
         staged(a_stranger_that_keeps_knocking_is_barred_once),
+        staged(a_request_whose_caller_gave_up_is_not_served),
         staged(bad_and_silent_callers_do_not_stop_the_control_socket),
         staged(a_malformed_frame_ends_the_partition),
     };

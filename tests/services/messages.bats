@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Names, and messages between real partitions.
+# shellcheck disable=SC2016 # the guest's shell expands these
 
 load peers
 
@@ -112,7 +113,7 @@ write_policies() {
     refuses "is not private" -- agent --name A -- true
 }
 
-@test "a stopped peer holds up nothing but the message, which is withdrawn when its sender ends" {
+@test "a stopped peer holds up neither other messages nor the end of the sender" {
     boot A "B C"
     boot B A
     boot C A

@@ -103,3 +103,22 @@ has_ended() {
 identity_of() {
     receipts "$1.ev" 'select(.seq == 0) | "\(.partition) \(.artifact)"'
 }
+
+make_folders() {
+    mkdir -p W/docs/deep W/private
+    echo guide >W/docs/guide
+    echo inner >W/docs/deep/inner
+    echo secret >W/private/plan
+    WORK=(--grant filesystem=W:/w:rw)
+}
+
+# A has /w. B holds /w/docs as FIRST, and C holds /w/docs/deep as SECOND.
+make_chain() {
+    boot A B "${WORK[@]}"
+    boot B "A C" "$@"
+    boot C B
+    FIRST=$(at A 'rvm-cap delegate B filesystem=/w/docs')
+    SECOND=$(at B 'rvm-cap delegate C filesystem=/w/docs/deep:ro')
+    export FIRST SECOND
+    equals "$(at C 'cat /w/docs/deep/inner')" inner
+}
