@@ -34,7 +34,8 @@ static void headers_and_secret_files_are_taken_as_people_write_them(void **state
     (void)state;
     assert_line("x-api-key", BYTES("key\n"), "x-api-key: key");
     assert_line("Authorization", BYTES("\xef\xbb\xbfkey\r\n"), "Authorization: Bearer key");
-    assert_line("Authorization: Bearer ", BYTES("\xff\xfek\000e\000y\000\n\000"), "Authorization: Bearer key");
+    assert_line("Authorization: Bearer ", BYTES("\xff\xfek\000e\000y\000\n\000"),
+                "Authorization: Bearer key");
     assert_line("Authorization: Bearer", BYTES("Bearer key"), "Authorization: Bearer key");
     assert_line("authorization", BYTES("Basic key"), "authorization: Basic key");
     assert_line("Authorization:", BYTES("key"), "Authorization: key");
@@ -110,16 +111,32 @@ static void tokens_are_read_from_each_form_of_reply_or_else_estimated(void **sta
         bool is_whole;
         struct tokens tokens;
     } cases[] = {
-        {"{'usage': {'prompt_tokens': 3, 'completion_tokens': 4, 'x': {'y': 1}}}", true, {3, 4, false}},
-        {"{'data': [[0.1]], 'usage': {'prompt_tokens': 8, 'total_tokens': 8}}", true, {8, 0, false}},
-        {"{'usage': {'prompt_tokens': 3, 'completion_tokens': 4, 'total_tokens': 9}}", true, {3, 6, false}},
+        {"{'usage': {'prompt_tokens': 3, 'completion_tokens': 4, 'x': {'y': 1}}}",
+         true,
+         {3, 4, false}},
+        {"{'data': [[0.1]], 'usage': {'prompt_tokens': 8, 'total_tokens': 8}}",
+         true,
+         {8, 0, false}},
+        {"{'usage': {'prompt_tokens': 3, 'completion_tokens': 4, 'total_tokens': 9}}",
+         true,
+         {3, 6, false}},
         {"event: a\ndata: {'response': {'usage': null}}\n\n: it's\n\n"
-         "data: {'response': {'usage': {'input_tokens': 5, 'output_tokens': 6}}}\n\n", true, {5, 6, false}},
+         "data: {'response': {'usage': {'input_tokens': 5, 'output_tokens': 6}}}\n\n",
+         true,
+         {5, 6, false}},
         {"data: {'message': {'usage': {'input_tokens': 5, 'cache_creation_input_tokens': 2}}}\n\n"
-         "data: {'usage': {'output_tokens': 9}}\n\n", true, {7, 9, false}},
-        {"data: {'message': {'usage': {'input_tokens': 5, 'output_tokens': 1}}}\n\n", false, {5, 100, true}},
-        {"data: {'delta': {'content': 'a'}}\n\ndata: {'delta': {'content': '12345'}}\n\n", true, {10, 3, true}},
-        {"{'text': '\\'usage\\': {}', 'content': [{'input': {'usage': {'total_tokens': 1}}}]}", true, {10, 4, true}},
+         "data: {'usage': {'output_tokens': 9}}\n\n",
+         true,
+         {7, 9, false}},
+        {"data: {'message': {'usage': {'input_tokens': 5, 'output_tokens': 1}}}\n\n",
+         false,
+         {5, 100, true}},
+        {"data: {'delta': {'content': 'a'}}\n\ndata: {'delta': {'content': '12345'}}\n\n",
+         true,
+         {10, 3, true}},
+        {"{'text': '\\'usage\\': {}', 'content': [{'input': {'usage': {'total_tokens': 1}}}]}",
+         true,
+         {10, 4, true}},
         {"{'usage': {'total_tokens': 0}}", true, {10, 100, true}},
         {"", false, {10, 100, true}},
     };
@@ -179,8 +196,9 @@ static void a_path_has_one_spelling_or_is_refused(void **state)
     assert_ok(allow_normalise_path(BYTES("/%61/.b/c%3a%20/"), &out, &error), &error);
     assert_string_equal(buffer_string(&out), "/a/.b/c%3A%20/");
     static const char *const refused[] = {
-        "/a/../b", "/a/.",   "/a/%2e%2E/b", "/a/..%20/b", "/a/..;/b", "/a%2fb", "/a%5Cb", "/a\\b",
-        "/a//b",   "/%252e", "/a%00",       "/a%4",       "/a#b",     "/\xc3",  "*",      "http://a/",
+        "/a/../b", "/a/.",  "/a/%2e%2E/b", "/a/..%20/b", "/a/..;/b", "/a%2fb",
+        "/a%5Cb",  "/a\\b", "/a//b",       "/%252e",     "/a%00",    "/a%4",
+        "/a#b",    "/\xc3", "*",           "http://a/",
     };
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         assert_false(allow_normalise_path(span_of_string(refused[i]), &out, &error));
@@ -194,7 +212,8 @@ static void an_allow_list_matches_whole_paths_and_final_stars(void **state)
     (void)state;
     struct error error;
     AUTO(allow_list_release) struct allow_list list = {0};
-    assert_ok(allow_list_add(&list, "POST /a", &error) && allow_list_add(&list, "* /b/*", &error), &error);
+    assert_ok(allow_list_add(&list, "POST /a", &error) && allow_list_add(&list, "* /b/*", &error),
+              &error);
     assert_true(allow_list_has(&list, "POST", "/a") && allow_list_has(&list, "PUT", "/b/c/d"));
     assert_false(allow_list_has(&list, "GET", "/a") || allow_list_has(&list, "POST", "/a/") ||
                  allow_list_has(&list, "GET", "/bc") || allow_list_has(&list, "TRACE", "/b/c"));

@@ -1,5 +1,4 @@
 /* The HTTP service's settings, and its flow: this process is both the guest and the server. */
-#include <errno.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -49,7 +48,8 @@ static void a_bad_config_gets_its_cause_and_the_next_step(void **state)
         {"{'models': {'m': {'url': 'http://a', 'secretfile': 'k'}}}", "did you mean 'secret_file'"},
         {"{'models': {'m': {'url': 'file:///a'}}}", "config.json: models.m: \"url\" must be like"},
         {"{'models': {'m': {'url': 'http://me:hunter2@a'}}}", "no user or password"},
-        {"{'models': {'m': {'url': 'http://a', 'header': 'x-api-key'}}}", "needs a \"secret_file\""},
+        {"{'models': {'m': {'url': 'http://a', 'header': 'x-api-key'}}}",
+         "needs a \"secret_file\""},
         {"{'models': {'m': {'url': 'http://a', 'secret_file': 'hunter2'}}}", "cannot read"},
         {"{'models': {'m': {'url': 'http://a', 'allow': ['/v1/*']}}}", "write a method"},
         {"{'models': {'m': {'url': 'http://a'}, 'M': {'url': 'http://a'}}}", "RVM_MODEL_M_URL"},
@@ -78,7 +78,8 @@ static void a_version_in_the_url_takes_the_place_of_the_clients_own(void **state
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error error;
-        AUTO_FREE char *text = string_format("{'models': {'m': {'url': 'http://a%s'}}}", cases[i][0]);
+        AUTO_FREE char *text =
+            string_format("{'models': {'m': {'url': 'http://a%s'}}}", cases[i][0]);
         assert_ok(try_config(text, &error), &error);
         const struct site *site = &stage.services.http->sites[0];
         AUTO_BUFFER struct buffer path = {0};
@@ -96,8 +97,20 @@ static bool is_ready(int fd, short events, int milliseconds)
 
 static void await(int fd, short events)
 {
-    while (!is_ready(fd, events, 1))
-        stage_turn();
+    while (!is_ready(fd, events, 0)) {
+        stage_settle();
+        is_ready(fd, events, 1);
+    }
+}
+
+/* Not stage_receive, which expects the broker never to wait for another process. */
+static void receive_all(int guest, struct buffer *out)
+{
+    for (ssize_t count = 1; count > 0;) {
+        await(guest, POLLIN);
+        count = recv(guest, buffer_reserve(out, MIB), MIB, 0);
+        buffer_commit(out, count > 0 ? (size_t)count : 0);
+    }
 }
 
 static int connect_guest(void)
@@ -148,7 +161,8 @@ static void a_guest_that_does_not_read_makes_the_server_wait(void **state)
     size_t sent = 0;
     for (int idle = 0; idle < 100; idle++) {
         stage_settle();
-        ssize_t count = is_ready(server, POLLOUT, 1) ? send(server, block, sizeof block, MSG_DONTWAIT) : 0;
+        ssize_t count =
+            is_ready(server, POLLOUT, 1) ? send(server, block, sizeof block, MSG_DONTWAIT) : 0;
         if (count > 0) {
             sent += (size_t)count;
             idle = 0;
@@ -158,7 +172,8 @@ static void a_guest_that_does_not_read_makes_the_server_wait(void **state)
     shutdown(server, SHUT_WR);
     AUTO_BUFFER struct buffer got = {0};
     shutdown(guest, SHUT_WR);
-    assert_false(stage_receive(guest, 2 * sent, &got));
+    receive_all(guest, &got);
+    assert_true(got.length > sent);
     assert_number(last_receipt(), "bytes_received", sent);
 }
 
@@ -169,7 +184,7 @@ static void revoking_the_grant_cuts_a_reply_that_is_under_way(void **state)
     stage.gate.capabilities[0].revoked = true;
     server_says("too late");
     AUTO_BUFFER struct buffer got = {0};
-    assert_false(stage_receive(guest, KIB, &got));
+    receive_all(guest, &got);
     assert_null(strstr(buffer_string(&got), "too late"));
     assert_member(receipt_from_end(1), "reason", "revoked");
     assert_member(last_receipt(), "error", "revoked");
@@ -197,7 +212,7 @@ static void the_bodies_that_a_guest_leaves_unfinished_are_bounded(void **state)
     int guest = connect_guest();
     stage_send(guest, span_of(most.data, KIB));
     AUTO_BUFFER struct buffer got = {0};
-    assert_false(stage_receive(guest, KIB, &got));
+    receive_all(guest, &got);
     assert_contains(buffer_string(&got), "HTTP/1.1 503");
 }
 

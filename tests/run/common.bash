@@ -1,6 +1,6 @@
 # What the suites of `rvm run` share. Each makes its containers once, in $FIXTURES.
 
-load ../harness
+load "${BASH_SOURCE[0]%/*}/../harness"
 
 export FIXTURES=$BATS_FILE_TMPDIR
 export AGENT=$FIXTURES/a.rvf

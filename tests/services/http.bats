@@ -229,6 +229,13 @@ api.test:$TLS_PORT Basic dXNlcjp3b3Jk
 /v1/chat/completions"
 }
 
+@test "each of a service's addresses is judged before it is tried" {
+    configure ".services.s.url = \"https://api.test:$TLS_PORT\""
+    request GET /open/a | send s.service --config config.json --grant "network=api.test:$TLS_PORT" \
+        --resolve api.test=127.0.0.1,127.0.0.1
+    equals "$(statuses) $(decisions | grep -c 'allow allowed') $(outcomes .error | xargs)" "502 2 unreachable unreachable"
+}
+
 @test "the secret's file is out of every grant's reach, even when its model is not granted" {
     mkdir work && mv secret work/key
     configure '.models.m.secret_file = "work/key"'

@@ -57,7 +57,7 @@ converses() {
     equals "$(seen .headers.authorization | uniq)" "Bearer $SECRET"
     equals "$(receipts ev 'select(.decision == "allow" and .tool_name) | "\(.tool_name) \(.resource)"' |
         sed -n '/^model/,$p')" "model.invoke m
-mcp.call files/read_text_file
+mcp.call read_text_file
 model.invoke m
 fs.write /workspace/note.txt
 model.invoke m"
@@ -98,7 +98,7 @@ keeps_no_secret() {
     mkdir -p app/node_modules
     cp "$RVM_SOURCE/tests/models/clients/official.js" app/
     (cd "$MODULES" && find openai @anthropic-ai @opentelemetry standardwebhooks @stablelib fast-sha256 \
-        \( -name '*.js' -o -name package.json \) -print0 | tar --create --null --files-from=-) |
+        \( -name '*.js' -o -name '*.cjs' -o -name package.json \) -print0 | tar --create --null --files-from=-) |
         tar --extract --directory app/node_modules
     make_app node app node /app/official.js
     configure '.models = {gpt: (.models.m + {url: ($url + "/v1/")}), claude: (.models.m + {header: "x-api-key"})}'
@@ -113,4 +113,17 @@ keeps_no_secret() {
         "/v1/chat/completions Bearer $SECRET
 /v1/messages $SECRET"
     equals "$(outcomes .tokens | xargs)" "42 42 32 32"
+}
+
+@test "the confined client finds names and authorities where the host keeps them" {
+    bwrap --dev-bind / / true 2>/dev/null || skip "bubblewrap cannot make a namespace here"
+    configure ".models.m.url = \"https://api.test:$TLS_PORT\""
+    rvm create app.rvf --quiet --key-file "$FIXTURES/rvforge-publisher.key" --root "$FIXTURES/root" --cap model -- /bin/busybox
+    mkdir -p etc/ssl/certs
+    echo "127.0.0.1 api.test" >etc/hosts
+    echo "hosts: files" >etc/nsswitch.conf
+    cp "$MOCK/tls.pem" etc/ssl/certs/ca-certificates.crt
+    run -0 bwrap --dev-bind / / --ro-bind etc /etc rvm run app.rvf --key "$PUB" --config config.json \
+        --grant model=m -- wget -qO- http://m.model.rvm.internal/v1/models
+    equals "$output" plain
 }
