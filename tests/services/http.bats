@@ -250,7 +250,7 @@ api.test:$TLS_PORT Basic dXNlcjp3b3Jk
     local client
     client=$(children_named rvm-http)
     equals "$(tr '\0' ' ' <"/proc/$client/cmdline")" "rvm-http "
-    run -1 grep libcurl "/proc/$SUPERVISOR/maps"
+    equals "$(ldd "$RVM_BUILD/rvm" | grep -c libcurl) $(ldd "$RVM_BUILD/rvm-http" | grep -c libcurl)" "0 1"
     kill -KILL "$SUPERVISOR"
     eventually is_gone "$client"
 }
