@@ -4,6 +4,7 @@
 # shellcheck disable=SC2030,SC2031 # each test sets its own options
 
 load mcp
+load model_server
 
 setup_file() {
     make_agent
@@ -11,6 +12,11 @@ setup_file() {
         --cap model --cap inter-agent-messaging -- /bin/busybox
     echo 'permit (principal, action, resource) unless { resource == File::"/w/notes.txt" };' >sealed.cedar
     rvm create sealed.rvf --root root --cap filesystem --policy sealed.cedar -- /bin/busybox
+    ! command -v node >/dev/null || start_model_server
+}
+
+teardown_file() {
+    stop_model_server
 }
 
 setup() {
@@ -208,6 +214,24 @@ adopt() {
     OPTIONS=(--name me --grant inter-agent-messaging=ann "${SUGGESTED[@]}")
     agrees allowed "message.send bob" "rvm-cap send bob hello"
     agrees policy_no_permit "message.send ann" "rvm-cap send ann hello"
+}
+
+@test "with a suggestion, a tunnel and a model that had no grant reach their server" {
+    needs_kvm
+    needs_model_server
+    configure
+    local script
+    script="printf 'GET /api/open/a HTTP/1.0\r\n\r\n' | nc a.test $PORT
+        $(http m.model "POST /v1/chat/completions" '{"model":"small","messages":[]}')"
+    run agent --evidence first --config config.json -- sh -c "$script"
+    adopt first
+    agent --evidence second --config config.json --resolve a.test=127.0.0.1 "${SUGGESTED[@]}" \
+        -- sh -c "$script"
+    equals "$(refusals second)" ""
+    equals "$(wc -l <"$MOCK/requests")" 2
+    adopt second
+    contains "$(<suggestion)" "from --resolve"
+    contains "$(<suggested.cedar)" 'resource.model == "small"'
 }
 
 @test "two rounds of suggestions lead from no grant to a tool's call, and no neighbour" {
