@@ -6,7 +6,7 @@
 #include "support/clock.h"
 
 #define CLIENT_HIGH_WATER (256 * KIB)
-#define LIVENESS_INTERVAL SECOND
+#define NEVER UINT64_MAX
 #define FINISH_GRACE SECOND
 /* What a server says unasked may run at 4 MB a second, and ten seconds ahead of that. */
 #define CHATTER_TIME_PER_BYTE (SECOND / 4000000)
@@ -29,8 +29,8 @@ struct request conversation_request(const struct conversation *conversation)
 
 bool conversation_check_live(struct conversation *conversation)
 {
-    struct request request = conversation_request(conversation);
-    if (capability_check_live(request.capability, clock_monotonic()) == REASON_ALLOWED)
+    const struct capability *capability = conversation->connection->opened_under;
+    if (capability_check_live(capability, clock_monotonic()) == REASON_ALLOWED)
         return true;
     conversation_end(conversation, ENDING_REVOKED, NULL);
     return false;
@@ -105,7 +105,6 @@ static void on_time(struct timer *timer)
     uint64_t now = clock_monotonic();
     if (conversation->broker->ended)
         return;
-    conversation_check_live(conversation);
     for (size_t i = 0; i < MCP_MAX_PENDING; i++) {
         struct pending *each = &conversation->pending[i];
         if (each->number && now >= each->deadline)
@@ -125,9 +124,7 @@ static uint64_t next_deadline(const struct conversation *conversation, uint64_t 
 {
     if (conversation->phase == PHASE_OVER)
         return now;
-    uint64_t next = now + LIVENESS_INTERVAL;
-    if (conversation->patience && conversation->patience < next)
-        next = conversation->patience;
+    uint64_t next = conversation->patience ? conversation->patience : NEVER;
     for (size_t i = 0; i < MCP_MAX_PENDING; i++) {
         const struct pending *each = &conversation->pending[i];
         if (each->number && each->deadline < next)
@@ -179,12 +176,12 @@ static void adjust(struct conversation *conversation)
     bool busy = conversation->link && adjust_link(conversation, now);
     connection->paused = connection->hold.asleep || busy || conversation->phase == PHASE_STARTING ||
                          conversation->pending_count == MCP_MAX_PENDING;
-
-    /* After a revocation the client may stay, to be told why its calls are refused. */
-    if (conversation->phase == PHASE_OVER && !conversation->start_seq)
-        connection->closing = conversation->ending != ENDING_REVOKED || client_has_said_all(connection);
-    if (conversation->start_seq)
-        loop_arm(conversation->broker->loop, &conversation->timer, next_deadline(conversation, now));
+    connection->closing = conversation->phase == PHASE_OVER && !conversation->start_seq;
+    uint64_t deadline = conversation->start_seq ? next_deadline(conversation, now) : NEVER;
+    if (deadline == NEVER)
+        loop_disarm(conversation->broker->loop, &conversation->timer);
+    else
+        loop_arm(conversation->broker->loop, &conversation->timer, deadline);
 }
 
 void conversation_adjust(struct conversation *conversation)
@@ -235,7 +232,8 @@ static void resume(struct connection *connection)
 static void close_conversation(struct connection *connection)
 {
     struct conversation *conversation = TAKE(connection->state);
-    conversation_end(conversation, ENDING_CLOSED, NULL);
+    if (conversation_check_live(conversation))
+        conversation_end(conversation, ENDING_CLOSED, NULL);
     close_link(conversation);
     loop_disarm(connection->broker->loop, &conversation->timer);
     free(conversation);

@@ -192,7 +192,7 @@ static struct link *open_link(struct conversation *conversation, struct error *e
     struct child_options options = {
         .program = server->program,
         .arguments = server->arguments,
-        .capability = conversation_request(conversation).capability,
+        .capability = conversation->connection->opened_under,
         .without_folders = conversation->connection->delegated != NULL,
         .ended = on_ended,
         .owner = link,
@@ -265,4 +265,5 @@ static void close_link(struct link *base, cJSON *outcome)
     free(link);
 }
 
-const struct link_kind link_stdio = {open_link, send_message, is_busy, pause_link, finish, close_link};
+const struct link_kind link_stdio = {open_link,  send_message, is_busy,
+                                     pause_link, finish,       close_link};

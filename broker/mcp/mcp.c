@@ -37,7 +37,8 @@ static bool plan_entry(struct services *services, const cJSON *entry, struct err
             json_add_object(all ?: json_add_object(services->needs.measured, "mcp"), entry->string);
     }
     struct mcp_server *server = &services->mcp->servers[services->mcp->count++];
-    return (scope_check_name(name, error) && server_plan(server, services, entry, measured, error)) ||
+    return (scope_check_name(name, error) &&
+            server_plan(server, services, entry, measured, error)) ||
            fail_within(error, "%s: mcp.%.100s", services->settings.config_path, entry->string);
 }
 
@@ -99,6 +100,7 @@ int mcp_accept(struct connection *connection, struct span body)
     struct decision decision = judge_ask(broker, &operation);
     if (decision.check == CHECK_CAPABILITY)
         return judge_settle(broker, &operation, &decision, NULL);
+    connection->opened_under = request.capability;
     conversation_open(connection, server);
     return 0;
 }

@@ -15,22 +15,16 @@ static bool is_given(const cJSON *json)
     return json && !cJSON_IsNull(json);
 }
 
-/*
- * Puts the operation to the gate, and if it is allowed sends `*params`, which it then takes. After
- * a revocation there is no server, but the gate is still asked, so that the client hears why.
- */
+/* Puts the operation to the gate, and if it is allowed sends `*params`, which it then takes. */
 static bool judge_and_send(struct conversation *conversation, const struct method *method,
                            const struct rpc_message *message, const struct operation *operation,
                            cJSON **params)
 {
-    struct decision decision = judge_ask(conversation->broker, operation);
-    bool has_server = conversation->phase == PHASE_READY;
-    if (!has_server && (conversation->phase != PHASE_OVER || decision.verdict == VERDICT_ALLOW ||
-                        decision.verdict == VERDICT_REQUIRE_APPROVAL))
+    if (conversation->phase != PHASE_READY)
         return method_reject(conversation, message->id, RPC_INVALID_REQUEST,
                              "there is no session: connect, and send initialize first");
     uint64_t seq;
-    int status = judge_settle(conversation->broker, operation, &decision, &seq);
+    int status = judge(conversation->broker, operation, &seq);
     if (status == 0)
         pending_send(conversation, method, message, TAKE(*params), seq);
     else if (status != JUDGE_HELD)

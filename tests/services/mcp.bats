@@ -68,6 +68,19 @@ calls_heard() {
     equals "$(decisions)" "start * ok allowed"
 }
 
+@test "capability: a revocation ends the session and its open call, and refuses the next" {
+    # shellcheck disable=SC2016 # for the guest's shell
+    start --config config.json --grant mcp=tools --grant filesystem=work:/work:rw --name worker \
+        -- sh -c 'echo ready; (echo "$0"; echo "$1") | rvm-cap mcp tools; rvm-cap mcp tools; true' \
+        "$INITIALIZE" "$(call 1 deafen)"
+    eventually grep -qs deafen work/log
+    rvm revoke worker mcp=tools
+    exits_with 0
+    contains "$(<err)" "capability check (revoked)"
+    lines_are "$(decisions)" "start * ok allowed" "call deafen ok allowed" "start * capability revoked"
+    equals "$(outcome call .error) $(outcome start .ended)" "revoked revoked"
+}
+
 @test "policy: a refusal is a tool's error that says why, and the session goes on" {
     permit 'resource.hasTag("path") && resource.getTag("path") like "/srv/*"'
     talk --policy policy.cedar -- "$(call 1 read '{"path":"/etc/passwd"}')" \

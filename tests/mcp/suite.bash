@@ -1,6 +1,7 @@
 # The mcp service between the official SDK's client and servers.
+# shellcheck shell=bats # not named .bats, which would put it among the quick suites
 
-load mcp
+load ../services/mcp
 load ../images/bases
 
 setup_file() {
