@@ -20,8 +20,8 @@ struct request_kind {
     const char *name;
     /* Gives the connection its service and returns 0, or an errno, or REQUEST_DEFERRED. */
     int (*accept)(struct connection *connection, struct span body);
-    bool has_body; /* which then names a resource of `class` */
-    enum capability_class class;
+    enum capability_class class; /* of the resource that its body names */
+    bool has_body;
     bool once;
     bool is_kernels; /* the guest's kernel waits for it, so a connection is kept for it */
 };
@@ -34,16 +34,16 @@ static const struct request_kind kinds[] = {
     [CHANNEL_SESSION] = {"session", session_accept, .once = true, .is_kernels = true},
     [CHANNEL_STDIN] = {"stdin", input_accept, .once = true, .is_kernels = true},
     /* fs.read, fs.write, fs.list, fs.delete: see the table in files/dispatch.c */
-    [CHANNEL_FILES] = {"files", files_accept, .has_body = true, CLASS_FILESYSTEM,
+    [CHANNEL_FILES] = {"files", files_accept, CLASS_FILESYSTEM, .has_body = true,
                        .is_kernels = true},
     /* net.connect */
-    [CHANNEL_CONNECT] = {"connect", network_accept, .has_body = true, CLASS_NETWORK},
+    [CHANNEL_CONNECT] = {"connect", network_accept, CLASS_NETWORK, .has_body = true},
     /* model.invoke or net.connect, for each HTTP request */
-    [CHANNEL_HTTP] = {"http", http_accept, .has_body = true, CLASS_MODEL},
+    [CHANNEL_HTTP] = {"http", http_accept, CLASS_MODEL, .has_body = true},
     /* process.exec */
-    [CHANNEL_PROCESS] = {"process", process_accept, .has_body = true, CLASS_PROCESS},
+    [CHANNEL_PROCESS] = {"process", process_accept, CLASS_PROCESS, .has_body = true},
     /* mcp.call, for each call of a tool */
-    [CHANNEL_MCP] = {"mcp", mcp_accept, .has_body = true, CLASS_MCP},
+    [CHANNEL_MCP] = {"mcp", mcp_accept, CLASS_MCP, .has_body = true},
     /* message.send here, and message.receive in the other partition */
     [CHANNEL_MESSAGES] = {"messages", messages_accept, .has_body = false},
     /* capability.delegate */

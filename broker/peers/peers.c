@@ -163,9 +163,11 @@ void peers_stop(struct broker *broker)
     if (!peers)
         return;
     control_close(&peers->control);
-    while (peers->referrals) {
-        referral_fail(peers->referrals, ECANCELED, "the partition ended before it answered");
-        referral_end(peers->referrals);
+    for (struct referral *next = peers->referrals; next;) {
+        struct referral *referral = next;
+        next = referral->next;
+        referral_fail(referral, ECANCELED, "the partition ended before it answered");
+        referral_end(referral);
     }
     shares_stop(peers);
     inbox_stop(peers);
