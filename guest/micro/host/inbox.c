@@ -5,13 +5,17 @@
 
 void inbox_grow(struct inbox *inbox, size_t size)
 {
-    INVARIANT(inbox_length(inbox) == 0);
+    INVARIANT(inbox_length(inbox) == 0 || inbox_length(inbox) + PAGE_BYTES <= inbox->size);
+    /* The page that holds the oldest byte becomes the first. */
     size_t old_count = inbox->size / PAGE_BYTES;
-    size_t count = size / PAGE_BYTES;
-    inbox->pages =
-        heap_resize(inbox->pages, old_count * sizeof *inbox->pages, count * sizeof *inbox->pages);
-    for (size_t i = old_count; i < count; i++)
-        inbox->pages[i] = frame_pointer(heap_take_frames(1));
+    size_t first = (inbox->consumed - inbox->origin) / PAGE_BYTES;
+    uint8_t **pages = heap_new(size / PAGE_BYTES * sizeof *pages);
+    for (size_t i = 0; i < size / PAGE_BYTES; i++)
+        pages[i] = i < old_count ? inbox->pages[(first + i) % old_count]
+                                 : frame_pointer(heap_take_frames(1));
+    heap_free(inbox->pages);
+    inbox->pages = pages;
+    inbox->origin += (uint32_t)(first * PAGE_BYTES);
     inbox->size = (uint32_t)size;
 }
 

@@ -13,7 +13,7 @@ struct inbox {
     uint32_t size;
     uint32_t received;
     uint32_t consumed;
-    uint32_t origin; /* the count at which it was last empty */
+    uint32_t origin; /* a count whose byte lay at the start of the first page */
     uint8_t **pages;
 };
 
@@ -22,7 +22,8 @@ static inline size_t inbox_length(const struct inbox *inbox)
     return inbox->received - inbox->consumed;
 }
 
-/* Only while it is empty. `size` is a power of two, from a page to INBOX_MAX_SIZE. */
+/* Only while it has no page, or one to spare. `size` is a power of two, from a page to
+ * INBOX_MAX_SIZE. */
 void inbox_grow(struct inbox *inbox, size_t size);
 void inbox_release(struct inbox *inbox);
 

@@ -28,6 +28,7 @@ struct connection {
     struct link link;
     uint32_t port;
     bool established;
+    bool host_awaits_credit;
     bool owes_credit;
     uint32_t host_shutdown; /* VIRTIO_VSOCK_SHUTDOWN_* */
     struct wait_queue changes;
@@ -76,6 +77,16 @@ static void owe_credit(struct connection *connection)
     connection->owes_credit = credit_is_owed = true;
 }
 
+/* Telling the host of room costs an exit, so it waits until there is a good deal of it. */
+static void consider_credit(struct connection *connection)
+{
+    const struct inbox *inbox = &connection->inbox;
+    uint32_t news = inbox->consumed - connection->announced;
+    if (news >= inbox->size / 2 ||
+        (connection->host_awaits_credit && news && inbox_length(inbox) <= inbox->size / 2))
+        owe_credit(connection);
+}
+
 static void take_packet(struct connection *connection, const struct virtio_vsock_hdr *packet)
 {
     unsigned events = packet->fwd_cnt != connection->host_consumed ? POLLOUT : 0;
@@ -98,7 +109,8 @@ static void take_packet(struct connection *connection, const struct virtio_vsock
         events = POLLIN | POLLOUT;
         break;
     case VIRTIO_VSOCK_OP_CREDIT_REQUEST:
-        owe_credit(connection);
+        connection->host_awaits_credit = true;
+        consider_credit(connection);
         break;
     default:
         break;
@@ -146,7 +158,7 @@ static void transmit(struct connection *connection, uint16_t operation, const st
         header.len += (uint32_t)runs[i].length;
     }
     connection->announced = header.fwd_cnt;
-    connection->owes_credit = false;
+    connection->owes_credit = connection->host_awaits_credit = false;
     connection->sent += header.len;
 
     /* An answer is likely, and we shall look for it before the agent runs. */
@@ -258,10 +270,8 @@ long vsock_peek(const struct connection *connection, struct io *io)
 
 void vsock_skip(struct connection *connection, size_t length)
 {
-    struct inbox *inbox = &connection->inbox;
-    inbox_skip(inbox, length);
-    if (inbox->consumed - connection->announced >= inbox->size / 2)
-        owe_credit(connection);
+    inbox_skip(&connection->inbox, length);
+    consider_credit(connection);
 }
 
 long vsock_receive(struct connection *connection, struct io *io)
@@ -275,7 +285,8 @@ long vsock_receive(struct connection *connection, struct io *io)
 void vsock_widen(struct connection *connection)
 {
     struct inbox *inbox = &connection->inbox;
-    if (inbox->size < INBOX_MAX_SIZE && inbox->consumed >= inbox->size && !inbox_length(inbox) &&
+    if (inbox->size < INBOX_MAX_SIZE && inbox->consumed >= inbox->size &&
+        inbox_length(inbox) + PAGE_BYTES <= inbox->size &&
         frames_available() > frames_total() / 2) {
         inbox_grow(inbox, 2 * (size_t)inbox->size);
         owe_credit(connection);

@@ -44,5 +44,5 @@ long vsock_peek(const struct connection *connection, struct io *io);
 long vsock_receive(struct connection *connection, struct io *io);
 void vsock_skip(struct connection *connection, size_t length);
 
-/* Doubles the window of a reader that keeps up, if memory is plentiful. */
+/* Doubles the window of a connection that has carried a whole one, if memory is plentiful. */
 void vsock_widen(struct connection *connection);

@@ -1,6 +1,7 @@
 /* Remote sockets: those whose other end is a connection to the host. */
 #include "guest/micro/ipc/remote.h"
 
+#include "guest/micro/host/batch.h"
 #include "guest/micro/host/channel.h"
 #include "guest/micro/ipc/names.h"
 #include "guest/micro/ipc/socket.h"
@@ -133,10 +134,17 @@ int remote_connect_tcp(struct socket *socket, const struct address *to)
     return error;
 }
 
+void remote_finish(struct socket *socket)
+{
+    batch_flush();
+    vsock_finish(socket->remote);
+}
+
 void remote_close(struct socket *socket)
 {
     if (!socket->remote)
         return;
+    batch_flush();
     wait_queue_leave(vsock_changes(socket->remote), &socket->remote_waiter);
     vsock_close(socket->remote);
     socket->remote = NULL;
@@ -145,23 +153,18 @@ void remote_close(struct socket *socket)
 
 bool remote_is_writable(const struct socket *socket)
 {
-    long room = vsock_room(socket->remote);
+    long room = batch_room(socket->remote);
     return room < 0 || (size_t)room >= WRITABLE_ROOM;
 }
 
 long remote_send(struct socket *socket, struct io *io)
 {
-    long room = vsock_room(socket->remote);
+    long room = batch_room(socket->remote);
     if (room < 0) {
         socket->write_shut = true;
         return socket_is_tcp(socket) ? -ECONNRESET : -EPIPE;
     }
-    struct io_piece runs[VSOCK_MAX_RUNS];
-    size_t count = COUNT_OF(runs);
-    long length = room ? io_gather(io, (size_t)room, runs, &count) : -EAGAIN;
-    if (length > 0)
-        vsock_send(socket->remote, runs, count);
-    return length;
+    return room ? batch_send(socket->remote, io) : -EAGAIN;
 }
 
 long remote_receive(struct socket *socket, struct message *message)

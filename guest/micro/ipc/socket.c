@@ -81,7 +81,7 @@ bool socket_has_connection(const struct socket *socket)
 static void shut(struct socket *socket, bool reading, bool writing)
 {
     if (writing && !socket->write_shut && socket->remote && !socket->was_reset)
-        vsock_finish(socket->remote);
+        remote_finish(socket);
     socket->read_shut |= reading;
     socket->write_shut |= writing;
     wait_queue_wake(socket->file.changes, 0);

@@ -198,6 +198,8 @@ int remote_connect_channel(struct socket *socket);
 int remote_connect_tcp(struct socket *socket, const struct address *to);
 /* Whether a TCP connection that no listener takes goes to the host. */
 bool remote_reaches(const struct address *to);
+/* Passes on a half-close. */
+void remote_finish(struct socket *socket);
 void remote_close(struct socket *socket);
 
 /* Neither waits: the count, -EAGAIN if there is no room, or another error. */

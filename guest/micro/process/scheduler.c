@@ -1,5 +1,6 @@
 #include "guest/micro/process/scheduler.h"
 
+#include "guest/micro/host/batch.h"
 #include "guest/micro/host/session.h"
 #include "guest/micro/host/vsock.h"
 #include "guest/micro/memory/heap.h"
@@ -50,6 +51,8 @@ static void attend(bool interrupted)
 static struct task *take_next(void)
 {
     idle = true;
+    if (list_is_empty(&run_queue))
+        batch_flush();
     attend(interrupts_take());
     while (list_is_empty(&run_queue)) {
         interrupts_wake_by(timers_next());
