@@ -4,7 +4,7 @@
 #include "support/base.h"
 
 /* What the guest may send beyond the bytes that we have passed on. */
-#define VSOCK_WINDOW (256 * KIB)
+#define VSOCK_WINDOW (512 * KIB)
 
 /*
  * Newer Linux charges each queued packet this much of its window, and resets a connection that

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#define BULK_PAYLOAD (128 * KIB)
+
 struct vsock_stream *vsock_stream_new(uint32_t guest_port)
 {
     struct vsock_stream *stream = memory_new(1, sizeof *stream);
@@ -48,6 +50,11 @@ static bool send_parts(struct vsock_stream *stream, struct iovec *parts, size_t 
 
 bool vsock_stream_forward(struct vsock_stream *stream, struct chain *payload, struct error *error)
 {
+    /* A socket's usual buffer is smaller than the window, and the rest would be copied twice. */
+    if (payload->length >= BULK_PAYLOAD && !stream->is_bulk) {
+        stream->is_bulk = true;
+        setsockopt(stream->socket, SOL_SOCKET, SO_SNDBUF, &(int){VSOCK_WINDOW}, sizeof(int));
+    }
     size_t taken = 0;
     if (stream->backlog.length == 0 &&
         !send_parts(stream, payload->parts, payload->count, payload->length, &taken, error))

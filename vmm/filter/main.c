@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "support/base.h"
@@ -38,6 +39,8 @@ static const struct rule {
     {CALL(epoll_wait)},      /* learn which sockets are ready */
     {CALL(epoll_ctl)},       /* watch a connection */
     {CALL(timerfd_settime)}, /* ask the guest for credit again */
+
+    {CALL(setsockopt), WHERE(2, SO_SNDBUF)}, /* make room for a bulk stream */
 
     {CALL(futex), WHERE(1, FUTEX_WAIT_PRIVATE)}, /* the device lock */
     {CALL(futex), WHERE(1, FUTEX_WAKE_PRIVATE)},

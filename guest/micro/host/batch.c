@@ -4,8 +4,8 @@
 #include "guest/micro/memory/heap.h"
 #include "guest/micro/process/time.h"
 
-/* Half of the host's window, so that one batch can fill while the last is passed on. */
-#define BATCH_PAGES 32
+/* About half of the host's window, so that one batch can fill while the last is passed on. */
+#define BATCH_PAGES VSOCK_MAX_RUNS
 #define BATCH_SIZE (BATCH_PAGES * PAGE_BYTES)
 #define CLOSE_SUCCESSION (200 * MICROSECOND)
 #define LONGEST_DELAY MILLISECOND

@@ -18,7 +18,8 @@ enum {
 };
 
 #define RECEIVE_BUFFERS 16
-#define RECEIVE_BUFFER_SIZE (32 * KIB)
+#define FIRST_BUFFER_PAGES 8
+#define BULK_BUFFER_PAGES 17 /* a header, and the most that the device puts in a packet */
 #define TRANSMIT_DESCRIPTORS (1 + VSOCK_MAX_RUNS)
 #define FIRST_PORT 1024
 /* Most answers come sooner than this, and halting and being woken takes about as long. */
@@ -40,13 +41,35 @@ struct connection {
 };
 
 static struct virtqueue receive_queue, transmit_queue;
-static uint8_t *receive_buffers;
 static struct list connections;
 static bool credit_is_owed;
 
-static struct virtio_vsock_hdr *receive_buffer(uint16_t index)
+static void offer_buffer(uint16_t index, physical_address first, size_t pages)
 {
-    return (struct virtio_vsock_hdr *)(receive_buffers + index * RECEIVE_BUFFER_SIZE);
+    virtqueue_describe(&receive_queue, index, frame_pointer(first), pages * PAGE_BYTES,
+                       VRING_DESC_F_WRITE);
+    virtqueue_offer(&receive_queue, index);
+}
+
+static bool memory_is_plentiful(void)
+{
+    return frames_available() > frames_total() / 2;
+}
+
+/* A first buffer that was filled makes way for a larger one. */
+static void reuse_buffer(uint16_t index, size_t filled)
+{
+    physical_address old = receive_queue.descriptors[index].addr;
+    size_t size = receive_queue.descriptors[index].len;
+    physical_address larger = 0;
+    if (filled == size && size == FIRST_BUFFER_PAGES * PAGE_BYTES && memory_is_plentiful())
+        larger = frames_take(BULK_BUFFER_PAGES);
+    if (larger) {
+        frames_give_back(old, FIRST_BUFFER_PAGES);
+        offer_buffer(index, larger, BULK_BUFFER_PAGES);
+    } else {
+        virtqueue_offer(&receive_queue, index);
+    }
 }
 
 void vsock_init(physical_address registers)
@@ -54,12 +77,8 @@ void vsock_init(physical_address registers)
     virtio_init(registers, VIRTIO_ID_VSOCK);
     virtio_add_queue(&receive_queue, RECEIVE_QUEUE, RECEIVE_BUFFERS);
     virtio_add_queue(&transmit_queue, TRANSMIT_QUEUE, TRANSMIT_DESCRIPTORS);
-    receive_buffers = heap_new(RECEIVE_BUFFERS * RECEIVE_BUFFER_SIZE);
-    for (uint16_t i = 0; i < RECEIVE_BUFFERS; i++) {
-        virtqueue_describe(&receive_queue, i, receive_buffer(i), RECEIVE_BUFFER_SIZE,
-                           VRING_DESC_F_WRITE);
-        virtqueue_offer(&receive_queue, i);
-    }
+    for (uint16_t i = 0; i < RECEIVE_BUFFERS; i++)
+        offer_buffer(i, heap_take_frames(FIRST_BUFFER_PAGES), FIRST_BUFFER_PAGES);
     virtio_start();
 }
 
@@ -126,11 +145,11 @@ static bool take_packets(void)
         return false;
     do {
         uint16_t index = virtqueue_take_used(&receive_queue);
-        const struct virtio_vsock_hdr *packet = receive_buffer(index);
+        const struct virtio_vsock_hdr *packet = frame_pointer(receive_queue.descriptors[index].addr);
         struct connection *connection = find(packet->dst_port);
         if (connection)
             take_packet(connection, packet);
-        virtqueue_offer(&receive_queue, index);
+        reuse_buffer(index, sizeof *packet + packet->len);
     } while (virtqueue_has_used(&receive_queue));
     virtqueue_notify(&receive_queue);
     return true;
@@ -287,7 +306,7 @@ void vsock_widen(struct connection *connection)
     struct inbox *inbox = &connection->inbox;
     if (inbox->size < INBOX_MAX_SIZE && inbox->consumed >= inbox->size &&
         inbox_length(inbox) + PAGE_BYTES <= inbox->size &&
-        frames_available() > frames_total() / 2) {
+        memory_is_plentiful()) {
         inbox_grow(inbox, 2 * (size_t)inbox->size);
         owe_credit(connection);
     }
