@@ -88,28 +88,41 @@ static inline char pattern_at(long offset)
     return (char)(offset % 251);
 }
 
-/* A child writes a pattern in pieces of many sizes. Returns how much came intact. Closes both. */
-static inline long carry_bulk(int from, int to)
+/* Writes BULK_SIZE bytes of a pattern, in pieces of many sizes. 0 if all went. */
+static inline int write_pattern(int to)
 {
-    pid_t child = fork();
-    if (child == 0) {
-        close(from);
-        for (long sent = 0, size = 1; sent < BULK_SIZE; size = size * 7 % (long)sizeof bytes) {
-            long count = size < BULK_SIZE - sent ? size : BULK_SIZE - sent;
-            for (long i = 0; i < count; i++)
-                bytes[i] = pattern_at(sent + i);
-            if (write(to, bytes, count) != count)
-                _exit(1);
-            sent += count;
-        }
-        _exit(0);
+    for (long sent = 0, size = 1; sent < BULK_SIZE; size = size * 7 % (long)sizeof bytes) {
+        long count = size < BULK_SIZE - sent ? size : BULK_SIZE - sent;
+        for (long i = 0; i < count; i++)
+            bytes[i] = pattern_at(sent + i);
+        if (write(to, bytes, count) != count)
+            return 1;
+        sent += count;
     }
-    close(to);
+    return 0;
+}
+
+/* Reads to the end, and says how much of the pattern came. */
+static inline long count_intact(int from)
+{
     long intact = 0;
     for (long count, size = 1; (count = read(from, bytes, size)) > 0; size = size * 5 % 70001) {
         for (long i = 0; i < count && bytes[i] == pattern_at(intact); i++)
             intact++;
     }
+    return intact;
+}
+
+/* A child writes the pattern. Returns how much came intact. Closes both. */
+static inline long carry_bulk(int from, int to)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        close(from);
+        _exit(write_pattern(to));
+    }
+    close(to);
+    long intact = count_intact(from);
     close(from);
     return status_of(child) == 0 ? intact : -1;
 }

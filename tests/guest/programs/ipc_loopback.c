@@ -286,6 +286,10 @@ static void interfaces(void)
         /* Linux may have idle tunnels too. */
         if (!(one->ifa_flags & IFF_UP))
             continue;
+        /* The guest lists 127.0.0.2 as well, for AI_ADDRCONFIG. */
+        if (one->ifa_addr->sa_family == AF_INET &&
+            ((struct sockaddr_in *)one->ifa_addr)->sin_addr.s_addr == inet_addr("127.0.0.2"))
+            continue;
         section(one->ifa_name);
         SHOW(one->ifa_flags & (IFF_LOOPBACK | IFF_RUNNING));
         SHOW(one->ifa_addr->sa_family);

@@ -59,7 +59,16 @@ func loopback() {
 	fmt.Println(io.Copy(io.Discard, must(net.Dial("tcp", listener.Addr().String()))))
 }
 
+func dial(endpoint string) {
+	_, err := net.Dial("tcp", endpoint)
+	fmt.Println("dialled:", err)
+}
+
 func main() {
+	if len(os.Args) > 1 {
+		dial(os.Args[1])
+		return
+	}
 	goroutines()
 	preemption()
 	fault()
