@@ -1,10 +1,9 @@
 #include "devices/vsock_stream.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-
-#define BULK_PAYLOAD (128 * KIB)
 
 struct vsock_stream *vsock_stream_new(uint32_t guest_port)
 {
@@ -50,11 +49,6 @@ static bool send_parts(struct vsock_stream *stream, struct iovec *parts, size_t 
 
 bool vsock_stream_forward(struct vsock_stream *stream, struct chain *payload, struct error *error)
 {
-    /* A socket's usual buffer is smaller than the window, and the rest would be copied twice. */
-    if (payload->length >= BULK_PAYLOAD && !stream->is_bulk) {
-        stream->is_bulk = true;
-        setsockopt(stream->socket, SOL_SOCKET, SO_SNDBUF, &(int){VSOCK_WINDOW}, sizeof(int));
-    }
     size_t taken = 0;
     if (stream->backlog.length == 0 &&
         !send_parts(stream, payload->parts, payload->count, payload->length, &taken, error))
@@ -147,6 +141,8 @@ static bool receive(struct vsock_stream *stream, struct virtio_vsock_hdr *header
         stream->asked = false;
     } else if (length == 0 || errno == ECONNRESET) {
         stream->host_shutdown |= VIRTIO_VSOCK_SHUTDOWN_SEND;
+        /* epoll may not have said so yet, and a close must not pass for a half-close. */
+        stream->hung_up = stream->hung_up || poll(&(struct pollfd){stream->socket, 0, 0}, 1, 0) > 0;
     } else if (errno == EAGAIN) {
         stream->readable = false;
     } else {

@@ -19,7 +19,6 @@ struct vsock_stream {
 
     bool readable; /* the socket may hold bytes or its end */
     bool hung_up;
-    bool is_bulk;          /* the socket's buffer has been enlarged */
     struct buffer backlog; /* from the guest: what the socket would not take yet */
 
     /* Sets of VIRTIO_VSOCK_SHUTDOWN_ bits, each from the side that it names. */

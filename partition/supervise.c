@@ -284,6 +284,9 @@ static bool start(struct partition *partition, struct error *error)
         feed_add(&partition->feed, "start", about);
         feed_attach(&partition->feed, partition->broker);
     }
+    for (size_t i = 0; i < partition->gate.capability_count; i++)
+        partition->machine.vmm.expects_bulk |=
+            partition->gate.capabilities[i].class == CLASS_NETWORK;
     return offer_sockets(partition, size_min(sockets, VMM_MAX_SPARE_SOCKETS), error) &&
            machine_start(&partition->machine, &partition->plan, error);
 }

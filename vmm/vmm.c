@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "devices/vsock_credit.h"
 #include "support/home.h"
 #include "vmm/control.h"
 
@@ -124,6 +125,8 @@ int vmm_offer_socket(struct vmm *vmm, struct error *error)
     }
     AUTO_FD int ours = ends[0];
     AUTO_FD int theirs = ends[1];
+    if (vmm->expects_bulk)
+        setsockopt(theirs, SOL_SOCKET, SO_SNDBUF, &(int){VSOCK_WINDOW}, sizeof(int));
     if (!order_send(vmm->control, (struct order){.kind = ORDER_SOCKET}, &theirs, 1, error))
         return -1;
     vmm->spare_sockets++;

@@ -81,6 +81,7 @@ struct vmm {
     unsigned waived;
     unsigned spare_sockets;
     size_t logged;
+    bool expects_bulk; /* for the caller to set: see vmm_offer_socket */
     bool ready;
     bool started;
 };
@@ -98,6 +99,7 @@ MUST_CHECK bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct
  * Hands the VMM one end of a new stream socket pair, and returns the other, non-blocking. It stays
  * silent until a guest connection takes it. With no spare, a guest's connect waits, so withholding
  * sockets bounds the connections. At most VMM_MAX_SPARE_SOCKETS may be spare at once.
+ * With `expects_bulk`, the socket holds a whole window, which spares the VMM a copy of the rest.
  */
 int vmm_offer_socket(struct vmm *vmm, struct error *error);
 

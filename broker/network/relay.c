@@ -110,6 +110,9 @@ static void fill(struct relay *relay, struct direction *direction)
     } else if (count == 0 || errno != EAGAIN) {
         if (count < 0)
             note_ending(relay, is_out ? "agent_closed" : "server_reset");
+        /* Both ways end at once, which is how the channel says that it was a reset. */
+        if (count < 0 && !is_out)
+            abandon(relay, &relay->out);
         pass_end(relay, direction);
     }
 }

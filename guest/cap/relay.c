@@ -15,6 +15,7 @@ struct flow {
     int from;
     int to;
     bool ended;
+    bool has_passed_end;
     size_t start;
     size_t end;
     char bytes[CHUNK];
@@ -51,6 +52,7 @@ static void advance_up(struct flow *flow)
         fill(flow);
     if (flow->ended) {
         shutdown(flow->to, SHUT_WR);
+        flow->has_passed_end = true;
         return;
     }
     ssize_t count = send(flow->to, flow->bytes + flow->start, flow->end - flow->start,
@@ -85,7 +87,7 @@ static void advance_down(struct flow *flow, size_t most)
         require_passing("write");
 }
 
-void cap_relay(int channel)
+bool cap_relay(int channel)
 {
     static struct flow up, down;
     up.from = STDIN_FILENO;
@@ -97,28 +99,33 @@ void cap_relay(int channel)
         if (poll(polled, sizeof polled / sizeof *polled, -1) < 0)
             require_passing("poll");
         if (polled[2].revents)
-            return;
-        if (polled[0].revents)
-            advance_up(&up);
+            break;
         if (polled[1].revents)
             advance_down(&down, up.ended ? CHUNK : PIPE_BUF);
+        if (down.ended && (polled[1].revents & POLLHUP))
+            return up.has_passed_end;
+        if (polled[0].revents)
+            advance_up(&up);
     }
+    return true;
 }
 
-static int relay_request(enum channel_kind kind, int count, char **arguments)
+static int open_named(enum channel_kind kind, int count, char **arguments)
 {
     if (count != 2)
         cap_fail_usage();
-    cap_relay(cap_open(kind, arguments[1]));
-    return 0;
+    return cap_open(kind, arguments[1]);
 }
 
 int verb_connect(int count, char **arguments)
 {
-    return relay_request(CHANNEL_CONNECT, count, arguments);
+    if (!cap_relay(open_named(CHANNEL_CONNECT, count, arguments)))
+        cap_fail("%s: the connection was reset", arguments[1]);
+    return 0;
 }
 
 int verb_mcp(int count, char **arguments)
 {
-    return relay_request(CHANNEL_MCP, count, arguments);
+    cap_relay(open_named(CHANNEL_MCP, count, arguments));
+    return 0;
 }

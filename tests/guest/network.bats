@@ -99,6 +99,12 @@ as_on_linux() {
     mock_says "after my end came 5 bytes"
 }
 
+@test "rvm-cap connect fails when the server resets" {
+    run -125 by_name -- sh -c 'busybox mkfifo /tmp/in; exec <>/tmp/in; printf r >/tmp/in
+        rvm-cap connect "mock.test:$0"' "$PORT"
+    contains "$output" "the connection was reset"
+}
+
 @test "rvm-cap exits 126 for a refusal, and 125 for any other failure" {
     run -126 by_name -- rvm-cap connect other.test:443
     contains "$output" "rvm-cap: other.test:443: refused by the capability check"

@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "support/base.h"
@@ -34,13 +33,11 @@ static const struct rule {
     {CALL(sendmsg)},         /* notices, and bytes from the guest */
     {CALL(shutdown)},        /* pass on a half-close */
     {CALL(close)},           /* end a connection */
-    {CALL(poll)},            /* sleep until an order comes or a socket is ready */
+    {CALL(poll)},            /* sleep until there is work; tell a close from a half-close */
     {CALL(restart_syscall)}, /* sleep on, after SIGSTOP and SIGCONT */
     {CALL(epoll_wait)},      /* learn which sockets are ready */
     {CALL(epoll_ctl)},       /* watch a connection */
     {CALL(timerfd_settime)}, /* ask the guest for credit again */
-
-    {CALL(setsockopt), WHERE(2, SO_SNDBUF)}, /* make room for a bulk stream */
 
     {CALL(futex), WHERE(1, FUTEX_WAIT_PRIVATE)}, /* the device lock */
     {CALL(futex), WHERE(1, FUTEX_WAKE_PRIVATE)},
