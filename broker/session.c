@@ -6,6 +6,7 @@
 
 #include "broker/description.h"
 #include "broker/feed.h"
+#include "broker/network/linger.h"
 #include "broker/state.h"
 #include "support/clock.h"
 
@@ -152,7 +153,8 @@ static bool note_exit(struct broker *broker, struct reader *body)
     end.exit.value = reader_u32(body);
     if (!reader_done(body) || !exit_is_possible(end.exit))
         return false;
-    broker_stop(broker, &end);
+    if (!linger_holds_exit(broker))
+        broker_stop(broker, &end);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "broker/connection.h"
 #include "broker/network/answers.h"
 #include "broker/network/flow.h"
+#include "broker/network/linger.h"
 #include "broker/network/proxy.h"
 #include "broker/services.h"
 
@@ -12,9 +13,13 @@ struct network {
     struct proxy proxy; /* if it has a name */
     struct pipe_pool pipes;
     size_t tunnel_count;
+    struct linger_state linger;
 };
 
 MUST_CHECK bool network_plan(struct services *services, struct error *error);
 void network_release(struct network **network);
 
 int network_accept(struct connection *connection, struct span body);
+
+/* NULL unless the connection is a tunnel that has been dialled. */
+const struct relay *network_relay_of(const struct connection *connection);

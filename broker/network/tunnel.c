@@ -1,4 +1,5 @@
-/* The life of one CHANNEL_CONNECT: it is judged (route.h), dialled (dial.h) and relayed (relay.h). */
+/* The life of one CHANNEL_CONNECT: it is judged (route.h), dialled (dial.h) and relayed (relay.h).
+ */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -83,6 +84,7 @@ static void close_tunnel(struct connection *guest)
     buffer_release(&tunnel->resource);
 
     struct network *network = guest->broker->services->network;
+    linger_resume(&network->linger);
     if (--network->tunnel_count == 0)
         pipe_pool_close(&network->pipes);
 }
@@ -99,6 +101,12 @@ static const struct service tunnel_service = {
     .resume = resume,
     .close = close_tunnel,
 };
+
+const struct relay *network_relay_of(const struct connection *connection)
+{
+    const struct tunnel *tunnel = connection->state;
+    return connection->service == &tunnel_service && tunnel->relay.guest ? &tunnel->relay : NULL;
+}
 
 int network_accept(struct connection *connection, struct span body)
 {

@@ -65,6 +65,7 @@ struct channel_reply {
 /*
  * A session is the life of the entry process. The host describes the launch and ends the
  * description with FRAME_START. The guest sends the agent's output, and last of all FRAME_EXIT.
+ * Before that it ends what it sends on each CHANNEL_CONNECT, which the host then still delivers.
  * Both output streams share the session, so their order holds and none is lost at the exit.
  *
  * Strings fill the rest of their frame, with no NUL. A guest skips frames that it does not know;

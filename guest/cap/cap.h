@@ -55,7 +55,6 @@ bool cap_receive_frame(int channel, struct cap_frame *frame);
 /*
  * Copies standard input to the socket and the socket to standard output, and passes on the end of
  * each. Neither direction waits for the other. Returns once the host has closed, or both have
- * ended.
- * False if the host closed while both were open.
+ * ended: false if it closed while both were open.
  */
 bool cap_relay(int channel);

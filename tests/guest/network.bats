@@ -39,7 +39,11 @@ as_on_linux() {
 
 @test "what is written after the server's half-close arrives, though the run ends at once" {
     run -0 by_address writing-after-the-end
-    mock_says "after my end came 100000 bytes"
+    mock_says "after my end came 10000002 bytes"
+}
+
+@test "a server that never reads does not keep the run from ending" {
+    run -0 by_address abandoning
 }
 
 @test "bulk data comes back intact, beside two connections that are stalled" {

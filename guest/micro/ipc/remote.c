@@ -17,6 +17,7 @@
 #define WRITABLE_ROOM (64 * KIB)
 #define HTTP_PORT 80
 
+static struct list remote_sockets;
 static size_t connections_in_use;
 static struct frame_loopback *loopbacks;
 static size_t loopback_count;
@@ -95,6 +96,7 @@ static int open_connection(struct socket *socket, enum socket_state state)
     if (!socket->remote)
         return -EMFILE;
     connections_in_use++;
+    list_append(&remote_sockets, &socket->remote_link);
     socket->state = state;
     socket->remote_waiter = (struct waiter){.notify = follow_host};
     wait_queue_join(vsock_changes(socket->remote), &socket->remote_waiter);
@@ -140,6 +142,12 @@ void remote_finish(struct socket *socket)
     vsock_finish(socket->remote);
 }
 
+void remote_finish_all(void)
+{
+    list_for_each (socket, &remote_sockets, struct socket, remote_link)
+        remote_finish(socket);
+}
+
 void remote_close(struct socket *socket)
 {
     if (!socket->remote)
@@ -148,6 +156,7 @@ void remote_close(struct socket *socket)
     wait_queue_leave(vsock_changes(socket->remote), &socket->remote_waiter);
     vsock_close(socket->remote);
     socket->remote = NULL;
+    list_remove(&remote_sockets, &socket->remote_link);
     connections_in_use--;
 }
 

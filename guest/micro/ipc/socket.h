@@ -80,6 +80,7 @@ struct socket {
     struct link sender_link;
 
     struct connection *remote; /* stands in for `peer` and `received` */
+    struct link remote_link;
     struct waiter remote_waiter;
     bool is_tunnel; /* of CHANNEL_CONNECT, whose host tells an end from an abort */
 

@@ -4,6 +4,7 @@
 
 #include "guest/micro/fs/fs.h"
 #include "guest/micro/host/session.h"
+#include "guest/micro/ipc/remote.h"
 #include "guest/micro/memory/frames.h"
 #include "guest/micro/memory/heap.h"
 #include "guest/micro/memory/space.h"
@@ -22,6 +23,7 @@ static _Noreturn void end_run(void)
         if (process->space)
             space_write_back(process->space, 0, USER_END);
     }
+    remote_finish_all();
     int status = entry_process->wait_status;
     if (entry_process->out_of_memory)
         session_end(EXIT_CAUSE_OUT_OF_MEMORY, 0);

@@ -198,8 +198,21 @@ static void writing_after_the_end(void)
     SHOW(read(fd, bytes, 9));
     long total = 0;
     for (int i = 0; i < 100; i++)
-        total += write(fd, bytes, 1000);
-    SHOW(total);
+        total += write(fd, bytes, 100000);
+    /* The socket stays open in a process that outlives the entry. */
+    if (fork() == 0)
+        pause();
+    SHOW(total + write(fd, "a", 1) + write(fd, "b", 1));
+}
+
+/* Ends with more unsent than the host's TCP can take over. */
+static void abandoning(void)
+{
+    int fd = dial(STALL);
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    do
+        fill(fd);
+    while (poll(&(struct pollfd){fd, POLLOUT, 0}, 1, 100) > 0);
 }
 
 static void bulk(void)
@@ -274,6 +287,7 @@ int main(int argc, char **argv)
         {"waiting", waiting},
         {"ending", ending},
         {"writing-after-the-end", writing_after_the_end},
+        {"abandoning", abandoning},
         {"bulk", bulk},
         {"writing-then-computing", writing_then_computing},
         {"many", many},
