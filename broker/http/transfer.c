@@ -151,31 +151,38 @@ static void take_head(struct transfer *self, struct span body)
         self->events->head(self->owner, status, buffer_span(&headers));
 }
 
+static void take_body(struct transfer *self, struct span bytes, bool is_last)
+{
+    AUTO_BUFFER struct buffer clean = {0};
+    redactor_put(&self->redactor, bytes, &clean);
+    if (is_last)
+        redactor_finish(&self->redactor, &clean);
+    if (clean.length > 0)
+        self->events->body(self->owner, buffer_span(&clean));
+}
+
 /* Each way out makes at most one event, and makes it last: the event may free the transfer. */
 static void take_frame(struct transfer *self, uint32_t type, struct span body)
 {
     bool has_head = self->stage >= WIRE_HEAD;
     bool is_whole = type == WIRE_END && body.length == 0;
-    AUTO_BUFFER struct buffer clean = {0};
-    if (is_whole && self->redactor.held > 0)
-        redactor_finish(&self->redactor, &clean); /* the frame stays, for the next turn */
-    else
-        buffer_truncate(&self->frame, 0);
-
+    if (is_whole && self->redactor.held > 0) {
+        take_body(self, body, true); /* the frame stays, for the next turn */
+        return;
+    }
+    buffer_truncate(&self->frame, 0);
     if (type == WIRE_CONNECTED && !has_head) {
         self->stage = WIRE_CONNECTED;
     } else if (type == WIRE_HEAD && !has_head) {
         self->stage = WIRE_HEAD;
         take_head(self, body);
     } else if (type == WIRE_BODY && has_head) {
-        redactor_put(&self->redactor, body, &clean);
-    } else if (type != WIRE_END || (is_whole && !has_head)) {
-        end(self, span_of_string("the reply is out of order"));
-    } else if (clean.length == 0) {
+        take_body(self, body, false);
+    } else if (type == WIRE_END && (has_head || !is_whole)) {
         end(self, body);
+    } else {
+        end(self, span_of_string("the reply is out of order"));
     }
-    if (clean.length > 0)
-        self->events->body(self->owner, buffer_span(&clean));
 }
 
 static void receive(struct transfer *self)
