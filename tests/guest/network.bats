@@ -62,7 +62,7 @@ as_on_linux() {
 @test "running out of connections is an error, and spares stdin and granted folders" {
     mkdir granted && touch granted/file
     run -0 by_address exhausting --grant "filesystem=$PWD/granted:/workspace" <<<abc
-    equals "$(sed 's/.* = //' <<<"$output")" "$(printf '%s, errno %s\n' 239 0 -1 24 4 0 1 0 1 0)"
+    equals "$(grep -o '[-0-9]*, errno .*' <<<"$output")" "$(printf '%s, errno %s\n' 239 0 -1 24 4 0 1 0 1 0)"
 }
 
 @test "BusyBox and musl reach a name as it is written, whatever search domains the root has" {

@@ -41,7 +41,8 @@ assert ask("one.test:80") == (NO_SUCH_NAME, None)
 assert error_of(client.sendto, b"x", ("::ffff:192.0.2.1", 123)) == errno.ENETUNREACH
 
 whole = query("one.test")
-for bad in [whole[:size] for size in range(len(whole))] + [query("x" * 64), query("x." * 127 + "x")]:
+too_long = [query("x" * 64), query("x." * 127 + "x")]
+for bad in [whole[:size] for size in range(len(whole))] + too_long:
     client.sendto(bad, ("::1", 53))
     assert error_of(client.recv, 512) == errno.EAGAIN
 
