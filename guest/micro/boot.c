@@ -98,7 +98,8 @@ static int attach(const struct frame *frame)
     if (frame->type == FRAME_FOLDER) {
         const struct frame_folder *folder = (const void *)frame->body;
         remote_reserve_connection();
-        return fs_add_folder(frame->body + sizeof *folder, folder->flags & FRAME_FOLDER_WRITABLE);
+        const char *path = frame->body + sizeof *folder;
+        return fs_add_folder(path, path, folder->flags & FRAME_FOLDER_WRITABLE);
     }
     size_t length;
     const void *bytes = extent_bytes(frame, &length);

@@ -10,9 +10,13 @@
 int fs_add_layer(const void *bytes, size_t length);
 int fs_assemble(void);
 int fs_add_payload(const char *name, const void *bytes, size_t length);
-int fs_add_folder(const char *guest_path, bool writable);
+/* Mounts at `path` the folder that the host knows as `guest_path`. */
+int fs_add_folder(const char *path, const char *guest_path, bool writable);
 /* Leaves an empty folder in its place. What is still open in it fails from now on. */
-void fs_remove_folder(const char *guest_path);
+void fs_remove_folder(const char *path, const char *guest_path);
+/* The same for another partition's, which appears only where it can replace nothing. */
+void fs_add_handed_folder(const char *guest_path, bool writable);
+void fs_remove_handed_folder(const char *guest_path);
 /* Makes the working folder if it is missing, and enters it. */
 int fs_enter_workdir(const char *path);
 

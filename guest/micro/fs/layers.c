@@ -141,6 +141,28 @@ int layers_lookup(struct entry *folder, const char *name, struct node **node)
     return found ? 0 : -ENOENT;
 }
 
+static bool is_dots(const char *name)
+{
+    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
+}
+
+bool layers_have_names(struct entry *folder)
+{
+    const struct ram_node *ram = ram_of(folder->node);
+
+    for (size_t i = 0; i < ram->folder.source_count; i++) {
+        struct erofs_cursor cursor = {0};
+        struct erofs_name name;
+        int error;
+        do
+            error = erofs_next(&ram->folder.sources[i].content, &cursor, &name);
+        while (!error && is_dots(name.text));
+        if (error != -ENOENT)
+            return true;
+    }
+    return false;
+}
+
 static int list_source(struct entry *folder, const struct source *source)
 {
     struct erofs_cursor cursor = {0};
@@ -148,8 +170,7 @@ static int list_source(struct entry *folder, const struct source *source)
     int error;
 
     while (!(error = erofs_next(&source->content, &cursor, &name))) {
-        if (strcmp(name.text, ".") == 0 || strcmp(name.text, "..") == 0 ||
-            entry_find(folder, name.text))
+        if (is_dots(name.text) || entry_find(folder, name.text))
             continue;
         if (frames_available() == 0)
             return -ENOMEM;

@@ -47,6 +47,11 @@ static inline struct ram_node *ram_of(struct node *node)
     return CONTAINER_OF(node, struct ram_node, node);
 }
 
+static inline bool is_ram_folder(const struct entry *entry)
+{
+    return entry->node && entry->node->operations == &ram_folder_operations;
+}
+
 struct ram_node *ram_node_new(const struct creation *creation);
 /* Gives `node`, which may be NULL, a name that `folder` lacks. The folder holds the entry. */
 struct entry *ram_add(struct entry *folder, const char *name, struct node *node);
@@ -63,3 +68,5 @@ int layers_root(struct node **root);
 int layers_lookup(struct entry *folder, const char *name, struct node **node);
 /* Adds to `folder` an entry, with no node yet, for each name of its sources that it lacks. */
 int layers_list(struct entry *folder);
+/* False only if the layers put nothing in `folder`. */
+bool layers_have_names(struct entry *folder);

@@ -87,11 +87,6 @@ static struct node *new_file(mode_t mode, const void *bytes, size_t length)
     return &ram->node;
 }
 
-static bool is_ram_folder(const struct entry *entry)
-{
-    return entry->node->operations == &ram_folder_operations;
-}
-
 /* A root that has its own, or no place for one, is left as it is. */
 static void provide_cap_program(void)
 {
@@ -157,10 +152,10 @@ int fs_add_payload(const char *name, const void *bytes, size_t length)
     return 0;
 }
 
-int fs_add_folder(const char *guest_path, bool writable)
+int fs_add_folder(const char *path, const char *guest_path, bool writable)
 {
     AUTO_PLACE struct place place = {0};
-    int error = make_folders(guest_path, strlen(guest_path), &place);
+    int error = make_folders(path, strlen(path), &place);
     if (error)
         return error;
 
@@ -172,13 +167,15 @@ int fs_add_folder(const char *guest_path, bool writable)
     return 0;
 }
 
-void fs_remove_folder(const char *guest_path)
+void fs_remove_folder(const char *path, const char *guest_path)
 {
     AUTO_PLACE struct place place = {0};
-    if (path_resolve_from(root_entry, guest_path, PATH_FOLLOW, &place) || !place.entry->mounted ||
+    if (path_resolve_from(root_entry, path, PATH_FOLLOW, &place) || !place.entry->mounted ||
         !entry_is_granted(place.entry))
         return;
     struct grant *grant = grant_of(place.entry->node);
+    if (strcmp(grant->session.folder, guest_path) != 0)
+        return;
     list_remove(&all_grants, &grant->link);
     ninep_close(&grant->session);
     cover(place.entry->parent, place.entry->name, &new_folder(PLAIN_FOLDER_MODE, NULL)->node);

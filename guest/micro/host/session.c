@@ -103,11 +103,10 @@ void session_change_folders(void)
         list_remove(&folder_changes, &change->link);
         const char *body = change->frame.body;
         const struct frame_folder *folder = (const void *)body;
-        /* If the agent has put a file in the way, the folder does not appear. */
         if (change->frame.type == FRAME_FOLDER)
-            fs_add_folder(body + sizeof *folder, folder->flags & FRAME_FOLDER_WRITABLE);
+            fs_add_handed_folder(body + sizeof *folder, folder->flags & FRAME_FOLDER_WRITABLE);
         else
-            fs_remove_folder(body);
+            fs_remove_handed_folder(body);
         frame_release(&change->frame);
     }
 }
