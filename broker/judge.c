@@ -113,8 +113,8 @@ static void commit(struct broker *broker, const struct operation *operation,
     const struct holder *holder = holder_of(broker, operation);
     if (holder || operation->requests[0].action == ACTION_MESSAGE_RECEIVE)
         decision.quotas &= ~QUOTA_BIT(QUOTA_REFUSALS);
-    if (holder && decision.verdict != VERDICT_ALLOW)
-        peers_count_refusal(holder);
+    if (holder)
+        peers_count_receipt(holder, decision.verdict != VERDICT_ALLOW);
     gate_commit(broker->gate, &decision, clock_monotonic());
 }
 

@@ -155,6 +155,16 @@ uint64_t quotas_room(const struct quotas *quotas, enum quota quota, uint64_t now
     return room;
 }
 
+bool quotas_are_half_used(const struct quotas *quotas, enum quota quota, uint64_t now)
+{
+    for (size_t period = 0; period < PERIOD_COUNT; period++) {
+        const struct quota_meter *meter = &quotas->meters[quota][period];
+        if (now < meter->period_end && meter->used >= meter->limit / 2)
+            return true;
+    }
+    return false;
+}
+
 void quotas_consume(struct quotas *quotas, enum quota quota, uint64_t amount, uint64_t now)
 {
     for (size_t period = 0; period < PERIOD_COUNT; period++) {

@@ -33,6 +33,8 @@ static void count_refusal(struct peers *peers, const struct party *from)
 bool inbox_admit(struct peers *peers, const struct arrival *arrival, int caller, uint64_t *seq)
 {
     const struct party *from = arrival->from;
+    if (!peers_check_evidence_room(peers, caller))
+        return false;
     if (allowance_is_spent(allowance_for(peers, from))) {
         control_refuse(caller, EACCES, "%s has refused too much; it listens again within an hour",
                        peers->self.name);

@@ -20,13 +20,22 @@ void peers_name_holder(cJSON *details, const struct holder *holder)
     json_add_string(details, "capability_id", share->terms.id.text);
 }
 
-/* The refusal's own connection is being served, so the closing waits for the timer. */
-void peers_count_refusal(const struct holder *holder)
+/* The receipt's own connection is in use, so it only stops here, and the timer closes it. */
+void peers_count_receipt(const struct holder *holder, bool is_refusal)
 {
     struct share *share = share_for(holder);
-    allowance_spend(&share->allowance);
+    struct broker *broker = share->peers->broker;
+    if (is_refusal)
+        allowance_spend(&share->allowance);
     if (allowance_is_spent(&share->allowance))
-        loop_arm(share->peers->broker->loop, &share->timer, 0);
+        share->overdrawn = CAUSE_REFUSALS;
+    else if (!peers_have_evidence_room(share->peers))
+        share->overdrawn = CAUSE_EVIDENCE;
+    else
+        return;
+    if (broker->serving && broker->serving->delegated == &share->capability)
+        broker->serving->unfinished = true;
+    loop_arm(broker->loop, &share->timer, 0);
 }
 
 void peers_expel(struct connection *connection, const char *why)
@@ -35,22 +44,21 @@ void peers_expel(struct connection *connection, const char *why)
     peers_name_holder(details, connection->delegated->holder);
     json_add_string(details, "message", why);
     judge_lifecycle(connection->broker, "holder_violation", details);
-    peers_count_refusal(connection->delegated->holder);
+    peers_count_receipt(connection->delegated->holder, true);
     buffer_truncate(&connection->output, 0);
     connection->closing = true;
 }
 
-static bool is_flooding(const struct connection *connection)
+static bool is_overdrawn(const struct connection *connection)
 {
-    return connection->delegated &&
-           allowance_is_spent(&share_for(connection->delegated->holder)->allowance);
+    return connection->delegated && share_for(connection->delegated->holder)->overdrawn;
 }
 
 static void on_timer(struct timer *timer)
 {
     struct share *share = CONTAINER_OF(timer, struct share, timer);
-    share_end(share, allowance_is_spent(&share->allowance) ? CAUSE_REFUSALS : CAUSE_EXPIRED, NULL);
-    connections_drop_where(share->peers->broker, is_flooding);
+    share_end(share, share->overdrawn ?: CAUSE_EXPIRED, NULL);
+    connections_drop_where(share->peers->broker, is_overdrawn);
 }
 
 static bool has_outlived(const struct connection *connection)
@@ -134,6 +142,8 @@ void answer_claim(struct peers *peers, const struct party *from, struct control_
     AUTO_TERMS struct terms terms = {0};
     struct party delegator;
     const struct capability *source = NULL;
+    if (!peers_check_evidence_room(peers, request->socket))
+        return;
     if (terms_get(head, &terms) && party_get(head, "delegator", &delegator) &&
         !share_with_id(peers, terms.id.text, SHARE_LENT))
         source = find_source(peers, json_get_string(head, "source_id"), &delegator);

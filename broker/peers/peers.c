@@ -69,6 +69,23 @@ bool allowance_is_spent(const struct allowance *allowance)
     return allowance->used >= ALLOWANCE_REFUSALS && clock_monotonic() < allowance->period_end;
 }
 
+bool peers_have_evidence_room(const struct peers *peers)
+{
+    return !quotas_are_half_used(&peers->broker->gate->quotas, QUOTA_EVIDENCE_BYTES,
+                                 clock_monotonic());
+}
+
+bool peers_check_evidence_room(const struct peers *peers, int caller)
+{
+    if (peers_have_evidence_room(peers))
+        return true;
+    control_refuse(caller, EDQUOT,
+                   "%s has used half of its evidence-bytes quota, and keeps the rest for itself; "
+                   "run it with a larger one",
+                   peers->self.name);
+    return false;
+}
+
 static void referral_end(struct referral *referral)
 {
     struct referral **place = &referral->peers->referrals;

@@ -39,7 +39,7 @@ MUST_CHECK int peers_route(struct connection *connection, enum capability_class 
 
 /* For a decision on behalf of `holder`: its members for the receipt, and its own count to keep. */
 void peers_name_holder(cJSON *details, const struct holder *holder);
-void peers_count_refusal(const struct holder *holder);
+void peers_count_receipt(const struct holder *holder, bool is_refusal);
 
 /* Records that a holder's guest has broken the protocol, and ends that connection. */
 void peers_expel(struct connection *connection, const char *why);

@@ -28,6 +28,7 @@ enum share_role {
 #define CAUSE_HOLDER_GONE "holder_gone"
 #define CAUSE_ISSUER_GONE "issuer_gone"
 #define CAUSE_REFUSALS "refusals"
+#define CAUSE_EVIDENCE "evidence"
 
 struct share {
     struct share *next;
@@ -45,6 +46,7 @@ struct share {
     struct holder holder;
     struct timer timer;
     struct allowance allowance;
+    const char *overdrawn; /* the cause for which its connections are to be closed, or NULL */
     /* Held: the guest has it as a folder. */
     bool mounted;
 };

@@ -52,6 +52,13 @@ void referral_start(struct peers *peers, struct control_request *request, const 
 /* Tells the caller of a failure, and records it as the outcome of the decision. */
 void referral_fail(struct referral *referral, int status, const char *why);
 
+/*
+ * Running out of `evidence-bytes` ends the run, so other partitions cause receipts only in its
+ * first half. The check tells `caller` why not, with no receipt: the caller's own log has one.
+ */
+bool peers_have_evidence_room(const struct peers *peers);
+MUST_CHECK bool peers_check_evidence_room(const struct peers *peers, int caller);
+
 /* A head for a request that this partition makes of another. */
 cJSON *peers_new_request(const struct peers *peers, const char *type);
 
