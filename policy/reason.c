@@ -29,8 +29,9 @@ static const struct {
     [REASON_COMMAND_SETTINGS] =
         {CHECK_CAPABILITY, "command_settings",
          "the working folder or an environment variable is not one that the command may have"},
-    [REASON_DIGEST_MISMATCH] = {CHECK_CAPABILITY, "digest_mismatch",
-                                "the file's SHA-256 is not the one that the config pins"},
+    [REASON_DIGEST_MISMATCH] =
+        {CHECK_CAPABILITY, "digest_mismatch",
+         "the file has changed since the launch, or is not the one that the config pins"},
     [REASON_TOOL_ARGUMENTS] = {CHECK_CAPABILITY, "tool_arguments",
                                "the arguments have too many values, a name that is too long, or "
                                "two names that differ only in case"},

@@ -102,13 +102,16 @@ void children_check(struct broker *broker)
         check_liveness(&each->liveness);
 }
 
-static bool check_program(struct program *program, struct error *error)
+static bool check_pin(const struct program *program, struct error *error)
 {
-    struct executable *executable = &program->executable;
-    if (!program_matches_pin(program))
-        return fail(error, ERROR_VERIFICATION,
-                    "%s has the SHA-256 %s, not the one that the config pins", executable->path,
-                    digest_hex(&executable->sha256).text);
+    return program_matches_pin(program) ||
+           fail(error, ERROR_VERIFICATION,
+                "%s has the SHA-256 %s, not the one that the config pins", program->executable.path,
+                digest_hex(&program->executable.sha256).text);
+}
+
+static bool check_unchanged(struct executable *executable, struct error *error)
+{
     enum executable_state state = EXECUTABLE_PENDING;
     while (state == EXECUTABLE_PENDING)
         state = executable_check(executable);
@@ -122,13 +125,14 @@ struct child *child_start(struct broker *broker, const struct child_options *opt
     struct program *program = options->program;
     INVARIANT(options->ended && options->arguments.count > 0 &&
               !(options->listens && program->settings.online));
+    struct jailer *jailer = broker->services->jailer;
     AUTO_FREE struct child *child = memory_new(1, sizeof *child);
-    if (!check_program(program, error) ||
+    if (!check_pin(program, error) || !check_unchanged(&program->executable, error) ||
+        !check_unchanged(&jailer->keeper, error) ||
         !keeper_spawn(&child->keeper, broker, options, pipes, error)) {
         error_prefix(error, "cannot start %s", program->label);
         return NULL;
     }
-    struct jailer *jailer = broker->services->jailer;
     child->broker = broker;
     child->next = jailer->children;
     child->control = (struct watch){.fd = child->keeper.control, .ready = on_answer};

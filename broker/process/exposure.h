@@ -11,6 +11,6 @@
 MUST_CHECK bool exposure_check_program(const struct jailer *jailer, const struct program *program,
                                        struct error *error);
 
-/* Fails if some program could replace `root`, or reach it by another name. */
-MUST_CHECK bool exposure_check_root(const struct jailer *jailer, const struct trust_root *root,
-                                    struct error *error);
+/* Fails if some program could replace one of `roots`, or reach it by another name. */
+MUST_CHECK bool exposure_check_roots(const struct jailer *jailer, const struct trust_root *roots,
+                                     size_t count, struct error *error);

@@ -61,14 +61,17 @@ bool jailer_adopt(struct services *services, struct program *program, struct err
                          open_keeper(jailer, &services->needs, error));
 }
 
-static bool add_root(struct jailer *jailer, struct trust_root root, struct error *error)
+static bool add_roots(struct jailer *jailer, const struct trust_root *roots, size_t count,
+                      struct error *error)
 {
-    char *resolved = root.readable ? NULL : realpath(root.path, NULL);
-    if (resolved) {
+    for (size_t i = 0; i < count; i++) {
+        char *resolved = roots[i].readable ? NULL : realpath(roots[i].path, NULL);
+        if (!resolved)
+            continue;
         jailer->hidden = memory_grow(jailer->hidden, jailer->hidden_count, sizeof *jailer->hidden);
         jailer->hidden[jailer->hidden_count++] = resolved;
     }
-    return exposure_check_root(jailer, &root, error);
+    return exposure_check_roots(jailer, roots, count, error);
 }
 
 static bool check_working_dir(const struct jailer *jailer, const struct program *program,
@@ -95,17 +98,15 @@ bool jailer_open(const struct broker_options *options, struct error *error)
         if (!check_working_dir(jailer, each, error) || !exposure_check_program(jailer, each, error))
             return false;
     }
-    for (size_t i = 0; i < options->root_count; i++) {
-        if (!add_root(jailer, options->roots[i], error))
-            return false;
-    }
+    if (!add_roots(jailer, options->roots, options->root_count, error))
+        return false;
     if (!options->witness) /* see rehearsal.h */
         return true;
     AUTO_FREE char *evidence =
         realpath(descriptor_path(witness_folder(options->witness)).text, NULL);
     if (!evidence)
         return fail_errno(error, "cannot tell where the evidence folder lies");
-    return add_root(jailer, (struct trust_root){.path = evidence}, error);
+    return add_roots(jailer, &(struct trust_root){.path = evidence}, 1, error);
 }
 
 void jailer_release(struct jailer **address)

@@ -118,6 +118,12 @@ static void a_root_of_trust_that_it_could_replace_refuses_the_launch(void **stat
         assert_launch_refused("which rvm trusts, through the writable folder /w");
     }
     lay_out("");
+    stage_protect(host(harness_path("rw/%0200d", 1)), true);
+    stage_protect(host(harness_path("rw/%0200d", 2)), true);
+    stage_protect(host("rw/f"), true);
+    stage_protect(host("rw/./f"), false);
+    assert_launch_refused("2, and 1 more, which rvm trusts");
+    lay_out("");
     assert_int_equal(link(host("out/f"), host("ro/twin")), 0);
     stage_protect(host("out/f"), false);
     assert_launch_refused("has another hard link");

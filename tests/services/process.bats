@@ -106,14 +106,43 @@ END
     equals "$(ls W)" a
 }
 
-@test "git makes a commit in a granted folder" {
+@test "git in the current folder is refused beside rvm's files, and works by either way that is advised" {
     command -v git >/dev/null || skip "git is not installed"
-    echo text >W/file
-    agent --grant filesystem=W:/w:rw --grant process=git -- sh -ec 'cd /w
-        rvm-cap exec git init --quiet
+    cd W
+    git init --quiet
+    echo text >file
+    rvm init --keygen >/dev/null
+    echo 'permit (principal, action, resource);' >p.cedar
+    project=(--grant filesystem=.:/w:rw --workdir /w --grant process=git)
+    refuses "the command git could replace ./rvforge-publisher.key, ./rvforge.json, p.cedar, which" \
+        "outside that folder" '"folders": "read-only"' -- agent "${project[@]}" --policy p.cedar -- true
+
+    echo '{"commands": {"git": {"folders": "read-only"}}}' >run.json
+    run -0 agent "${project[@]}" --policy p.cedar --config run.json -- env rvm-cap exec git status --short
+    contains "$output" "?? file"
+
+    mv rvforge* p.cedar run.json ..
+    jq -n '.commands.git.env = {GIT_AUTHOR_NAME: "A", GIT_COMMITTER_NAME: "A", EMAIL: "a@example.com"}' >../run.json
+    agent "${project[@]}" --policy ../p.cedar --config ../run.json -- sh -ec '
         rvm-cap exec git add file
-        rvm-cap exec git -c user.name=A -c user.email=a@example.com commit --quiet -m "first one"'
-    equals "$(git -C W log --format=%s)" "first one"
+        rvm-cap exec git commit --quiet -m "first one"'
+    equals "$(git log --format='%an: %s')" "A: first one"
+}
+
+@test "the keeper is measured, is out of the agent's reach, and is not run once it has changed" {
+    mkdir bin
+    echo '{"commands": {"true": {"folders": "none"}}}' >run.json
+    cp "$RVM_BUILD"/rvm{,-vmm,-micro,-keeper} bin/
+    digest=$(sha256sum <bin/rvm-keeper | cut -d' ' -f1)
+    PATH=$PWD/bin:$PATH start --grant filesystem=bin:/b:rw --config run.json --grant process=true -- \
+        sh -c 'rvm-cap exec true && echo >>/b/rvm-keeper; echo ready; read -r _; rvm-cap exec true'
+    equals "$(jq -r .grants.services.keeper ev/launch.json)" "sha256:$digest"
+    equals "$(sha256sum <bin/rvm-keeper)" "$digest  -"
+    contains "$(<err)" "/b/rvm-keeper: "
+    echo >>bin/rvm-keeper
+    echo >&7
+    exits_with 125
+    contains "$(<err)" "rvm-keeper has changed since the launch"
 }
 
 @test "everything that a command started dies with a supervisor that is killed" {
@@ -128,13 +157,11 @@ END
     [[ $home == "$RVM_HOME"/* && ! -e $home ]]
 }
 
-@test "rvm's own files are hidden in a read-only folder, and refuse the launch in a writable one" {
-    echo 'permit (principal, action, resource);' >W/p.cedar
-    refuses "the command touch could replace W/p.cedar" '"folders": "read-only"' -- \
-        agent "${TOUCH[@]}" --policy W/p.cedar -- true
+@test "rvm's own files are hidden in a read-only folder" {
+    echo text >W/file
     run -1 --separate-stderr agent --grant filesystem=.:/w --workdir /w --grant process=cat \
-        --evidence ev -- env rvm-cap exec cat home/host.key ev/receipts.jsonl W/p.cedar
-    equals "$output" "$(<W/p.cedar)"
+        --evidence ev -- env rvm-cap exec cat home/host.key ev/receipts.jsonl W/file
+    equals "$output" text
 }
 
 @test "a host that lacks a layer of the jail refuses the launch, unless the layer is waived" {
