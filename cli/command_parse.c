@@ -25,7 +25,8 @@ static const struct command_option *find_option(const struct parser *parser, con
             return &options[i];
         suggestion_offer(&suggestion, options[i].name);
     }
-    error_set(error, ERROR_USAGE, "unknown option %s", word);
+    /* Without its value, which may hold a password. */
+    error_set(error, ERROR_USAGE, "unknown option %.*s", (int)strcspn(word, "="), word);
     if (suggestion.closest)
         error_advise(error, "did you mean --%s?", suggestion.closest);
     else

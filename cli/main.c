@@ -56,7 +56,9 @@ static int dispatch(int argc, char **argv)
         if (!strcmp(argv[0], verbs[i].name))
             return verbs[i].run(argc, argv);
     }
-    cli_line(stderr, "rvm: unknown verb '%s'; see 'rvm --help'", argv[0]);
+    /* It may be a misplaced option, whose value may hold a password. */
+    cli_line(stderr, "rvm: unknown verb '%.*s'; see 'rvm --help'", (int)strcspn(argv[0], "="),
+             argv[0]);
     return ERROR_USAGE;
 }
 

@@ -46,6 +46,17 @@ advises() {
     [[ ! -e rvforge.json ]]
 }
 
+@test "the value of a mistyped or misplaced option is not repeated" {
+    local url=http://user:hunter2@127.0.0.1:9
+    for words in "run a.rvf --upstream-proxi=$url" "run a.rvf --upstream-proxi $url" \
+        "run a.rvf --json -upstream-proxy=$url" "--upstream-proxy=$url run a.rvf"; do
+        read -ra line <<<"$words"
+        run ! rvm "${line[@]}"
+        contains "$output" -upstream-prox
+        [[ $output != *hunter2* ]]
+    done
+}
+
 @test "a value follows its option or an equals sign, and a switch takes none" {
     rvm init --keygen --quiet
     rvm create a.rvf --env=A=1 --env B=2 --workdir=/w -- sh --help -- ""
