@@ -142,14 +142,20 @@ void quotas_put(struct buffer *out, const struct quotas *quotas)
     }
 }
 
+static uint64_t meter_room(const struct quota_meter *meter, uint64_t now)
+{
+    if (meter->limit == QUOTA_UNLIMITED)
+        return QUOTA_UNLIMITED;
+    uint64_t used = now < meter->period_end ? meter->used : 0;
+    return used < meter->limit ? meter->limit - used : 0;
+}
+
 uint64_t quotas_room(const struct quotas *quotas, enum quota quota, uint64_t now)
 {
     uint64_t room = QUOTA_UNLIMITED;
     for (size_t period = 0; period < PERIOD_COUNT; period++) {
-        const struct quota_meter *meter = &quotas->meters[quota][period];
-        uint64_t used = now < meter->period_end ? meter->used : 0;
-        uint64_t left = used < meter->limit ? meter->limit - used : 0;
-        if (meter->limit != QUOTA_UNLIMITED && left < room)
+        uint64_t left = meter_room(&quotas->meters[quota][period], now);
+        if (left < room)
             room = left;
     }
     return room;
@@ -163,6 +169,16 @@ bool quotas_are_half_used(const struct quotas *quotas, enum quota quota, uint64_
             return true;
     }
     return false;
+}
+
+uint64_t quotas_refill_time(const struct quotas *quotas, enum quota quota, uint64_t now)
+{
+    const struct quota_meter *meters = quotas->meters[quota];
+    const struct quota_meter *second = &meters[PERIOD_SECOND];
+    bool only_waits = meter_room(second, now) == 0 && second->limit > 0 &&
+                      meter_room(&meters[PERIOD_HOUR], now) > 0 &&
+                      meter_room(&meters[PERIOD_RUN], now) > 0;
+    return only_waits ? second->period_end : 0;
 }
 
 void quotas_consume(struct quotas *quotas, enum quota quota, uint64_t amount, uint64_t now)

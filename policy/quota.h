@@ -54,4 +54,8 @@ void quotas_put(struct buffer *out, const struct quotas *quotas);
 /* How much may still be used at `now`, which is by clock_monotonic. */
 uint64_t quotas_room(const struct quotas *quotas, enum quota quota, uint64_t now);
 bool quotas_are_half_used(const struct quotas *quotas, enum quota quota, uint64_t now);
+
+/* When there is room again, if only the limit for this second is used up; otherwise 0. */
+uint64_t quotas_refill_time(const struct quotas *quotas, enum quota quota, uint64_t now);
+
 void quotas_consume(struct quotas *quotas, enum quota quota, uint64_t amount, uint64_t now);

@@ -82,29 +82,44 @@ static void pass_end(struct relay *relay, struct direction *direction)
     direction->is_over = true;
 }
 
-/* Bytes count against the quota as they are taken from their sender. */
+/* Under a rate, little enough that each direction of each tunnel has a turn in every second. */
+static size_t turn_size(const struct broker *broker)
+{
+    uint64_t rate = broker->gate->quotas.meters[QUOTA_NET_BYTES][PERIOD_SECOND].limit;
+    size_t share = rate / (2 * broker->services->network->tunnel_count);
+    return size_min(share, FLOW_WINDOW) ?: 1;
+}
+
+static void slow_or_cut(struct relay *relay, const struct direction *direction,
+                        const struct decision *refusal, uint64_t now)
+{
+    struct broker *broker = relay->guest->broker;
+    uint64_t refill = quotas_refill_time(&broker->gate->quotas, QUOTA_NET_BYTES, now);
+    if (refusal->reason == REASON_NET_QUOTA && refill) {
+        relay->is_slowed = true;
+        loop_arm(broker->loop, &relay->refill, refill);
+    } else {
+        cut(relay, direction->name, refusal);
+    }
+}
+
+/* Bytes count against the quota as they are taken from their sender. Closing is always allowed. */
 static void fill(struct relay *relay, struct direction *direction)
 {
-    struct gate *gate = relay->guest->broker->gate;
+    struct broker *broker = relay->guest->broker;
     struct flow *flow = &direction->flow;
     uint64_t now = clock_monotonic();
-    struct decision decision = route_decide_bytes(relay->route, gate, FLOW_WINDOW, now);
-    if (decision.verdict != VERDICT_ALLOW) {
-        /* Closing is always allowed. */
-        ssize_t next = flow_peek(flow);
-        if (next > 0)
-            cut(relay, direction->name, &decision);
-        else if (next == 0 || errno != EAGAIN)
-            pass_end(relay, direction);
-        return;
-    }
-
+    struct decision decision =
+        route_decide_bytes(relay->route, broker->gate, turn_size(broker), now);
+    bool is_allowed = decision.verdict == VERDICT_ALLOW;
     bool is_out = direction == &relay->out;
     bool must_be_seen = is_out ? !relay->tls.is_done : tls_watch_wants_server(&relay->tls);
-    ssize_t count = flow_fill(flow, decision.amount, must_be_seen);
-    if (count > 0) {
+    ssize_t count = is_allowed ? flow_fill(flow, decision.amount, must_be_seen) : flow_peek(flow);
+    if (count > 0 && !is_allowed) {
+        slow_or_cut(relay, direction, &decision, now);
+    } else if (count > 0) {
         decision.amount = (uint64_t)count;
-        gate_commit(gate, &decision, now);
+        gate_commit(broker->gate, &decision, now);
         if (flow->copied.length > 0)
             clear(relay, direction);
     } else if (count == 0 || errno != EAGAIN) {
@@ -130,7 +145,8 @@ static void drain_old(struct relay *relay, struct direction *direction)
 
 static bool may_fill(const struct relay *relay, const struct direction *direction)
 {
-    return !relay->is_cut && !direction->is_over && !flow_is_waiting(&direction->flow);
+    return !relay->is_cut && !relay->is_slowed && !direction->is_over &&
+           !flow_is_waiting(&direction->flow);
 }
 
 /* One window a turn, so that a fast tunnel starves nothing. Early bytes raise no event. */
@@ -199,6 +215,13 @@ static void server_ready(struct watch *watch, uint32_t events)
     serve(relay, &relay->in, &relay->out, events);
 }
 
+static void rate_refilled(struct timer *timer)
+{
+    struct relay *relay = CONTAINER_OF(timer, struct relay, refill);
+    relay->is_slowed = false;
+    serve(relay, &relay->out, &relay->in, 0);
+}
+
 void relay_start(struct relay *relay, struct connection *guest, struct dial *dial)
 {
     struct pipe_pool *pool = &guest->broker->services->network->pipes;
@@ -206,6 +229,7 @@ void relay_start(struct relay *relay, struct connection *guest, struct dial *dia
     int far = fd_take(&dial->socket.fd);
     relay->guest = guest;
     relay->server = (struct watch){.fd = far, .ready = server_ready};
+    relay->refill.expired = rate_refilled;
     relay->tls.endpoint = &relay->route->endpoint;
     relay->out = (struct direction){"send", .flow = {near, far, pool, TAKE(guest->input)}};
     relay->in = (struct direction){"receive", .flow = {far, near, pool, TAKE(dial->bytes)}};
@@ -235,6 +259,7 @@ void relay_close(struct relay *relay)
     if (relay->is_cut)
         setsockopt(relay->server.fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
                    sizeof(struct linger));
+    loop_disarm(broker->loop, &relay->refill);
     loop_unwatch(broker->loop, &relay->server);
     fd_release(&relay->server.fd);
     flow_release(&relay->out.flow);

@@ -24,6 +24,8 @@ struct relay {
     struct tls_watch tls;
     const char *ending; /* the first thing that was not an orderly close */
     bool is_cut;
+    bool is_slowed; /* it takes no more bytes until `refill` fires */
+    struct timer refill;
 };
 
 /*

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "broker/network/network.h"
+#include "support/clock.h"
 #include "support/listing.h"
 #include "tests/broker/wire.h"
 
@@ -197,6 +198,35 @@ static void a_tunnel_that_uses_the_quota_exactly_is_not_refused(void **state)
     assert_outcome("closed", 4, 0);
 }
 
+static void a_rate_slows_a_tunnel_until_a_total_cuts_it(void **state)
+{
+    (void)state;
+    stage_quota("net-bytes=6/s");
+    stage_quota("net-bytes=10");
+    struct tunnel tunnel = wire_open(HOST, start());
+    uint64_t began = clock_monotonic();
+    wire_say(tunnel.server, "1234567890 and more");
+    assert_hears(tunnel.guest, "1234567890");
+    assert_true(clock_monotonic() - began >= SECOND);
+    assert_ends(tunnel.guest, 0);
+    assert_outcome("refused", 0, 10);
+    assert_int_equal(stage.refusals, 1);
+}
+
+static void a_tunnel_that_fills_the_rate_keeps_no_other_from_opening_or_moving(void **state)
+{
+    (void)state;
+    stage_quota("net-bytes=16/s");
+    struct listener listener = start();
+    struct tunnel busy = wire_open(HOST, listener);
+    flood(busy.server);
+    struct tunnel other = wire_open(HOST, listener);
+    wire_say(other.guest, "ping");
+    assert_hears(other.server, "ping");
+    stage_finish();
+    assert_int_equal(stage.refusals, 0);
+}
+
 static void nothing_moves_after_a_revocation(void **state)
 {
     (void)state;
@@ -239,6 +269,8 @@ int main(void)
         wired(urgent_data_neither_stalls_nor_ends_the_stream),
         wired(the_byte_quota_counts_both_ways_and_cuts_at_its_limit),
         wired(a_tunnel_that_uses_the_quota_exactly_is_not_refused),
+        wired(a_rate_slows_a_tunnel_until_a_total_cuts_it),
+        wired(a_tunnel_that_fills_the_rate_keeps_no_other_from_opening_or_moving),
         wired(nothing_moves_after_a_revocation),
         wired(a_tunnel_that_is_open_at_the_end_has_its_outcome),
         wired(a_start_that_could_have_been_tls_is_passed_on_at_the_close),
