@@ -95,12 +95,17 @@ struct approval_code approvals_put_request(const struct broker *broker,
     return approval_code_of(broker->approvals.options.key, buffer_span(out));
 }
 
-static void remember(struct approvals *approvals, const struct approval_code *code)
+static bool is_remembered(const struct approvals *approvals, const struct approval_code *code)
 {
     for (size_t i = 0; i < size_min(approvals->posted_count, APPROVALS_MAX_POSTED); i++) {
         if (strcmp(approvals->posted[i].text, code->text) == 0)
-            return;
+            return true;
     }
+    return false;
+}
+
+static void remember(struct approvals *approvals, const struct approval_code *code)
+{
     struct approval_code *slot = &approvals->posted[approvals->posted_count % APPROVALS_MAX_POSTED];
     if (approvals->posted_count == 0)
         approval_store_prune();
@@ -109,17 +114,19 @@ static void remember(struct approvals *approvals, const struct approval_code *co
     *slot = *code;
 }
 
-bool approvals_post(struct broker *broker, const struct operation *operation, const char *rule,
-                    struct error *error)
+bool approvals_post(struct broker *broker, const struct operation *operation,
+                    const struct approval_code *code, const char *rule, struct error *error)
 {
     const struct approval_options *options = &broker->approvals.options;
-    AUTO_BUFFER struct buffer request = {0};
-    struct approval_code code = approvals_put_request(broker, operation, &request);
-    remember(&broker->approvals, &code);
+    /* Another run's notice of the same request is replaced, since it names that run. */
+    if (!is_remembered(&broker->approvals, code))
+        remember(&broker->approvals, code);
+    else if (approval_store_is_posted(code))
+        return true;
 
     AUTO_JSON cJSON *notice = json_new_object();
     json_add_integer(notice, "version", NOTICE_VERSION);
-    json_add_string(notice, "code", code.text);
+    json_add_string(notice, "code", code->text);
     json_add_string(notice, "asked_at", clock_timestamp(clock_wall()).text);
     json_add_string(notice, "partition", options->partition);
     json_add_string(notice, "name", options->name);
@@ -127,7 +134,7 @@ bool approvals_post(struct broker *broker, const struct operation *operation, co
     json_add_string(notice, "rule", rule);
     json_add_bytes(notice, "why", policy_set_approval_note(broker->gate->policies, rule));
     json_add(notice, "request", describe(broker, operation));
-    return approval_store_post(&code, notice, error);
+    return approval_store_post(code, notice, error);
 }
 
 static bool has_hung_up(const struct connection *connection)
@@ -136,11 +143,18 @@ static bool has_hung_up(const struct connection *connection)
     return poll(&guest, 1, 0) == 1;
 }
 
+/* An approval has come; or a like request has spent one, and this must be posted anew. */
+static bool has_news(const struct approvals *approvals, const struct approval_code *code)
+{
+    struct approval approval;
+    return approval_store_find(code, &approval) ||
+           (is_remembered(approvals, code) && !approval_store_is_posted(code));
+}
+
 static void look_for_approval(struct timer *timer)
 {
     struct connection *connection = CONTAINER_OF(timer, struct connection, hold.timer);
     struct broker *broker = connection->broker;
-    struct approval approval;
     uint64_t now = clock_monotonic();
     if (broker->ended)
         return;
@@ -148,7 +162,7 @@ static void look_for_approval(struct timer *timer)
     if (has_hung_up(connection)) {
         connection_drop(connection);
     } else if (now < connection->hold.deadline &&
-               !approval_store_find(&connection->hold.code, &approval)) {
+               !has_news(&broker->approvals, &connection->hold.code)) {
         loop_arm(broker->loop, timer, now + LOOK_INTERVAL);
     } else {
         connection->paused = connection->hold.asleep = false;

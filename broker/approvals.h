@@ -38,7 +38,8 @@ struct approval_code approvals_put_request(const struct broker *broker,
 
 /* Lets the operator read the request. `rule` is the one that asks for approval. */
 MUST_CHECK bool approvals_post(struct broker *broker, const struct operation *operation,
-                               const char *rule, struct error *error);
+                               const struct approval_code *code, const char *rule,
+                               struct error *error);
 
 enum hold_step {
     HOLD_NOT_WANTED,

@@ -148,7 +148,7 @@ static bool settle_approval(struct broker *broker, const struct operation *opera
     settlement->hold = approvals_hold(operation, &settlement->code);
     if (settlement->hold == HOLD_RAN_OUT)
         decision->reason = REASON_APPROVAL_TIMEOUT;
-    return approvals_post(broker, operation, decision->rule, error);
+    return approvals_post(broker, operation, &settlement->code, decision->rule, error);
 }
 
 static void add_approval(cJSON *details, const struct settlement *settlement)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 #define NOTICE_SUFFIX ".request"
 #define ANSWER_SUFFIX ".approval"
 #define SPENT_SUFFIX ".spent"
+#define FILE_MODE (S_IRUSR | S_IWUSR)
 #define MAX_NOTICE_SIZE (64 * MIB)
 #define MAX_ANSWER_SIZE KIB
 
@@ -38,23 +40,36 @@ static void discard(const char *stem, const char *suffix)
         unlink(path);
 }
 
-static bool publish(const char *stem, const char *suffix, const cJSON *json,
-                    enum file_existing existing, struct error *error)
+/* path_of, once the folder is there. */
+static char *prepare(const char *stem, const char *suffix, struct error *error)
 {
     AUTO_FREE char *folder = home_prepare(FOLDER, error);
-    if (!folder || !file_make_folders(folder, S_IRWXU, error))
-        return false;
-    AUTO_FREE char *path = path_of(stem, suffix, error);
-    AUTO_BUFFER struct buffer text = {0};
-    json_put_readable(&text, json);
-    return file_publish(path, buffer_span(&text), S_IRUSR | S_IWUSR, existing, error);
+    return folder && file_make_folders(folder, S_IRWXU, error) ? path_of(stem, suffix, error)
+                                                               : NULL;
 }
 
+static bool publish(const char *stem, const char *suffix, const struct approval *approval,
+                    enum file_existing existing, struct error *error)
+{
+    AUTO_FREE char *path = prepare(stem, suffix, error);
+    AUTO_JSON cJSON *json = approval_to_json(approval);
+    AUTO_BUFFER struct buffer text = {0};
+    json_put_readable(&text, json);
+    return path && file_publish(path, buffer_span(&text), FILE_MODE, existing, error);
+}
+
+/* An agent decides how often this happens, so it must not make the supervisor wait for the disk. */
 bool approval_store_post(const struct approval_code *code, const cJSON *notice, struct error *error)
 {
-    return has(code->text, NOTICE_SUFFIX) ||
-           publish(code->text, NOTICE_SUFFIX, notice, FILE_KEEP_EXISTING, error) ||
-           error->system_code == EEXIST;
+    AUTO_FREE char *path = prepare(code->text, NOTICE_SUFFIX, error);
+    AUTO_BUFFER struct buffer text = {0};
+    json_put_readable(&text, notice);
+    return path && file_replace_unsynced(path, buffer_span(&text), FILE_MODE, error);
+}
+
+bool approval_store_is_posted(const struct approval_code *code)
+{
+    return has(code->text, NOTICE_SUFFIX);
 }
 
 void approval_store_withdraw(const struct approval_code *code)
@@ -96,12 +111,19 @@ static bool list_folder(struct listing *listing, struct error *error)
            (listing_read(listing, AT_FDCWD, folder, folder, error) || error->system_code == ENOENT);
 }
 
+static int compare_times(const void *a, const void *b)
+{
+    return strcmp(json_get_string(*(cJSON *const *)a, "asked_at") ?: "",
+                  json_get_string(*(cJSON *const *)b, "asked_at") ?: "");
+}
+
 cJSON *approval_store_list(const struct signing_key *key, struct error *error)
 {
     AUTO_LISTING struct listing listing = {0};
     if (!list_folder(&listing, error))
         return NULL;
-    cJSON *notices = json_new_array();
+    AUTO_FREE cJSON **found = memory_new(listing.count + 1, sizeof(cJSON *));
+    size_t count = 0;
     for (size_t i = 0; i < listing.count; i++) {
         const char *name = listing.entries[i]->d_name;
         AUTO_FREE char *stem = string_format("%.*s", APPROVAL_CODE_LENGTH, name);
@@ -112,16 +134,19 @@ cJSON *approval_store_list(const struct signing_key *key, struct error *error)
         struct error unsound;
         cJSON *notice = approval_store_read(key, &code, &request, &unsound);
         if (notice)
-            json_add(notices, NULL, notice);
+            found[count++] = notice;
     }
+    qsort(found, count, sizeof(cJSON *), compare_times);
+    cJSON *notices = json_new_array();
+    for (size_t i = 0; i < count; i++)
+        json_add(notices, NULL, found[i]);
     return notices;
 }
 
 bool approval_store_give(const struct approval_code *code, const struct approval *approval,
                          struct error *error)
 {
-    AUTO_JSON cJSON *json = approval_to_json(approval);
-    return publish(code->text, ANSWER_SUFFIX, json, FILE_REPLACE_EXISTING, error);
+    return publish(code->text, ANSWER_SUFFIX, approval, FILE_REPLACE_EXISTING, error);
 }
 
 bool approval_store_find(const struct approval_code *code, struct approval *approval)
@@ -135,8 +160,7 @@ bool approval_store_find(const struct approval_code *code, struct approval *appr
 bool approval_store_spend(const struct approval_code *code, const struct approval *approval,
                           struct error *error)
 {
-    AUTO_JSON cJSON *json = approval_to_json(approval);
-    if (!publish(approval_id(approval).text, SPENT_SUFFIX, json, FILE_KEEP_EXISTING, error))
+    if (!publish(approval_id(approval).text, SPENT_SUFFIX, approval, FILE_KEEP_EXISTING, error))
         return false;
     discard(code->text, ANSWER_SUFFIX);
     discard(code->text, NOTICE_SUFFIX);

@@ -9,16 +9,17 @@
 
 #include "policy/approval.h"
 
-/* `notice` holds the exact request as "request". One that is there already stays. */
+/* `notice` holds the exact request as "request", and its time as "asked_at". */
 MUST_CHECK bool approval_store_post(const struct approval_code *code, const cJSON *notice,
                                     struct error *error);
+bool approval_store_is_posted(const struct approval_code *code);
 void approval_store_withdraw(const struct approval_code *code);
 
 /* The notice of that code, once it is known to be as it was posted; `request` gets its request. */
 cJSON *approval_store_read(const struct signing_key *key, const struct approval_code *code,
                            struct buffer *request, struct error *error);
 
-/* An array of every sound notice, by code. */
+/* An array of every sound notice, oldest first. */
 cJSON *approval_store_list(const struct signing_key *key, struct error *error);
 
 MUST_CHECK bool approval_store_give(const struct approval_code *code,

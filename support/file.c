@@ -56,13 +56,9 @@ bool file_write_fd(int fd, const char *name, struct span bytes, struct error *er
     return true;
 }
 
-static bool fill_and_name(int fd, const char *draft, const char *path, struct span bytes,
-                          enum file_existing existing, struct error *error)
+static bool give_name(const char *draft, const char *path, enum file_existing existing,
+                      struct error *error)
 {
-    if (!file_write_fd(fd, path, bytes, error))
-        return false;
-    if (fsync(fd) < 0)
-        return fail_errno(error, "cannot write %s", path);
     unsigned flags = existing == FILE_KEEP_EXISTING ? RENAME_NOREPLACE : 0;
     if (renameat2(AT_FDCWD, draft, AT_FDCWD, path, flags) == 0)
         return true;
@@ -81,8 +77,8 @@ static bool sync_parent(const char *path, struct error *error)
     return true;
 }
 
-bool file_publish(const char *path, struct span bytes, mode_t mode, enum file_existing existing,
-                  struct error *error)
+static bool write_whole(const char *path, struct span bytes, mode_t mode,
+                        enum file_existing existing, bool synced, struct error *error)
 {
     /* The draft's name is its own, since the file's may already be as long as a name can be. */
     AUTO_FREE char *scratch = string_copy(path);
@@ -93,11 +89,23 @@ bool file_publish(const char *path, struct span bytes, mode_t mode, enum file_ex
         error_set_errno(error, "cannot create %s", path);
         return fail_advising(error, "its folder must exist, and be one that you can write");
     }
-    if (!fill_and_name(fd, draft, path, bytes, existing, error)) {
-        unlink(draft);
-        return false;
-    }
-    return sync_parent(path, error);
+    if (file_write_fd(fd, path, bytes, error) &&
+        (!synced || fsync(fd) == 0 || fail_errno(error, "cannot write %s", path)) &&
+        give_name(draft, path, existing, error))
+        return true;
+    unlink(draft);
+    return false;
+}
+
+bool file_publish(const char *path, struct span bytes, mode_t mode, enum file_existing existing,
+                  struct error *error)
+{
+    return write_whole(path, bytes, mode, existing, true, error) && sync_parent(path, error);
+}
+
+bool file_replace_unsynced(const char *path, struct span bytes, mode_t mode, struct error *error)
+{
+    return write_whole(path, bytes, mode, FILE_REPLACE_EXISTING, false, error);
 }
 
 static bool make_folder(const char *path, mode_t mode)

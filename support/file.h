@@ -30,5 +30,9 @@ enum file_existing {
 MUST_CHECK bool file_publish(const char *path, struct span bytes, mode_t mode,
                              enum file_existing existing, struct error *error);
 
+/* The same without waiting for the disk, for a file that a crash may lose or leave empty. */
+MUST_CHECK bool file_replace_unsynced(const char *path, struct span bytes, mode_t mode,
+                                      struct error *error);
+
 /* Makes `path` and any missing parents. */
 MUST_CHECK bool file_make_folders(const char *path, mode_t mode, struct error *error);

@@ -136,6 +136,14 @@ is_waiting() {
     equals "$(receipts ev 'select(.check) | "\(.operation) \(.resource)"' | head -1)" "delete /w/d/kept"
 }
 
+@test "requests are listed oldest first, each under the last run that made it" {
+    touch W/c W/d
+    agent "${GUARDED[@]}" --name first -- sh -c 'for f in a b c d; do rm /w/$f; usleep 2000; done'
+    run -1 agent "${GUARDED[@]}" --name second -- rm /w/a
+    equals "$(rvm approvals | awk '{ print $4, $6 }' | xargs)" "first /w/b first /w/c first /w/d second /w/a"
+    contains "$(rvm approvals second)" /w/a
+}
+
 @test "a flood of requests leaves a bounded number waiting" {
     (cd W && touch {1..70})
     run -1 agent "${GUARDED[@]}" -- sh -c 'rm /w/[0-9]*'

@@ -104,6 +104,22 @@ refused_as() {
     equals "$(decisions)" $'require_approval proof approval_required\nallow allowed 127.0.0.1'
 }
 
+@test "a held connection that the agent gave up does not spend the approval" {
+    needs_mocks
+    echo '@approval("ask") permit (principal, action, resource);' >ask.cedar
+    start "${MOCK[@]:0:4}" --policy ask.cedar --approval-wait 2m -- sh -c "echo ready
+        wget -qO- http://mock.test:$PLAIN/first & read -r _; kill -9 \$!; wait; echo gave up
+        read -r _; wget -qO- http://mock.test:$PLAIN/second"
+    eventually grep -q approval_code ev/receipts.jsonl
+    echo >&7
+    eventually grep -q "gave up" out
+    rvm allow-once "$(receipts ev '.approval_code // empty')" --yes
+    sleep 0.3 # in which a request that was still held would take it
+    echo >&7
+    exits_with 0
+    contains "$(<out)" "hello /second"
+}
+
 @test "frames pass both ways after a WebSocket upgrade" {
     needs_mocks
     upgrade='GET / HTTP/1.1\r\nHost: mock.test\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n'
