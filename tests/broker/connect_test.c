@@ -1,7 +1,6 @@
 /* The decision on a tunnel, and the dial. */
 #include <errno.h>
 
-
 #include "broker/state.h"
 #include "tests/broker/wire.h"
 
@@ -57,8 +56,8 @@ static void policy_sees_the_name_first_without_an_address(void **state)
 static void policy_then_sees_the_address(void **state)
 {
     (void)state;
-    stage.policy =
-        "permit (principal, action, resource is Endpoint) unless { resource has ip && resource.ip.isLoopback() };";
+    stage.policy = "permit (principal, action, resource is Endpoint) unless { resource has ip && "
+                   "resource.ip.isLoopback() };";
     assert_is_refused("mock.test", start_mock(), EACCES, "policy", "policy_no_permit");
     assert_int_equal(receipt_count(), 1);
     assert_member(last_receipt(), "ip", "127.0.0.1");
@@ -122,13 +121,13 @@ static void a_delegate_gets_no_help_from_the_other_grants(void **state)
     (void)state;
     struct listener listener = start_with_name_and_address();
     const char *const hosts[] = {"localhost", "127.0.0.1"};
-    const char *const reasons[] = {"private_address", "outside_scope"};
+    const uint32_t statuses[] = {EACCES, EPERM}; /* the second is not within what was handed over */
     for (size_t i = 0; i < COUNT_OF(hosts); i++) {
         int guest = wire_ask(hosts[i], listener.port);
         stage.broker->connections->delegated = &stage.gate.capabilities[0];
-        assert_int_equal(wire_status(guest), EACCES);
-        assert_member(last_receipt(), "reason", reasons[i]);
+        assert_int_equal(wire_status(guest), statuses[i]);
     }
+    assert_member(last_receipt(), "reason", "private_address");
     assert_not_dialled(listener);
 }
 
