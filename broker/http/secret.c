@@ -13,9 +13,6 @@
 struct secret_store {
     uint8_t file[SECRET_MAX_SIZE + 1];
     uint8_t line[MAX_HEADER_SIZE + sizeof ": Bearer " + SECRET_MAX_SIZE];
-    /* Knuth, Morris and Pratt: the longest proper end of the token's first N bytes that begins it.
-     */
-    uint16_t border[SECRET_MAX_SIZE + 1];
 };
 
 bool secret_check_header(const char *header, struct error *error)
@@ -76,12 +73,18 @@ static void extend_line(struct secret *secret, struct span more)
     secret->line = span_of(secret->store->line, secret->line.length + more.length);
 }
 
-static void compose(struct secret *secret, const char *header, struct span value)
+/* `value` is trimmed, and is the token with at most a scheme before it. */
+static bool find_token(struct span value, struct span *token)
 {
     struct reader words = reader_of(value);
-    while (words.rest.length > 0)
-        secret->token = reader_until(&words, ' ');
+    struct span first = reader_until(&words, ' ');
+    *token = reader_done(&words) ? first : text_trim(words.rest);
+    return reader_done(&words) ||
+           (header_is_token(first) && !memchr(token->data, ' ', token->length));
+}
 
+static void compose(struct secret *secret, const char *header, struct span value)
+{
     struct reader reader = reader_of(span_of_string(header));
     struct span name = reader_until(&reader, ':');
     struct span scheme = text_trim(reader.rest);
@@ -94,19 +97,6 @@ static void compose(struct secret *secret, const char *header, struct span value
         extend_line(secret, span_of_string(" "));
     }
     extend_line(secret, value);
-}
-
-static void find_borders(struct secret *secret)
-{
-    const uint8_t *token = secret->token.data;
-    uint16_t *border = secret->store->border;
-    border[0] = border[1] = 0;
-    for (size_t end = 1; end < secret->token.length; end++) {
-        uint16_t length = border[end];
-        while (length > 0 && token[end] != token[length])
-            length = border[length];
-        border[end + 1] = (uint16_t)(length + (token[end] == token[length]));
-    }
 }
 
 bool secret_read(struct secret *secret, const char *header, const char *path, struct error *error)
@@ -122,8 +112,12 @@ bool secret_read(struct secret *secret, const char *header, const char *path, st
     if (reader_take_while(&reader, isprint).length == 0 || !reader_done(&reader))
         return fail(error, ERROR_CONFIG, "%s %s; it must hold only the secret", path,
                     value.length ? "is not one line of ASCII" : "is empty");
+    if (!find_token(value, &secret->token))
+        return fail(error, ERROR_CONFIG,
+                    "%s has spaces in the secret, so an echo could not be redacted; it must hold "
+                    "KEY, or SCHEME KEY",
+                    path);
     compose(secret, header, value);
-    find_borders(secret);
     return true;
 }
 
@@ -133,42 +127,47 @@ void secret_release(struct secret *secret)
     *secret = (struct secret){0};
 }
 
-/* What is held back is always the token's beginning, so it needs no buffer. */
-static void put_byte(struct redactor *redactor, uint8_t byte, struct buffer *out)
+/*
+ * The guest sees where a stream pauses. Were only true beginnings of the token held back, an agent
+ * that can have its own text echoed would learn the token by guessing a byte at a time.
+ */
+static size_t measure_open_word(struct span text, size_t most)
 {
-    struct span token = redactor->secret->token;
-    while (redactor->held > 0 && token.data[redactor->held] != byte) {
-        size_t kept = redactor->secret->store->border[redactor->held];
-        buffer_put(out, span_of(token.data, redactor->held - kept));
-        redactor->held = kept;
-    }
-    if (token.data[redactor->held] != byte) {
-        buffer_put_u8(out, byte);
-    } else if (++redactor->held == token.length) {
-        buffer_put_string(out, SECRET_STAND_IN);
-        redactor->held = 0;
-    }
+    size_t length = 0;
+    while (length < size_min(most, text.length) && isgraph(text.data[text.length - 1 - length]))
+        length++;
+    return length;
 }
 
 void redactor_put(struct redactor *redactor, struct span bytes, struct buffer *out)
 {
     struct span token = redactor->secret->token;
-    struct reader reader = reader_of(bytes);
-    while (reader.rest.length > 0) {
-        if (redactor->held == 0) {
-            struct span rest = reader.rest;
-            const uint8_t *start =
-                token.length ? memchr(rest.data, token.data[0], rest.length) : NULL;
-            buffer_put(out,
-                       reader_take(&reader, start ? (size_t)(start - rest.data) : rest.length));
-            if (!start)
-                return;
-        }
-        put_byte(redactor, reader_u8(&reader), out);
+    if (token.length == 0 || bytes.length == 0) {
+        buffer_put(out, bytes);
+        return;
     }
+    buffer_put(&redactor->held, bytes);
+    struct reader text = reader_of(buffer_span(&redactor->held));
+    for (const uint8_t *echo;
+         (echo = memmem(text.rest.data, text.rest.length, token.data, token.length));) {
+        buffer_put(out, reader_take(&text, (size_t)(echo - text.rest.data)));
+        buffer_put_string(out, SECRET_STAND_IN);
+        reader_take(&text, token.length);
+    }
+    size_t kept = measure_open_word(text.rest, token.length - 1);
+    buffer_put(out, reader_take(&text, text.rest.length - kept));
+    buffer_drop_front(&redactor->held, redactor->held.length - kept);
 }
 
 void redactor_finish(struct redactor *redactor, struct buffer *out)
 {
-    buffer_put(out, span_of(redactor->secret->token.data, TAKE(redactor->held)));
+    buffer_put(out, buffer_span(&redactor->held));
+    redactor_release(redactor);
+}
+
+void redactor_release(struct redactor *redactor)
+{
+    if (redactor->held.data)
+        explicit_bzero(redactor->held.data, redactor->held.capacity);
+    buffer_release(&redactor->held);
 }

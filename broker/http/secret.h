@@ -11,7 +11,7 @@
 struct secret {
     struct secret_store *store;
     struct span line;  /* the whole header, without a line ending */
-    struct span token; /* the last word of the file: what must never come back */
+    struct span token; /* the file without its scheme, one word: what must never come back */
 };
 
 /*
@@ -27,11 +27,15 @@ void secret_release(struct secret *secret);
 /* Takes the token out of a stream. Starts as {.secret = SECRET}. */
 struct redactor {
     const struct secret *secret;
-    size_t held; /* the stream so far ends with this much of the token */
+    struct buffer held;
 };
 
-/* Appends all of `bytes` but for an end that may be the token's beginning. */
+/*
+ * Appends all of `bytes` but for the end of an unfinished word, shorter than the token, whatever
+ * its letters are. So a line, and with it an event, is never held back.
+ */
 void redactor_put(struct redactor *redactor, struct span bytes, struct buffer *out);
 
-/* The stream has ended: appends what was held back. */
+/* The stream has ended: appends what was held back, and releases. */
 void redactor_finish(struct redactor *redactor, struct buffer *out);
+void redactor_release(struct redactor *redactor);

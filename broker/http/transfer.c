@@ -54,8 +54,12 @@ static void put_route(struct buffer *out, const struct upstream *upstream,
     } else if (endpoint_is_in_domain(&upstream->endpoint, ".localhost")) {
         ip = &loopback; /* libcurl knows both addresses, and makes no query */
     }
-    if (route_choose_proxy(upstream->services->network, ip))
-        put_frame(out, WIRE_PROXY, span_of_string(upstream->services->settings.upstream_proxy));
+    /* Not the operator's URL: libcurl parses that otherwise, and quotes it in its errors. */
+    const struct proxy *proxy = route_choose_proxy(upstream->services->network, ip);
+    if (proxy)
+        put_frame(out, WIRE_PROXY, span_of_string(proxy->name));
+    if (proxy && proxy->credentials)
+        put_frame(out, WIRE_PROXY_CREDENTIALS, span_of_string(proxy->credentials));
 }
 
 static void put_request(struct buffer *out, const struct upstream *upstream,
@@ -93,6 +97,7 @@ void transfer_cancel(struct transfer **transfer)
     if (self->frame.data)
         explicit_bzero(self->frame.data, self->frame.capacity);
     buffer_release(&self->frame);
+    redactor_release(&self->redactor);
     free(self);
 }
 
@@ -166,7 +171,7 @@ static void take_frame(struct transfer *self, uint32_t type, struct span body)
 {
     bool has_head = self->stage >= WIRE_HEAD;
     bool is_whole = type == WIRE_END && body.length == 0;
-    if (is_whole && self->redactor.held > 0) {
+    if (is_whole && self->redactor.held.length > 0) {
         take_body(self, body, true); /* the frame stays, for the next turn */
         return;
     }

@@ -22,10 +22,11 @@ enum wire_frame {
     WIRE_URL,
     WIRE_METHOD,
     WIRE_HEADERS,
-    WIRE_ADDRESS, /* ::ADDRESS:, as curl's --connect-to takes it */
-    WIRE_PROXY,
-    WIRE_CERTIFICATES, /* PEM, in place of the system's */
-    WIRE_CONTENT,      /* the body, and the request's end */
+    WIRE_ADDRESS,           /* ::ADDRESS:, as curl's --connect-to takes it */
+    WIRE_PROXY,             /* HOST:PORT */
+    WIRE_PROXY_CREDENTIALS, /* for the scheme Basic */
+    WIRE_CERTIFICATES,      /* PEM, in place of the system's */
+    WIRE_CONTENT,           /* the body, and the request's end */
 
     /* The reply, in this order. */
     WIRE_CONNECTED, /* empty: from now on the server may have seen the request */

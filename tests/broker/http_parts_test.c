@@ -47,6 +47,8 @@ static void a_bad_secret_is_refused_without_being_quoted(void **state)
     static const char *const cases[][3] = {
         {"x-api-key", " \n", "is empty"},
         {"x-api-key", "hunter2\r\nHost: other", "not one line"},
+        {"x-api-key", "hunter2 and more", "has spaces"},
+        {"x-api-key", "key=hunter2; v=1", "has spaces"},
         {"Authorization: Bearer hunter2", "key", "without the secret"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -78,19 +80,34 @@ static void redaction_is_the_same_however_the_stream_is_cut(void **state)
     for (int round = 0; round < 2000; round++) {
         char text[48];
         for (size_t i = 0; i < sizeof text; i++)
-            text[i] = "aaaabbc"[harness_random(&seed) % 7];
+            text[i] = "aaaabb\n"[harness_random(&seed) % 7];
         struct redactor redactor = {.secret = &secret};
         AUTO_BUFFER struct buffer got = {0};
         for (struct reader rest = reader_of(span_of(text, sizeof text)); rest.rest.length > 0;) {
             struct span piece =
                 reader_take(&rest, size_min(1 + harness_random(&seed) % 5, rest.rest.length));
             redactor_put(&redactor, piece, &got);
-            assert_true(piece.data[piece.length - 1] != 'c' || redactor.held == 0);
+            assert_true(piece.data[piece.length - 1] != '\n' || redactor.held.length == 0);
         }
         redactor_finish(&redactor, &got);
         AUTO_BUFFER struct buffer expected = {0};
         redact_plainly(span_of(text, sizeof text), "aabaaa", &expected);
         assert_string_equal(buffer_string(&got), buffer_string(&expected));
+    }
+}
+
+static void what_is_held_back_does_not_tell_a_right_guess_from_a_wrong_one(void **state)
+{
+    (void)state;
+    struct error error;
+    AUTO_SECRET struct secret secret = {0};
+    assert_ok(try_secret(&secret, "x", BYTES("sk-1234"), &error), &error);
+    static const char *const guesses[] = {"echo: sk-12", "echo: sk-19", "echo: other"};
+    for (size_t i = 0; i < COUNT_OF(guesses); i++) {
+        AUTO(redactor_release) struct redactor redactor = {.secret = &secret};
+        AUTO_BUFFER struct buffer got = {0};
+        redactor_put(&redactor, span_of_string(guesses[i]), &got);
+        assert_string_equal(buffer_string(&got), "echo: ");
     }
 }
 
@@ -285,6 +302,7 @@ int main(void)
         cmocka_unit_test(headers_and_secret_files_are_taken_as_people_write_them),
         cmocka_unit_test(a_bad_secret_is_refused_without_being_quoted),
         cmocka_unit_test(redaction_is_the_same_however_the_stream_is_cut),
+        cmocka_unit_test(what_is_held_back_does_not_tell_a_right_guess_from_a_wrong_one),
         cmocka_unit_test(tokens_are_read_from_each_form_of_reply_or_else_estimated),
         cmocka_unit_test(a_body_has_one_model_or_is_refused),
         cmocka_unit_test(a_path_has_one_spelling_or_is_refused),

@@ -55,6 +55,11 @@ statuses() {
     grep -ao '^HTTP/1.1 [0-9]*' replies | cut -d' ' -f2 | xargs
 }
 
+# The bodies of the replies, out of their chunks and without line ends.
+bodies() {
+    grep -av '^HTTP/1.1 \|^[a-z-]*: \|^[0-9a-f]*$' replies | tr -d '\n'
+}
+
 errors() {
     grep -a '^{"error"' replies | jq --raw-output ".error | $1"
 }
@@ -70,13 +75,13 @@ refused() {
     chat "$CHAT" "Authorization: Bearer mine" "X-Api-Key: mine" "Cookie: mine" "Connection: X-Hop" "X-Hop: 1" \
         "X-HTTP-Method-Override: DELETE" "Accept-Encoding: gzip" "Range: bytes=0-3" "X-Kept: yes" \
         "Content-Type: application/x-www-form-urlencoded" | to_model
-    contains "$(<replies)" "Hello, agent"
+    contains "$(bodies)" "Hello, agent"
     equals "$(seen '.headers | del(.accept, ."content-length") | to_entries | map("\(.key)=\(.value)") | sort | join(" ")')" \
         "accept-encoding=identity authorization=Bearer $SECRET content-type=application/json host=127.0.0.1:$PORT x-kept=yes"
     equals "$(receipts ev 'select(.decision_seq == null and .tool_name) | [.decision, .resource, .method, .path, .model] | join(" ")')" \
         "allow m POST /v1/chat/completions small"
     equals "$(outcomes '[.status, .tokens, .tokens_estimated, .bytes_sent]')" "[200,42,false,${#CHAT}]"
-    equals "$({ outcomes .response.salt | tr a-f A-F | basenc -d --base16; grep '^{' replies | tr -d '\n'; } | sha256sum)" \
+    equals "$({ outcomes .response.salt | tr a-f A-F | basenc -d --base16; bodies; } | sha256sum)" \
         "$(outcomes .response.sha256)  -"
     contains "$(<ev/launch.json)" "$(sha256sum <"$RVM_BUILD/rvm-http" | cut -d' ' -f1)"
     run -1 grep -r "$SECRET\|messages\":" ev err
@@ -200,7 +205,7 @@ RVM_SERVICE_S_URL=http://s.service.rvm.internal"
     for path in echo gzip part moved cut; do request GET "/open/$path"; done | to_service
     equals "$(statuses)" "401 502 502 307 200"
     contains "$(<replies)" "x-echo: <[REDACTED]>"
-    contains "$(grep -v '^[0-9a-f]*$' replies | tr -d '\n')" "<[REDACTED]> ${SECRET:0:4}"
+    contains "$(bodies)" "<[REDACTED]> ${SECRET:0:4}"
     run -1 grep -i "${SECRET:0:5}\|${SECRET: -6}\|cookie" replies
     equals "$(tail -1 replies) $(outcomes .error | tail -1) $(seen .url | wc -l)" "< broken_reply 5"
 }
@@ -223,9 +228,11 @@ RVM_SERVICE_S_URL=http://s.service.rvm.internal"
 
     configure "$tls | $ca"
     chat | https_proxy=http://127.0.0.1:$PROXY_PORT to_model --resolve api.test=127.0.0.1
-    chat | to_model --upstream-proxy "http://user:word@127.0.0.1:$PROXY_PORT"
+    # libcurl would refuse this URL, and quote it to the agent.
+    chat | to_model --upstream-proxy "http://user:pass word@127.0.0.1:$PROXY_PORT"
+    equals "$(errors .message)" ""
     equals "$(seen '[.url, .headers."proxy-authorization" // empty] | join(" ")')" "/v1/chat/completions
-api.test:$TLS_PORT Basic dXNlcjp3b3Jk
+api.test:$TLS_PORT Basic $(printf 'user:pass word' | base64)
 /v1/chat/completions"
 }
 

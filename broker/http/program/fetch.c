@@ -23,6 +23,7 @@ struct fetch {
     struct buffer parts[WIRE_REQUEST_PARTS];
     CURL *easy;
     struct curl_slist *headers;
+    struct curl_slist *proxy_headers;
     struct curl_slist *address;
     struct buffer head;
     bool head_is_sent;
@@ -163,16 +164,27 @@ static void set_message(struct fetch *self)
     set_headers(self);
 }
 
+static void set_proxy(struct fetch *self)
+{
+    /* An empty one also stops libcurl from looking in the environment. */
+    SET(self->easy, CURLOPT_PROXY, buffer_string(&self->parts[WIRE_PROXY]));
+    SET(self->easy, CURLOPT_HTTPPROXYTUNNEL, 1L);
+    SET(self->easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    struct buffer *credentials = &self->parts[WIRE_PROXY_CREDENTIALS];
+    if (credentials->length == 0)
+        return;
+    AUTO_FREE char *line =
+        string_format("Proxy-Authorization: Basic %s", buffer_string(credentials));
+    append(&self->proxy_headers, line);
+    SET(self->easy, CURLOPT_PROXYHEADER, self->proxy_headers);
+}
+
 static void set_route(struct fetch *self)
 {
     SET(self->easy, CURLOPT_PROTOCOLS_STR, "http,https");
     SET(self->easy, CURLOPT_FOLLOWLOCATION, 0L);
     SET(self->easy, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
     SET(self->easy, CURLOPT_TCP_KEEPALIVE, 1L);
-    /* An empty one also stops libcurl from looking in the environment. */
-    SET(self->easy, CURLOPT_PROXY, buffer_string(&self->parts[WIRE_PROXY]));
-    SET(self->easy, CURLOPT_HTTPPROXYTUNNEL, 1L);
-    SET(self->easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     if (self->parts[WIRE_ADDRESS].length > 0) {
         append(&self->address, buffer_string(&self->parts[WIRE_ADDRESS]));
         SET(self->easy, CURLOPT_CONNECT_TO, self->address);
@@ -229,6 +241,7 @@ static void transfer(struct fetch *self)
     self->easy = curl_easy_init();
     INVARIANT(self->easy);
     set_message(self);
+    set_proxy(self);
     set_route(self);
     set_tls(self);
     set_callbacks(self);
@@ -251,6 +264,7 @@ void fetch(const struct order *order)
     if (receive_request(&self))
         transfer(&self);
     curl_slist_free_all(self.headers);
+    curl_slist_free_all(self.proxy_headers);
     curl_slist_free_all(self.address);
     wiped_free(self.head.data);
     for (size_t i = 0; i < COUNT_OF(self.parts); i++)

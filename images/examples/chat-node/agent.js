@@ -27,7 +27,10 @@ async function openMcpServer(name) {
         send({ id: ++id, method, params });
         for (let line = await lines.next(); !line.done; line = await lines.next()) {
             const reply = JSON.parse(line.value);
-            if (reply.id === id && !reply.method) return reply.result ?? reply.error;
+            if (reply.id !== id || reply.method) continue;
+            // The model is told why a call failed, and may try something else.
+            if (reply.error && method !== 'tools/call') throw new Error(`${method}: ${reply.error.message}`);
+            return reply.result ?? reply.error;
         }
         throw new Error('the MCP server has gone');
     }
@@ -94,4 +97,7 @@ async function main(model, serverName, task) {
     server.close();
 }
 
-main(...process.argv.slice(2));
+main(...process.argv.slice(2)).catch((error) => {
+    console.error(error.message);
+    process.exit(1);
+});

@@ -40,6 +40,9 @@ class McpServer:
         self.send(id=number, method=method, params=params)
         for reply in map(json.loads, self.pipe.stdout):
             if reply.get("id") == number and "method" not in reply:
+                # The model is told why a call failed, and may try something else.
+                if "error" in reply and method != "tools/call":
+                    sys.exit(f"{method}: {reply['error']['message']}")
                 return reply.get("result", reply.get("error"))
         sys.exit("the MCP server has gone")
 

@@ -48,8 +48,16 @@ begin_conversation() {
         --timeout 5m -- slow files "$PWD/work/task.txt"
 }
 
+has_no_secret_in_memory() {
+    local secrets controls
+    read -r secrets controls < <(node "$RVM_SOURCE/tests/models/count_in_memory.js" \
+        "$(children_named rvm-vmm)" "${SECRET#sk-test-}" "Noted ZEBRA CROSSING with")
+    equals "$secrets $((controls > 0))" "0 1"
+}
+
 converses() {
     begin_conversation "$1"
+    ((EUID != 0)) || has_no_secret_in_memory
     touch "$MOCK/release"
     exits_with 0
     equals "$(<out)" "Noted ZEBRA CROSSING with [REDACTED]; ready"
@@ -64,34 +72,15 @@ model.invoke m"
     equals "$(outcomes '.tokens // empty' | xargs)" "42 42 42"
     ended_as ev "exited 0 exited"
     run -1 grep -r "$SECRET" ev err
+    ((EUID == 0)) || skip "the conversation was right, but only root may search the VMM's memory"
 }
 
-keeps_no_secret() {
-    ((EUID == 0)) || skip "only root may read the VMM's memory"
-    begin_conversation "$1"
-    local secrets controls
-    read -r secrets controls < <(node "$RVM_SOURCE/tests/models/count_in_memory.js" \
-        "$(children_named rvm-vmm)" "${SECRET#sk-test-}" "Noted ZEBRA CROSSING with")
-    ((controls > 0))
-    equals "$secrets" 0
-    touch "$MOCK/release"
-    exits_with 0
-}
-
-@test "the Python agent converses, calls an MCP tool and edits its folder, all in the evidence" {
+@test "the Python agent converses, calls an MCP tool and edits its folder, with no secret in its memory" {
     converses python
 }
 
-@test "the Node agent converses, calls an MCP tool and edits its folder, all in the evidence" {
+@test "the Node agent converses, calls an MCP tool and edits its folder, with no secret in its memory" {
     converses node
-}
-
-@test "the secret is nowhere in the Python agent's memory, though the model has echoed it" {
-    keeps_no_secret python
-}
-
-@test "the secret is nowhere in the Node agent's memory, though the model has echoed it" {
-    keeps_no_secret node
 }
 
 @test "the official OpenAI and Anthropic clients work unmodified, and show refusals" {
@@ -115,7 +104,7 @@ keeps_no_secret() {
     equals "$(outcomes .tokens | xargs)" "42 42 32 32"
 }
 
-@test "the confined client finds names and authorities where the host keeps them" {
+@test "the confined client finds names and authorities where the host keeps them, and can read nowhere else" {
     bwrap --dev-bind / / true 2>/dev/null || skip "bubblewrap cannot make a namespace here"
     configure ".models.m.url = \"https://api.test:$TLS_PORT\""
     rvm create app.rvf --quiet --key-file "$FIXTURES/rvforge-publisher.key" --root "$FIXTURES/root" --cap model -- /bin/busybox
@@ -123,7 +112,16 @@ keeps_no_secret() {
     echo "127.0.0.1 api.test" >etc/hosts
     echo "hosts: files" >etc/nsswitch.conf
     cp "$MOCK/tls.pem" etc/ssl/certs/ca-certificates.crt
-    run -0 bwrap --dev-bind / / --ro-bind etc /etc rvm run app.rvf --key "$PUB" --config config.json \
-        --grant model=m -- wget -qO- http://m.model.rvm.internal/v1/models
-    equals "$output" plain
+    local fetch=(bwrap --dev-bind / / --ro-bind etc /etc rvm run app.rvf --key "$PUB" --config config.json
+        --grant model=m -- sh -c 'printf "GET /v1/models HTTP/1.0\r\n\r\n" | nc m.model.rvm.internal 80')
+    run -0 "${fetch[@]}"
+    contains "$output" plain
+
+    # The same certificate, which the operator can read, but which now lies outside /etc.
+    ln -sf "$MOCK/tls.pem" etc/ssl/certs/ca-certificates.crt
+    bwrap --dev-bind / / --ro-bind etc /etc cmp "$MOCK/tls.pem" /etc/ssl/certs/ca-certificates.crt
+    run -0 "${fetch[@]}"
+    contains "$output" "HTTP/1.1 502"
+    contains "$output" ca-certificates.crt
+    equals "$(seen .url)" /v1/models
 }
