@@ -1,75 +1,7 @@
 # Models and services, from BusyBox in a real guest to a mock server.
 # shellcheck disable=SC2016 # the guest's shell and jq expand these
 
-load ../run/common
-load model_server
-
-CHAT='{"model":"small","messages":[]}'
-SLOW='{"model":"slow","stream":true,"max_tokens":500}'
-
-setup_file() {
-    make_agent
-    rvm create a.rvf --force --root root --cap filesystem --cap model --cap network -- /bin/busybox >/dev/null
-    ! command -v node >/dev/null || start_model_server
-}
-
-teardown_file() {
-    stop_model_server
-}
-
-setup() {
-    needs_kvm
-    enter_test
-    needs_model_server
-    configure
-    MODEL=(--config config.json --grant model=m)
-    SERVICE=(--config config.json --grant "network=127.0.0.1:$PORT")
-}
-
-# request METHOD PATH [BODY [HEADER...]]
-request() {
-    local body=${3:-}
-    printf '%s\r\n' "$1 $2 HTTP/1.1" "Host: guest" "${@:4}" "Content-Length: ${#body}" ""
-    printf %s "$body"
-}
-
-chat() {
-    request POST /v1/chat/completions "${1:-$CHAT}" "${@:2}"
-}
-
-# send NAME OPTION...: sends its input on one connection, and leaves the replies in `replies`.
-send() {
-    rm -rf ev
-    agent --evidence ev --timeout 2m "${@:2}" -- nc "$1.rvm.internal" 80 2>err | tr -d '\r' >replies
-}
-
-to_model() {
-    send m.model "${MODEL[@]}" "$@"
-}
-
-to_service() {
-    send s.service "${SERVICE[@]}" "$@"
-}
-
-statuses() {
-    grep -ao '^HTTP/1.1 [0-9]*' replies | cut -d' ' -f2 | xargs
-}
-
-# The bodies of the replies, out of their chunks and without line ends.
-bodies() {
-    grep -av '^HTTP/1.1 \|^[a-z-]*: \|^[0-9a-f]*$' replies | tr -d '\n'
-}
-
-errors() {
-    grep -a '^{"error"' replies | jq --raw-output ".error | $1"
-}
-
-# refused STATUS DECISION: the guest was told, the receipt agrees, and the server saw nothing.
-refused() {
-    equals "$(statuses) $(decisions)" "$1 $2"
-    equals "$(errors '"\(.decision) \(.check) \(.reason)"')" "${2#* }"
-    equals "$(seen .url)" ""
-}
+load http_guest
 
 @test "a model gets the host's secret and none of the guest's credentials, and the run is in the evidence" {
     chat "$CHAT" "Authorization: Bearer mine" "X-Api-Key: mine" "Cookie: mine" "Connection: X-Hop" "X-Hop: 1" \
@@ -217,49 +149,11 @@ RVM_SERVICE_S_URL=http://s.service.rvm.internal"
     equals "$(outcomes '[.error, .bytes_received <= 102400]')" '["net_bytes_quota",true]'
 }
 
-@test "TLS is verified, against the system's authorities or the CA file, and --resolve and the proxy are used" {
-    local tls=".models.m.url = \"https://api.test:$TLS_PORT/v1\"" ca=".models.m.ca_file = \"$MOCK/tls.pem\""
-    configure "$tls"
-    chat | SSL_CERT_FILE=$MOCK/tls.pem to_model --resolve api.test=127.0.0.1
-    contains "$(statuses) $(outcomes .tokens) $(errors .message)" "502 0 rvm: https://api.test:$TLS_PORT: SSL certificate"
-    configure "${tls/api/other} | $ca"
-    chat | to_model --resolve other.test=127.0.0.1
-    equals "$(statuses) $(seen .url)" "502 "
-
-    configure "$tls | $ca"
-    chat | https_proxy=http://127.0.0.1:$PROXY_PORT to_model --resolve api.test=127.0.0.1
-    # libcurl would refuse this URL, and quote it to the agent.
-    chat | to_model --upstream-proxy "http://user:pass word@127.0.0.1:$PROXY_PORT"
-    equals "$(errors .message)" ""
-    equals "$(seen '[.url, .headers."proxy-authorization" // empty] | join(" ")')" "/v1/chat/completions
-api.test:$TLS_PORT Basic $(printf 'user:pass word' | base64)
-/v1/chat/completions"
-}
-
-@test "each of a service's addresses is judged before it is tried" {
-    configure ".services.s.url = \"https://api.test:$TLS_PORT\""
-    request GET /open/a | send s.service --config config.json --grant "network=api.test:$TLS_PORT" \
-        --resolve api.test=127.0.0.1,127.0.0.1
-    equals "$(statuses) $(decisions | grep -c 'allow allowed') $(outcomes .error | xargs)" "502 2 unreachable unreachable"
-}
-
 @test "the secret's file is out of every grant's reach, even when its model is not granted" {
     mkdir work && mv secret work/key
     configure '.models.m.secret_file = "work/key"'
     run -1 agent --config config.json --grant filesystem=work:/w --evidence ev -- cat /w/key
     equals "$(decisions)" "fs.read deny capability reserved"
-}
-
-@test "libcurl is only in rvm-http, which holds no secret in its arguments and dies with the supervisor" {
-    start "${MODEL[@]}" -- sh -c 'echo ready; exec nc m.model.rvm.internal 80'
-    chat "$SLOW" >&7
-    eventually grep -q '"agent"' out
-    local client
-    client=$(children_named rvm-http)
-    equals "$(tr '\0' ' ' <"/proc/$client/cmdline")" "rvm-http "
-    equals "$(ldd "$RVM_BUILD/rvm" | grep -c libcurl) $(ldd "$RVM_BUILD/rvm-http" | grep -c libcurl)" "0 1"
-    kill -KILL "$SUPERVISOR"
-    eventually is_gone "$client"
 }
 
 @test "a local model whose weights are not the manifest's refuses the launch" {

@@ -103,25 +103,3 @@ model.invoke m"
 /v1/messages $SECRET"
     equals "$(outcomes .tokens | xargs)" "42 42 32 32"
 }
-
-@test "the confined client finds names and authorities where the host keeps them, and can read nowhere else" {
-    bwrap --dev-bind / / true 2>/dev/null || skip "bubblewrap cannot make a namespace here"
-    configure ".models.m.url = \"https://api.test:$TLS_PORT\""
-    rvm create app.rvf --quiet --key-file "$FIXTURES/rvforge-publisher.key" --root "$FIXTURES/root" --cap model -- /bin/busybox
-    mkdir -p etc/ssl/certs
-    echo "127.0.0.1 api.test" >etc/hosts
-    echo "hosts: files" >etc/nsswitch.conf
-    cp "$MOCK/tls.pem" etc/ssl/certs/ca-certificates.crt
-    local fetch=(bwrap --dev-bind / / --ro-bind etc /etc rvm run app.rvf --key "$PUB" --config config.json
-        --grant model=m -- sh -c 'printf "GET /v1/models HTTP/1.0\r\n\r\n" | nc m.model.rvm.internal 80')
-    run -0 "${fetch[@]}"
-    contains "$output" plain
-
-    # The same certificate, which the operator can read, but which now lies outside /etc.
-    ln -sf "$MOCK/tls.pem" etc/ssl/certs/ca-certificates.crt
-    bwrap --dev-bind / / --ro-bind etc /etc cmp "$MOCK/tls.pem" /etc/ssl/certs/ca-certificates.crt
-    run -0 "${fetch[@]}"
-    contains "$output" "HTTP/1.1 502"
-    contains "$output" ca-certificates.crt
-    equals "$(seen .url)" /v1/models
-}
