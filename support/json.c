@@ -67,11 +67,17 @@ cJSON *json_copy_object(const cJSON *object)
 
 cJSON *json_add(cJSON *parent, const char *name, cJSON *child)
 {
-    INVARIANT(name ? cJSON_IsObject(parent) && text_is_utf8(span_of_string(name))
-                   : cJSON_IsArray(parent));
+    INVARIANT(name ? cJSON_IsObject(parent) : cJSON_IsArray(parent));
+    AUTO_BUFFER struct buffer escaped = {0};
+    if (name && !text_is_utf8(span_of_string(name))) {
+        text_put_escaped(&escaped, span_of_string(name));
+        name = buffer_string(&escaped);
+    }
+    cJSON *replaced = name ? cJSON_DetachItemFromObjectCaseSensitive(parent, name) : NULL;
     bool added =
         name ? cJSON_AddItemToObject(parent, name, child) : cJSON_AddItemToArray(parent, child);
     INVARIANT(added);
+    cJSON_Delete(replaced);
     return child;
 }
 

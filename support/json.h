@@ -35,7 +35,11 @@ bool json_string_is(const cJSON *object, const char *name, const char *expected)
 MUST_CHECK bool json_as_integer(const cJSON *json, int64_t *value);
 MUST_CHECK bool json_get_u64(const cJSON *object, const char *name, uint64_t *value);
 
-/* Builders. `parent` is an object, or an array with a NULL `name`. They cannot fail. */
+/*
+ * Builders. `parent` is an object, or an array with a NULL `name`. They cannot fail. A member
+ * replaces one of the same name, so no object has a name twice, and what a receipt or an event adds
+ * last is never a service's to forge.
+ */
 cJSON *json_new_object(void);
 cJSON *json_new_array(void);
 /* A deep copy, or a new empty object for NULL. */

@@ -56,7 +56,6 @@ bool variables_check(const struct program_settings *settings, struct error *erro
 
 void variables_set(cJSON *variables, const char *name, const char *value)
 {
-    cJSON_DeleteItemFromObjectCaseSensitive(variables, name);
     json_add(variables, name, cJSON_CreateString(value));
 }
 

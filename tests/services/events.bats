@@ -52,6 +52,15 @@ stall() {
     rvm witness verify ev --key "$HOST_KEY" --stdout W/blob
 }
 
+@test "a guest's bytes that are not text are refused like any others, and the stream is whole" {
+    rvm create exec.rvf --quiet --key-file "$FIXTURES/rvforge-publisher.key" --root "$FIXTURES/root" \
+        --cap process -- /bin/busybox
+    AGENT=exec.rvf agent --events --grant process=true -- sh -c \
+        'bad=$(printf "a\377"); rvm-cap exec "--env=$bad=1" true; rvm-cap exec "$bad"; exit 0' >out </dev/null
+    ends_as "exited 0"
+    equals "$(jq -r '.decision // empty' out | xargs)" "deny deny"
+}
+
 @test "a refused launch and a mistaken option have a start and a final too" {
     run -125 eval 'agent --events --grant model=undeclared -- true >out'
     ends_as "refused 125"

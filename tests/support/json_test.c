@@ -142,6 +142,28 @@ static void any_bytes_can_be_added_and_both_printers_agree(void **state)
     }
 }
 
+static void a_member_replaces_one_of_its_name(void **state)
+{
+    (void)state;
+    AUTO_JSON cJSON *json = json_new_object();
+    json_add_string(json_add_object(json, "event"), "inner", "a detail");
+    json_add_bool(json, "Event", true);
+    json_add_string(json, "event", "decision");
+    AUTO_BUFFER struct buffer text = {0};
+    assert_true(json_put_canonical(&text, json));
+    assert_string_equal(buffer_string(&text), "{\"Event\":true,\"event\":\"decision\"}");
+}
+
+/* A guest names a host command's variables. */
+static void a_name_that_is_not_utf8_is_escaped(void **state)
+{
+    (void)state;
+    AUTO_JSON cJSON *json = json_new_object();
+    json_add_string(json, "a\xff", "a\xff");
+    assert_string_equal(json->child->string, json->child->valuestring);
+    assert_null(strchr(json->child->string, '\xff'));
+}
+
 /* A document that passes the check and then fails in cJSON would be an internal error. */
 static void cjson_reads_all_that_the_check_accepts(void **state)
 {
@@ -208,6 +230,8 @@ int main(void)
         cmocka_unit_test(canonical_strings_escape_only_what_they_must),
         cmocka_unit_test(the_published_rfc_8785_pairs_match),
         cmocka_unit_test(any_bytes_can_be_added_and_both_printers_agree),
+        cmocka_unit_test(a_member_replaces_one_of_its_name),
+        cmocka_unit_test(a_name_that_is_not_utf8_is_escaped),
         cmocka_unit_test(cjson_reads_all_that_the_check_accepts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
