@@ -1,6 +1,7 @@
 /* Loading policies. judge.c applies them. */
 #include "policy/policy_set.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "policy/cedar/evaluate.h"
@@ -56,6 +57,8 @@ static void check_annotation(struct cedar_report *report, const struct cedar_pol
                          "unknown annotation '%.*s'; did you mean 'approval'?", CEDAR_QUOTE(name));
     }
 }
+
+_Static_assert(ACTION_COUNT <= sizeof(unsigned) * CHAR_BIT, "a rule has a bit for each action");
 
 static unsigned actions_of(const struct cedar_policy *policy, struct arena *arena)
 {
