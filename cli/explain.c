@@ -18,7 +18,8 @@ static const char help[] =
     "  process.exec NAME [ARG...]           every word after NAME is the command's\n"
     "  model.invoke NAME [--method M] [--path P] [--model MODEL]\n"
     "  mcp.call SERVER TOOL [JSON_ARGUMENTS]\n"
-    "  message.send | message.receive  PEER\n"
+    "  message.send PEER\n"
+    "  message.receive PEER [CLASS=SCOPE]   a message, or a capability that PEER hands over\n"
     "  capability.delegate PEER CLASS=SCOPE\n"
     "\n"
     "Without FILE.rvf, every class counts as declared and there is no publisher's policy.\n"
@@ -105,7 +106,8 @@ static int explain(const struct run_options *options, const struct typed_request
     AUTO_REHEARSAL struct rehearsal rehearsal = {0};
     AUTO_SUPPOSITION struct supposition supposition = {0};
     struct error error;
-    if (!rehearse(&partition, &rehearsal, &error) || !supposition_make(&supposition, &rehearsal.asker, typed, &error))
+    if (!rehearse(&partition, &rehearsal, &error) ||
+        !supposition_make(&supposition, &rehearsal.asker, typed, &error))
         return policy_give_up(&error, options->json);
     AUTO_JSON cJSON *answer = explain_answer(&partition.gate, &supposition);
     if (options->json)

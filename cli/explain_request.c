@@ -144,9 +144,8 @@ static bool ask_peer(struct supposition *supposition, struct connection *asker,
     struct request *request = &supposition->request;
     request->peer.name = word(typed, 0);
     note(supposition, "the other partition must be running, and its own gate must agree");
-    return request->action != ACTION_DELEGATE ||
-           peers_foresee_delegation(asker->broker, word(typed, 1), request, &supposition->name,
-                                    error);
+    return typed->words.count == 1 || peers_foresee_delegation(asker->broker, word(typed, 1),
+                                                               request, &supposition->name, error);
 }
 
 static const struct form {
@@ -167,7 +166,7 @@ static const struct form {
     [ACTION_STATE_READ] = {"NAME", 1, 1, ask_state},
     [ACTION_STATE_WRITE] = {"NAME", 1, 1, ask_state},
     [ACTION_MESSAGE_SEND] = {"PEER", 1, 1, ask_peer},
-    [ACTION_MESSAGE_RECEIVE] = {"PEER", 1, 1, ask_peer},
+    [ACTION_MESSAGE_RECEIVE] = {"PEER [CLASS=SCOPE]", 1, 2, ask_peer},
     [ACTION_DELEGATE] = {"PEER CLASS=SCOPE", 2, 2, ask_peer},
 };
 

@@ -124,7 +124,8 @@ static void note_reach(struct needs *needs, const struct attempt *attempt, const
     else if (action == ACTION_MCP_CALL && !is_session)
         draft_note(draft, "the tools of %s are permitted with any arguments, which receipts hide",
                    scope);
-    else if (is_session && attempt->reason != REASON_ALLOWED)
+    else if (is_session && json_string_is(attempt->receipt, "operation", "start") &&
+             attempt->reason != REASON_ALLOWED)
         draft_note(draft,
                    "the agent did not get as far as a tool of %s; the name \"" TOOL_ANY_NAME
                    "\" lets the server start, but permits none",
@@ -132,7 +133,13 @@ static void note_reach(struct needs *needs, const struct attempt *attempt, const
     else if (action == ACTION_DELEGATE)
         draft_note(draft, "what is handed to %s must be granted and permitted to this agent too",
                    scope);
-    if ((is_session || action == ACTION_MODEL_INVOKE) && reason_check(attempt->reason) == CHECK_CAPABILITY)
+    else if (action == ACTION_MESSAGE_RECEIVE && json_get(attempt->receipt, "capability"))
+        draft_note(draft,
+                   "what the agent did with a capability from %s is in its issuer's evidence; this "
+                   "policy must permit that too, so add the rules yourself",
+                   scope);
+    if ((is_session || action == ACTION_MODEL_INVOKE) &&
+        reason_check(attempt->reason) == CHECK_CAPABILITY)
         draft_note(draft, "the launch is refused unless the config defines %s", scope);
 }
 
@@ -151,6 +158,9 @@ static bool add_named(struct needs *needs, const struct attempt *attempt)
         is_spelt = is_spelt && pin(&also, attempt, class->pinned[i]);
     if (!is_spelt)
         return needs_leave_out(needs, attempt, "Cedar cannot spell it");
+    /* An offer is a message.receive too, and hearing from a peer is no reason to take one. */
+    if (attempt->action == ACTION_MESSAGE_RECEIVE && also.length == 0)
+        buffer_put_string(&also, "resource.capability == \"\"");
     grant(needs, attempt, scope);
     draft_permit(&needs->draft, attempt->action, "name", buffer_span(&name), buffer_string(&also));
     note_reach(needs, attempt, scope);
@@ -203,10 +213,30 @@ static bool read_attempt(const cJSON *receipt, struct attempt *attempt)
     return attempt->shown && attempt->action < ACTION_COUNT && attempt->reason < REASON_COUNT;
 }
 
+/* Another partition must not be able to write a grant into this one's suggestion. */
+static bool check_is_own(struct needs *needs, const struct attempt *attempt)
+{
+    const char *holder = json_get_string(json_get(attempt->receipt, "holder"), "name");
+    bool lacks_grant = reason_check(attempt->reason) == CHECK_CAPABILITY;
+    if (json_get(attempt->receipt, "issuer"))
+        return needs_leave_out(needs, attempt, "it was tried under another partition's grant");
+    if (holder && lacks_grant)
+        return needs_leave_out(needs, attempt, "a peer tried it, beyond what it was handed");
+    if (attempt->action == ACTION_MESSAGE_RECEIVE && lacks_grant)
+        return needs_leave_out(needs, attempt,
+                               "that partition came unasked; grant it yourself if you mean to");
+    if (holder)
+        draft_note(&needs->draft, "what %.100s tried with a capability from this agent counts too",
+                   holder);
+    return true;
+}
+
 static bool add_attempt(struct needs *needs, const struct attempt *attempt)
 {
     if (!is_within_reach(attempt->reason))
         return needs_leave_out(needs, attempt, reason_meaning(attempt->reason));
+    if (!check_is_own(needs, attempt))
+        return false;
     switch (action_traits(attempt->action)->class) {
     case CLASS_FILESYSTEM:
         return needs_add_file(needs, attempt);

@@ -48,7 +48,10 @@ bool peers_foresee_delegation(struct broker *broker, struct span wanted, struct 
     if (!terms_parse(wanted, &terms, error))
         return false;
     const struct capability *source;
-    request->excluded = find_source(&(struct peers){.broker = broker}, &terms, &source);
+    if (request->action == ACTION_DELEGATE)
+        request->excluded = find_source(&(struct peers){.broker = broker}, &terms, &source);
+    else if (!broker->services->settings.declared.has[terms.class])
+        request->excluded = REASON_UNDECLARED_CLASS;
     struct capability offered = terms_capability(&terms);
     AUTO_FREE char *spelling = terms_text(&offered);
     buffer_put_string(text, spelling);

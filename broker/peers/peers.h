@@ -18,7 +18,7 @@ int messages_accept(struct connection *connection, struct span body);
 int capabilities_accept(struct connection *connection, struct span body);
 
 /*
- * Completes a request to hand `wanted` over, at the start of a run: see rehearsal.h. Its
+ * Completes a request to hand `wanted` over or take it, at the start of a run: see rehearsal.h. Its
  * `capability` is kept in `text`.
  */
 struct request;

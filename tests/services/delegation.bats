@@ -77,3 +77,31 @@ setup() {
     run -1 at B 'echo more >&5'
     quit C B A
 }
+
+# says STATUS FILE.cedar REQUEST...: how explain ends, for a partition B whose peer is A.
+says() {
+    run "-$1" rvm explain --name B --grant inter-agent-messaging=A --policy "${@:2}"
+}
+
+@test "a suggestion takes no grant from another partition, and no offer that was not made" {
+    boot A B --grant filesystem=W:/w
+    boot B A
+    boot C A
+    at A 'rvm-cap send B hello && rvm-cap delegate B filesystem=/w/docs'
+    at B 'cat /w/docs/guide; ! echo x >/w/docs/new'
+    run -126 at C 'rvm-cap send A hello'
+    quit B C A
+    rvm policy suggest A.ev --json >A.json
+    equals "$(jq -r '.grants[]' A.json | xargs)" "filesystem=$PWD/W:/w:ro inter-agent-messaging=B"
+    contains "$(jq -r .policy A.json)" '"/w/docs/guide"'
+    contains "$(jq -r '.notes[]' A.json)" "fs.write of /w/docs/new: a peer tried it"
+    contains "$(jq -r '.notes[]' A.json)" "message.receive of C: that partition came unasked"
+
+    rvm policy suggest B.ev >B.cedar
+    contains "$(<B.cedar)" "is in its issuer's evidence"
+    says 0 B.cedar message.receive A
+    says 0 B.cedar message.receive A filesystem=/w/docs
+    says 1 B.cedar message.receive A filesystem=/w/docs:rw
+    says 1 B.cedar "$FIXTURES/talker.rvf" --key "$PUB" message.receive A filesystem=/w/docs
+    contains "$output" undeclared_class
+}
