@@ -244,6 +244,25 @@ int judge_refuse(struct broker *broker, const char *name, const struct request *
     return status;
 }
 
+int judge_transfer(struct broker *broker, const struct operation *operation,
+                   struct decision decision, size_t size)
+{
+    if (decision.verdict == VERDICT_ALLOW && decision.amount == size) {
+        gate_commit(broker->gate, &decision, clock_monotonic());
+        return 0;
+    }
+    /* Half of a request, or of an event, is of no use. */
+    if (decision.verdict == VERDICT_ALLOW)
+        decision = (struct decision){
+            .verdict = VERDICT_RATE_LIMIT,
+            .check = CHECK_QUOTA,
+            .reason = REASON_NET_QUOTA,
+            .quotas = QUOTA_BIT(QUOTA_REFUSALS),
+            .amount = 1,
+        };
+    return judge_settle(broker, operation, &decision, NULL);
+}
+
 void judge_outcome(struct broker *broker, uint64_t seq, const cJSON *details)
 {
     struct error error;

@@ -57,6 +57,13 @@ int judge_refuse(struct broker *broker, const char *name, const struct request *
 void judge_put_refusal(const struct broker *broker, struct buffer *out);
 void judge_add_refusal(const struct broker *broker, cJSON *object);
 
+/*
+ * Consumes `size` of net-bytes, if `decision`, from gate_decide_bytes, has room for all of it. Only
+ * a refusal leaves a receipt.
+ */
+MUST_CHECK int judge_transfer(struct broker *broker, const struct operation *operation,
+                              struct decision decision, size_t size);
+
 /* Counts what is known only after it was used, such as tokens. This may end the partition. */
 void judge_charge(struct broker *broker, enum quota quota, uint64_t amount);
 

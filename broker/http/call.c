@@ -29,27 +29,13 @@ static struct decision decide_bytes(const struct exchange *exchange, size_t want
 /* Consumes `size` of net-bytes and returns 0, or records a refusal and returns its status. */
 static int move_bytes(struct exchange *exchange, const char *direction, size_t size)
 {
-    struct decision decision = decide_bytes(exchange, size);
-    if (decision.verdict == VERDICT_ALLOW && decision.amount == size) {
-        gate_commit(broker_of(exchange)->gate, &decision, clock_monotonic());
-        return 0;
-    }
-    /* Half of a request, or of an event, is of no use. */
-    if (decision.verdict == VERDICT_ALLOW)
-        decision = (struct decision){
-            .verdict = VERDICT_RATE_LIMIT,
-            .check = CHECK_QUOTA,
-            .reason = REASON_NET_QUOTA,
-            .quotas = QUOTA_BIT(QUOTA_REFUSALS),
-            .amount = 1,
-        };
     struct operation operation = {
         .name = direction,
         .requests = &exchange->hearing.request,
         .count = 1,
         .details = exchange->hearing.details,
     };
-    return judge_settle(broker_of(exchange), &operation, &decision, NULL);
+    return judge_transfer(broker_of(exchange), &operation, decide_bytes(exchange, size), size);
 }
 
 static void charge_up_to(struct exchange *exchange, uint64_t tokens)

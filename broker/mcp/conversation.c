@@ -8,67 +8,6 @@
 #define CLIENT_HIGH_WATER (256 * KIB)
 #define NEVER UINT64_MAX
 #define FINISH_GRACE SECOND
-/* What a server says unasked may run at 4 MB a second, and ten seconds ahead of that. */
-#define CHATTER_TIME_PER_BYTE (SECOND / 4000000)
-#define CHATTER_CREDIT (10 * SECOND)
-
-struct request mcp_request(const struct connection *connection, struct span server)
-{
-    struct request request = {
-        .action = ACTION_MCP_CALL,
-        .tool = {.server = server, .name = span_of_string(TOOL_ANY_NAME), .openness = TOOL_ANY},
-    };
-    request.capability = judge_choose(connection, &request);
-    return request;
-}
-
-struct request conversation_request(const struct conversation *conversation)
-{
-    return mcp_request(conversation->connection, span_of_string(conversation->server->name));
-}
-
-bool conversation_check_live(struct conversation *conversation)
-{
-    const struct capability *capability = conversation->connection->opened_under;
-    if (capability_check_live(capability, clock_monotonic()) == REASON_ALLOWED)
-        return true;
-    conversation_end(conversation, ENDING_REVOKED, NULL);
-    return false;
-}
-
-bool conversation_allow_chatter(struct conversation *conversation, size_t bytes)
-{
-    uint64_t now = clock_monotonic();
-    if (conversation->chatter < now)
-        conversation->chatter = now;
-    conversation->chatter += bytes * CHATTER_TIME_PER_BYTE;
-    if (conversation->chatter <= now + CHATTER_CREDIT)
-        return true;
-    struct error cause;
-    error_set(&cause, ERROR_IO, "it sent a flood of output that answers no request");
-    conversation_end(conversation, ENDING_FLOOD, &cause);
-    return false;
-}
-
-void conversation_tell_client(struct conversation *conversation, cJSON *message)
-{
-    struct buffer *output = connection_output(conversation->connection);
-    json_put_compact(output, message);
-    buffer_put_u8(output, '\n');
-    json_release(&message);
-}
-
-void conversation_tell_server(struct conversation *conversation, cJSON *message, uint64_t number)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    json_put_compact(&text, message);
-    json_release(&message);
-    struct link *link = conversation->link;
-    struct error error;
-    if (link && conversation->phase != PHASE_OVER && !conversation->broker->ended &&
-        !link->kind->send(link, buffer_span(&text), number, &error))
-        conversation_end(conversation, ENDING_SERVER_ENDED, &error);
-}
 
 void conversation_end(struct conversation *conversation, enum ending ending,
                       const struct error *cause)
@@ -95,7 +34,6 @@ static void close_link(struct conversation *conversation)
     struct link *link = TAKE(conversation->link);
     if (link)
         link->kind->close(link, outcome);
-    server_leave(conversation->server);
     judge_outcome(conversation->broker, TAKE(conversation->start_seq), outcome);
 }
 
@@ -199,10 +137,12 @@ static size_t serve_line(struct conversation *conversation, struct span input)
     size_t length = conversation->scanned + reader_until(&reader, '\n').length;
     bool is_whole = length < input.length || conversation->connection->input_ended;
     conversation->scanned = length;
-    if (!conversation->skipping && length > MCP_MAX_CLIENT_MESSAGE) {
+    size_t limit = conversation->connection->service->input_limit - 1;
+    if (!conversation->skipping && length > limit) {
         conversation->skipping = true;
-        conversation_tell_client(conversation, rpc_new_error(NULL, RPC_INVALID_REQUEST,
-                                                             "the message is over 4 MiB", NULL));
+        AUTO_FREE char *text = string_format("the message is over %zu KiB", limit / KIB);
+        conversation_tell_client(conversation,
+                                 rpc_new_error(NULL, RPC_INVALID_REQUEST, text, NULL));
     }
     if (conversation->skipping)
         conversation->skipping = !is_whole;
@@ -239,13 +179,36 @@ static void close_conversation(struct connection *connection)
     free(conversation);
 }
 
-static const struct service service = {
-    .input_limit = MCP_MAX_CLIENT_MESSAGE + 1,
+/* Its buffers last as long as its connection, however early the server ended. */
+static void close_session(struct connection *connection)
+{
+    const struct conversation *conversation = connection->state;
+    server_leave(conversation->server);
+    close_conversation(connection);
+}
+
+static const struct service opening_service = {
+    .input_limit = MCP_MAX_OPENING_MESSAGE + 1,
     .serve = serve,
     .drained = drained,
     .resume = resume,
     .close = close_conversation,
 };
+
+static const struct service session_service = {
+    .input_limit = MCP_MAX_CLIENT_MESSAGE + 1,
+    .serve = serve,
+    .drained = drained,
+    .resume = resume,
+    .close = close_session,
+};
+
+void conversation_enter(struct conversation *conversation)
+{
+    server_enter(conversation->server);
+    conversation->connection->service = &session_service;
+    conversation->phase = PHASE_STARTING;
+}
 
 void conversation_open(struct connection *connection, struct mcp_server *server)
 {
@@ -255,6 +218,6 @@ void conversation_open(struct connection *connection, struct mcp_server *server)
     conversation->server = server;
     conversation->timer.expired = on_time;
     connection->state = conversation;
-    connection->service = &service;
+    connection->service = &opening_service;
     connection->one_way = true;
 }

@@ -10,6 +10,8 @@
 #include "broker/mcp/server.h"
 
 #define MCP_MAX_CLIENT_MESSAGE (4 * MIB)
+/* Any connection may hold this much, and only one with a session the larger amount. */
+#define MCP_MAX_OPENING_MESSAGE (64 * KIB)
 #define MCP_MAX_PENDING 64
 #define MCP_MAX_CURSORS 32
 
@@ -32,6 +34,7 @@ enum ending {
     ENDING_UNREACHABLE,
     ENDING_BAD_MESSAGE,
     ENDING_FLOOD,
+    ENDING_QUOTA,
 };
 
 /* A request that the server has yet to answer. */
@@ -72,6 +75,9 @@ struct conversation {
 
 void conversation_open(struct connection *connection, struct mcp_server *server);
 
+/* Takes one of the server's sessions, until the connection closes. */
+void conversation_enter(struct conversation *conversation);
+
 /* Call this after any change: it lets each side go on or makes it wait, and sets the timer. */
 void conversation_adjust(struct conversation *conversation);
 
@@ -82,6 +88,8 @@ void conversation_adjust(struct conversation *conversation);
 void conversation_end(struct conversation *conversation, enum ending ending,
                       const struct error *cause);
 
+/* traffic.c */
+
 /* A request for any tool of the server, with the capability that the connection presents. */
 struct request mcp_request(const struct connection *connection, struct span server);
 struct request conversation_request(const struct conversation *conversation);
@@ -91,6 +99,10 @@ bool conversation_check_live(struct conversation *conversation);
 
 /* The same, if the server has said too much that answers no request. */
 bool conversation_allow_chatter(struct conversation *conversation, size_t bytes);
+
+/* Counts bytes to or from a remote server. False once it has recorded their refusal. */
+MUST_CHECK bool conversation_admit(struct conversation *conversation, const char *direction,
+                                   size_t size);
 
 /* Each takes the message. */
 void conversation_tell_client(struct conversation *conversation, cJSON *message);

@@ -52,8 +52,7 @@ bool serve_initialize(struct conversation *conversation, const struct method *me
         return true;
     }
 
-    server_enter(conversation->server);
-    conversation->phase = PHASE_STARTING;
+    conversation_enter(conversation);
     conversation->link = conversation->server->kind->open(conversation, &error);
     pending_send(conversation, method, message, own_params(message->params), 0);
     if (!conversation->link)

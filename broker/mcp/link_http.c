@@ -37,6 +37,8 @@ struct http_link {
     size_t exchange_count;
     char *session_id;
     struct timer sweep;
+    uint64_t bytes_sent;
+    uint64_t bytes_received;
 };
 
 static struct http_link *http_link_of(const struct link *link)
@@ -68,7 +70,8 @@ static void conclude(struct exchange *exchange, enum ending ending, const struct
     } else if (pending) {
         server_complain(conversation->broker, conversation->server, cause->text);
         pending_fail(conversation, pending, ending);
-    } else if (conversation->phase == PHASE_FINISHING && !http_link_of(conversation->link)->exchanges) {
+    } else if (conversation->phase == PHASE_FINISHING &&
+               !http_link_of(conversation->link)->exchanges) {
         conversation_end(conversation, ENDING_CLOSED, NULL);
     }
     conversation_adjust(conversation);
@@ -130,12 +133,18 @@ static void on_body(void *owner, struct span bytes)
     struct conversation *conversation = exchange->link->link.conversation;
     struct reader chunk = reader_of(bytes);
     struct span data;
+    struct error cause;
+    if (!conversation_admit(conversation, "receive", bytes.length)) {
+        error_set(&cause, ERROR_POLICY, "%s", reason_meaning(REASON_NET_QUOTA));
+        conclude(exchange, ENDING_QUOTA, &cause);
+        return;
+    }
+    exchange->link->bytes_received += bytes.length;
     if (!exchange->has_events)
         buffer_put(&exchange->body, bytes);
     while (exchange->has_events && event_stream_next(&exchange->events, &chunk, &data))
         filter_from_server(conversation, data);
     if (holds_too_much(exchange)) {
-        struct error cause;
         error_set(&cause, ERROR_IO, "it sent a message of more than %zu MiB, or too many at once",
                   LINK_MAX_MESSAGE / MIB);
         conclude(exchange, ENDING_BAD_MESSAGE, &cause);
@@ -198,6 +207,7 @@ static bool begin(struct http_link *link, const char *method, struct span body, 
         transfer_pause(exchange->transfer, true);
     link->exchanges = TAKE(exchange);
     link->exchange_count++;
+    link->bytes_sent += body.length;
     return true;
 }
 
@@ -246,8 +256,9 @@ static bool finish(struct link *base)
 
 static void close_link(struct link *base, cJSON *outcome)
 {
-    (void)outcome;
     struct http_link *link = http_link_of(base);
+    json_add_u64(outcome, "bytes_sent", link->bytes_sent);
+    json_add_u64(outcome, "bytes_received", link->bytes_received);
     loop_disarm(base->conversation->broker->loop, &link->sweep);
     for (struct exchange *each = link->exchanges, *next; each; each = next) {
         next = each->next;
@@ -257,4 +268,5 @@ static void close_link(struct link *base, cJSON *outcome)
     free(link);
 }
 
-const struct link_kind link_http = {open_link, send_message, is_busy, pause_link, finish, close_link};
+const struct link_kind link_http = {open_link,  send_message, is_busy,
+                                    pause_link, finish,       close_link};

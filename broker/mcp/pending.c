@@ -16,6 +16,7 @@ static const struct {
     [ENDING_UNREACHABLE] = {"unreachable", "the HTTP request to the MCP server failed"},
     [ENDING_BAD_MESSAGE] = {"bad_message", "the MCP server's message is invalid or too large"},
     [ENDING_FLOOD] = {"flood", "the MCP server sent too much, and was stopped"},
+    [ENDING_QUOTA] = {"net_bytes_quota", "the request or its answer does not fit in net-bytes"},
 };
 
 const char *ending_name(enum ending ending)
@@ -82,7 +83,9 @@ void pending_send(struct conversation *conversation, const struct method *method
         .id = rpc_copy(request->id),
         .progress_token = rpc_is_id(token) ? rpc_copy(token) : NULL,
         .seq = seq,
-        .deadline = clock_monotonic() + (conversation->phase == PHASE_STARTING ? server->start_timeout : server->timeout),
+        .deadline =
+            clock_monotonic() +
+            (conversation->phase == PHASE_STARTING ? server->start_timeout : server->timeout),
     };
     conversation->pending_count++;
     if (pending->progress_token)

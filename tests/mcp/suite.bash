@@ -86,6 +86,23 @@ remote() {
     equals "$(jq -c '.params // empty' out)" '{"progress":1,"progressToken":7}'
 }
 
+@test "what passes to and from a URL counts toward net-bytes, and only what does not fit fails" {
+    remote /json
+    talk --quota net-bytes=4K -- "$(call 1 erase "{\"text\":\"$(printf %05000d 0)\"}")" "$(call 2 erase)"
+    equals "$(reply 1 .error.data.error) $(reply 2 '.result.content[0].text')" "net_bytes_quota erased"
+    lines_are "$(decisions)" "start * ok allowed" "call erase ok allowed" \
+        "send * quota net_bytes_quota" "call erase ok allowed"
+    equals "$(grep -c POST "$FIXTURES/remote.log")" 3
+
+    talk --quota "net-bytes=$(outcome start '.bytes_sent + .bytes_received - 1')" -- "$(call 2 erase)"
+    equals "$(reply 2 .error.data.error) $(outcome call .error)" "net_bytes_quota net_bytes_quota"
+    equals "$(decisions | tail -n 1)" "receive * quota net_bytes_quota"
+
+    : >"$FIXTURES/remote.log"
+    talk --quota net-bytes=0 --
+    equals "$(outcome start .ended) $(<"$FIXTURES/remote.log")" "net_bytes_quota "
+}
+
 @test "a call that a server at a URL does not answer runs out of time" {
     remote /events ', "secret_file": "secret", "timeout_seconds": 0.1'
     talk -- "$(call 1 hang)"

@@ -255,6 +255,14 @@ calls_heard() {
     equals "$(decisions | uniq -c | xargs)" "8 start * ok allowed"
 }
 
+@test "only a session may send large messages, and a program's are not net-bytes" {
+    local large
+    large=$(call 1 read "{\"text\":\"$(printf %070000d 0)\"}")
+    INITIALIZE=$large talk --quota net-bytes=0 -- "$INITIALIZE" "$large"
+    equals "$(reply null .error.message)" "the message is over 64 KiB"
+    equals "$(reply 1 '.result.content[0].text')" "done"
+}
+
 # misconfigured ENTRY PART...
 misconfigured() {
     echo "{\"mcp\": {\"tools\": $1}}" >config.json
