@@ -256,9 +256,9 @@ calls_heard() {
 }
 
 @test "only a session may send large messages, and a program's are not net-bytes" {
-    local large
+    local large opening=$INITIALIZE
     large=$(call 1 read "{\"text\":\"$(printf %070000d 0)\"}")
-    INITIALIZE=$large talk --quota net-bytes=0 -- "$INITIALIZE" "$large"
+    INITIALIZE=$large talk --quota net-bytes=0 -- "$opening" "$large"
     equals "$(reply null .error.message)" "the message is over 64 KiB"
     equals "$(reply 1 '.result.content[0].text')" "done"
 }
