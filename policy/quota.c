@@ -12,19 +12,19 @@
 /* An hourly default stops a runaway agent, and never one that is merely old. */
 static const struct {
     const char *name;
-    bool counts_bytes;
     uint64_t default_limit;
     enum quota_period default_period;
+    bool counts_bytes;
 } kinds[QUOTA_COUNT] = {
-    [QUOTA_ACTIONS] = {"actions", false, 10000000, PERIOD_HOUR},
-    [QUOTA_READ_BYTES] = {"read-bytes", true, QUOTA_UNLIMITED, PERIOD_RUN},
-    [QUOTA_WRITE_BYTES] = {"write-bytes", true, 256 * GIB, PERIOD_HOUR},
-    [QUOTA_NET_BYTES] = {"net-bytes", true, 256 * GIB, PERIOD_HOUR},
-    [QUOTA_CONNECTIONS] = {"connections", false, 100000, PERIOD_HOUR},
-    [QUOTA_TOKENS] = {"tokens", false, 100000000, PERIOD_HOUR},
-    [QUOTA_REFUSALS] = {"refusals", false, 100000, PERIOD_HOUR},
-    [QUOTA_CPU_SECONDS] = {"cpu-seconds", false, QUOTA_UNLIMITED, PERIOD_RUN},
-    [QUOTA_EVIDENCE_BYTES] = {"evidence-bytes", true, 16 * GIB, PERIOD_RUN},
+    [QUOTA_ACTIONS] = {"actions", 10000000, PERIOD_HOUR, false},
+    [QUOTA_READ_BYTES] = {"read-bytes", QUOTA_UNLIMITED, PERIOD_RUN, true},
+    [QUOTA_WRITE_BYTES] = {"write-bytes", 256 * GIB, PERIOD_HOUR, true},
+    [QUOTA_NET_BYTES] = {"net-bytes", 256 * GIB, PERIOD_HOUR, true},
+    [QUOTA_CONNECTIONS] = {"connections", 100000, PERIOD_HOUR, false},
+    [QUOTA_TOKENS] = {"tokens", 100000000, PERIOD_HOUR, false},
+    [QUOTA_REFUSALS] = {"refusals", 100000, PERIOD_HOUR, false},
+    [QUOTA_CPU_SECONDS] = {"cpu-seconds", QUOTA_UNLIMITED, PERIOD_RUN, false},
+    [QUOTA_EVIDENCE_BYTES] = {"evidence-bytes", 16 * GIB, PERIOD_RUN, true},
 };
 
 static const struct {
