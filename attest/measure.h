@@ -24,7 +24,8 @@ struct measurements {
 /* The part's name in the report, such as "vmm". */
 const char *measure_name(enum measured part);
 
-/* The SHA-256 of a file from its start, whose position is left alone, or of all that a pipe gives.
+/*
+ * The SHA-256 of a file from its start, whose position is left alone, or of all that a pipe gives.
  */
 MUST_CHECK bool measure_fd(int fd, const char *name, struct digest *digest, struct error *error);
 MUST_CHECK bool measure_file(const char *path, struct digest *digest, struct error *error);

@@ -3,7 +3,8 @@
 
 #include "crypto/key.h"
 
-/* Among `keys`, the one that has this issuer id and signed `message`. Errors are as in finding.h.
+/*
+ * Among `keys`, the one that has this issuer id and signed `message`. Errors are as in finding.h.
  */
 MUST_CHECK bool signer_find(const struct key_list *keys, const char *issuer, struct span message,
                             const struct signature *signature, struct public_key *signer,

@@ -54,7 +54,8 @@ struct syncer *syncer_new(int log)
 /* Returns an errno, or 0. */
 static int sync_group(int log, const struct group *group)
 {
-    /* A hint that sets all the writes going, so that one commit of the journal serves every file.
+    /*
+     * A hint that sets all the writes going, so that one commit of the journal serves every file.
      */
     for (size_t i = 0; i < group->count; i++)
         sync_file_range(group->adopted[i], 0, 0, SYNC_FILE_RANGE_WRITE);

@@ -20,6 +20,7 @@ void syncer_schedule(struct syncer *syncer);
 /* Returns once all that was written or adopted is synced. `grown` stands for a syncer_schedule. */
 void syncer_wait(struct syncer *syncer, bool grown);
 
-/* The errno of the first sync that failed, or 0. The data may be gone, so nothing is tried again.
+/*
+ * The errno of the first sync that failed, or 0. The data may be gone, so nothing is tried again.
  */
 int syncer_failure(struct syncer *syncer);

@@ -232,6 +232,7 @@ void connections_drop_where(struct broker *broker, bool (*test)(const struct con
     for (struct connection *each = broker->connections; each;) {
         if (test(each)) {
             connection_drop(each);
+            INVARIANT(broker->connections != each);
             each = broker->connections;
         } else {
             each = each->next;

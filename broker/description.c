@@ -88,7 +88,8 @@ bool description_loopback(const char *network_scope, struct frame_loopback *loop
 {
     struct endpoint scope;
     struct error error;
-    return endpoint_parse_scope(span_of_string(network_scope), &scope, &error) && to_loopback(&scope, loopback);
+    return endpoint_parse_scope(span_of_string(network_scope), &scope, &error) &&
+           to_loopback(&scope, loopback);
 }
 
 static void put_loopbacks(struct buffer *out, const struct grants *grants)

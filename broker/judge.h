@@ -46,7 +46,8 @@ struct decision judge_ask(const struct broker *broker, const struct operation *o
 MUST_CHECK int judge_settle(struct broker *broker, const struct operation *operation,
                             const struct decision *decision, uint64_t *seq);
 
-/* For a request that no gate allows, as one with no live capability: records which check it fails.
+/*
+ * For a request that no gate allows, as one with no live capability: records which check it fails.
  */
 int judge_refuse(struct broker *broker, const char *name, const struct request *request);
 

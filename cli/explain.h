@@ -30,7 +30,7 @@ void supposition_release(struct supposition *supposition);
 
 /* `asker` is a rehearsal's. */
 MUST_CHECK bool supposition_make(struct supposition *supposition, struct connection *asker,
-                             const struct typed_request *typed, struct error *error);
+                                 const struct typed_request *typed, struct error *error);
 
 /* The members that --json prints. The caller releases it. */
 cJSON *explain_answer(const struct gate *gate, const struct supposition *supposition);

@@ -103,7 +103,8 @@ static const char *value_of(const char *permit)
     return strrchr(permit, '\n') + 1;
 }
 
-/* Puts the one rule for all the permits that differ from `first` only in value. Returns the next.
+/*
+ * Puts the one rule for all the permits that differ from `first` only in value. Returns the next.
  */
 static size_t put_rule(struct buffer *out, const struct draft_lines *permits, size_t first)
 {

@@ -26,7 +26,8 @@ struct capability {
 /* All that `grant` gives, for one launch. It borrows the grant. */
 struct capability capability_from_grant(const struct grant *grant, const struct digest *launch);
 
-/* A link below `source` that does not outlive it. Whether it is narrower is for the proof to say.
+/*
+ * A link below `source` that does not outlive it. Whether it is narrower is for the proof to say.
  */
 struct capability capability_derive(const struct capability *source, const char *scope,
                                     unsigned rights, uint64_t expires);

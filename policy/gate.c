@@ -115,7 +115,8 @@ static struct decision check_action_quota(const struct gate *gate, enum action a
     const struct action_traits *traits = action_traits(action);
     unsigned counted = QUOTA_BIT(QUOTA_ACTIONS) | traits->counted;
     unsigned metered = traits->metered;
-    /* A tunnel waits for the next second's bytes, so a busy one must not keep others from opening.
+    /*
+     * A tunnel waits for the next second's bytes, so a busy one must not keep others from opening.
      */
     if (action == ACTION_NET_CONNECT && quotas_refill_time(&gate->quotas, QUOTA_NET_BYTES, now))
         metered &= ~QUOTA_BIT(QUOTA_NET_BYTES);

@@ -53,7 +53,8 @@ MUST_CHECK bool policy_set_add_packs(struct policy_set *set, const char *const *
  */
 MUST_CHECK bool policy_set_add(struct policy_set *set, enum policy_author author,
                                const char *origin, struct span stored, struct error *error);
-/* The same for a copy of another set's file, a pack too. It borrows the `name` that it had there.
+/*
+ * The same for a copy of another set's file, a pack too. It borrows the `name` that it had there.
  */
 MUST_CHECK bool policy_set_add_named(struct policy_set *set, enum policy_author author,
                                      const char *name, const char *origin, struct span stored,

@@ -1,4 +1,4 @@
-/* Printing JSON: canonically (RFC 8785) for signing, exactly for relaying, and indented for people. */
+/* Printing JSON: canonical (RFC 8785) for signing, exact for relaying, indented for people. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

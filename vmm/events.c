@@ -25,7 +25,8 @@ const char *vmm_stop_name(enum vmm_stop stop)
 
 static void describe_death(struct vmm *vmm, struct vmm_event *event)
 {
-    /* A process that is already ending keeps its status. One that only hung up must not stall us.
+    /*
+     * A process that is already ending keeps its status. One that only hung up must not stall us.
      */
     vmm_kill(vmm);
     siginfo_t ending = {0};

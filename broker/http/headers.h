@@ -1,4 +1,5 @@
-/* Header lines, "Name: value\r\n" each, and which of them may cross between a guest and a server.
+/*
+ * Header lines, "Name: value\r\n" each, and which of them may cross between a guest and a server.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* What the host must know of a request to a model: read so that the server cannot read otherwise.
+/*
+ * What the host must know of a request to a model: read so that the server cannot read otherwise.
  */
 #pragma once
 

@@ -168,7 +168,8 @@ void filter_from_server(struct conversation *conversation, struct span text)
         pending_answer(conversation, pending, &message);
     } else if (pending && json_get(message.json, "jsonrpc")) {
         pending_fail(conversation, pending, ENDING_BAD_MESSAGE);
-    } else if (conversation_allow_chatter(conversation, text.length + CHATTER_OVERHEAD) && conversation->phase != PHASE_FINISHING) {
+    } else if (conversation_allow_chatter(conversation, text.length + CHATTER_OVERHEAD) &&
+               conversation->phase != PHASE_FINISHING) {
         const struct method *method = find(from_server, &message);
         if (method)
             method->serve(conversation, method, &message);

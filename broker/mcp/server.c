@@ -13,7 +13,8 @@
 #define COMMON_KEYS "type", "timeout_seconds", "start_timeout_seconds"
 
 /* Leaves `timeout` as it is if the entry lacks `key`. */
-static bool read_timeout(const cJSON *entry, const char *key, uint64_t *timeout, struct error *error)
+static bool read_timeout(const cJSON *entry, const char *key, uint64_t *timeout,
+                         struct error *error)
 {
     const cJSON *seconds = json_get(entry, key);
     if (!seconds)
@@ -115,7 +116,9 @@ bool server_plan(struct mcp_server *server, struct services *services, const cJS
     bool has_url = json_get(entry, "url");
     if (has_url == (json_get(entry, "command") != NULL))
         return fail(error, ERROR_CONFIG, "expected an object with either 'command' or 'url'");
-    if (!check_type(entry, has_url, error) || !read_timeout(entry, "timeout_seconds", &server->timeout, error) || !read_timeout(entry, "start_timeout_seconds", &server->start_timeout, error))
+    if (!check_type(entry, has_url, error) ||
+        !read_timeout(entry, "timeout_seconds", &server->timeout, error) ||
+        !read_timeout(entry, "start_timeout_seconds", &server->start_timeout, error))
         return false;
     return has_url ? plan_url(server, services, entry, measured, error)
                    : plan_program(server, services, entry, measured, error);

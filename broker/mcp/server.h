@@ -12,7 +12,7 @@ struct mcp_server {
     const char *name;
     const struct link_kind *kind; /* NULL unless it is granted */
     uint64_t timeout;             /* for each request */
-    uint64_t start_timeout; /* but for `initialize` */
+    uint64_t start_timeout;       /* but for `initialize` */
 
     struct program *program;
     struct string_list arguments;

@@ -102,9 +102,9 @@ bool flow_drain(struct flow *flow)
 {
     if (!flow_is_waiting(flow))
         return true;
-    ssize_t count =
-        flow->pipe ? splice(flow->pipe->ends[0], NULL, flow->to, NULL, flow->piped, SPLICE_F_NONBLOCK)
-                   : send(flow->to, flow->copied.data, flow->cleared, MSG_NOSIGNAL);
+    ssize_t count = flow->pipe ? splice(flow->pipe->ends[0], NULL, flow->to, NULL, flow->piped,
+                                        SPLICE_F_NONBLOCK)
+                               : send(flow->to, flow->copied.data, flow->cleared, MSG_NOSIGNAL);
     if (count < 0)
         return errno == EAGAIN;
     if (flow->pipe) {

@@ -24,7 +24,7 @@ static bool plan_proxy(struct services *services, struct error *error)
     if (!proxy_parse(proxy, settings->upstream_proxy, error))
         return fail_within(error, "--upstream-proxy");
     json_add_string(services->needs.measured, "upstream_proxy", proxy->name);
-    /* An agent may read its config, unless that holds a password, even one that a flag overrides. */
+    /* An agent may read its config, unless it has a password, even one that a flag overrides. */
     const char *configured = json_get_string(settings->config, "upstream-proxy");
     if (configured && strchr(configured, '@'))
         string_list_add(&services->needs.secret_files, settings->config_path);

@@ -19,7 +19,11 @@ void proxy_put_request(struct buffer *out, const struct proxy *proxy,
                        const struct endpoint *target);
 
 struct proxy_reply {
-    enum { PROXY_REPLY_PARTIAL, PROXY_REPLY_MALFORMED, PROXY_REPLY_WHOLE } form;
+    enum {
+        PROXY_REPLY_PARTIAL,
+        PROXY_REPLY_MALFORMED,
+        PROXY_REPLY_WHOLE
+    } form;
     unsigned status;
     size_t length; /* what follows it belongs to the tunnel */
 };

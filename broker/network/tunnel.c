@@ -1,4 +1,5 @@
-/* The life of one CHANNEL_CONNECT: it is judged (route.h), dialled (dial.h) and relayed (relay.h).
+/*
+ * The life of one CHANNEL_CONNECT: it is judged (route.h), dialled (dial.h) and relayed (relay.h).
  */
 #include <errno.h>
 #include <stdlib.h>

@@ -22,8 +22,8 @@ struct petition {
     struct timer timer;
 };
 
-void petition_start(struct petition *petition, struct loop *loop, enum run_key key, const char *partition,
-                 const struct packet *request);
+void petition_start(struct petition *petition, struct loop *loop, enum run_key key,
+                    const char *partition, const struct packet *request);
 
 /* Withdraws a request that has not been read yet. */
 #define AUTO_PETITION AUTO(petition_release)

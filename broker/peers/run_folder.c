@@ -160,7 +160,8 @@ int run_folder_connect(enum run_key key, const char *text, struct error *error)
     bool is_name = scope_is_name(span_of_string(text));
     const char *suffix = key == RUN_BY_ID ? SOCKET_SUFFIX : NAME_SUFFIX;
     int fd = is_name ? connect_to(entry_name(text, suffix), error) : -1;
-    if (fd < 0 && (!is_name || error->system_code == ENOENT || error->system_code == ECONNREFUSED)) {
+    if (fd < 0 &&
+        (!is_name || error->system_code == ENOENT || error->system_code == ECONNREFUSED)) {
         error_set(error, ERROR_NOT_FOUND, "the partition %s is not running", text);
         error->system_code = ESRCH;
     }

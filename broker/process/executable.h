@@ -1,4 +1,5 @@
-/* A program's file, held open from the moment it is hashed, so that what was hashed is what runs.
+/*
+ * A program's file, held open from the moment it is hashed, so that what was hashed is what runs.
  */
 #pragma once
 

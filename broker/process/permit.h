@@ -19,7 +19,8 @@ void permit_release(struct permit *permit);
 void permit_complete(struct permit *permit, const struct connection *asker,
                      const struct exec_request *exec, bool is_intact, struct request *request);
 
-/* Returns as `judge` does, and may be called again. `is_intact`: the program is as it was hashed.
+/*
+ * Returns as `judge` does, and may be called again. `is_intact`: the program is as it was hashed.
  */
 MUST_CHECK int permit_ask(struct permit *permit, struct connection *asker,
                           const struct exec_request *exec, bool is_intact);

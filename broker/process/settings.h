@@ -1,4 +1,5 @@
-/* What the config says about one host program: an entry of `commands`, or the like in a server's.
+/*
+ * What the config says about one host program: an entry of `commands`, or the like in a server's.
  */
 #pragma once
 

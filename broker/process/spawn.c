@@ -198,7 +198,8 @@ static bool run_keeper(pid_t *pid, int binary, const struct start *start, struct
     posix_spawnattr_t attributes;
     INVARIANT(posix_spawn_file_actions_init(&actions) == 0);
     pass_descriptors(&actions, start);
-    INVARIANT(posix_spawnattr_init(&attributes) == 0 && posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID) == 0);
+    INVARIANT(posix_spawnattr_init(&attributes) == 0 &&
+              posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID) == 0);
     int code = posix_spawn(pid, descriptor_path(binary).text, &actions, &attributes,
                            (char *[]){KEEPER_FILE, NULL}, (char *[]){NULL});
     posix_spawnattr_destroy(&attributes);

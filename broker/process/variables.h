@@ -1,4 +1,5 @@
-/* A host program's environment, as an object of strings. Values may be secrets: no error has one.
+/*
+ * A host program's environment, as an object of strings. Values may be secrets: no error has one.
  */
 #pragma once
 

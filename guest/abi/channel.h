@@ -28,12 +28,14 @@ enum channel_kind {
      * end is a half-close: if the host closes while both ways are open, that is a reset.
      */
     CHANNEL_CONNECT = 4,
-    /* The body is a name in CHANNEL_DOMAIN. Becomes HTTP/1.1, to a model or a configured service.
+    /*
+     * The body is a name in CHANNEL_DOMAIN. Becomes HTTP/1.1, to a model or a configured service.
      */
     CHANNEL_HTTP = 5,
     /* The body is a host command's name. Becomes frames: see process.h. */
     CHANNEL_PROCESS = 6,
-    /* The body is an MCP server's name. Becomes MCP's stdio transport: a JSON-RPC message a line.
+    /*
+     * The body is an MCP server's name. Becomes MCP's stdio transport: a JSON-RPC message a line.
      */
     CHANNEL_MCP = 7,
     /* No body. Each becomes frames: see peers.h. */
@@ -91,10 +93,10 @@ enum frame_type {
     FRAME_START = 9,       /* empty */
     FRAME_LOOPBACK = 10,   /* struct frame_loopback */
 
-    /* Host to guest, afterwards. So may FRAME_FOLDER and FRAME_LOOPBACK, for what is handed over. */
+    /* Host to guest, afterwards. FRAME_FOLDER and FRAME_LOOPBACK too, for what is handed over. */
     FRAME_SIGNAL = 16,        /* uint32_t: a signal for the entry process */
     FRAME_OUTPUT_CLOSED = 17, /* uint32_t: FRAME_STDOUT or FRAME_STDERR, whose reader has gone */
-    FRAME_FOLDER_GONE = 18, /* the path of an earlier FRAME_FOLDER */
+    FRAME_FOLDER_GONE = 18,   /* the path of an earlier FRAME_FOLDER */
 
     /* Guest to host. */
     FRAME_STDOUT = 32,       /* bytes */

@@ -1,4 +1,5 @@
-/* Checking policies against a schema, so that a typo is an error and not a rule that never holds.
+/*
+ * Checking policies against a schema, so that a typo is an error and not a rule that never holds.
  */
 #pragma once
 
@@ -29,7 +30,7 @@ struct schema_attribute {
 struct schema_type {
     const char *name;
     const struct schema_attribute *attributes;
-    const struct schema_form *id_form; /* or NULL */
+    const struct schema_form *id_form;  /* or NULL */
     const struct schema_form *tag_form; /* of its tags' names, or NULL if it has no tags */
 };
 

@@ -1,6 +1,7 @@
 #include "tests/attest/sample.h"
 
-/* A line break, a terminal's escape, a C1 control, a bidi override, and a byte that is not UTF-8.
+/*
+ * A line break, a terminal's escape, a C1 control, a bidi override, and a byte that is not UTF-8.
  */
 #define HOSTILE_NAME "/w/caf\u00e9 \U0001f600\n\x1b[2J\xc2\x9b\xe2\x80\xae\xff\"  check=none"
 

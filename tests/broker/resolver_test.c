@@ -51,7 +51,8 @@ static bool isolate(void)
     /* A caching daemon's socket would lead out of the namespace. */
     return unshare(CLONE_NEWUSER | CLONE_NEWNET | CLONE_NEWNS) == 0 &&
            write_setting("/proc/self/setgroups", "deny") &&
-           write_setting("/proc/self/uid_map", user) && write_setting("/proc/self/gid_map", group) &&
+           write_setting("/proc/self/uid_map", user) &&
+           write_setting("/proc/self/gid_map", group) &&
            (mount("none", "/var/run/nscd", "tmpfs", 0, NULL) == 0 || errno == ENOENT) &&
            replace_file("/etc/nsswitch.conf", "hosts: dns\n") &&
            replace_file("/etc/resolv.conf",

@@ -18,8 +18,8 @@ static void assert_answer(const struct answers *answers, const char *text, const
 static void the_narrowest_answer_counts_and_of_equals_the_last(void **state)
 {
     (void)state;
-    const char *const texts[] = {"a.test:443:[::1],127.0.0.2", "A.test.=127.0.0.9", "*:80:127.0.0.5",
-                                 "*.test=::4", "a.test=127.0.0.3"};
+    const char *const texts[] = {"a.test:443:[::1],127.0.0.2", "A.test.=127.0.0.9",
+                                 "*:80:127.0.0.5", "*.test=::4", "a.test=127.0.0.3"};
     AUTO(answers_release) struct answers answers = {0};
     struct error error;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -100,7 +100,8 @@ static void a_reply_ends_with_its_final_head_whatever_it_says_of_a_body(void **s
     for (size_t i = 0; i < COUNT_OF(heads); i++) {
         for (size_t length = 0; length < strlen(heads[i]); length++)
             assert_int_equal(proxy_read_reply(span_of(heads[i], length)).form, PROXY_REPLY_PARTIAL);
-        struct proxy_reply reply = proxy_read_reply(span_of_string(harness_path("%sSSH", heads[i])));
+        struct proxy_reply reply =
+            proxy_read_reply(span_of_string(harness_path("%sSSH", heads[i])));
         assert_int_equal(reply.form, PROXY_REPLY_WHOLE);
         assert_int_equal(reply.status, 200);
         assert_int_equal(reply.length, strlen(heads[i]));
@@ -112,7 +113,8 @@ static void a_reply_that_is_not_http_or_never_ends_is_malformed(void **state)
     (void)state;
     assert_int_equal(proxy_read_reply(span_of_string("SSH-2.0")).form, PROXY_REPLY_MALFORMED);
     const char *endless = harness_path("HTTP/1.1 200 OK\r\nA: %0*d", (int)PROXY_MAX_REPLY, 0);
-    assert_int_equal(proxy_read_reply(span_of(endless, PROXY_MAX_REPLY)).form, PROXY_REPLY_MALFORMED);
+    assert_int_equal(proxy_read_reply(span_of(endless, PROXY_MAX_REPLY)).form,
+                     PROXY_REPLY_MALFORMED);
 }
 
 int main(void)

@@ -260,7 +260,8 @@ static void no_damage_gets_a_hello_for_another_host_cleared_as_tls(void **state)
         add_names(BYTES("other.example"));
         put_hello(&held, 1 + harness_random(&seed) % 100);
         for (int i = 0; i < 3; i++)
-            held.data[2 + harness_random(&seed) % (held.length - 2)] ^= 1 << harness_random(&seed) % 8;
+            held.data[2 + harness_random(&seed) % (held.length - 2)] ^=
+                1 << harness_random(&seed) % 8;
         assert_int_equal(tls_watch_client(&watch, buffer_span(&held)), 0);
     }
 }

@@ -142,7 +142,8 @@ static const char *present(const struct fixture *fixture, const struct capabilit
     return fixture_decide(fixture, request);
 }
 
-/* Presents a capability of three links, after `change` to the `root`, the `middle` or the `leaf`.
+/*
+ * Presents a capability of three links, after `change` to the `root`, the `middle` or the `leaf`.
  */
 #define assert_chain(fixture, change, expected)                   \
     do {                                                          \

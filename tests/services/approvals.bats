@@ -138,6 +138,7 @@ is_waiting() {
 
 @test "requests are listed oldest first, each under the last run that made it" {
     touch W/c W/d
+    # shellcheck disable=SC2016 # the guest's shell expands it
     agent "${GUARDED[@]}" --name first -- sh -c 'for f in a b c d; do rm /w/$f; usleep 2000; done'
     run -1 agent "${GUARDED[@]}" --name second -- rm /w/a
     equals "$(rvm approvals | awk '{ print $4, $6 }' | xargs)" "first /w/b first /w/c first /w/d second /w/a"

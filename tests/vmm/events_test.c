@@ -1,4 +1,5 @@
-/* What the supervisor accepts from a VMM. The test plays the VMM, at the other end of the socket.
+/*
+ * What the supervisor accepts from a VMM. The test plays the VMM, at the other end of the socket.
  */
 #include <sys/socket.h>
 #include <unistd.h>

@@ -1,4 +1,5 @@
-/* Making the program's first process: it builds the jail round itself, then executes the program.
+/*
+ * Making the program's first process: it builds the jail round itself, then executes the program.
  */
 #pragma once
 

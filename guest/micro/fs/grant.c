@@ -75,7 +75,8 @@ static int grant_list(struct listing *listing)
 {
     struct handle *handle = listing->handle;
     struct ninep *session = session_of(handle->node);
-    /* Only what will fit as dirents, which are larger: not every host folder can go back exactly.
+    /*
+     * Only what will fit as dirents, which are larger: not every host folder can go back exactly.
      */
     size_t wanted = min_of(max_of(listing->io.left / 8 * 7, MIN_LISTING), MAX_LISTING);
     uint32_t length;

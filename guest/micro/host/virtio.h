@@ -30,6 +30,7 @@ void virtqueue_notify(struct virtqueue *queue);
 bool virtqueue_has_used(const struct virtqueue *queue);
 /* The head of the next chain that the device has finished with. */
 uint16_t virtqueue_take_used(struct virtqueue *queue);
-/* After turning them on, look at the queue once more: the device may have just missed the change.
+/*
+ * After turning them on, look at the queue once more: the device may have just missed the change.
  */
 void virtqueue_set_interrupts(struct virtqueue *queue, bool wanted);

@@ -145,7 +145,8 @@ static bool take_packets(void)
         return false;
     do {
         uint16_t index = virtqueue_take_used(&receive_queue);
-        const struct virtio_vsock_hdr *packet = frame_pointer(receive_queue.descriptors[index].addr);
+        const struct virtio_vsock_hdr *packet =
+            frame_pointer(receive_queue.descriptors[index].addr);
         struct connection *connection = find(packet->dst_port);
         if (connection)
             take_packet(connection, packet);
@@ -305,8 +306,7 @@ void vsock_widen(struct connection *connection)
 {
     struct inbox *inbox = &connection->inbox;
     if (inbox->size < INBOX_MAX_SIZE && inbox->consumed >= inbox->size &&
-        inbox_length(inbox) + PAGE_BYTES <= inbox->size &&
-        memory_is_plentiful()) {
+        inbox_length(inbox) + PAGE_BYTES <= inbox->size && memory_is_plentiful()) {
         inbox_grow(inbox, 2 * (size_t)inbox->size);
         owe_credit(connection);
     }

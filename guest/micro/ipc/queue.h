@@ -1,4 +1,5 @@
-/* The bytes that wait in a pipe or a socket. Zeroed, a queue is empty; empty, it holds no memory.
+/*
+ * The bytes that wait in a pipe or a socket. Zeroed, a queue is empty; empty, it holds no memory.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* timerfd. A periodic timer is armed again only when it is read, so one that nobody reads is free.
+/*
+ * timerfd. A periodic timer is armed again only when it is read, so one that nobody reads is free.
  */
 #include <sys/timerfd.h>
 

@@ -170,7 +170,8 @@ static int protect_area(struct space *space, struct area *area, int protection)
     return 0;
 }
 
-/* Checks the range of a call that works on mapped memory: its end, 0 if it is empty, or an error.
+/*
+ * Checks the range of a call that works on mapped memory: its end, 0 if it is empty, or an error.
  */
 static long mapped_range_end(user_address start, size_t length)
 {

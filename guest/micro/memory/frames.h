@@ -33,7 +33,8 @@ bool frame_is_counted(physical_address frame);
 /* True for a frame of RAM with exactly one reference. */
 bool frame_is_exclusive(physical_address frame);
 
-/* Adjoining zeroed frames for the kernel itself, which may take the reserve. 0 if there are none.
+/*
+ * Adjoining zeroed frames for the kernel itself, which may take the reserve. 0 if there are none.
  */
 physical_address frames_take(size_t count);
 void frames_give_back(physical_address first, size_t count);

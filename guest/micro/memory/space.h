@@ -1,4 +1,5 @@
-/* An address space: sorted areas that say what each address means, over page tables that cache it.
+/*
+ * An address space: sorted areas that say what each address means, over page tables that cache it.
  */
 #pragma once
 

@@ -66,7 +66,8 @@ static bool is_blank(char character)
     return character == ' ' || character == '\t';
 }
 
-/* Turns NAME ARG... into INTERPRETER [ITS ONE ARGUMENT] SCRIPT ARG..., by the script's first line.
+/*
+ * Turns NAME ARG... into INTERPRETER [ITS ONE ARGUMENT] SCRIPT ARG..., by the script's first line.
  */
 static int rewrite_for_script(const char *line, const char *script, struct strings *arguments)
 {

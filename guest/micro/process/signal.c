@@ -117,7 +117,7 @@ int signal_send(struct process *process, struct task *task, const siginfo_t *inf
         signal_discard_everywhere(process, SIGNAL_BIT(SIGCONT));
 
     /* A blocked signal is kept even if ignored: its handler may change, or sigwait may want it. */
-    const struct task *first = task ?: CONTAINER_OF(process->tasks.first, struct task, link);
+    const struct task *first = task ? task : CONTAINER_OF(process->tasks.first, struct task, link);
     struct signal_queue *queue = task ? &task->pending : &process->pending;
     if ((signal_is_ignored(process, number) && !(first->blocked & bit)) ||
         (number < FIRST_REALTIME && (queue->set & bit)))

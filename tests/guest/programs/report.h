@@ -1,4 +1,5 @@
-/* How the process and memory programs say what they saw: one line a check, with no address or id.
+/*
+ * How the process and memory programs say what they saw: one line a check, with no address or id.
  */
 #pragma once
 

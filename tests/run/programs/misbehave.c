@@ -19,7 +19,8 @@ static void hoard(void)
     }
 }
 
-/* Waits for its input with a timer on its CPU time, as under a profiler, and spins until SIGPROF.
+/*
+ * Waits for its input with a timer on its CPU time, as under a profiler, and spins until SIGPROF.
  */
 static void wait_then_spin(void)
 {

@@ -9,7 +9,8 @@
 #include "guest/abi/machine_x86.h"
 #include "tests/vmm/guest/report.h"
 
-/* A kernel whose function returns panics, which is how most of these tell the test they are done.
+/*
+ * A kernel whose function returns panics, which is how most of these tell the test they are done.
  */
 #define ENTRY(name)                                                                    \
     __asm__(".text; .globl enter_" #name "; enter_" #name ": mov $stack + 4096, %rsp;" \
