@@ -11,6 +11,8 @@ target_link_libraries(strict_warnings INTERFACE basic_warnings)
 target_compile_options(strict_warnings INTERFACE
   -Wconversion -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing-prototypes -Wundef)
 
+set(quick_to_compile -Og -g1)
+
 add_library(host_flags INTERFACE)
 target_compile_definitions(host_flags INTERFACE _GNU_SOURCE RVM_VERSION="${PROJECT_VERSION}")
 target_compile_options(host_flags INTERFACE
@@ -21,7 +23,7 @@ target_link_options(host_flags INTERFACE
 
 if(RVM_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  target_compile_options(host_flags INTERFACE ${sanitizers})
+  target_compile_options(host_flags INTERFACE ${sanitizers} ${quick_to_compile})
   target_link_options(host_flags INTERFACE ${sanitizers})
 else()
   target_compile_definitions(host_flags INTERFACE $<$<NOT:$<CONFIG:Debug>>:_FORTIFY_SOURCE=2>)

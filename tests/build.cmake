@@ -12,6 +12,7 @@ set(test_environment
 add_library(test_harness STATIC tests/harness.c)
 target_link_libraries(test_harness PUBLIC cli basic_warnings ${CMOCKA})
 add_dependencies(test_harness rvm-http)
+target_compile_options(test_harness PUBLIC ${quick_to_compile})
 add_custom_target(unit-tests)
 
 # A broker seeks the keeper beside the running program, which here is a test.
