@@ -19,7 +19,7 @@
 #define FILE_BATCH 128
 
 /* How much of a new mapping is filled at once, in bytes. */
-#define ZEROS_AHEAD (256 * KIB)
+#define ZEROS_AHEAD MIB
 #define ZEROS_AHEAD_LARGEST_MAPPING (2 * MIB)
 #define COPIES_AHEAD (64 * KIB)
 
