@@ -60,6 +60,19 @@ refusals() {
     equals "$(grep -c "No such file" <<<"$output")" 3
 }
 
+@test "copying a tree follows no nested symlink on the host, from either end" {
+    mkdir -p W/tree/deep out/tree private
+    echo "host secret" >private/file
+    echo kept >W/tree/deep/plain
+    ln -s "$PWD/private/file" W/tree/deep/link
+    ln -s "$PWD/private" out/tree/deep
+    run -1 in_workspace --grant filesystem=out:/out:rw -- \
+        sh -c 'cp -rL /workspace/tree /out/copy; cp -r /workspace/tree /out'
+    equals "$(ls out/copy/deep)" plain
+    equals "$(ls private)" file
+    equals "$(<private/file)" "host secret"
+}
+
 @test "a write under a writable grant reaches the host" {
     RIGHTS=:rw run -0 in_workspace --sync every -- sh -c 'echo written >/workspace/new.txt'
     equals "$(<W/new.txt)" written
