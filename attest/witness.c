@@ -7,6 +7,7 @@
 #include "attest/receipt.h"
 #include "attest/store.h"
 #include "crypto/merkle.h"
+#include "crypto/random.h"
 #include "support/clock.h"
 #include "support/text.h"
 
@@ -32,9 +33,7 @@ struct witness {
 struct partition_id witness_new_partition_id(void)
 {
     struct partition_id id;
-    uint8_t random[sizeof id.text / 2];
-    randombytes_buf(random, sizeof random);
-    text_to_hex(id.text, span_of(random, sizeof random));
+    random_hex(id.text, sizeof id.text);
     return id;
 }
 

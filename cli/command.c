@@ -76,7 +76,7 @@ int command_main(const struct command *command, void *settings, int argc, char *
 {
     AUTO_INVOCATION struct invocation invocation = {0};
     invocation.data = json_new_object();
-    invocation.warnings = cJSON_CreateArray();
+    invocation.warnings = json_new_array();
     struct command framed = *command;
     command_add_option(&framed, (struct command_option){"quiet", .flag = &invocation.quiet});
     struct error error = {0};

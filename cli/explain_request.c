@@ -204,7 +204,7 @@ bool supposition_make(struct supposition *supposition, struct connection *asker,
     if (count < form->min_words || count > form->max_words)
         return fail(error, ERROR_USAGE, "%s takes %s; see 'rvm explain --help'",
                     action_name(typed->action), form->operands);
-    supposition->notes = cJSON_CreateArray();
+    supposition->notes = json_new_array();
     struct request *request = &supposition->request;
     request->action = typed->action;
     if (!form->ask(supposition, asker, typed, error))

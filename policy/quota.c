@@ -47,11 +47,6 @@ static void lift_limits(struct quotas *quotas, enum quota quota)
         quotas->meters[quota][period].limit = QUOTA_UNLIMITED;
 }
 
-const char *quota_name(enum quota quota)
-{
-    return kinds[quota].name;
-}
-
 struct quotas quotas_default(void)
 {
     struct quotas quotas = {0};

@@ -41,8 +41,6 @@ struct quotas {
     bool chosen[QUOTA_COUNT]; /* by the operator, in place of the default */
 };
 
-const char *quota_name(enum quota quota);
-
 struct quotas quotas_default(void);
 
 /* Sets `NAME=N[/s|/h]`. The first for a name replaces its default; each period may have a limit. */

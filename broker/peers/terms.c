@@ -1,9 +1,9 @@
 #include "broker/peers/terms.h"
 
 #include <ctype.h>
-#include <sodium.h>
 #include <stdio.h>
 
+#include "crypto/random.h"
 #include "policy/endpoint.h"
 #include "policy/path.h"
 #include "support/clock.h"
@@ -45,9 +45,7 @@ bool party_get(const cJSON *parent, const char *member, struct party *party)
 struct capability_id capability_id_new(void)
 {
     struct capability_id id;
-    uint8_t random[sizeof id.text / 2];
-    randombytes_buf(random, sizeof random);
-    text_to_hex(id.text, span_of(random, sizeof random));
+    random_hex(id.text, sizeof id.text);
     return id;
 }
 
