@@ -140,6 +140,7 @@ static bool exit_is_possible(struct frame_exit exit)
         return true;
     case EXIT_CAUSE_NOT_STARTED:
     case EXIT_CAUSE_BAD_ROOT:
+    case EXIT_CAUSE_BAD_USER:
         return exit.value > 0 && exit.value <= MAX_ERRNO;
     default:
         return false;

@@ -92,6 +92,7 @@ enum frame_type {
     FRAME_CLOCK = 8,       /* uint64_t: nanoseconds since 1970; may come again at any time */
     FRAME_START = 9,       /* empty */
     FRAME_LOOPBACK = 10,   /* struct frame_loopback */
+    FRAME_USER = 11,       /* USER or USER:GROUP, whom the entry process runs as: see below */
 
     /* Host to guest, afterwards. FRAME_FOLDER and FRAME_LOOPBACK too, for what is handed over. */
     FRAME_SIGNAL = 16,        /* uint32_t: a signal for the entry process */
@@ -107,6 +108,14 @@ enum frame_type {
 };
 
 #define FRAME_SEED_SIZE 32
+
+/*
+ * FRAME_USER comes only for a user other than root, and only to a guest that has users. The guest
+ * resolves it, because the host never parses a root layer. As in an OCI image, each part is a
+ * decimal id, or a name in the root's /etc/passwd or /etc/group. Without GROUP, the group is the
+ * user's own (0 for an id that is not listed), and those that list the user are supplementary.
+ * Unless a FRAME_ENVIRONMENT sets HOME, it is the user's home folder, or else "/".
+ */
 
 /* A range of read-only image memory. Image 0 is the container, and 1 its base. */
 struct frame_extent {
@@ -133,6 +142,7 @@ enum exit_cause {
     EXIT_CAUSE_OUT_OF_MEMORY = 3, /* the kernel killed the entry process for want of memory */
     EXIT_CAUSE_NOT_STARTED = 4,   /* `value` is the errno of executing the entry point */
     EXIT_CAUSE_BAD_ROOT = 5,      /* `value` is the errno of assembling the root filesystem */
+    EXIT_CAUSE_BAD_USER = 6,      /* `value` is the errno of becoming FRAME_USER; ENOENT: no name */
 };
 
 struct frame_exit {
