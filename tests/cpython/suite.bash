@@ -24,7 +24,7 @@ fetch_suite() (
 
 suite_layer() {
     local folder
-    folder=$(cached cpython-suite fetch_suite) && echo "$folder/layer"
+    folder=$(cached cpython-suite "$(declare -f fetch_suite)" fetch_suite) && echo "$folder/layer"
 }
 
 # Signs the suite as an agent in the current folder, which becomes RVM_HOME's parent.

@@ -66,7 +66,8 @@ print(ssl.create_default_context().cert_store_stats()["x509_ca"] > 100,
 
 @test "an agent with numpy and requests runs" {
     install_base python
-    rvm create agent.rvf --base python --root "$(cached numpy "$EXAMPLES/numpy/fetch")/root" \
+    local fetch=$EXAMPLES/numpy/fetch
+    rvm create agent.rvf --base python --root "$(cached numpy "$(<"$fetch")" "$fetch")/root" \
         --add "$EXAMPLES/numpy/agent.py:/app/" -- python3 /app/agent.py
     run -0 run_agent
     equals "$output" "y = 2.0x + 1.0"
