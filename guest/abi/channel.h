@@ -41,6 +41,9 @@ enum channel_kind {
     /* No body. Each becomes frames: see peers.h. */
     CHANNEL_MESSAGES = 8,
     CHANNEL_CAPABILITIES = 9,
+    /* The body is FRAME_EXEC's number. As the first two, for a further command: see exec.h. */
+    CHANNEL_EXEC = 10,
+    CHANNEL_EXEC_INPUT = 11,
 };
 
 /* The longest body of a request or a reply. */
@@ -93,11 +96,14 @@ enum frame_type {
     FRAME_START = 9,       /* empty */
     FRAME_LOOPBACK = 10,   /* struct frame_loopback */
     FRAME_USER = 11,       /* USER or USER:GROUP, whom the entry process runs as: see below */
+    FRAME_TERMINAL = 12,   /* struct frame_window: the process gets a pty; see exec.h */
 
     /* Host to guest, afterwards. FRAME_FOLDER and FRAME_LOOPBACK too, for what is handed over. */
     FRAME_SIGNAL = 16,        /* uint32_t: a signal for the entry process */
     FRAME_OUTPUT_CLOSED = 17, /* uint32_t: FRAME_STDOUT or FRAME_STDERR, whose reader has gone */
     FRAME_FOLDER_GONE = 18,   /* the path of an earlier FRAME_FOLDER */
+    FRAME_RESIZE = 19,        /* struct frame_window: the pty's new size */
+    FRAME_EXEC = 20,          /* uint32_t: the number of a further command; see exec.h */
 
     /* Guest to host. */
     FRAME_STDOUT = 32,       /* bytes */
