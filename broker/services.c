@@ -20,7 +20,8 @@ bool services_plan(struct services *services, const struct service_settings *set
 
 bool services_start(struct broker *broker, struct error *error)
 {
-    return http_start(broker, error) && peers_start(broker, error);
+    peers_start(broker);
+    return http_start(broker, error);
 }
 
 void services_stop(struct broker *broker)

@@ -117,7 +117,7 @@ static const char *launch(struct partition *partition, struct error *error)
         return "machine";
     if (!open_evidence(partition, error))
         return "evidence";
-    if (!supervise_prepare(partition, error))
+    if (!supervise_prepare(partition, error) || !operator_open(partition, error))
         return "channel";
 
     /* 3. Measure, sign the report, and write the launch receipt. */
@@ -197,8 +197,14 @@ void partition_run(struct partition *partition, const struct run_options *option
         /* 5. Write the exit receipt and the checkpoint. */
         finish(partition);
     }
+    operator_close(partition);
     supervise_release_signals();
     notices_close(&partition->notices, &partition->ending, partition->evidence);
+}
+
+const char *partition_name(const struct partition *partition)
+{
+    return partition->options->name ? partition->options->name : partition->id.text;
 }
 
 const struct digest *partition_artifact(const struct partition *partition)

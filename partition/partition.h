@@ -6,6 +6,7 @@
 #include "partition/cpu_meter.h"
 #include "partition/machine.h"
 #include "partition/notices.h"
+#include "partition/operator.h"
 #include "policy/gate.h"
 
 struct partition {
@@ -27,6 +28,10 @@ struct partition {
     struct granted_folder folders[GRANT_MAX_COUNT];
     size_t folder_count;
     struct broker *broker;
+
+    /* See operator.c. */
+    struct control control;
+    enum partition_state state;
 
     /* See supervise.c. */
     struct watch signals;
@@ -55,6 +60,9 @@ struct partition {
  */
 void partition_run(struct partition *partition, const struct run_options *options,
                    void (*say)(const char *line));
+
+/* For messages: its name, or else its id. */
+const char *partition_name(const struct partition *partition);
 
 /* The container's identity, or NULL if it could not be read. */
 const struct digest *partition_artifact(const struct partition *partition);

@@ -20,6 +20,14 @@ void control_refuse(int socket, int code, const char *format, ...)
     packet_tell(socket, head);
 }
 
+void control_answer(int socket, const cJSON *head)
+{
+    int status = packet_send(socket, &(struct packet){.head = (cJSON *)head});
+    if (status)
+        control_refuse(socket, status, "the supervisor cannot send its answer: %s",
+                       strerror(status));
+}
+
 void control_agree(int socket)
 {
     AUTO_JSON cJSON *head = json_new_object();
@@ -44,7 +52,7 @@ static void on_request(struct watch *watch, uint32_t events)
 {
     struct control_caller *caller = CONTAINER_OF(watch, struct control_caller, watch);
     struct control *control = caller->control;
-    AUTO(request_release) struct control_request request = {PACKET_EMPTY, -1};
+    AUTO(request_release) struct control_request request = {.socket = -1};
     int status = packet_receive(watch->fd, &request.packet);
     if (status == EAGAIN)
         return;
@@ -113,7 +121,7 @@ bool control_open(struct control *control, const char *name, const char *id, str
 
 void control_close(struct control *control)
 {
-    if (!control->entry.name)
+    if (!control->entry.id)
         return;
     for (size_t i = 0; i < CONTROL_MAX_CALLERS; i++)
         dismiss(&control->callers[i]);

@@ -30,7 +30,7 @@ struct control {
     size_t next_displaced;
 };
 
-/* Borrows `name` and `id`. */
+/* Borrows `id`, and `name`, which may be NULL. */
 MUST_CHECK bool control_open(struct control *control, const char *name, const char *id,
                              struct error *error);
 /* Gives up the name. It accepts one that is not open. */
@@ -38,5 +38,7 @@ void control_close(struct control *control);
 
 /* Answers with a failure: an errno, and a line for a person. */
 void control_refuse(int socket, int code, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Answers with a success. `head` has no member named `error`. */
+void control_answer(int socket, const cJSON *head);
 /* Answers with a success that has nothing to say. */
 void control_agree(int socket);

@@ -64,7 +64,7 @@ static int offer(struct errand *errand, const struct capability *offered,
 {
     struct peers *peers = errand->peers;
     const struct share *held = share_of(peers, source);
-    AUTO_PACKET struct packet packet = {peers_new_request(peers, "offer"), .fd = -1};
+    AUTO_PACKET struct packet packet = {.head = peers_new_request(peers, "offer")};
     terms_add(packet.head, &errand->id, offered);
     json_add_string(packet.head, "source_id", shares_id_of(peers, source).text);
     party_add(packet.head, "issuer", held ? &held->issuer : &peers->self);

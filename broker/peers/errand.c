@@ -76,7 +76,7 @@ int errand_greet(struct errand *errand, struct span name)
     /* Without a grant nobody is looked for, so the refusal says nothing of who is running. */
     if (capability_check_live(grant, clock_monotonic()) != REASON_ALLOWED)
         return 0;
-    AUTO_PACKET struct packet greeting = {peers_new_request(errand->peers, "greet"), .fd = -1};
+    AUTO_PACKET struct packet greeting = {.head = peers_new_request(errand->peers, "greet")};
     return await_answer(errand, RUN_BY_NAME, grant->scope, &greeting);
 }
 

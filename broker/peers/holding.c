@@ -103,7 +103,7 @@ static void on_tether(struct watch *watch, uint32_t events)
 {
     (void)events;
     struct share *share = CONTAINER_OF(watch, struct share, tether);
-    AUTO_PACKET struct packet packet = PACKET_EMPTY;
+    AUTO_PACKET struct packet packet = {0};
     int status = packet_receive(watch->fd, &packet);
     if (status == 0 && json_string_is(packet.head, "type", "derived"))
         note_passed(share, packet.head);
@@ -148,16 +148,15 @@ static void claim(struct peers *peers, const struct party *from, const struct pa
     const struct gate *gate = peers->broker->gate;
     struct capability offered = terms_capability(terms);
     struct error error;
-    AUTO_PACKET struct packet question = {
-        .head = peers_new_request(peers, "claim"),
-        .fd = holder_write(&gate->agent, gate->policies, &error),
-    };
-    if (question.fd < 0) {
+    int holder = holder_write(&gate->agent, gate->policies, &error);
+    if (holder < 0) {
         control_refuse(request->socket, EIO, "%s", error.text);
         errno = EIO;
         judge_failure(peers->broker, seq);
         return;
     }
+    AUTO_PACKET struct packet question = {.head = peers_new_request(peers, "claim")};
+    packet_add_fd(&question, holder);
     terms_add(question.head, &terms->id, &offered);
     party_add(question.head, "delegator", from);
     json_add_string(question.head, "source_id", json_get_string(request->packet.head, "source_id"));
@@ -228,9 +227,9 @@ static int pass_on(struct connection *connection, const struct share *share, str
         return EIO;
     judge_charge(broker, QUOTA_ACTIONS, 1);
 
-    AUTO_PACKET struct packet packet = {.head = packet_new_head("connection"), .fd = -1};
+    AUTO_PACKET struct packet packet = {.head = packet_new_head("connection")};
     buffer_put(&packet.body, input);
-    struct packet with_socket = {packet.head, packet.body, connection->watch.fd};
+    struct packet with_socket = {packet.head, packet.body, {connection->watch.fd}, 1};
     int status = packet_send(share->tether.fd, &with_socket);
     return status ? status : PEERS_PASSED_ON;
 }

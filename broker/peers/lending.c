@@ -81,18 +81,19 @@ static void on_tether(struct watch *watch, uint32_t events)
 {
     (void)events;
     struct share *share = CONTAINER_OF(watch, struct share, tether);
-    AUTO_PACKET struct packet packet = PACKET_EMPTY;
+    AUTO_PACKET struct packet packet = {0};
     int status = packet_receive(watch->fd, &packet);
     if (status == EAGAIN)
         return;
+    AUTO_FD int guest = packet_take_fd(&packet, 0);
     if (status || !json_string_is(packet.head, "type", "connection") ||
         packet.body.length > request_service.input_limit)
         share_end(share, CAUSE_HOLDER_GONE, NULL);
-    else if (packet.fd >= 0 && has_room_for_guest(share))
-        connection_open_delegated(share->peers->broker, fd_take(&packet.fd), &request_service,
+    else if (guest >= 0 && has_room_for_guest(share))
+        connection_open_delegated(share->peers->broker, fd_take(&guest), &request_service,
                                   &share->capability, buffer_span(&packet.body));
-    else if (packet.fd >= 0)
-        request_turn_away(packet.fd, EMFILE);
+    else if (guest >= 0)
+        request_turn_away(guest, EMFILE);
 }
 
 /* The capability `id`, if `delegator` has it. */
@@ -142,6 +143,7 @@ void answer_claim(struct peers *peers, const struct party *from, struct control_
     AUTO_TERMS struct terms terms = {0};
     struct party delegator;
     const struct capability *source = NULL;
+    AUTO_FD int agent = packet_take_fd(&request->packet, 0);
     if (!peers_check_evidence_room(peers, request->socket))
         return;
     if (terms_get(head, &terms) && party_get(head, "delegator", &delegator) &&
@@ -167,7 +169,7 @@ void answer_claim(struct peers *peers, const struct party *from, struct control_
         control_refuse(request->socket, ENOSPC,
                        "%s has handed over as many capabilities as it may; revoke some",
                        peers->self.name);
-    else if (!holder_read(&holder, request->packet.fd, &error))
+    else if (!holder_read(&holder, agent, &error))
         control_refuse(request->socket, EINVAL, "%s", error.text);
     else
         announce(lend(peers, &terms, &link, from, &holder), &request->socket);

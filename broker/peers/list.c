@@ -79,12 +79,8 @@ int errand_list(struct errand *errand)
     return 0;
 }
 
-void answer_list(struct peers *peers, const struct party *from, struct control_request *request)
+void peers_answer_list(struct broker *broker, struct control_request *request)
 {
-    (void)from;
-    AUTO_PACKET struct packet answer = {list_live(peers), .fd = -1};
-    int status = packet_send(request->socket, &answer);
-    if (status)
-        control_refuse(request->socket, status, "cannot list the capabilities of %s: %s",
-                       peers->self.name, strerror(status));
+    AUTO_JSON cJSON *list = list_live(broker->services->peers);
+    control_answer(request->socket, list);
 }

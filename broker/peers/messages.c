@@ -32,7 +32,7 @@ int errand_send(struct errand *errand)
     if (status)
         return status;
 
-    AUTO_PACKET struct packet packet = {peers_new_request(errand->peers, "message"), .fd = -1};
+    AUTO_PACKET struct packet packet = {.head = peers_new_request(errand->peers, "message")};
     json_add_string(packet.head, "salt", json_get_string(json_get(details, "message"), "salt"));
     buffer_put(&packet.body, bytes);
     return errand_ask(errand, errand->peer.partition.text, &packet);

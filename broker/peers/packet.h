@@ -1,6 +1,6 @@
 /*
  * What passes over a control socket, a datagram each: `version[4] length[4]`, a JSON object of that
- * length, then any bytes, and perhaps one descriptor. Neither sending nor receiving ever waits.
+ * length, then any bytes, and perhaps descriptors. Neither sending nor receiving ever waits.
  */
 #pragma once
 
@@ -8,16 +8,23 @@
 
 #define PACKET_VERSION 1
 #define PACKET_MAX_SIZE (96 * KIB)
+#define PACKET_MAX_FDS 16
 
+/* Starts as {0}. */
 struct packet {
     cJSON *head;
     struct buffer body;
-    int fd; /* or -1 */
+    int fds[PACKET_MAX_FDS];
+    size_t fd_count;
 };
 
-#define PACKET_EMPTY ((struct packet){.fd = -1})
 #define AUTO_PACKET AUTO(packet_release)
 void packet_release(struct packet *packet);
+
+/* The packet owns `fd` from now on. */
+void packet_add_fd(struct packet *packet, int fd);
+/* Takes one out, or returns -1 if it has none at that place. */
+MUST_CHECK int packet_take_fd(struct packet *packet, size_t index);
 
 /* 0 or an errno. */
 MUST_CHECK int packet_send(int socket, const struct packet *packet);

@@ -7,29 +7,25 @@
 #include "broker/peers/inbox.h"
 #include "broker/peers/share.h"
 
-/* All that may be asked on the control socket. Beside each is what stands before its effect. */
+/* All that another supervisor may ask. Beside each is what stands before its effect. */
 static const struct {
     const char *type;
     control_service *serve;
-    bool is_from_peer;
 } requests[] = {
-    /* The operator's. */
-    {"list", answer_list, false},
-    {"revoke", answer_revoke, false},
     /* A live inter-agent-messaging grant for the caller. */
-    {"greet", answer_greeting, true},
+    {"greet", answer_greeting},
     /* message.receive */
-    {"message", answer_message, true},
-    {"offer", answer_offer, true},
+    {"message", answer_message},
+    {"offer", answer_offer},
     /* The proof of the chain, whose links' holders have each been allowed capability.delegate. */
-    {"claim", answer_claim, true},
+    {"claim", answer_claim},
     /* The caller holds the capability, or one from which it was derived. */
-    {"withdraw", answer_withdraw, true},
+    {"withdraw", answer_withdraw},
 };
 
-static void serve(struct control *control, struct control_request *request)
+void peers_serve(struct broker *broker, struct control_request *request)
 {
-    struct peers *peers = CONTAINER_OF(control, struct peers, control);
+    struct peers *peers = broker->services->peers;
     if (peers->broker->ended) {
         control_refuse(request->socket, ESRCH, "the partition %s is not running", peers->self.name);
         return;
@@ -37,10 +33,8 @@ static void serve(struct control *control, struct control_request *request)
     const cJSON *head = request->packet.head;
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
         struct party from;
-        bool is_from_peer = requests[i].is_from_peer;
-        if (json_string_is(head, "type", requests[i].type) &&
-            (!is_from_peer || party_get(head, "from", &from))) {
-            requests[i].serve(peers, is_from_peer ? &from : NULL, request);
+        if (json_string_is(head, "type", requests[i].type) && party_get(head, "from", &from)) {
+            requests[i].serve(peers, &from, request);
             return;
         }
     }
@@ -157,21 +151,16 @@ bool peers_plan(struct services *services, struct error *error)
     return true;
 }
 
-bool peers_start(struct broker *broker, struct error *error)
+void peers_start(struct broker *broker)
 {
     struct peers *peers = broker->services->peers;
     const char *name = broker->services->settings.name;
-    peers->broker = broker;
-    if (!name)
-        return true;
+    const char *id = witness_partition(broker->witness);
     struct party *self = &peers->self;
-    snprintf(self->name, sizeof self->name, "%s", name);
-    snprintf(self->partition.text, sizeof self->partition.text, "%s",
-             witness_partition(broker->witness));
+    peers->broker = broker;
+    snprintf(self->name, sizeof self->name, "%s", name ? name : id);
+    snprintf(self->partition.text, sizeof self->partition.text, "%s", id);
     self->artifact = digest_name(&broker->gate->agent.identity);
-    peers->control.loop = broker->loop;
-    peers->control.serve = serve;
-    return control_open(&peers->control, self->name, self->partition.text, error);
 }
 
 void peers_stop(struct broker *broker)
@@ -179,7 +168,6 @@ void peers_stop(struct broker *broker)
     struct peers *peers = broker->services->peers;
     if (!peers)
         return;
-    control_close(&peers->control);
     for (struct referral *next = peers->referrals; next;) {
         struct referral *referral = next;
         next = referral->next;

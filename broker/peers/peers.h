@@ -1,18 +1,26 @@
 /*
- * Messages and delegation between partitions: CHANNEL_MESSAGES, CHANNEL_CAPABILITIES, and the
- * control socket through which supervisors and the operator reach a named partition.
+ * Messages and delegation between partitions: CHANNEL_MESSAGES, CHANNEL_CAPABILITIES, and what
+ * supervisors ask of each other through their control sockets.
  */
 #pragma once
 
 #include "broker/connection.h"
 #include "broker/services.h"
 
+struct control_request;
 struct holder;
 
 MUST_CHECK bool peers_plan(struct services *services, struct error *error);
-MUST_CHECK bool peers_start(struct broker *broker, struct error *error);
+void peers_start(struct broker *broker);
 void peers_stop(struct broker *broker);
 void peers_release(struct peers **peers);
+
+/* Serves another supervisor's request, and refuses whatever is not one. */
+void peers_serve(struct broker *broker, struct control_request *request);
+
+/* The operator's requests: the live capabilities, and an end to the one named `capability`. */
+void peers_answer_list(struct broker *broker, struct control_request *request);
+void peers_answer_revoke(struct broker *broker, struct control_request *request);
 
 int messages_accept(struct connection *connection, struct span body);
 int capabilities_accept(struct connection *connection, struct span body);

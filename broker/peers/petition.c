@@ -73,7 +73,7 @@ void petition_start(struct petition *petition, struct loop *loop, enum run_key k
     petition_release(petition);
     *petition = (struct petition){
         .done = petition->done,
-        .answer = PACKET_EMPTY,
+        .patience = petition->patience,
         .loop = loop,
         .watch.ready = on_answer,
         .timer.expired = on_timer,
@@ -81,5 +81,8 @@ void petition_start(struct petition *petition, struct loop *loop, enum run_key k
     petition->watch.fd = run_folder_connect(key, partition, &petition->error);
     if (petition->watch.fd < 0 || !send_request(petition, request))
         petition->status = petition->error.system_code ? petition->error.system_code : EIO;
-    loop_arm(loop, &petition->timer, clock_monotonic() + (petition->status ? 0 : PETITION_TIMEOUT));
+    uint64_t now = clock_monotonic();
+    uint64_t patience = petition->patience ? petition->patience : PETITION_TIMEOUT;
+    loop_arm(loop, &petition->timer,
+             now + (petition->status ? 0 : size_min(patience, UINT64_MAX - now)));
 }

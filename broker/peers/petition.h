@@ -12,6 +12,7 @@
 struct petition {
     /* Called once, from the loop and never from petition_start. It may release the petition. */
     void (*done)(struct petition *petition);
+    uint64_t patience; /* nanoseconds, if not PETITION_TIMEOUT */
 
     int status; /* 0 and an answer, or an errno and an error */
     struct packet answer;

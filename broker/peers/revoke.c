@@ -61,7 +61,7 @@ static bool revoke_here(struct peers *peers, const char *text, const char *by,
 
 static struct packet withdrawal_of(const struct share *share)
 {
-    struct packet packet = {peers_new_request(share->peers, "withdraw"), .fd = -1};
+    struct packet packet = {.head = peers_new_request(share->peers, "withdraw")};
     json_add_string(packet.head, "capability_id", share->terms.id.text);
     return packet;
 }
@@ -87,9 +87,9 @@ static void pass_back(struct referral *referral)
     control_agree(referral->caller);
 }
 
-void answer_revoke(struct peers *peers, const struct party *from, struct control_request *request)
+void peers_answer_revoke(struct broker *broker, struct control_request *request)
 {
-    (void)from;
+    struct peers *peers = broker->services->peers;
     const char *text = json_get_string(request->packet.head, "capability");
     const struct share *elsewhere;
     if (!text || !revoke_here(peers, text, BY_OPERATOR, &elsewhere)) {

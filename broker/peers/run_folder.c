@@ -1,5 +1,6 @@
 #include "broker/peers/run_folder.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -12,6 +13,7 @@
 #include "policy/scope.h"
 #include "support/file.h"
 #include "support/home.h"
+#include "support/listing.h"
 
 #define SOCKET_SUFFIX ".socket"
 #define NAME_SUFFIX ".name"
@@ -95,10 +97,11 @@ static int listen_as(const struct run_entry *entry, struct error *error)
     AUTO_FD int listener = socket(AF_UNIX, SOCKET_TYPE, 0);
     /* The link comes first, so that whatever a death leaves behind can be found by the name. */
     if (listener < 0 ||
-        symlinkat(name.text, entry->folder, entry_name(entry->name, NAME_SUFFIX).text) < 0 ||
+        (entry->name &&
+         symlinkat(name.text, entry->folder, entry_name(entry->name, NAME_SUFFIX).text) < 0) ||
         bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
         listen(listener, BACKLOG) < 0) {
-        error_set_errno(error, "cannot make the control socket of %s", entry->name);
+        error_set_errno(error, "cannot make the partition's control socket");
         return -1;
     }
     return fd_take(&listener);
@@ -110,23 +113,28 @@ int run_folder_enter(struct run_entry *entry, const char *name, const char *id, 
     if (!path || !file_make_folders(path, S_IRWXU, error))
         return -1;
     AUTO_FD int folder = open_private(path, error);
-    int lock = folder < 0 ? -1 : lock_name(folder, name, error);
-    if (lock < 0)
+    int lock = folder >= 0 && name ? lock_name(folder, name, error) : -1;
+    if (folder < 0 || (name && lock < 0))
         return -1;
-    *entry = (struct run_entry){name, id, fd_take(&folder), lock};
-    remove_link(entry);
+    *entry = (struct run_entry){id, name, fd_take(&folder), lock};
+    if (name)
+        remove_link(entry);
     return listen_as(entry, error);
 }
 
 void run_folder_leave(struct run_entry *entry)
 {
-    if (!entry->name)
+    if (!entry->id)
         return;
-    remove_link(entry);
-    unlinkat(entry->folder, entry_name(entry->name, LOCK_SUFFIX).text, 0);
+    if (entry->name) {
+        remove_link(entry);
+        unlinkat(entry->folder, entry_name(entry->name, LOCK_SUFFIX).text, 0);
+    } else {
+        unlinkat(entry->folder, entry_name(entry->id, SOCKET_SUFFIX).text, 0);
+    }
     fd_release(&entry->lock);
     fd_release(&entry->folder);
-    entry->name = NULL;
+    entry->id = NULL;
 }
 
 bool run_folder_is_owner(int socket)
@@ -166,4 +174,59 @@ int run_folder_connect(enum run_key key, const char *text, struct error *error)
         error->system_code = ESRCH;
     }
     return fd;
+}
+
+/* True if the entry `file` is an id with `suffix`. */
+static bool id_of_entry(const char *file, const char *suffix, struct partition_id *id)
+{
+    struct reader reader = reader_of(span_of_string(file));
+    struct span stem = reader_take_while(&reader, isxdigit);
+    if (stem.length != sizeof id->text - 1 || !span_is(reader.rest, suffix))
+        return false;
+    snprintf(id->text, sizeof id->text, "%s", file);
+    return true;
+}
+
+static bool find_exactly(int folder, const char *who, struct partition_id *id)
+{
+    struct entry_name socket = entry_name(who, SOCKET_SUFFIX);
+    if (faccessat(folder, socket.text, F_OK, 0) == 0 && id_of_entry(socket.text, SOCKET_SUFFIX, id))
+        return true;
+    struct entry_name target = {""};
+    return readlinkat(folder, entry_name(who, NAME_SUFFIX).text, target.text,
+                      sizeof target.text - 1) > 0 &&
+           id_of_entry(target.text, SOCKET_SUFFIX, id);
+}
+
+static bool fail_unknown(const char *who, struct error *error)
+{
+    error_set(error, ERROR_NOT_FOUND, "the partition %s is not running; see 'rvm ps -a'", who);
+    error->system_code = ESRCH;
+    return false;
+}
+
+bool run_folder_find(const char *who, struct partition_id *id, struct error *error)
+{
+    AUTO_FREE char *path = home_path(RUN_FOLDER, error);
+    AUTO_FD int folder = path ? open_private(path, error) : -1;
+    if (folder < 0)
+        return error->system_code == ENOENT && fail_unknown(who, error);
+    if (!scope_is_name(span_of_string(who)))
+        return fail_unknown(who, error);
+    if (find_exactly(folder, who, id))
+        return true;
+
+    AUTO_LISTING struct listing listing = {0};
+    if (!listing_read(&listing, folder, ".", path, error))
+        return false;
+    size_t matches = 0;
+    for (size_t i = 0; i < listing.count; i++) {
+        const char *file = listing.entries[i]->d_name;
+        matches +=
+            span_starts_with(span_of_string(file), who) && id_of_entry(file, SOCKET_SUFFIX, id);
+    }
+    if (matches > 1)
+        return fail(error, ERROR_USAGE, "the ids of %zu partitions begin with %s; give more of it",
+                    matches, who);
+    return matches == 1 || fail_unknown(who, error);
 }

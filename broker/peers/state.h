@@ -36,8 +36,7 @@ struct referral {
 
 struct peers {
     struct broker *broker; /* NULL until it starts */
-    struct party self;
-    struct control control;
+    struct party self;     /* its id stands for its name, if it has none */
     struct referral *referrals;
     struct share *shares;  /* newest first */
     struct message *inbox; /* oldest first */
@@ -63,13 +62,12 @@ MUST_CHECK bool peers_check_evidence_room(const struct peers *peers, int caller)
 cJSON *peers_new_request(const struct peers *peers, const char *type);
 
 /*
- * The control socket's requests: see the table in peers.c. `from` is the partition that asks, or
- * NULL for the operator. Each answers on the request's socket, or takes it.
+ * Other supervisors' requests: see the table in peers.c. `from` is the partition that asks.
+ * Each answers on the request's socket, or takes it.
  */
 typedef void control_service(struct peers *peers, const struct party *from,
                              struct control_request *request);
 control_service answer_greeting, answer_message; /* inbox.c */
 control_service answer_offer;                    /* holding.c */
 control_service answer_claim;                    /* lending.c */
-control_service answer_revoke, answer_withdraw;  /* revoke.c */
-control_service answer_list;                     /* list.c */
+control_service answer_withdraw;                 /* revoke.c */

@@ -15,6 +15,28 @@ static const struct party other = {
     {"sha256:0000000000000000000000000000000000000000000000000000000000000000"},
 };
 
+/* A supervisor's, with the operator's table cut down to the broker's part. */
+static struct control control;
+
+static void serve(struct control *served, struct control_request *request)
+{
+    (void)served;
+    if (json_string_is(request->packet.head, "type", "list"))
+        peers_answer_list(stage.broker, request);
+    else if (json_string_is(request->packet.head, "type", "revoke"))
+        peers_answer_revoke(stage.broker, request);
+    else
+        peers_serve(stage.broker, request);
+}
+
+static int close_control(void **state)
+{
+    control_close(&control);
+    return stage_teardown(state);
+}
+
+#define with_control(test) cmocka_unit_test_setup_teardown(test, stage_setup, close_control)
+
 static void start_as_a(void)
 {
     assert_int_equal(setenv("RVM_HOME", harness_path("%s/home", stage.scratch), 1), 0);
@@ -23,6 +45,9 @@ static void start_as_a(void)
     host_write("docs/guide", "guide");
     stage_quota("refusals=0");
     stage_start();
+    struct error error;
+    control = (struct control){.loop = &stage.loop, .serve = serve};
+    assert_ok(control_open(&control, "A", witness_partition(stage.witness), &error), &error);
 }
 
 static int dial(void)
@@ -37,7 +62,7 @@ static int dial(void)
 static uint64_t answer_on(int socket)
 {
     stage_settle();
-    AUTO_PACKET struct packet answer = PACKET_EMPTY;
+    AUTO_PACKET struct packet answer = {0};
     assert_done(packet_receive(socket, &answer));
     uint64_t code;
     return json_get_u64(answer.head, "error", &code) ? code : 0;
@@ -51,7 +76,7 @@ static uint64_t put_to(int socket, const struct packet *request)
 
 static struct packet request_from_other(const char *type)
 {
-    struct packet request = {packet_new_head(type), .fd = -1};
+    struct packet request = {.head = packet_new_head(type)};
     party_add(request.head, "from", &other);
     return request;
 }
@@ -60,7 +85,7 @@ static uint64_t claim(int tether, const char *capability, const struct party *de
 {
     AUTO_PACKET struct packet request = request_from_other("claim");
     struct error error;
-    request.fd = holder_write(&(struct agent){0}, &(struct policy_set){0}, &error);
+    packet_add_fd(&request, holder_write(&(struct agent){0}, &(struct policy_set){0}, &error));
     party_add(request.head, "delegator", delegator);
     json_add_string(request.head, "source_id", "g1");
     json_add_string(request.head, "capability_id", "one");
@@ -159,7 +184,7 @@ static void a_revoke_discards_replies_that_have_not_been_sent(void **state)
     put_message(&reads, NINEP_TREAD, 0, "484", fid, (uint64_t)0, UINT32_MAX);
     stage_send(mount, buffer_span(&reads));
 
-    AUTO_PACKET struct packet request = {packet_new_head("revoke"), .fd = -1};
+    AUTO_PACKET struct packet request = {.head = packet_new_head("revoke")};
     json_add_string(request.head, "capability", "one");
     stage_settle();
     assert_done(put_to(dial(), &request));
@@ -211,9 +236,9 @@ static void bad_and_silent_callers_do_not_stop_the_control_socket(void **state)
     stage_send(socket, span_of("\1\0\0\0\3\0\0\0{}", 10));
     assert_int_equal(answer_on(socket), EPROTO);
 
-    AUTO_PACKET struct packet nameless = {packet_new_head("greet"), .fd = -1};
+    AUTO_PACKET struct packet nameless = {.head = packet_new_head("greet")};
     assert_int_equal(put_to(dial(), &nameless), EOPNOTSUPP);
-    AUTO_PACKET struct packet list = {packet_new_head("list"), .fd = -1};
+    AUTO_PACKET struct packet list = {.head = packet_new_head("list")};
     assert_done(put_to(dial(), &list));
 }
 
@@ -238,15 +263,15 @@ static void a_malformed_frame_ends_the_partition(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        staged(the_issuer_proves_each_claim),
-        staged(a_holders_violation_ends_only_its_connection),
-        staged(a_holders_guest_can_ask_for_nothing_else),
-        staged(a_holders_connections_are_bounded),
-        staged(a_revoke_discards_replies_that_have_not_been_sent),
-        staged(a_stranger_that_keeps_knocking_is_barred_once),
-        staged(a_request_whose_caller_gave_up_is_not_served),
-        staged(bad_and_silent_callers_do_not_stop_the_control_socket),
-        staged(a_malformed_frame_ends_the_partition),
+        with_control(the_issuer_proves_each_claim),
+        with_control(a_holders_violation_ends_only_its_connection),
+        with_control(a_holders_guest_can_ask_for_nothing_else),
+        with_control(a_holders_connections_are_bounded),
+        with_control(a_revoke_discards_replies_that_have_not_been_sent),
+        with_control(a_stranger_that_keeps_knocking_is_barred_once),
+        with_control(a_request_whose_caller_gave_up_is_not_served),
+        with_control(bad_and_silent_callers_do_not_stop_the_control_socket),
+        with_control(a_malformed_frame_ends_the_partition),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,91 @@
+#include "partition/operator.h"
+
+#include <errno.h>
+
+#include "broker/judge.h"
+#include "broker/peers/peers.h"
+#include "partition/partition.h"
+
+#define ANY_STATE \
+    (PARTITION_RUNNING | PARTITION_SUSPENDING | PARTITION_SUSPENDED | PARTITION_STOPPING)
+
+static void list_capabilities(struct partition *partition, struct control_request *request)
+{
+    peers_answer_list(partition->broker, request);
+}
+
+static void revoke_capability(struct partition *partition, struct control_request *request)
+{
+    peers_answer_revoke(partition->broker, request);
+}
+
+/* All that the operator may ask. What other supervisors may is in broker/peers/peers.c. */
+static const struct operator_request {
+    const char *type;
+    unsigned legal_in;
+    operator_service *serve;
+} requests[] = {
+    {"list", ANY_STATE, list_capabilities},
+    {"revoke", ANY_STATE, revoke_capability},
+};
+
+const char *partition_state_name(enum partition_state state)
+{
+    static const char *const names[] = {"running", "suspending", "suspended", "stopping"};
+    return names[__builtin_ctz(state)];
+}
+
+static void refuse_illegal(struct partition *partition, const char *type, int caller)
+{
+    const char *state = partition_state_name(partition->state);
+    AUTO_JSON cJSON *details = json_new_object();
+    json_add_string(details, "request", type);
+    json_add_string(details, "state", state);
+    judge_lifecycle(partition->broker, "illegal_transition", details);
+    control_refuse(caller, EBUSY, "cannot %s %s: it is %s", type, partition_name(partition), state);
+}
+
+static const struct operator_request *find_request(const cJSON *head)
+{
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        if (json_string_is(head, "type", requests[i].type))
+            return &requests[i];
+    }
+    return NULL;
+}
+
+static void serve(struct control *control, struct control_request *request)
+{
+    struct partition *partition = CONTAINER_OF(control, struct partition, control);
+    const struct operator_request *row = find_request(request->packet.head);
+    if (partition->ended)
+        control_refuse(request->socket, ESRCH, "the partition %s is not running",
+                       partition_name(partition));
+    else if (!row)
+        peers_serve(partition->broker, request);
+    else if (row->legal_in & partition->state)
+        row->serve(partition, request);
+    else
+        refuse_illegal(partition, row->type, request->socket);
+}
+
+bool operator_open(struct partition *partition, struct error *error)
+{
+    const char *name = partition->options->name;
+    partition->state = PARTITION_RUNNING;
+    partition->control = (struct control){.loop = &partition->loop, .serve = serve};
+    if (control_open(&partition->control, name, partition->id.text, error))
+        return true;
+    if (name)
+        return false;
+    /* A run that nobody means to manage needs no more of the state folder than to read its key. */
+    error_prefix(error, "rvm's other verbs will not find this partition");
+    notices_trouble(&partition->notices, error->text);
+    operator_close(partition);
+    return true;
+}
+
+void operator_close(struct partition *partition)
+{
+    control_close(&partition->control);
+}
