@@ -7,7 +7,9 @@
 #include "attest/folder.h"
 #include "attest/receipt.h"
 #include "attest/report.h"
+#include "attest/signer.h"
 #include "crypto/merkle.h"
+#include "support/clock.h"
 #include "support/file.h"
 
 struct walk {
@@ -98,8 +100,13 @@ static bool check_line(void *context, struct span line, struct error *error)
     AUTO_JSON cJSON *payload = receipt_verify(line, walk->options->keys, &signer, error);
     if (!payload || !check_place(walk, payload, error))
         return false;
-    if (!json_get_string(payload, "type") || !json_get_string(payload, "issued_at"))
+    uint64_t issued;
+    if (!json_get_string(payload, "type") ||
+        !clock_parse_timestamp(json_get_string(payload, "issued_at"), &issued))
         return fail_invalid(error, "it has no type or no issued_at");
+    if (!signer_check_term(walk->options->keys, &signer, issued,
+                           walk->audit->launch ? SIGNER_GOES_ON : SIGNER_BEGINS, error))
+        return false;
 
     if (!walk->audit->launch) {
         if (!check_first(payload, error))
@@ -171,8 +178,7 @@ static bool compare_report(const struct walk *walk, struct span token, struct er
     if (!json_string_is(launch, "report_digest", digest_name(&digest).text))
         return fail_invalid(error, "it is not the report that the launch receipt names");
 
-    struct public_key signer = walk->signer;
-    AUTO_JSON cJSON *claims = report_verify(token, &(struct key_list){&signer, 1}, error);
+    AUTO_JSON cJSON *claims = report_verify(token, KEY_LIST_OF(&walk->signer), error);
     if (!claims)
         return false;
     for (size_t i = 0; i < COUNT_OF(shared); i++) {

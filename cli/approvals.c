@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "crypto/host_key.h"
 #include "policy/approval_store.h"
 #include "support/clock.h"
 
@@ -39,18 +40,13 @@ static void say_row(const struct invocation *invocation, const cJSON *notice, bo
                 text_of(last, "action"), text_of(last, "resource"));
 }
 
-static bool list(struct invocation *invocation, void *unused, struct error *error)
+static bool list_under(const struct signing_key *key, const struct invocation *invocation,
+                       cJSON *shown, struct error *error)
 {
-    (void)unused;
-    AUTO_KEY struct signing_key key = {0};
-    if (!key_load_host(&key, error))
-        return false;
-    approval_store_prune();
-    AUTO_JSON cJSON *notices = approval_store_list(&key, error);
+    AUTO_JSON cJSON *notices = approval_store_list(key, error);
     if (!notices)
         return false;
 
-    cJSON *shown = json_add_array(invocation->data, "requests");
     const cJSON *notice;
     cJSON_ArrayForEach (notice, notices) {
         if (invocation->operands.count && !belongs_to(notice, invocation->operands.items[0]))
@@ -61,6 +57,23 @@ static bool list(struct invocation *invocation, void *unused, struct error *erro
                         approval_store_find(&code, &approval);
         json_add_bool(json_add(shown, NULL, json_copy_object(notice)), "approved", approved);
         say_row(invocation, notice, approved);
+    }
+    return true;
+}
+
+/* A partition keeps the key that it was launched under, and asks under that one. */
+static bool list(struct invocation *invocation, void *unused, struct error *error)
+{
+    (void)unused;
+    AUTO_HOST_KEYS struct host_keys keys = {0};
+    if (!host_keys_load(&keys, error))
+        return false;
+    approval_store_prune();
+    cJSON *shown = json_add_array(invocation->data, "requests");
+    for (size_t i = keys.count; i-- > 0;) {
+        const struct host_key *key = &keys.items[i];
+        if (!key->term.revoked && !list_under(&key->key, invocation, shown, error))
+            return false;
     }
     if (!shown->child)
         command_say(invocation, "No request waits for an approval.");
@@ -108,12 +121,19 @@ static bool allow_once(struct invocation *invocation, void *yes, struct error *e
     if (!approval_code_parse(invocation->operands.items[0], &code))
         return fail(error, ERROR_USAGE, "'%s' is not a code; 'rvm approvals' lists them",
                     invocation->operands.items[0]);
-    AUTO_KEY struct signing_key key = {0};
-    if (!key_load_host(&key, error))
+    AUTO_HOST_KEYS struct host_keys keys = {0};
+    if (!host_keys_load(&keys, error))
         return false;
     approval_store_prune();
     AUTO_BUFFER struct buffer request = {0};
-    cJSON *notice = approval_store_read(&key, &code, &request, error);
+    const struct signing_key *key = NULL;
+    cJSON *notice = NULL;
+    for (size_t i = 0; i < keys.count && !notice; i++) {
+        key = &keys.items[i].key;
+        buffer_truncate(&request, 0);
+        if (!keys.items[i].term.revoked)
+            notice = approval_store_read(key, &code, &request, error);
+    }
     if (!notice)
         return false;
     json_add(invocation->data, "approved", notice);
@@ -122,7 +142,7 @@ static bool allow_once(struct invocation *invocation, void *yes, struct error *e
     if (*(bool *)yes && !invocation->json && !invocation->quiet)
         show(stdout, notice);
 
-    struct approval approval = approval_sign(&key, buffer_span(&request), clock_wall());
+    struct approval approval = approval_sign(key, buffer_span(&request), clock_wall());
     if (!approval_store_give(&code, &approval, error))
         return false;
     json_add(invocation->data, "approval", approval_to_json(&approval));

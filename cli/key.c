@@ -1,29 +1,39 @@
-/* rvm key show */
-#include "crypto/key.h"
-
+/* rvm key show, rotate and revoke */
 #include <string.h>
 
 #include "cli/command.h"
+#include "crypto/host_key.h"
+#include "support/clock.h"
 
 static const char help[] =
-    "Usage: rvm key show [--hex] [--json]\n\n"
-    "Prints the public key that signs this host's evidence, as a JWKS. The key is made on\n"
-    "first use. Whoever checks the evidence gives this to --key.\n\n"
-    "  --hex    print the key as 64 hex digits instead\n"
-    "  --json   print the JWKS on one line\n";
+    "Usage: rvm key show [--hex] [--json]\n"
+    "       rvm key rotate [--json]\n"
+    "       rvm key revoke KID [--since TIME] [--json]\n\n"
+    "'show' prints the public keys that have signed this host's evidence, as a JWKS, with the\n"
+    "time for which each is valid. The first key is made on first use. Whoever checks the\n"
+    "evidence gives this to --key.\n\n"
+    "'rotate' makes a new key for launches from now on; what the old one signed stays valid.\n"
+    "'revoke' erases a key, and makes what it signs from then on invalid. Both print the new\n"
+    "JWKS, which checkers need.\n\n"
+    "  --hex          print only the newest key, as 64 hex digits\n"
+    "  --since TIME   when the key may have been stolen, as 2026-01-02T03:04:05Z; default: now\n"
+    "  --json         print the JWKS on one line\n";
+
+struct settings {
+    bool hex;
+    const char *since;
+};
 
 static bool show(const struct invocation *invocation, bool hex, struct error *error)
 {
-    if (invocation->operands.count != 1 || strcmp(invocation->operands.items[0], "show") != 0)
-        return fail(error, ERROR_USAGE, "expected 'rvm key show'; see 'rvm key --help'");
-    if (hex && invocation->json)
-        return fail(error, ERROR_USAGE, "give --hex or --json, not both");
-    AUTO_KEY struct signing_key key = {0};
-    if (!key_load_host(&key, error))
+    AUTO_HOST_KEYS struct host_keys keys = {0};
+    if (!host_keys_load(&keys, error))
         return false;
-    AUTO_JSON cJSON *jwks = key_list_to_jwks(&(struct key_list){&key.public_key, 1});
+    AUTO_KEY_LIST struct key_list list = {0};
+    host_keys_list(&keys, &list);
+    AUTO_JSON cJSON *jwks = key_list_to_jwks(&list);
     if (hex) {
-        puts(key_hex(&key.public_key).text);
+        puts(key_hex(&list.keys[0]).text);
     } else if (invocation->json) {
         cli_print_json(jwks);
     } else {
@@ -34,15 +44,46 @@ static bool show(const struct invocation *invocation, bool hex, struct error *er
     return true;
 }
 
+static bool revoke(const char *issuer, const char *time, struct error *error)
+{
+    uint64_t now = clock_wall();
+    uint64_t since = now;
+    if (time && (!clock_parse_timestamp(time, &since) || since < SECOND))
+        return fail(error, ERROR_USAGE, "--since: '%s' is not a time such as %s", time,
+                    clock_timestamp(now).text);
+    if (since > now)
+        return fail(error, ERROR_USAGE, "--since: %s lies in the future", time);
+    return host_keys_revoke(issuer, since, error);
+}
+
+static bool act(const struct invocation *invocation, const struct settings *settings,
+                struct error *error)
+{
+    const struct string_list *words = &invocation->operands;
+    if (settings->hex && invocation->json)
+        return fail(error, ERROR_USAGE, "give --hex or --json, not both");
+    if (words->count == 2 && !strcmp(words->items[0], "revoke"))
+        return revoke(words->items[1], settings->since, error);
+    if (words->count == 1 && !settings->since && !strcmp(words->items[0], "rotate"))
+        return host_keys_rotate(error);
+    return (words->count == 1 && !settings->since && !strcmp(words->items[0], "show")) ||
+           fail(error, ERROR_USAGE,
+                "expected 'rvm key show', 'rotate' or 'revoke KID'; see 'rvm key --help'");
+}
+
 int verb_key(int argc, char **argv)
 {
-    bool hex = false;
+    struct settings settings = {0};
     const struct command command = {
-        .help = help, .options = {{"hex", .flag = &hex}}, .max_operands = 1};
+        .help = help,
+        .options = {{"hex", .flag = &settings.hex}, {"since", .value = &settings.since}},
+        .max_operands = 2,
+    };
     AUTO_INVOCATION struct invocation invocation = {0};
     struct error error;
     bool understood = command_parse(&command, argc, argv, &invocation, &error);
-    if (invocation.wants_help || (understood && show(&invocation, hex, &error)))
+    if (invocation.wants_help || (understood && act(&invocation, &settings, &error) &&
+                                  show(&invocation, settings.hex, &error)))
         return 0;
     cli_complain(&error);
     return (int)error.kind;

@@ -64,16 +64,35 @@ MUST_CHECK bool key_file_write(const char *path, const struct signing_key *key, 
  */
 MUST_CHECK bool key_load_host(struct signing_key *key, struct error *error);
 
+/* When a key counts, by clock_wall. 0 is no bound. */
+struct key_term {
+    uint64_t from;
+    uint64_t until;   /* nothing new is begun with it after this */
+    uint64_t revoked; /* nothing at all that it signs counts from this time on */
+};
+
+/* One of those from the member `name`, an RFC 3339 time, which may be absent. */
+MUST_CHECK bool key_term_read(const cJSON *object, const char *name, uint64_t *time,
+                              struct error *error);
+
 /* Public keys, each once. Starts as {0}. */
 struct key_list {
     struct public_key *keys;
+    struct key_term *terms; /* one for each key, or NULL if none has a bound */
     size_t count;
 };
+
+/* A list that borrows one key, and is neither added to nor released. */
+#define KEY_LIST_OF(key) (&(const struct key_list){.keys = (struct public_key *)(key), .count = 1})
 
 #define AUTO_KEY_LIST AUTO(key_list_release)
 void key_list_release(struct key_list *list);
 
 void key_list_add(struct key_list *list, const struct public_key *key);
+/* Of two terms for one key, the stricter bounds hold. */
+void key_list_add_with_term(struct key_list *list, const struct public_key *key,
+                            struct key_term term);
+struct key_term key_list_term(const struct key_list *list, const struct public_key *key);
 bool key_list_has(const struct key_list *list, const struct public_key *key);
 
 /*
@@ -86,5 +105,5 @@ MUST_CHECK bool key_list_parse(struct key_list *list, struct span text, struct e
 MUST_CHECK bool key_list_add_argument(struct key_list *list, const char *argument,
                                       struct error *error);
 
-/* A JWKS, with each key's issuer id as its `kid`. The caller releases it. */
+/* A JWKS, with each key's term, and its issuer id as `kid`. The caller releases it. */
 cJSON *key_list_to_jwks(const struct key_list *list);

@@ -1,23 +1,17 @@
-/* Signing keys at rest: rvforge's key file, and the host's file, which is a list of those. */
-#include <errno.h>
+/* Signing keys at rest: rvforge's key file. */
 #include <fcntl.h>
 #include <sodium.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "crypto/base64.h"
-#include "crypto/key.h"
+#include "crypto/key_record.h"
 #include "support/clock.h"
-#include "support/file.h"
-#include "support/home.h"
 
-#define MAX_FILE_SIZE (64 * KIB)
+#define MAX_FILE_SIZE (256 * KIB)
 #define PRIVATE_MODE 0600
 
-enum {
-    KEY_FILE_VERSION = 1,
-    HOST_FILE_VERSION = 1
-};
+#define KEY_FILE_VERSION 1
 
 /* RFC 8410: the DER that comes before an Ed25519 seed in PKCS #8. */
 static const uint8_t pkcs8_prefix[] = {0x30, 0x2e, 0x02, 0x01, 0x00, 0x30, 0x05, 0x06,
@@ -57,13 +51,13 @@ static void wipe_strings(cJSON *json)
     }
 }
 
-static void secret_json_release(cJSON **json)
+void secret_json_release(cJSON **json)
 {
     wipe_strings(*json);
     json_release(json);
 }
 
-static cJSON *read_private(const char *path, struct error *error)
+cJSON *secret_json_read(const char *path, struct error *error)
 {
     struct stat status;
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -74,7 +68,7 @@ static cJSON *read_private(const char *path, struct error *error)
     AUTO(secret_buffer_release) struct buffer text = secret_buffer();
     if (!file_read_fd(fd, path, MAX_FILE_SIZE, &text, error))
         return NULL;
-    AUTO(secret_json_release) cJSON *json = json_parse(buffer_span(&text), error);
+    AUTO_SECRET_JSON cJSON *json = json_parse(buffer_span(&text), error);
     if (!json) {
         error_set(error, ERROR_KEY,
                   "%s is not a private key file (%s); use one that rvm or rvforge wrote", path,
@@ -90,23 +84,18 @@ static cJSON *read_private(const char *path, struct error *error)
     return TAKE(json);
 }
 
-static bool write_private(const char *path, const cJSON *json, enum file_existing existing,
-                          struct error *error)
+bool secret_json_write(const char *path, const cJSON *json, enum file_existing existing,
+                       struct error *error)
 {
     AUTO(secret_buffer_release) struct buffer text = secret_buffer();
     json_put_readable(&text, json);
     return file_publish(path, buffer_span(&text), PRIVATE_MODE, existing, error);
 }
 
-static bool has_version(const cJSON *json, const char *name, uint64_t expected)
+bool key_record_decode(const cJSON *record, struct signing_key *key, struct error *error)
 {
     uint64_t version;
-    return json_get_u64(json, name, &version) && version == expected;
-}
-
-static bool decode_record(const cJSON *record, struct signing_key *key, struct error *error)
-{
-    if (!has_version(record, "schemaVersion", KEY_FILE_VERSION) ||
+    if (!json_get_u64(record, "schemaVersion", &version) || version != KEY_FILE_VERSION ||
         !json_string_is(record, "alg", "ed25519"))
         return fail(error, ERROR_KEY, "expected schemaVersion 1 and the alg \"ed25519\"");
 
@@ -127,7 +116,7 @@ static bool decode_record(const cJSON *record, struct signing_key *key, struct e
     return true;
 }
 
-static void encode_record(cJSON *record, const struct signing_key *key)
+void key_record_encode(cJSON *record, const struct signing_key *key)
 {
     AUTO(pkcs8_release) struct pkcs8 der;
     memcpy(der.prefix, pkcs8_prefix, sizeof der.prefix);
@@ -147,10 +136,10 @@ static void encode_record(cJSON *record, const struct signing_key *key)
 
 bool key_file_read(const char *path, struct signing_key *key, struct error *error)
 {
-    AUTO(secret_json_release) cJSON *record = read_private(path, error);
+    AUTO_SECRET_JSON cJSON *record = secret_json_read(path, error);
     if (!record)
         return false;
-    if (!decode_record(record, key, error))
+    if (!key_record_decode(record, key, error))
         return fail_within(error, "%s is not a usable key file", path);
     return true;
 }
@@ -158,47 +147,8 @@ bool key_file_read(const char *path, struct signing_key *key, struct error *erro
 bool key_file_write(const char *path, const struct signing_key *key, bool replace,
                     struct error *error)
 {
-    AUTO(secret_json_release) cJSON *record = json_new_object();
-    encode_record(record, key);
-    return write_private(path, record, replace ? FILE_REPLACE_EXISTING : FILE_KEEP_EXISTING, error);
-}
-
-/* {"version": 1, "keys": [RECORD, ...]}, of which the first signs. */
-static bool read_host_file(const char *path, struct signing_key *key, struct error *error)
-{
-    AUTO(secret_json_release) cJSON *file = read_private(path, error);
-    if (!file)
-        return false;
-    const cJSON *keys = json_get(file, "keys");
-    if (!has_version(file, "version", HOST_FILE_VERSION) || !cJSON_IsArray(keys))
-        return fail(error, ERROR_KEY,
-                    "%s is not a host key file of version 1; use the rvm that wrote it", path);
-    if (!decode_record(keys->child, key, error))
-        return fail_within(error, "%s is damaged", path);
-    return true;
-}
-
-static bool create_host_file(struct signing_key *key, struct error *error)
-{
-    AUTO_FREE char *path = home_prepare(HOST_KEY_FILE, error);
-    if (!path)
-        return false;
-    key_generate(key);
-    AUTO(secret_json_release) cJSON *file = json_new_object();
-    json_add_integer(file, "version", HOST_FILE_VERSION);
-    encode_record(json_add_object(json_add_array(file, "keys"), NULL), key);
-    if (write_private(path, file, FILE_KEEP_EXISTING, error))
-        return true;
-    /* Another process was first, and its file appeared whole. */
-    return error->system_code == EEXIST && read_host_file(path, key, error);
-}
-
-bool key_load_host(struct signing_key *key, struct error *error)
-{
-    AUTO_FREE char *path = home_path(HOST_KEY_FILE, error);
-    if (!path)
-        return false;
-    if (read_host_file(path, key, error))
-        return true;
-    return error->system_code == ENOENT && create_host_file(key, error);
+    AUTO_SECRET_JSON cJSON *record = json_new_object();
+    key_record_encode(record, key);
+    return secret_json_write(path, record, replace ? FILE_REPLACE_EXISTING : FILE_KEEP_EXISTING,
+                             error);
 }

@@ -4,6 +4,7 @@
 
 #include "crypto/base64.h"
 #include "crypto/key.h"
+#include "support/clock.h"
 #include "support/file.h"
 #include "support/text.h"
 
@@ -19,28 +20,71 @@ static const uint8_t spki_prefix[] = {0x30, 0x2a, 0x30, 0x05, 0x06, 0x03,
 void key_list_release(struct key_list *list)
 {
     memory_release(&list->keys);
+    memory_release(&list->terms);
     *list = (struct key_list){0};
+}
+
+/* The list's count if the key is not in it. */
+static size_t place_of(const struct key_list *list, const struct public_key *key)
+{
+    size_t place = 0;
+    while (place < list->count && !key_equal(&list->keys[place], key))
+        place++;
+    return place;
 }
 
 bool key_list_has(const struct key_list *list, const struct public_key *key)
 {
-    for (size_t i = 0; i < list->count; i++) {
-        if (key_equal(&list->keys[i], key))
-            return true;
+    return place_of(list, key) < list->count;
+}
+
+struct key_term key_list_term(const struct key_list *list, const struct public_key *key)
+{
+    size_t place = place_of(list, key);
+    return list->terms && place < list->count ? list->terms[place] : (struct key_term){0};
+}
+
+static uint64_t earlier_bound(uint64_t a, uint64_t b)
+{
+    return a && (!b || a < b) ? a : b;
+}
+
+void key_list_add_with_term(struct key_list *list, const struct public_key *key,
+                            struct key_term term)
+{
+    size_t place = place_of(list, key);
+    if (place == list->count) {
+        list->keys = memory_grow(list->keys, list->count, sizeof *list->keys);
+        list->terms = memory_grow(list->terms, list->count, sizeof *list->terms);
+        list->keys[list->count] = *key;
+        list->terms[list->count++] = term;
     }
-    return false;
+    struct key_term *held = &list->terms[place];
+    held->from = held->from > term.from ? held->from : term.from;
+    held->until = earlier_bound(held->until, term.until);
+    held->revoked = earlier_bound(held->revoked, term.revoked);
 }
 
 void key_list_add(struct key_list *list, const struct public_key *key)
 {
-    if (key_list_has(list, key))
-        return;
-    list->keys = memory_resize(list->keys, list->count + 1, sizeof *key);
-    list->keys[list->count++] = *key;
+    key_list_add_with_term(list, key, (struct key_term){0});
+}
+
+bool key_term_read(const cJSON *object, const char *name, uint64_t *time, struct error *error)
+{
+    const cJSON *member = json_get(object, name);
+    *time = 0;
+    if (!member || cJSON_IsNull(member))
+        return true;
+    if (!clock_parse_timestamp(cJSON_GetStringValue(member), time))
+        return fail(error, ERROR_KEY, "the member \"%s\" is not an RFC 3339 time", name);
+    /* The start of 1970 is a bound too. */
+    *time += *time == 0;
+    return true;
 }
 
 /* Hex, or base64 of the raw key or of its SubjectPublicKeyInfo. */
-static bool add_bare(struct key_list *list, struct span text)
+static bool add_bare(struct key_list *list, struct span text, struct key_term term)
 {
     struct public_key key;
     if (!text_from_hex(text, key.bytes, KEY_SIZE)) {
@@ -55,7 +99,7 @@ static bool add_bare(struct key_list *list, struct span text)
         if (!reader_done(&der))
             return false;
     }
-    key_list_add(list, &key);
+    key_list_add_with_term(list, &key, term);
     return true;
 }
 
@@ -79,7 +123,7 @@ static bool add_pem(struct key_list *list, struct span text, struct error *error
                 return fail(error, ERROR_KEY, "this PEM is cut short; copy it again, whole");
             buffer_put(&body, line);
         }
-        if (!add_bare(list, buffer_span(&body)))
+        if (!add_bare(list, buffer_span(&body), (struct key_term){0}))
             return fail(error, ERROR_KEY, "this PEM holds a key that is not Ed25519");
     }
     return true;
@@ -94,7 +138,12 @@ static bool add_member(struct key_list *list, const cJSON *json, const char *nam
                        struct error *error)
 {
     const char *text = json_get_string(json, name);
-    if (!text || !add_bare(list, span_of_string(text)))
+    struct key_term term;
+    if (!key_term_read(json, "valid_from", &term.from, error) ||
+        !key_term_read(json, "valid_until", &term.until, error) ||
+        !key_term_read(json, "revoked_at", &term.revoked, error))
+        return false;
+    if (!text || !add_bare(list, span_of_string(text), term))
         return fail(error, ERROR_KEY, "the member \"%s\" is not an Ed25519 public key", name);
     return true;
 }
@@ -139,7 +188,7 @@ bool key_list_parse(struct key_list *list, struct span text, struct error *error
         return add_json(list, text, error);
     if (is_pem(text))
         return add_pem(list, text, error);
-    return add_bare(list, text) || fail(error, ERROR_KEY, "expected " FORMS);
+    return add_bare(list, text, (struct key_term){0}) || fail(error, ERROR_KEY, "expected " FORMS);
 }
 
 bool key_list_add_argument(struct key_list *list, const char *argument, struct error *error)
@@ -147,7 +196,7 @@ bool key_list_add_argument(struct key_list *list, const char *argument, struct e
     struct span literal = text_trim(span_of_string(argument));
     if (is_json(literal) || is_pem(literal))
         return key_list_parse(list, literal, error) || fail_within(error, "--key");
-    if (add_bare(list, literal))
+    if (add_bare(list, literal, (struct key_term){0}))
         return true;
     /* An error is shown and may be signed into a receipt, so it must not quote this. */
     if (strstr(argument, KEY_PRIVATE_OPENING))
@@ -166,6 +215,12 @@ bool key_list_add_argument(struct key_list *list, const char *argument, struct e
     return key_list_parse(list, buffer_span(&text), error) || fail_within(error, "%s", argument);
 }
 
+static void add_bound(cJSON *jwk, const char *name, uint64_t time)
+{
+    if (time)
+        json_add_string(jwk, name, clock_timestamp(time).text);
+}
+
 cJSON *key_list_to_jwks(const struct key_list *list)
 {
     cJSON *jwks = json_new_object();
@@ -179,6 +234,10 @@ cJSON *key_list_to_jwks(const struct key_list *list)
         json_add_string(jwk, "use", "sig");
         json_add_string(jwk, "kid", key_issuer_id(&list->keys[i]).text);
         json_add_string(jwk, "x", x);
+        struct key_term term = key_list_term(list, &list->keys[i]);
+        add_bound(jwk, "valid_from", term.from);
+        add_bound(jwk, "valid_until", earlier_bound(term.until, term.revoked));
+        add_bound(jwk, "revoked_at", term.revoked);
     }
     return jwks;
 }

@@ -5,7 +5,6 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "support/file.h"
@@ -109,10 +108,8 @@ static bool begin_change(struct trust_store *store, int *lock, struct error *err
     AUTO_FREE char *path = home_prepare("trust.lock", error);
     if (!path)
         return false;
-    *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (*lock < 0 || TEMP_FAILURE_RETRY(flock(*lock, LOCK_EX)) < 0)
-        return fail_errno(error, "cannot lock %s", path);
-    return trust_read(store, error);
+    *lock = file_lock(path, error);
+    return *lock >= 0 && trust_read(store, error);
 }
 
 static bool commit_change(const struct trust_store *store, struct error *error)

@@ -1,9 +1,13 @@
 #include "support/clock.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <time.h>
 
-#include "support/base.h"
+#include "support/buffer.h"
+
+#define TM_FIRST_YEAR 1900
+#define LAST_YEAR 2500
 
 static uint64_t read_clock(clockid_t clock)
 {
@@ -33,4 +37,65 @@ struct timestamp clock_timestamp(uint64_t wall)
     snprintf(stamp.text + used, sizeof stamp.text - used, ".%03uZ",
              (unsigned)(wall % SECOND / MILLISECOND));
     return stamp;
+}
+
+/* Exactly `digits` digits, of a value up to `most`, and then one of the characters in `after`. */
+static int take_field(struct reader *reader, size_t digits, int most, const char *after)
+{
+    struct span field = reader_take_while(reader, isdigit);
+    int value = 0;
+    for (size_t i = 0; i < size_min(field.length, digits); i++)
+        value = value * 10 + (field.data[i] - '0');
+    if (field.length != digits || value > most || (*after && !strchr(after, reader_u8(reader))))
+        reader->failed = true;
+    return value;
+}
+
+static uint64_t take_fraction(struct reader *reader)
+{
+    if (!reader_accept(reader, "."))
+        return 0;
+    struct span digits = reader_take_while(reader, isdigit);
+    reader->failed |= digits.length == 0;
+    uint64_t fraction = 0;
+    uint64_t unit = SECOND;
+    for (size_t i = 0; i < digits.length; i++) {
+        unit /= 10;
+        fraction += unit * (uint64_t)(digits.data[i] - '0');
+    }
+    return fraction;
+}
+
+/* Seconds east of UTC. */
+static int take_zone(struct reader *reader)
+{
+    int sign = reader_u8(reader);
+    if (sign == 'Z' || sign == 'z')
+        return 0;
+    reader->failed |= sign != '+' && sign != '-';
+    int hours = take_field(reader, 2, 23, ":");
+    int minutes = take_field(reader, 2, 59, "");
+    return (sign == '-' ? -60 : 60) * (hours * 60 + minutes);
+}
+
+bool clock_parse_timestamp(const char *text, uint64_t *wall)
+{
+    struct reader reader = reader_of(span_of_string(text ?: ""));
+    struct tm calendar = {0};
+    calendar.tm_year = take_field(&reader, 4, LAST_YEAR, "-") - TM_FIRST_YEAR;
+    calendar.tm_mon = take_field(&reader, 2, 12, "-") - 1;
+    calendar.tm_mday = take_field(&reader, 2, 31, "Tt ");
+    calendar.tm_hour = take_field(&reader, 2, 23, ":");
+    calendar.tm_min = take_field(&reader, 2, 59, ":");
+    int second = take_field(&reader, 2, 60, "");
+    uint64_t fraction = take_fraction(&reader);
+    int zone = take_zone(&reader);
+
+    /* timegm carries a day that its month lacks into the next month. */
+    int month = calendar.tm_mon;
+    time_t seconds = timegm(&calendar) + second - zone;
+    if (!reader_done(&reader) || calendar.tm_mon != month || seconds < 0)
+        return false;
+    *wall = (uint64_t)seconds * SECOND + fraction;
+    return true;
 }

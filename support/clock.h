@@ -1,7 +1,7 @@
 /* Time, always in nanoseconds. */
 #pragma once
 
-#include <stdint.h>
+#include "support/base.h"
 
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND UINT64_C(1000000000)
@@ -17,3 +17,6 @@ struct timestamp {
     char text[32];
 };
 struct timestamp clock_timestamp(uint64_t wall);
+
+/* Any RFC 3339 time from 1970 to 2500, with its zone. `text` may be NULL. */
+MUST_CHECK bool clock_parse_timestamp(const char *text, uint64_t *wall);

@@ -5,6 +5,7 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -137,4 +138,13 @@ bool file_make_folders(const char *path, mode_t mode, struct error *error)
             return true;
     }
     return fail_errno(error, "cannot make the folder %s", path);
+}
+
+int file_lock(const char *path, struct error *error)
+{
+    AUTO_FD int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (lock >= 0 && TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) == 0)
+        return fd_take(&lock);
+    error_set_errno(error, "cannot lock %s", path);
+    return -1;
 }

@@ -36,3 +36,6 @@ MUST_CHECK bool file_replace_unsynced(const char *path, struct span bytes, mode_
 
 /* Makes `path` and any missing parents. */
 MUST_CHECK bool file_make_folders(const char *path, mode_t mode, struct error *error);
+
+/* Waits for the lock on `path`, a file that it makes if need be. Closing the result frees it. */
+MUST_CHECK int file_lock(const char *path, struct error *error);

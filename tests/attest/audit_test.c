@@ -44,7 +44,8 @@ static void save(const char *folder, const char *name, struct span bytes)
 static void expect(const char *folder, enum finding finding, uint64_t line, const char *problem)
 {
     struct public_key trusted[] = {second_key.public_key, key.public_key};
-    struct audit_options options = {.keys = &(struct key_list){trusted, COUNT_OF(trusted)}};
+    struct audit_options options = {
+        .keys = &(struct key_list){.keys = trusted, .count = COUNT_OF(trusted)}};
     AUTO_AUDIT struct audit audit = {0};
     enum finding found = finding_of(audit_folder(folder, &options, &audit, &error), &error);
     if (finding != FINDING_VALID)
@@ -254,7 +255,7 @@ static void a_nonce_is_text_of_8_to_88_bytes_and_random_by_default(void **state)
         AUTO_BUFFER struct buffer token = {0};
         report_put(&token, &claims, "id", "kvm", &key);
         AUTO_JSON cJSON *found =
-            report_verify(buffer_span(&token), &(struct key_list){&key.public_key, 1}, &error);
+            report_verify(buffer_span(&token), KEY_LIST_OF(&key.public_key), &error);
         nonces[i] = harness_path("%s", json_get_string(found, "eat_nonce"));
         assert_ok(report_check_nonce(nonces[i], &error), &error);
     }

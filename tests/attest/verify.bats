@@ -33,7 +33,7 @@ edit_is_invalid() {
         contains "${lines[1]}" "refused, exit code 125"
     done
     rvm witness verify run --key <(rvm key show)
-    equals "$(jq -c '.keys[0] | keys' host.jwks)" '["alg","crv","kid","kty","use","x"]'
+    equals "$(jq -c '.keys[0] | keys' host.jwks)" '["alg","crv","kid","kty","use","valid_from","x"]'
     [[ ! -e refused/attestation.jwt ]]
 }
 

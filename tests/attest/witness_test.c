@@ -91,7 +91,7 @@ static off_t log_size(const char *folder)
 static void assert_audit(const char *folder, enum finding finding, uint64_t receipts)
 {
     AUTO_AUDIT struct audit audit = {0};
-    struct audit_options options = {.keys = &(struct key_list){&key.public_key, 1}};
+    struct audit_options options = {.keys = KEY_LIST_OF(&key.public_key)};
     assert_int_equal(finding_of(audit_folder(folder, &options, &audit, &error), &error), finding);
     assert_int_equal(audit.receipts, receipts);
 }
