@@ -99,6 +99,7 @@ cJSON *description_measure(const struct plan *plan, const struct run_options *op
         description_add_container(document, "base", &plan->base);
 
     struct digest *of = measurements->of;
+    of[MEASURE_KERNEL] = boot_measure(&plan->boot, document);
     of[MEASURE_CONTAINER] = plan->agent.image.identity;
     of[MEASURE_BASE] = plan->base.image.identity;
     of[MEASURE_ENTRY] = measure_json(describe_entry(document, plan));

@@ -64,7 +64,6 @@ static bool measure(struct partition *partition, struct measurements *measuremen
 {
     measurements->of[MEASURE_SUPERVISOR] = partition->machine.supervisor_digest;
     measurements->of[MEASURE_VMM] = partition->machine.vmm_digest;
-    measurements->of[MEASURE_KERNEL] = partition->machine.kernel.identity;
     AUTO_JSON cJSON *description =
         description_measure(&partition->plan, partition->options, measurements);
     AUTO_BUFFER struct buffer text = {0};
@@ -100,7 +99,7 @@ static const char *launch(struct partition *partition, struct error *error)
     struct measurements measurements = {0};
 
     /* The VMM builds an empty VM while the container is copied and hashed. */
-    machine_order(machine, options);
+    machine_order_early(machine, &plan->boot, options);
 
     /* 1. Seal the container and its base, and verify them. */
     if (!plan_verify(plan, options, error))
@@ -113,7 +112,8 @@ static const char *launch(struct partition *partition, struct error *error)
         return "policy";
     if (!plan_entry(plan, options, error))
         return "entry";
-    if (!machine_check(plan_guest(plan, options), options, error) || !machine_await(machine, error))
+    if (!machine_check(plan, options, error) || !plan_boot(plan, options, error) ||
+        !machine_await(machine, plan, options, error))
         return "machine";
     if (!open_evidence(partition, error))
         return "evidence";

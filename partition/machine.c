@@ -1,9 +1,6 @@
 #include "partition/machine.h"
 
-#include <inttypes.h>
 #include <string.h>
-
-#include "support/home.h"
 
 static void await_measurer(struct machine *machine)
 {
@@ -15,43 +12,37 @@ void machine_release(struct machine *machine)
 {
     await_measurer(machine);
     vmm_release(&machine->vmm);
-    image_release(&machine->kernel);
+    *machine = (struct machine){0};
 }
 
-bool machine_check(const char *guest, const struct run_options *options, struct error *error)
+static bool is_own_backend(const struct run_options *options)
 {
-    if (strcmp(options->backend, "kvm") != 0)
+    return strcmp(options->backend, "kvm") == 0;
+}
+
+bool machine_check(const struct plan *plan, const struct run_options *options, struct error *error)
+{
+    if (!is_own_backend(options))
         return fail(error, ERROR_TARGET,
                     "this release of rvm does not have the %s backend yet; use --backend kvm",
                     options->backend);
-    if (strcmp(guest, "micro") != 0)
-        return fail(error, ERROR_TARGET,
-                    "this release of rvm does not have the %s guest yet; only the micro kernel can "
-                    "run an agent (--guest micro)",
-                    guest);
-    if (options->cpus != 1)
-        return fail(error, ERROR_TARGET,
-                    "--cpus %" PRIu64 ": the micro guest has one CPU; leave the option out",
-                    options->cpus);
-    return true;
+    return boot_choose(options, &plan->agent) == VMM_GUEST_MICRO || vmm_check_linux(error);
 }
 
-static bool spawn(struct machine *machine, const struct run_options *options, struct error *error)
+static bool spawn(struct machine *machine, const struct boot *boot,
+                  const struct run_options *options, struct error *error)
 {
-    AUTO_FREE char *kernel_path = home_companion(MACHINE_KERNEL_FILE, error);
-    if (!kernel_path)
-        return false;
-    if (!image_load(&machine->kernel, kernel_path, error))
-        return fail_advising(error, "the guest's kernel belongs beside rvm, so build or install "
-                                    "rvm again");
     AUTO_FD int binary = vmm_open_binary(error);
     if (binary < 0)
         return false;
     struct vmm_setup setup = {
         .binary = binary,
-        .kernel = machine->kernel.fd,
+        .kernel = boot->kernel.fd,
         .memory = options->memory,
         .waived = options->waived,
+        .guest = boot->guest,
+        .cpus = (unsigned)options->cpus,
+        .initramfs = boot->initramfs.fd,
     };
     if (!vmm_spawn(&machine->vmm, &setup, error))
         return false;
@@ -69,17 +60,33 @@ static void *measure_programs(void *argument)
     return NULL;
 }
 
-void machine_order(struct machine *machine, const struct run_options *options)
+static void order(struct machine *machine, const struct boot *boot,
+                  const struct run_options *options)
 {
-    if (!spawn(machine, options, &machine->fault))
+    if (!spawn(machine, boot, options, &machine->fault))
         return;
     machine->measuring = thread_start(&machine->measurer, measure_programs, machine);
     if (!machine->measuring)
         measure_programs(machine);
 }
 
-bool machine_await(struct machine *machine, struct error *error)
+void machine_order_early(struct machine *machine, struct boot *boot,
+                         const struct run_options *options)
 {
+    struct error unreported; /* plan_boot meets it again */
+    machine->early = is_own_backend(options) && boot_choose(options, NULL) == VMM_GUEST_MICRO &&
+                     options->cpus == 1 && boot_load_micro(boot, &unreported);
+    if (machine->early)
+        order(machine, boot, options);
+}
+
+bool machine_await(struct machine *machine, const struct plan *plan,
+                   const struct run_options *options, struct error *error)
+{
+    if (!machine->early || plan->boot.guest != VMM_GUEST_MICRO) {
+        machine_release(machine);
+        order(machine, &plan->boot, options);
+    }
     await_measurer(machine);
     if (!machine->ordered) {
         *error = machine->fault;

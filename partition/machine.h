@@ -1,11 +1,10 @@
-/* The machine that a plan runs on: our kernel, sealed, in a VM that our VMM builds. */
+/* The machine that a plan runs on: a VM that a backend builds around its sealed kernel. */
 #pragma once
 
 #include "partition/plan.h"
 #include "support/thread.h"
 #include "vmm/vmm.h"
 
-#define MACHINE_KERNEL_FILE "rvm-micro"
 #define MACHINE_VMM_FILE "rvm-vmm"
 
 /* The order of the images that the guest is given. */
@@ -17,7 +16,7 @@ enum machine_image {
 /* Starts as {0}. */
 struct machine {
     struct vmm vmm;
-    struct image kernel;
+    bool early; /* machine_order_early has ordered a machine for the micro guest */
     pthread_t measurer;
     bool measuring; /* while it is, the next five members are the measurer's */
     int vmm_binary; /* the descriptor that was executed */
@@ -34,19 +33,24 @@ struct machine {
 /* Ends the VM, and waits until it is gone. */
 void machine_release(struct machine *machine);
 
-/* Refuses, by name, a guest, backend or number of CPUs that rvm cannot build. */
-MUST_CHECK bool machine_check(const char *guest, const struct run_options *options,
+/*
+ * Where the options leave the micro guest likely, loads its kernel, sets the VMM to work and starts
+ * measuring both programs, and waits for neither. No guest instruction runs yet. A failure is kept
+ * for machine_await, so that a container gets the same verdict on a host without KVM.
+ */
+void machine_order_early(struct machine *machine, struct boot *boot,
+                         const struct run_options *options);
+
+/* Refuses, by name, a pairing of guest and backend that this host cannot build. */
+MUST_CHECK bool machine_check(const struct plan *plan, const struct run_options *options,
                               struct error *error);
 
 /*
- * Sets the VMM to work and starts measuring both programs, and waits for neither. No guest
- * instruction runs yet. A failure is kept for machine_await, so that a container gets the same
- * verdict on a host without KVM.
+ * After plan_boot. Orders the plan's machine, unless the early one is it, and waits until the VM is
+ * built and the VMM has jailed itself.
  */
-void machine_order(struct machine *machine, const struct run_options *options);
-
-/* Waits until the VM is built and the VMM has jailed itself. */
-MUST_CHECK bool machine_await(struct machine *machine, struct error *error);
+MUST_CHECK bool machine_await(struct machine *machine, const struct plan *plan,
+                              const struct run_options *options, struct error *error);
 
 /* Maps the plan's sealed images into the guest, and lets it run. */
 MUST_CHECK bool machine_start(struct machine *machine, const struct plan *plan,

@@ -59,8 +59,9 @@ static bool parse_memory(const char *value, uint64_t *memory, struct error *erro
 
 static bool parse_cpus(const char *value, uint64_t *cpus, struct error *error)
 {
-    return (text_parse_u64(span_of_string(value), cpus) && *cpus > 0) ||
-           fail(error, ERROR_USAGE, "'%s' is not a whole number of CPUs, 1 or more", value);
+    return (text_parse_u64(span_of_string(value), cpus) && *cpus > 0 && *cpus <= VMM_MAX_CPUS) ||
+           fail(error, ERROR_USAGE, "'%s' is not a whole number of CPUs, from 1 to %d", value,
+                VMM_MAX_CPUS);
 }
 
 static bool check_workdir(const char *value, struct error *error)
@@ -122,6 +123,10 @@ static bool apply(struct run_options *options, enum run_option option, const cha
     case OPTION_GUEST:
         options->guest = value;
         return check_choice(value, guests, error);
+    case OPTION_KERNEL:
+        options->kernel = value;
+        string_list_add(&options->sources, value);
+        return true;
     case OPTION_BACKEND:
         options->backend = value;
         return check_choice(value, backends, error);

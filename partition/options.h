@@ -33,7 +33,8 @@ struct run_options {
     uint64_t timeout; /* nanoseconds; 0 for none */
     struct environment environment;
     const char *workdir;
-    const char *guest; /* NULL leaves it to the container */
+    const char *guest;  /* NULL leaves it to the container */
+    const char *kernel; /* a file that replaces Linux's, or NULL */
     const char *backend;
     unsigned waived;
 
@@ -43,7 +44,7 @@ struct run_options {
     bool json;
     bool events;
 
-    struct string_list sources; /* the config and env files that were read */
+    struct string_list sources; /* the files that configure the run */
     const char *config_path;
     struct settings configured;
 };

@@ -7,6 +7,7 @@
 
 void plan_release(struct plan *plan)
 {
+    boot_release(&plan->boot);
     policy_set_release(&plan->policies);
     services_release(&plan->services);
     grants_release(&plan->grants);
@@ -147,9 +148,12 @@ bool plan_policy(struct plan *plan, const struct run_options *options, struct er
                           container_bytes(&plan->agent, sealed), error);
 }
 
+bool plan_boot(struct plan *plan, const struct run_options *options, struct error *error)
+{
+    return boot_load(&plan->boot, options, &plan->agent, error);
+}
+
 const char *plan_guest(const struct plan *plan, const struct run_options *options)
 {
-    if (options->guest)
-        return options->guest;
-    return plan->agent.manifest.run.guest ? plan->agent.manifest.run.guest : "micro";
+    return vmm_guest_name(boot_choose(options, &plan->agent));
 }

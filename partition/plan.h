@@ -5,6 +5,7 @@
 #pragma once
 
 #include "broker/services.h"
+#include "partition/boot.h"
 #include "partition/options.h"
 #include "policy/grant.h"
 #include "policy/policy_set.h"
@@ -26,6 +27,9 @@ struct plan {
     size_t signed_arguments; /* how many of them, from the first, a manifest gave */
     struct environment environment;
     const char *workdir;
+
+    /* After plan_boot. */
+    struct boot boot;
 };
 
 void plan_release(struct plan *plan);
@@ -43,6 +47,9 @@ MUST_CHECK bool plan_policy(struct plan *plan, const struct run_options *options
 
 MUST_CHECK bool plan_entry(struct plan *plan, const struct run_options *options,
                            struct error *error);
+
+MUST_CHECK bool plan_boot(struct plan *plan, const struct run_options *options,
+                          struct error *error);
 
 /* The operator's choice, else the container's, else "micro". */
 const char *plan_guest(const struct plan *plan, const struct run_options *options);

@@ -106,10 +106,12 @@ static bool add_own_files(struct roots *roots, struct error *error)
     AUTO_FREE char *state = home_path("", error);
     AUTO_FREE char *host_key = home_path(HOST_KEY_FILE, error);
     AUTO_FREE char *vmm = home_companion(MACHINE_VMM_FILE, error);
-    AUTO_FREE char *kernel = home_companion(MACHINE_KERNEL_FILE, error);
+    AUTO_FREE char *kernel = home_companion(BOOT_MICRO_FILE, error);
+    AUTO_FREE char *linux_kernel = home_companion(BOOT_LINUX_FILE, error);
+    AUTO_FREE char *initramfs = home_companion(BOOT_INITRAMFS_FILE, error);
     AUTO_FREE char *keeper = home_companion(KEEPER_FILE, error);
     AUTO_FREE char *client = home_companion(UPSTREAM_PROGRAM, error);
-    if (!state || !host_key || !vmm || !kernel || !keeper || !client)
+    if (!state || !host_key || !vmm || !kernel || !linux_kernel || !initramfs || !keeper || !client)
         return false;
     add(roots, state, HIDDEN);
     add(roots, host_key, HIDDEN); /* by its own inode, since a hard link may lie elsewhere */
@@ -117,6 +119,8 @@ static bool add_own_files(struct roots *roots, struct error *error)
     add(roots, vmm, HIDDEN);
     add(roots, keeper, HIDDEN);
     add(roots, kernel, HIDDEN);
+    add(roots, linux_kernel, HIDDEN);
+    add(roots, initramfs, HIDDEN);
     add(roots, client, HIDDEN);
     return true;
 }

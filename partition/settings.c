@@ -28,6 +28,7 @@ static const struct {
     [OPTION_ENV] = {"env", SHAPE_NAMED},
     [OPTION_WORKDIR] = {"workdir", SHAPE_SINGLE},
     [OPTION_GUEST] = {"guest", SHAPE_SINGLE},
+    [OPTION_KERNEL] = {"kernel", SHAPE_SINGLE},
     [OPTION_BACKEND] = {"backend", SHAPE_SINGLE},
     [OPTION_WAIVE] = {"waive", SHAPE_LIST},
     [OPTION_EVIDENCE] = {"evidence", SHAPE_SINGLE},

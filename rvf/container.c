@@ -73,6 +73,8 @@ static bool place_payloads(struct container *container, struct error *error)
         if (placed == manifest->payload_count ||
             manifest->payloads[placed].length != segment->payload.length)
             return fail(error, ERROR_MANIFEST, "the manifest does not describe segment %zu", i + 1);
+        if (manifest->payloads[placed].role == PAYLOAD_KERNEL && segment->type != SEGMENT_KERNEL)
+            return fail(error, ERROR_MANIFEST, "the kernel is not in a KERNEL segment");
         manifest->payloads[placed++].offset = segment->offset + SEGMENT_HEADER_SIZE;
     }
     if (placed < manifest->payload_count)

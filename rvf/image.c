@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "rvf/page.h"
+#include "support/file.h"
 #include "support/thread.h"
 
 #ifndef MADV_COLLAPSE
@@ -66,13 +67,13 @@ static const uint8_t *map_aligned(int fd, size_t size)
     return &room[before];
 }
 
-static bool make_memory(struct image *image, size_t length, const char *path, struct error *error)
+static bool make_memory(struct image *image, size_t length, size_t size, const char *path,
+                        struct error *error)
 {
     struct sysinfo host;
     if (sysinfo(&host) == 0 && length / host.mem_unit >= host.totalram)
         return fail(error, ERROR_IO, "%s is larger than this host's memory, which must hold it",
                     path);
-    size_t size = memory_size_for(length);
     AUTO_FD int fd = memfd_create("rvm-image", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     const uint8_t *data = fd < 0 || ftruncate(fd, (off_t)size) < 0 ? NULL : map_aligned(fd, size);
     if (!data)
@@ -156,6 +157,13 @@ static uint64_t guess_body_length(int source, size_t length)
     return found && page.manifest_offset < length ? page.manifest_offset : 0;
 }
 
+static bool seal(const struct image *image, const char *path, struct error *error)
+{
+    if (fcntl(image->fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) < 0)
+        return fail_errno(error, "cannot seal the memory that holds %s", path);
+    return true;
+}
+
 static bool fill(struct image *image, int source, const char *path, struct error *error)
 {
     struct copy copy = {.image = image, .source = source, .path = path};
@@ -176,9 +184,7 @@ static bool fill(struct image *image, int source, const char *path, struct error
         *error = copy.error;
         return false;
     }
-    if (fcntl(image->fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) < 0)
-        return fail_errno(error, "cannot seal the memory that holds %s", path);
-    return true;
+    return seal(image, path, error);
 }
 
 bool image_load(struct image *image, const char *path, struct error *error)
@@ -193,10 +199,24 @@ bool image_load(struct image *image, const char *path, struct error *error)
     if (!S_ISREG(status.st_mode) || status.st_size == 0)
         return fail(error, ERROR_INVALID_RVF, "%s is %s; name a file that 'rvm create' made", path,
                     S_ISREG(status.st_mode) ? "empty" : "not a regular file");
-    if (!make_memory(image, (size_t)status.st_size, path, error))
+    size_t length = (size_t)status.st_size;
+    if (!make_memory(image, length, memory_size_for(length), path, error))
         return false;
     if (fill(image, source, path, error))
         return true;
     image_release(image);
     return false;
+}
+
+bool image_copy(struct image *image, struct span bytes, struct error *error)
+{
+    const char *name = "a copy";
+    if (!make_memory(image, bytes.length, align_up(bytes.length, SMALL_PAGE), name, error))
+        return false;
+    if (!file_write_fd(image->fd, name, bytes, error) || !seal(image, name, error)) {
+        image_release(image);
+        return false;
+    }
+    image->identity = digest_of(image->bytes);
+    return true;
 }

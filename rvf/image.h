@@ -18,4 +18,8 @@ struct image {
 
 /* Reads a regular file once. Nothing that happens to the file afterwards changes the image. */
 MUST_CHECK bool image_load(struct image *image, const char *path, struct error *error);
+
+/* The same for bytes that are in memory already, and not empty. It takes no body's digest. */
+MUST_CHECK bool image_copy(struct image *image, struct span bytes, struct error *error);
+
 void image_release(struct image *image);

@@ -22,10 +22,8 @@ void manifest_release(struct manifest *manifest)
 const char *payload_role_name(enum payload_role role)
 {
     static const char *const names[PAYLOAD_ROLE_COUNT] = {
-        [PAYLOAD_FILE] = "file",
-        [PAYLOAD_ROOT] = "root",
-        [PAYLOAD_POLICY] = "policy",
-        [PAYLOAD_STATE] = "state",
+        [PAYLOAD_FILE] = "file",   [PAYLOAD_ROOT] = "root",     [PAYLOAD_POLICY] = "policy",
+        [PAYLOAD_STATE] = "state", [PAYLOAD_KERNEL] = "kernel",
     };
     return names[role];
 }
@@ -168,6 +166,9 @@ static bool parse_run(struct manifest *manifest, struct error *error)
                         "the manifest's 'run.%s' is malformed, or needs a newer rvm",
                         member->string);
     }
+    const char *guest = manifest->run.guest;
+    if (manifest_payload(manifest, PAYLOAD_KERNEL) && !(guest && !strcmp(guest, "linux")))
+        return fail(error, ERROR_MANIFEST, "the manifest has a kernel, but not the linux guest");
     return run_spec_check(&manifest->run, error);
 }
 

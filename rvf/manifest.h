@@ -14,6 +14,7 @@ enum payload_role {
     PAYLOAD_ROOT,   /* the root layer: an EROFS image that starts and ends on a page */
     PAYLOAD_POLICY, /* the publisher's Cedar policy */
     PAYLOAD_STATE,  /* the agent's first state */
+    PAYLOAD_KERNEL, /* replaces the Linux guest's kernel: see kernel.h */
     PAYLOAD_ROLE_COUNT
 };
 

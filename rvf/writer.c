@@ -59,7 +59,8 @@ bool writer_put_payload(struct writer *writer, struct manifest *manifest, enum p
         align_next_payload(writer);
     const char *extension = strrchr(source, '.');
     bool is_wasm = extension && strcasecmp(extension, ".wasm") == 0;
-    writer_put_segment(writer, is_wasm ? SEGMENT_WASM : SEGMENT_VEC, bytes);
+    uint8_t type = is_wasm ? SEGMENT_WASM : SEGMENT_VEC;
+    writer_put_segment(writer, role == PAYLOAD_KERNEL ? SEGMENT_KERNEL : type, bytes);
 
     manifest->payloads =
         memory_grow(manifest->payloads, manifest->payload_count, sizeof *manifest->payloads);

@@ -6,10 +6,10 @@
 
 #include "vmm/vmm.h"
 
-#define CONTROL_VERSION 1
+#define CONTROL_VERSION 2
 
 enum order_kind {
-    ORDER_SETUP = 1, /* first, with /dev/kvm and the kernel */
+    ORDER_SETUP = 1, /* first, with /dev/kvm, the kernel and, for Linux, the initramfs */
     ORDER_SOCKET,    /* with a spare socket */
     ORDER_START,     /* with the images */
 };
@@ -21,6 +21,8 @@ struct order {
     uint64_t memory;
     uint32_t waived;
     int32_t supervisor;
+    uint32_t guest; /* enum vmm_guest */
+    uint32_t cpus;
 };
 
 struct order_files {

@@ -15,6 +15,13 @@ const char *vmm_kvm_name(enum vmm_kvm kvm)
     return names[kvm];
 }
 
+const char *vmm_guest_name(enum vmm_guest guest)
+{
+    static const char *const names[VMM_GUEST_COUNT] = {"micro", "linux"};
+    INVARIANT(guest < VMM_GUEST_COUNT);
+    return names[guest];
+}
+
 const char *vmm_stop_name(enum vmm_stop stop)
 {
     static const char *const names[VMM_STOP_COUNT] = {"panic", "triple_fault", "emulation_failure",

@@ -16,8 +16,6 @@ struct machine {
     uint32_t tsc_khz;
 };
 
-enum vmm_kvm machine_kvm_kind(void);
-
 /* All but the images: RAM with the kernel in it, and a vCPU at the kernel's entry point. */
 MUST_CHECK bool machine_create(struct machine *machine, int kvm, uint64_t memory, int kernel,
                                struct error *error);

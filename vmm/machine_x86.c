@@ -1,6 +1,5 @@
 #include "vmm/machine.h"
 
-#include <cpuid.h>
 #include <elf.h>
 #include <errno.h>
 #include <sys/mman.h>
@@ -14,19 +13,6 @@
 
 /* Three pages in the hole, which Intel's KVM may need for itself. */
 #define TSS_ADDRESS 0xfffbd000UL
-
-enum vmm_kvm machine_kvm_kind(void)
-{
-    if (access("/sys/module/kvm_pvm", F_OK) == 0)
-        return VMM_KVM_PVM;
-    unsigned eax, ebx, ecx, edx;
-    __cpuid(CPUID_FEATURES, eax, ebx, ecx, edx);
-    if (ecx & CPUID_ECX_VMX)
-        return VMM_KVM_VMX;
-    __cpuid(CPUID_EXTENDED_FEATURES, eax, ebx, ecx, edx);
-    /* Only PVM serves /dev/kvm on a processor with neither. */
-    return ecx & CPUID_EXTENDED_ECX_SVM ? VMM_KVM_SVM : VMM_KVM_PVM;
-}
 
 static bool add_region(struct machine *machine, struct guest_region region, struct error *error)
 {

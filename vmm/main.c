@@ -46,7 +46,7 @@ static bool build(struct monitor *monitor, struct jail *jail, struct error *erro
 
 static bool prepare(struct monitor *monitor, struct error *error)
 {
-    enum vmm_kvm kvm = machine_kvm_kind();
+    enum vmm_kvm kvm = vmm_kvm_kind();
     struct jail jail = {0};
     if (!build(monitor, &jail, error))
         return false;

@@ -30,23 +30,6 @@ int vmm_open_binary(struct error *error)
     return binary;
 }
 
-static int open_kvm(struct error *error)
-{
-    int kvm = open("/dev/kvm", O_RDWR | O_CLOEXEC);
-    if (kvm >= 0)
-        return kvm;
-    error_set_errno(error, "cannot open /dev/kvm");
-    if (error->system_code == EACCES)
-        error_advise(error, "join the group that owns it (sudo usermod -aG kvm $USER) and log in "
-                            "again");
-    else if (error->system_code == EPERM)
-        error_advise(error, "let this container use the device (docker run --device /dev/kvm)");
-    else
-        error_advise(error, "turn on virtualisation in the firmware or the cloud instance and load "
-                            "kvm_intel or kvm_amd, or pass the device into this container");
-    return -1;
-}
-
 /* Returns an errno. In a session of its own, the VMM is beyond the reach of a terminal's keys. */
 static int spawn_program(pid_t *pid, int binary, int control)
 {
@@ -97,7 +80,7 @@ bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct error *err
                     "a machine cannot have %" PRIu64 " bytes of memory; give a multiple of 2 MiB "
                     "from %zu MiB to %zu GiB",
                     setup->memory, VMM_MIN_MEMORY / MIB, VMM_MAX_MEMORY / GIB);
-    AUTO_FD int kvm = open_kvm(error);
+    AUTO_FD int kvm = vmm_open_kvm(error);
     if (kvm < 0)
         return false;
 
@@ -106,8 +89,18 @@ bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct error *err
         return fail_errno(error, "cannot make the VMM's control socket");
     AUTO_FD int ours = ends[0];
     AUTO_FD int theirs = ends[1];
-    struct order order = {ORDER_SETUP, CONTROL_VERSION, setup->memory, setup->waived, getpid()};
-    if (!order_send(ours, order, (int[]){kvm, setup->kernel}, 2, error) ||
+    bool is_linux = setup->guest == VMM_GUEST_LINUX;
+    struct order order = {
+        .kind = ORDER_SETUP,
+        .version = CONTROL_VERSION,
+        .memory = setup->memory,
+        .waived = setup->waived,
+        .supervisor = getpid(),
+        .guest = setup->guest,
+        .cpus = is_linux ? setup->cpus : 1,
+    };
+    int files[] = {kvm, setup->kernel, setup->initramfs};
+    if (!order_send(ours, order, files, COUNT_OF(files) - !is_linux, error) ||
         !spawn(vmm, setup->binary, theirs, error))
         return false;
     vmm->control = fd_take(&ours);

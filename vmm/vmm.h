@@ -20,6 +20,7 @@
 
 #define VMM_MIN_MEMORY (4 * MIB)
 #define VMM_MAX_MEMORY (256 * GIB)
+#define VMM_MAX_CPUS 64
 #define VMM_MAX_IMAGES 8
 #define VMM_MAX_SPARE_SOCKETS 16
 #define VMM_MAX_CONNECTIONS 512
@@ -35,6 +36,23 @@ enum vmm_kvm {
 
 /* "vmx", "svm" or "pvm". */
 const char *vmm_kvm_name(enum vmm_kvm kvm);
+
+/* Of this host, if it has /dev/kvm. */
+enum vmm_kvm vmm_kvm_kind(void);
+
+int vmm_open_kvm(struct error *error);
+
+/* Refuses a host whose KVM, if it has one, cannot boot Linux. */
+MUST_CHECK bool vmm_check_linux(struct error *error);
+
+enum vmm_guest {
+    VMM_GUEST_MICRO, /* guest/abi/machine_x86.h */
+    VMM_GUEST_LINUX, /* guest/abi/linux_x86.h */
+    VMM_GUEST_COUNT
+};
+
+/* "micro" or "linux". */
+const char *vmm_guest_name(enum vmm_guest guest);
 
 enum vmm_stop {
     VMM_STOP_PANIC,
@@ -71,6 +89,9 @@ struct vmm_setup {
     int kernel;      /* an ELF file, in a memfd sealed against writing, growing and shrinking */
     uint64_t memory; /* bytes of RAM: a multiple of 2 MiB */
     unsigned waived; /* the JAIL_ layers that the host may lack */
+    enum vmm_guest guest;
+    unsigned cpus; /* Linux's alone, as is the next: the micro guest has one */
+    int initramfs; /* sealed like the kernel */
 };
 
 /* Starts as {0}. */

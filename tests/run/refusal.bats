@@ -13,7 +13,6 @@ setup_file() {
     echo text >tiny/file
     rvm create small.rvf --root tiny --from first -- /file
     rvm create other.rvf --root tiny --from second -- /file
-    rvm create linux.rvf --root tiny --guest linux -- /file
     rvm create no-entry.rvf --root tiny
 }
 
@@ -139,8 +138,6 @@ segment_offsets() {
 }
 
 @test "a wall that rvm cannot build is refused by name, never replaced" {
-    refuses "does not have the linux guest yet" -- agent --guest linux -- true
-    refuses "does not have the linux guest yet" -- rvm run "$FIXTURES/linux.rvf" --key "$PUB"
     refuses "does not have the qemu-tcg backend yet" -- agent --backend qemu-tcg -- true
     refuses "--cpus 2" -- agent --cpus 2 -- true
 }

@@ -1,0 +1,30 @@
+/*
+ * How every backend starts the Linux guest on x86-64.
+ *
+ * The kernel is an ELF file with Xen's PVH note, and is entered there. Its one module is the
+ * initramfs, a cpio archive whose /init is ours. There is no ACPI, PCI or firmware to rely on: an
+ * MP table lists the processors and an I/O APIC, and the command line (vmm/command_line.h) says the
+ * rest.
+ *
+ * Image N of frame_extent's numbering is legacy persistent memory, and appears as /dev/pmemN. That
+ * device is the image's size rounded up to LINUX_IMAGE_ALIGNMENT; what follows the image is
+ * undefined. It must never be written to.
+ *
+ * The kernel's log goes to MACHINE_LOG_PORT through an early console. There is no /dev/console, so
+ * init writes to /dev/kmsg, where errors and worse are passed on. A panic or a restart is a triple
+ * fault, which ends the machine.
+ */
+#pragma once
+
+#include "guest/abi/machine_x86.h"
+
+#define LINUX_IMAGE_DEVICE "/dev/pmem"
+
+/* Of an image's address. Linux joins images that touch, so at least this much lies between two. */
+#define LINUX_IMAGE_ALIGNMENT 0x200000
+
+#define LINUX_MAX_CPUS 64
+
+/* In our own VMM's machine, the device at MACHINE_VIRTIO_ADDRESS pulses this I/O APIC pin. */
+#define LINUX_IOAPIC_ADDRESS 0xfec00000
+#define LINUX_VIRTIO_IRQ 5
