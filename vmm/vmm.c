@@ -133,6 +133,19 @@ bool vmm_start(struct vmm *vmm, const int *images, size_t count, struct error *e
     return order_send(vmm->control, (struct order){.kind = ORDER_START}, images, count, error);
 }
 
+void vmm_pause(struct vmm *vmm)
+{
+    siginfo_t change;
+    if (pidfd_send_signal(vmm->pidfd, SIGSTOP, NULL, 0) == 0)
+        TEMP_FAILURE_RETRY(
+            waitid(P_PIDFD, (id_t)vmm->pidfd, &change, WSTOPPED | WEXITED | WNOWAIT));
+}
+
+void vmm_resume(struct vmm *vmm)
+{
+    pidfd_send_signal(vmm->pidfd, SIGCONT, NULL, 0);
+}
+
 void vmm_kill(struct vmm *vmm)
 {
     if (vmm->pid != 0)

@@ -140,6 +140,13 @@ enum vmm_waiting {
 MUST_CHECK bool vmm_next_event(struct vmm *vmm, enum vmm_waiting waiting, struct vmm_event *event,
                                struct error *error);
 
+/*
+ * Stops every thread of the VMM, and returns once none runs. The host's kernel does this, so
+ * neither the guest nor the VMM can refuse. Orders that are given meanwhile wait for vmm_resume.
+ */
+void vmm_pause(struct vmm *vmm);
+void vmm_resume(struct vmm *vmm);
+
 /* Kills the VMM without waiting, so that its teardown overlaps the caller's last work. */
 void vmm_kill(struct vmm *vmm);
 

@@ -105,6 +105,12 @@ enum frame_type {
     FRAME_RESIZE = 19,        /* struct frame_window: the pty's new size */
     FRAME_EXEC = 20,          /* uint32_t: the number of a further command; see exec.h */
 
+    /* Freezing and waking: see freeze.h. */
+    FRAME_QUIESCE = 24,  /* struct frame_quiesce */
+    FRAME_THAW = 25,     /* empty */
+    FRAME_WAKE = 26,     /* struct frame_wake, in a description */
+    FRAME_QUIESCED = 48, /* struct frame_quiesced, from the guest */
+
     /* Guest to host. */
     FRAME_STDOUT = 32,       /* bytes */
     FRAME_STDERR = 33,       /* bytes */
