@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "attest/checkpoint.h"
+#include "attest/position.h"
 #include "attest/receipt.h"
 #include "attest/store.h"
 #include "crypto/merkle.h"
@@ -91,6 +92,14 @@ bool witness_attach(struct witness *witness, const char *name, struct span bytes
 uint64_t witness_size(const struct witness *witness)
 {
     return witness->store.log_size;
+}
+
+struct log_position witness_position(const struct witness *witness)
+{
+    struct log_position position = {.seq = witness->tree.size - 1, .receipt = witness->last_line};
+    INVARIANT(witness->tree.size > 0 &&
+              partition_id_parse(witness->partition, &position.partition));
+    return position;
 }
 
 bool witness_sync(struct witness *witness, struct error *error)

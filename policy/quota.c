@@ -137,19 +137,49 @@ void quotas_put(struct buffer *out, const struct quotas *quotas)
     }
 }
 
-static uint64_t meter_room(const struct quota_meter *meter, uint64_t now)
+bool quotas_inherit(struct quotas *quotas, struct span limits, struct error *error)
 {
-    if (meter->limit == QUOTA_UNLIMITED)
+    struct quotas inherited = {0};
+    for (enum quota quota = 0; quota < QUOTA_COUNT; quota++)
+        lift_limits(&inherited, quota);
+    for (struct reader words = reader_of(limits); !reader_done(&words);) {
+        AUTO_FREE char *word = span_to_string(reader_until(&words, ' '));
+        if (!quotas_set(&inherited, word ? word : "", error))
+            return false;
+    }
+    for (enum quota quota = 0; quota < QUOTA_COUNT; quota++) {
+        if (quotas->chosen[quota])
+            continue;
+        memcpy(quotas->meters[quota], inherited.meters[quota], sizeof quotas->meters[quota]);
+        quotas->chosen[quota] = inherited.chosen[quota];
+    }
+    return true;
+}
+
+static const struct quota_use *uses_of(const struct quotas *quotas, enum quota quota)
+{
+    if (!quotas->pool)
+        return quotas->uses.of[quota];
+    quotas->pool->hold(quotas->pool);
+    return quotas->pool->uses.of[quota];
+}
+
+static uint64_t meter_room(const struct quotas *quotas, enum quota quota, enum quota_period period,
+                           uint64_t now)
+{
+    uint64_t limit = quotas->meters[quota][period].limit;
+    if (limit == QUOTA_UNLIMITED)
         return QUOTA_UNLIMITED;
-    uint64_t used = now < meter->period_end ? meter->used : 0;
-    return used < meter->limit ? meter->limit - used : 0;
+    const struct quota_use *use = &uses_of(quotas, quota)[period];
+    uint64_t used = now < use->period_end ? use->used : 0;
+    return used < limit ? limit - used : 0;
 }
 
 uint64_t quotas_room(const struct quotas *quotas, enum quota quota, uint64_t now)
 {
     uint64_t room = QUOTA_UNLIMITED;
-    for (size_t period = 0; period < PERIOD_COUNT; period++) {
-        uint64_t left = meter_room(&quotas->meters[quota][period], now);
+    for (enum quota_period period = 0; period < PERIOD_COUNT; period++) {
+        uint64_t left = meter_room(quotas, quota, period, now);
         if (left < room)
             room = left;
     }
@@ -158,9 +188,10 @@ uint64_t quotas_room(const struct quotas *quotas, enum quota quota, uint64_t now
 
 bool quotas_are_half_used(const struct quotas *quotas, enum quota quota, uint64_t now)
 {
+    const struct quota_use *uses = uses_of(quotas, quota);
     for (size_t period = 0; period < PERIOD_COUNT; period++) {
-        const struct quota_meter *meter = &quotas->meters[quota][period];
-        if (now < meter->period_end && meter->used >= meter->limit / 2)
+        if (now < uses[period].period_end &&
+            uses[period].used >= quotas->meters[quota][period].limit / 2)
             return true;
     }
     return false;
@@ -168,22 +199,26 @@ bool quotas_are_half_used(const struct quotas *quotas, enum quota quota, uint64_
 
 uint64_t quotas_refill_time(const struct quotas *quotas, enum quota quota, uint64_t now)
 {
-    const struct quota_meter *meters = quotas->meters[quota];
-    const struct quota_meter *second = &meters[PERIOD_SECOND];
-    bool only_waits = meter_room(second, now) == 0 && second->limit > 0 &&
-                      meter_room(&meters[PERIOD_HOUR], now) > 0 &&
-                      meter_room(&meters[PERIOD_RUN], now) > 0;
-    return only_waits ? second->period_end : 0;
+    bool only_waits = meter_room(quotas, quota, PERIOD_SECOND, now) == 0 &&
+                      quotas->meters[quota][PERIOD_SECOND].limit > 0 &&
+                      meter_room(quotas, quota, PERIOD_HOUR, now) > 0 &&
+                      meter_room(quotas, quota, PERIOD_RUN, now) > 0;
+    return only_waits ? uses_of(quotas, quota)[PERIOD_SECOND].period_end : 0;
 }
 
 void quotas_consume(struct quotas *quotas, enum quota quota, uint64_t amount, uint64_t now)
 {
+    struct quota_pool *pool = quotas->pool;
+    if (pool)
+        pool->hold(pool);
     for (size_t period = 0; period < PERIOD_COUNT; period++) {
-        struct quota_meter *meter = &quotas->meters[quota][period];
-        if (now >= meter->period_end) {
-            meter->used = 0;
-            meter->period_end = add_saturating(now, periods[period].length);
+        struct quota_use *use = &(pool ? &pool->uses : &quotas->uses)->of[quota][period];
+        if (now >= use->period_end) {
+            use->used = 0;
+            use->period_end = add_saturating(now, periods[period].length);
         }
-        meter->used = add_saturating(meter->used, amount);
+        use->used = add_saturating(use->used, amount);
     }
+    if (pool)
+        pool->store(pool);
 }

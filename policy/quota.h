@@ -29,16 +29,33 @@ enum quota_period {
     PERIOD_COUNT
 };
 
-/* A period begins at the first use after the last one ended. */
 struct quota_meter {
     uint64_t limit;
+};
+
+/* A period begins at the first use after the last one ended. */
+struct quota_use {
     uint64_t used;
     uint64_t period_end;
+};
+
+struct quota_uses {
+    struct quota_use of[QUOTA_COUNT][PERIOD_COUNT];
+};
+
+/* What several partitions have used together: see lineage.h. */
+struct quota_pool {
+    struct quota_uses uses;
+    void (*hold)(
+        struct quota_pool *pool); /* makes `uses` current, and this partition's to change */
+    void (*store)(struct quota_pool *pool);
 };
 
 struct quotas {
     struct quota_meter meters[QUOTA_COUNT][PERIOD_COUNT];
     bool chosen[QUOTA_COUNT]; /* by the operator, in place of the default */
+    struct quota_uses uses;
+    struct quota_pool *pool; /* if not NULL, its uses count instead */
 };
 
 struct quotas quotas_default(void);
@@ -48,6 +65,9 @@ MUST_CHECK bool quotas_set(struct quotas *quotas, const char *text, struct error
 
 /* Appends every limit as quotas_set takes it, with spaces between: for measuring and showing. */
 void quotas_put(struct buffer *out, const struct quotas *quotas);
+
+/* Takes an ancestor's limits, as quotas_put wrote them, for each quota that was not chosen. */
+MUST_CHECK bool quotas_inherit(struct quotas *quotas, struct span limits, struct error *error);
 
 /* How much may still be used at `now`, which is by clock_monotonic. */
 uint64_t quotas_room(const struct quotas *quotas, enum quota quota, uint64_t now);

@@ -69,7 +69,7 @@ static bool give_name(const char *draft, const char *path, enum file_existing ex
     return fail_errno(error, "cannot create %s", path);
 }
 
-static bool sync_parent(const char *path, struct error *error)
+bool file_sync_parent(const char *path, struct error *error)
 {
     AUTO_FREE char *scratch = string_copy(path);
     AUTO_FD int folder = open(dirname(scratch), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -101,7 +101,7 @@ static bool write_whole(const char *path, struct span bytes, mode_t mode,
 bool file_publish(const char *path, struct span bytes, mode_t mode, enum file_existing existing,
                   struct error *error)
 {
-    return write_whole(path, bytes, mode, existing, true, error) && sync_parent(path, error);
+    return write_whole(path, bytes, mode, existing, true, error) && file_sync_parent(path, error);
 }
 
 bool file_replace_unsynced(const char *path, struct span bytes, mode_t mode, struct error *error)
@@ -147,4 +147,13 @@ int file_lock(const char *path, struct error *error)
         return fd_take(&lock);
     error_set_errno(error, "cannot lock %s", path);
     return -1;
+}
+
+bool file_make_lasting_folders(const char *path, mode_t mode, struct error *error)
+{
+    if (access(path, F_OK) == 0 || errno != ENOENT || !*path)
+        return file_make_folders(path, mode, error);
+    AUTO_FREE char *scratch = string_copy(path);
+    return file_make_lasting_folders(dirname(scratch), mode, error) &&
+           file_make_folders(path, mode, error) && file_sync_parent(path, error);
 }

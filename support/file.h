@@ -39,3 +39,9 @@ MUST_CHECK bool file_make_folders(const char *path, mode_t mode, struct error *e
 
 /* Waits for the lock on `path`, a file that it makes if need be. Closing the result frees it. */
 MUST_CHECK int file_lock(const char *path, struct error *error);
+
+/* The same, and each one that it makes is on the disk when it returns. */
+MUST_CHECK bool file_make_lasting_folders(const char *path, mode_t mode, struct error *error);
+
+/* Waits until the name of `path`, or its removal, is on the disk. */
+MUST_CHECK bool file_sync_parent(const char *path, struct error *error);
