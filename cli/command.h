@@ -15,6 +15,7 @@ struct command_option {
     bool *flag;
     const char **value; /* giving it twice is an error */
     struct string_list *values;
+    char letter; /* its short form, as in -f, if it has one */
 };
 
 /* One use of a verb. Starts as {0}, and borrows the command line's words. */

@@ -66,6 +66,37 @@ static bool take_option(struct parser *parser, const char *word, struct error *e
     return store(option, equals ? &equals[1] : parser->words[parser->next++], error);
 }
 
+static const struct command_option *find_letter(const struct parser *parser, char letter)
+{
+    const struct command_option *options = parser->command->options;
+    for (size_t i = 0; i < COMMAND_MAX_OPTIONS && options[i].name; i++) {
+        if (options[i].letter == letter)
+            return &options[i];
+    }
+    return NULL;
+}
+
+/* Switches may share a word, as in -aq. Only its last letter may take a value: the next word. */
+static bool are_letters(const struct parser *parser, const char *word)
+{
+    for (size_t i = 1; word[i]; i++) {
+        const struct command_option *option = find_letter(parser, word[i]);
+        if (!option || (!option->flag && word[i + 1]))
+            return false;
+    }
+    return true;
+}
+
+static bool take_letters(struct parser *parser, const char *word, struct error *error)
+{
+    bool taken = true;
+    for (size_t i = 1; word[i] && taken; i++) {
+        AUTO_FREE char *whole = string_format("--%s", find_letter(parser, word[i])->name);
+        taken = take_option(parser, whole, error);
+    }
+    return taken;
+}
+
 static bool take_word(struct parser *parser, struct error *error)
 {
     struct invocation *invocation = parser->invocation;
@@ -75,7 +106,7 @@ static bool take_word(struct parser *parser, struct error *error)
     else if (strcmp(word, "--json") == 0)
         invocation->json = true;
     else if (word[0] == '-' && word[1] != '\0')
-        return take_option(parser, word, error);
+        return (are_letters(parser, word) ? take_letters : take_option)(parser, word, error);
     else
         string_list_add(&invocation->operands, word);
     return true;

@@ -108,7 +108,8 @@ static int pass_guest(int tether)
     assert_done(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair));
     /* Less than one reply to a read. */
     assert_done(setsockopt(pair[0], SOL_SOCKET, SO_SNDBUF, &(int){4096}, sizeof(int)));
-    AUTO_PACKET struct packet packet = {packet_new_head("connection"), .fd = pair[0]};
+    AUTO_PACKET struct packet packet = {.head = packet_new_head("connection")};
+    packet_add_fd(&packet, pair[0]);
     assert_done(packet_send(tether, &packet));
     stage_settle();
     return stage.sockets[stage.socket_count++] = pair[1];
