@@ -45,6 +45,7 @@ struct launch_description {
     const char *const *environment; /* NAME=VALUE */
     size_t environment_count;
     const char *workdir;
+    const char *user;                  /* NULL for root */
     const struct frame_extent *layers; /* lowest first */
     size_t layer_count;
     const struct launch_payload *payloads;

@@ -49,6 +49,8 @@ static bool put_command(struct buffer *out, const struct launch_description *lau
         if (!put_named(out, FRAME_ENVIRONMENT, NOTHING, launch->environment[i], error))
             return false;
     }
+    if (launch->user)
+        frame_put(out, FRAME_USER, NOTHING, span_of_string(launch->user));
     return !launch->workdir || put_named(out, FRAME_WORKDIR, NOTHING, launch->workdir, error);
 }
 

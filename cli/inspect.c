@@ -53,6 +53,7 @@ static void say_run(struct invocation *invocation, const struct run_spec *run)
     /* As JSON, so that one sees where each argument ends. */
     AUTO_JSON cJSON *lists = json_new_object();
     string_list_to_json(lists, "entry", &run->entry);
+    string_list_to_json(lists, "args", &run->args);
     string_list_to_json(lists, "env", &run->env);
     const cJSON *list;
     cJSON_ArrayForEach (list, lists) {
@@ -61,6 +62,7 @@ static void say_run(struct invocation *invocation, const struct run_spec *run)
             say_field(invocation, list->string, buffer_string(&text));
     }
     say_field(invocation, "workdir", run->workdir);
+    say_field(invocation, "user", run->user);
     say_field(invocation, "guest", run->guest);
     if (run->base_name)
         command_say(invocation, "%-14s%s (%s)", "base", run->base_name,

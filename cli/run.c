@@ -41,6 +41,7 @@ static const char help[] =
     "  --env NAME[=VALUE]   + set a variable, or pass on rvm's own\n"
     "  --env-file FILE      + set the variables of a dotenv file\n"
     "  --workdir DIR          default: the container's, else /\n"
+    "  --user USER[:GROUP]    default: the container's, else root; others need --guest linux\n"
     "  --guest micro|linux    default: the container's, else micro\n"
     "  --kernel FILE          boot Linux from this vmlinux, which is measured\n"
     "  --backend kvm          what builds the machine\n"

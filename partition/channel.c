@@ -128,6 +128,7 @@ bool channel_open(struct partition *partition, const struct broker_events *event
         .environment = (const char *const *)plan->environment.items,
         .environment_count = plan->environment.count,
         .workdir = plan->workdir,
+        .user = plan->user,
         .layers = contents.layers,
         .layer_count = contents.layer_count,
         .payloads = contents.payloads,

@@ -36,6 +36,8 @@ static cJSON *describe_entry(cJSON *document, const struct plan *plan)
         add_concealed(variable, plan, plan->environment.items[i]);
     }
     json_add_bytes(entry, "workdir", span_of_string(plan->workdir));
+    if (plan->user)
+        json_add_string(entry, "user", plan->user);
     return entry;
 }
 

@@ -51,6 +51,11 @@ struct ending ending_from_guest(struct frame_exit exit, const char *program, uin
                          memory / MIB);
     case EXIT_CAUSE_NOT_STARTED:
         return not_started(value, program);
+    case EXIT_CAUSE_BAD_USER:
+        return ending_of("failed", "bad_user", EXIT_RVM_FAILED,
+                         "the agent cannot run as its user: %s; choose another with --user",
+                         value == ENOENT ? "/etc/passwd or /etc/group lacks the name"
+                                         : strerror(value));
     default:
         return ending_of("failed", "bad_root", EXIT_RVM_FAILED,
                          "the guest cannot assemble its root filesystem and working folder: %s; "

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "policy/scope.h"
+#include "rvf/user.h"
 #include "support/text.h"
 #include "vmm/vmm.h"
 
@@ -120,6 +121,9 @@ static bool apply(struct run_options *options, enum run_option option, const cha
     case OPTION_WORKDIR:
         options->workdir = value;
         return check_workdir(value, error);
+    case OPTION_USER:
+        options->user = value;
+        return user_check(value, error);
     case OPTION_GUEST:
         options->guest = value;
         return check_choice(value, guests, error);

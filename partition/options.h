@@ -33,6 +33,7 @@ struct run_options {
     uint64_t timeout; /* nanoseconds; 0 for none */
     struct environment environment;
     const char *workdir;
+    const char *user;   /* NULL leaves it to the container */
     const char *guest;  /* NULL leaves it to the container */
     const char *kernel; /* a file that replaces Linux's, or NULL */
     const char *backend;

@@ -4,6 +4,7 @@
 
 #include "policy/path.h"
 #include "rvf/base.h"
+#include "rvf/user.h"
 
 void plan_release(struct plan *plan)
 {
@@ -51,12 +52,45 @@ static void overlay(struct plan *plan, const char *const *variables, size_t coun
         plan->workdir = workdir;
 }
 
+static bool choose_user(struct plan *plan, const struct run_options *options, struct error *error)
+{
+    const char *user = options->user ? options->user : plan->agent.manifest.run.user;
+    if (!user)
+        user = plan->base.manifest.run.user;
+    plan->user = user_is_root(user) ? NULL : user;
+    return !plan->user || strcmp(plan_guest(plan, options), "linux") == 0 ||
+           fail(error, ERROR_USAGE,
+                "the agent is to run as %s, but the micro guest has only root; pass --guest linux, "
+                "or --user root",
+                plan->user);
+}
+
+/*
+ * The operator's arguments replace the default ones, as in `docker run`. But where those are the
+ * whole command, an option cannot be meant as a program, and so is for that command.
+ */
+static void choose_command(struct plan *plan, const struct string_list *given)
+{
+    const struct run_spec *run = &plan->agent.manifest.run;
+    if (run->entry.count == 0 && run->args.count == 0)
+        run = &plan->base.manifest.run;
+    add_all(&plan->arguments, &run->entry);
+    if (given->count == 0 || (run->entry.count == 0 && *given->items[0] == '-'))
+        add_all(&plan->arguments, &run->args);
+    plan->signed_arguments = plan->arguments.count;
+    add_all(&plan->arguments, given);
+}
+
 bool plan_entry(struct plan *plan, const struct run_options *options, struct error *error)
 {
-    static const char *const defaults[] = {"PATH=" RUN_DEFAULT_PATH, "HOME=/root"};
     const struct run_spec *base = &plan->base.manifest.run;
     const struct run_spec *agent = &plan->agent.manifest.run;
-    overlay(plan, defaults, COUNT_OF(defaults), "/");
+    if (!choose_user(plan, options, error))
+        return false;
+    plan->workdir = "/";
+    environment_set(&plan->environment, "PATH=" RUN_DEFAULT_PATH);
+    if (!plan->user) /* only the guest knows another's home */
+        environment_set(&plan->environment, "HOME=/root");
     overlay(plan, base->env.items, base->env.count, base->workdir);
     overlay(plan, agent->env.items, agent->env.count, agent->workdir);
     const struct string_list *offered = &plan->services.needs.environment;
@@ -64,9 +98,7 @@ bool plan_entry(struct plan *plan, const struct run_options *options, struct err
     overlay(plan, (const char *const *)options->environment.items, options->environment.count,
             options->workdir);
 
-    add_all(&plan->arguments, agent->entry.count ? &agent->entry : &base->entry);
-    plan->signed_arguments = plan->arguments.count;
-    add_all(&plan->arguments, &options->arguments);
+    choose_command(plan, &options->arguments);
     return plan->arguments.count > 0 ||
            fail(error, ERROR_USAGE, "%s has no entry point; name a program after --",
                 options->container);

@@ -27,6 +27,7 @@ struct plan {
     size_t signed_arguments; /* how many of them, from the first, a manifest gave */
     struct environment environment;
     const char *workdir;
+    const char *user; /* NULL for root */
 
     /* After plan_boot. */
     struct boot boot;

@@ -27,6 +27,7 @@ static const struct {
     [OPTION_ENV_FILE] = {"env-file", SHAPE_LIST},
     [OPTION_ENV] = {"env", SHAPE_NAMED},
     [OPTION_WORKDIR] = {"workdir", SHAPE_SINGLE},
+    [OPTION_USER] = {"user", SHAPE_SINGLE},
     [OPTION_GUEST] = {"guest", SHAPE_SINGLE},
     [OPTION_KERNEL] = {"kernel", SHAPE_SINGLE},
     [OPTION_BACKEND] = {"backend", SHAPE_SINGLE},

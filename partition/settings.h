@@ -22,6 +22,7 @@ enum run_option {
     OPTION_ENV_FILE,
     OPTION_ENV,
     OPTION_WORKDIR,
+    OPTION_USER,
     OPTION_GUEST,
     OPTION_KERNEL,
     OPTION_BACKEND,

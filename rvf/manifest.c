@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "rvf/user.h"
 #include "support/text.h"
 
 #define SCHEMA "rvforge.agent-manifest/1"
@@ -14,6 +15,7 @@ void manifest_release(struct manifest *manifest)
     json_release(&manifest->json);
     free(manifest->payloads);
     string_list_release(&manifest->run.entry);
+    string_list_release(&manifest->run.args);
     string_list_release(&manifest->run.env);
     *manifest = (struct manifest){0};
 }
@@ -42,15 +44,22 @@ static bool is_text(const char *string)
     return text_is_utf8(span_of_string(string));
 }
 
+static bool check_arguments(const struct string_list *list, struct error *error)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (!is_text(list->items[i]))
+            return fail(error, ERROR_MANIFEST, "the argument '%s' is not UTF-8", list->items[i]);
+    }
+    return true;
+}
+
 bool run_spec_check(const struct run_spec *run, struct error *error)
 {
-    if (run->entry.count > 0 && !*run->entry.items[0])
+    const struct string_list *first = run->entry.count > 0 ? &run->entry : &run->args;
+    if (first->count > 0 && !*first->items[0])
         return fail(error, ERROR_MANIFEST, "the entry point is empty; name a program");
-    for (size_t i = 0; i < run->entry.count; i++) {
-        if (!is_text(run->entry.items[i]))
-            return fail(error, ERROR_MANIFEST, "the argument '%s' is not UTF-8",
-                        run->entry.items[i]);
-    }
+    if (!check_arguments(&run->entry, error) || !check_arguments(&run->args, error))
+        return false;
     for (size_t i = 0; i < run->env.count; i++) {
         const char *variable = run->env.items[i];
         if (*variable == '=' || !strchr(variable, '=') || !is_text(variable))
@@ -60,6 +69,8 @@ bool run_spec_check(const struct run_spec *run, struct error *error)
     if (run->workdir && (*run->workdir != '/' || !is_text(run->workdir)))
         return fail(error, ERROR_MANIFEST, "the working folder '%s' is not an absolute UTF-8 path",
                     run->workdir);
+    if (run->user && !user_check(run->user, error))
+        return fail(error, ERROR_MANIFEST, "%s", error->text);
     if (run->guest && strcmp(run->guest, "micro") != 0 && strcmp(run->guest, "linux") != 0)
         return fail(error, ERROR_MANIFEST, "the guest '%s' is neither micro nor linux", run->guest);
     return true;
@@ -137,10 +148,14 @@ static bool parse_run_member(struct manifest *manifest, const cJSON *member)
     }
     if (span_is(name, "entry"))
         return string_list_from_json(&run->entry, member);
+    if (span_is(name, "args"))
+        return string_list_from_json(&run->args, member);
     if (span_is(name, "env"))
         return string_list_from_json(&run->env, member);
     if (span_is(name, "workdir"))
         return (run->workdir = cJSON_GetStringValue(member)) != NULL;
+    if (span_is(name, "user"))
+        return (run->user = cJSON_GetStringValue(member)) != NULL;
     if (span_is(name, "guest"))
         return (run->guest = cJSON_GetStringValue(member)) != NULL;
     if (span_is(name, "base"))
@@ -212,9 +227,13 @@ static cJSON *add_run(cJSON *parent, const struct run_spec *spec)
     cJSON *run = json_add_object(parent, "run");
     json_add_integer(run, "version", RUN_VERSION);
     string_list_to_json(run, "entry", &spec->entry);
+    if (spec->args.count > 0)
+        string_list_to_json(run, "args", &spec->args);
     string_list_to_json(run, "env", &spec->env);
     if (spec->workdir)
         json_add_string(run, "workdir", spec->workdir);
+    if (spec->user)
+        json_add_string(run, "user", spec->user);
     if (spec->guest)
         json_add_string(run, "guest", spec->guest);
     if (spec->base_name) {

@@ -32,8 +32,10 @@ struct payload {
 /* All empty in a stock rvforge file. */
 struct run_spec {
     struct string_list entry; /* the program and its arguments; may be empty */
+    struct string_list args;  /* what follows `entry` if the operator gives no arguments */
     struct string_list env;   /* NAME=VALUE */
     const char *workdir;      /* absolute, or NULL */
+    const char *user;         /* see user.h; or NULL */
     const char *guest;        /* "micro", "linux" or NULL */
     const char *base_name;    /* NULL if there is no base; else only a hint for finding it */
     struct digest base_identity;
