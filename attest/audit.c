@@ -1,10 +1,12 @@
 #include "attest/audit.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "attest/attachments.h"
 #include "attest/checkpoint.h"
 #include "attest/folder.h"
+#include "attest/log_lock.h"
 #include "attest/receipt.h"
 #include "attest/report.h"
 #include "attest/signer.h"
@@ -17,8 +19,6 @@ struct walk {
     const struct audit_options *options;
     struct audit *audit;
     struct public_key signer; /* of the launch receipt */
-    struct digest last_line;
-    struct merkle tree;
 };
 
 void audit_release(struct audit *audit)
@@ -44,14 +44,14 @@ static bool check_place(const struct walk *walk, const cJSON *payload, struct er
     uint64_t seq;
     if (!json_get_u64(payload, "seq", &seq))
         return fail_invalid(error, "it has no seq");
-    if (seq != walk->tree.size)
+    if (seq != walk->audit->head.tree.size)
         return fail_invalid(error,
                             "it has seq %" PRIu64 " where %" PRIu64
                             " belongs: receipts were removed, repeated or reordered",
-                            seq, walk->tree.size);
+                            seq, walk->audit->head.tree.size);
     bool linked = seq == 0 ? !json_get(payload, "previousReceiptHash")
                            : json_string_is(payload, "previousReceiptHash",
-                                            digest_name(&walk->last_line).text);
+                                            digest_name(&walk->audit->head.last_line).text);
     return linked || fail_invalid(error, "its previousReceiptHash is not that of the line before");
 }
 
@@ -88,9 +88,19 @@ static bool check_later(const struct walk *walk, const cJSON *payload,
 
     uint64_t decision_seq;
     if (json_string_is(payload, "type", RECEIPT_OUTCOME) &&
-        !(json_get_u64(payload, "decision_seq", &decision_seq) && decision_seq < walk->tree.size))
+        !(json_get_u64(payload, "decision_seq", &decision_seq) &&
+          decision_seq < walk->audit->head.tree.size))
         return fail_invalid(error, "it is the outcome of no earlier receipt");
     return true;
+}
+
+static void advance(struct log_head *head, struct span line, const cJSON *payload)
+{
+    head->bytes += line.length + 1;
+    head->last_line = digest_of(line);
+    merkle_add(&head->tree, line);
+    snprintf(head->policy_digest.text, sizeof head->policy_digest.text, "%s",
+             json_get_string(payload, "policy_digest") ?: "");
 }
 
 static bool check_line(void *context, struct span line, struct error *error)
@@ -112,15 +122,14 @@ static bool check_line(void *context, struct span line, struct error *error)
         if (!check_first(payload, error))
             return false;
         walk->signer = signer;
-        walk->audit->launch = TAKE(payload);
-    } else {
-        if (!check_later(walk, payload, &signer, error))
-            return false;
-        if (json_string_is(payload, "type", RECEIPT_EXIT))
-            walk->audit->exit = TAKE(payload);
+    } else if (!check_later(walk, payload, &signer, error)) {
+        return false;
     }
-    walk->last_line = digest_of(line);
-    merkle_add(&walk->tree, line);
+    advance(&walk->audit->head, line, payload);
+    if (!walk->audit->launch)
+        walk->audit->launch = TAKE(payload);
+    else if (json_string_is(payload, "type", RECEIPT_EXIT))
+        walk->audit->exit = TAKE(payload);
     walk->audit->receipts++;
     return true;
 }
@@ -144,7 +153,7 @@ static bool compare_checkpoint(struct walk *walk, const char *name, struct span 
                                                               : "it was added later",
                             name, checkpoint.size, audit->receipts);
     }
-    struct digest root = merkle_root(&walk->tree);
+    struct digest root = merkle_root(&walk->audit->head.tree);
     if (!digest_equal(&root, &checkpoint.root))
         return fail_invalid(error, "%s covers other receipts than these: the log was rewritten",
                             name);
@@ -210,6 +219,9 @@ static bool check_stdout(const struct walk *walk, struct error *error)
     struct digest digest;
     if (!path || !walk->audit->exit)
         return true;
+    if (json_string_is(walk->audit->exit, "status", WITNESS_INTERRUPTED))
+        return fail_undecidable(error,
+                                "the run was interrupted, so no receipt says what it printed");
     if (!measure_file(path, &digest, error))
         return fail_advising(error, "give --stdout the file in which the agent's output was kept");
     return json_string_is(walk->audit->exit, "stdout_sha256", digest_hex(&digest).text) ||
@@ -232,8 +244,12 @@ static bool report_open_end(const struct walk *walk, struct error *error)
 {
     if (!walk->audit->exit) {
         walk->audit->line = walk->audit->receipts + 1;
-        return fail_undecidable(error, "the log stops here, before its exit receipt: the run is "
-                                       "still going, was killed, or its end was removed");
+        return fail_undecidable(
+            error, "the log stops here, before its exit receipt: %s",
+            walk->audit->is_running
+                ? "the run is still going"
+                : "the run was killed ('rvm ps' on its host then closes the log), this is a copy "
+                  "of one that is still going, or its end was removed");
     }
     return fail_undecidable(
         error, "the chain is intact, but there is no checkpoint; give --checkpoint %s",
@@ -255,6 +271,8 @@ static bool check_folder(struct walk *walk, struct error *error)
         return false;
     if ((whole || (broke_off && !closed)) && !check_vouched(walk, closed, error))
         return false;
+    audit->is_open = (whole || broke_off) && !closed;
+    audit->is_running = audit->is_open && log_is_running(walk->folder);
     if (!whole) {
         audit->line = line;
         if (closed)

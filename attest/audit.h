@@ -2,7 +2,7 @@
 #pragma once
 
 #include "attest/finding.h"
-#include "crypto/key.h"
+#include "attest/witness.h"
 
 struct audit_options {
     const struct key_list *keys;
@@ -16,7 +16,10 @@ struct audit {
     uint64_t line;     /* after a failure: the log's line at fault, from 1; else 0 */
     cJSON *launch;     /* the payloads of the launch and exit receipts, if they are sound */
     cJSON *exit;
-    cJSON *absent; /* once valid: the launch's `attachments` that are not in the folder */
+    struct log_head head; /* after the sound receipts */
+    bool is_open;         /* nothing is wrong but that the log has not been closed */
+    bool is_running;      /* and its supervisor is alive, on this host */
+    cJSON *absent;        /* once valid: the launch's `attachments` that are not in the folder */
 };
 
 #define AUTO_AUDIT AUTO(audit_release)

@@ -18,7 +18,7 @@ bool folder_has(const char *folder, const char *name)
     return lstat(path, &status) == 0;
 }
 
-static int open_regular(const char *folder, const char *name, struct error *error)
+int folder_open(const char *folder, const char *name, int access, struct error *error)
 {
     struct stat status;
     AUTO_FREE char *path = string_format("%s/%s", folder, name);
@@ -26,7 +26,7 @@ static int open_regular(const char *folder, const char *name, struct error *erro
         error_set(error, ERROR_IO, "%s is not a regular file", path);
         return -1;
     }
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    int fd = open(path, access | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     if (fd < 0)
         error_set_errno(error, "cannot open %s", path);
     return fd;
@@ -35,7 +35,7 @@ static int open_regular(const char *folder, const char *name, struct error *erro
 bool folder_read(const char *folder, const char *name, size_t limit, struct buffer *out,
                  struct error *error)
 {
-    AUTO_FD int fd = open_regular(folder, name, error);
+    AUTO_FD int fd = folder_open(folder, name, O_RDONLY, error);
     return fd >= 0 && file_read_fd(fd, name, limit, out, error);
 }
 
@@ -61,7 +61,7 @@ bool folder_each_line(const char *folder, folder_visitor *visit, void *context, 
                       struct error *error)
 {
     *number = 0;
-    AUTO_FD int fd = open_regular(folder, WITNESS_RECEIPTS_FILE, error);
+    AUTO_FD int fd = folder_open(folder, WITNESS_RECEIPTS_FILE, O_RDONLY, error);
     if (fd < 0) {
         if (error->system_code == ENOENT || error->system_code == ENOTDIR)
             error_advise(error, "give the evidence folder of one run");

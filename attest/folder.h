@@ -13,7 +13,8 @@
 
 bool folder_has(const char *folder, const char *name);
 
-/* Reads a regular file, and never waits on anything else. */
+/* Each takes only a regular file, and never waits on anything else. */
+MUST_CHECK int folder_open(const char *folder, const char *name, int access, struct error *error);
 MUST_CHECK bool folder_read(const char *folder, const char *name, size_t limit, struct buffer *out,
                             struct error *error);
 

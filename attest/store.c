@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "attest/folder.h"
+#include "attest/log_lock.h"
 #include "attest/syncer.h"
 #include "support/file.h"
 
@@ -67,8 +68,27 @@ bool store_open(struct store *store, const char *path, struct error *error)
         return refuse_used_folder(path, error);
     if (store->log < 0)
         return fail_errno(error, "cannot write in the evidence folder %s", path);
+    /* Where a filesystem has no locks, a verifier only loses a hint. */
+    log_lock_take(store->log, LOG_LOCK_RUN);
     store->syncer = syncer_new(store->log);
     sync_folder_later(store, ".");
+    sync_folder_later(store, "..");
+    return true;
+}
+
+bool store_reopen(struct store *store, const char *path, uint64_t log_size, struct error *error)
+{
+    *store = (struct store){.path = string_copy(path), .log = -1, .log_size = log_size};
+    store->folder = open(path, FOLDER_FLAGS);
+    if (store->folder >= 0)
+        store->log = openat(store->folder, WITNESS_RECEIPTS_FILE, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (store->log < 0 || ftruncate(store->log, (off_t)log_size) < 0 ||
+        (unlinkat(store->folder, WITNESS_DRAFT_FILE, 0) < 0 && errno != ENOENT))
+        return fail_errno(error, "cannot write in the evidence folder %s", path);
+    store->syncer = syncer_new(store->log);
+    int report = openat(store->folder, WITNESS_REPORT_FILE, O_RDONLY | O_CLOEXEC);
+    if (report >= 0)
+        syncer_adopt(store->syncer, report);
     sync_folder_later(store, "..");
     return true;
 }

@@ -19,6 +19,9 @@ struct store {
 
 /* The folder must be new or empty. Call store_close afterwards, whatever the result. */
 MUST_CHECK bool store_open(struct store *store, const char *path, struct error *error);
+/* Goes on with a log that was left open, after its first `log_size` bytes. The rest is cut off. */
+MUST_CHECK bool store_reopen(struct store *store, const char *path, uint64_t log_size,
+                             struct error *error);
 void store_close(struct store *store);
 
 /* Adds to the log in one write, and with `wait` syncs it before returning. */
@@ -34,6 +37,7 @@ MUST_CHECK bool store_add_note(struct store *store, const char *name, struct spa
 
 MUST_CHECK bool store_sync(struct store *store, struct error *error);
 
-/* Adds the log's last line and the checkpoint, and syncs everything in one group. */
+/* Adds the log's last line, unless that is empty, and the checkpoint, and syncs everything in one
+ * group. */
 MUST_CHECK bool store_finish(struct store *store, struct span line, struct span checkpoint,
                              struct error *error);

@@ -12,10 +12,6 @@
 #include "support/clock.h"
 #include "support/text.h"
 
-enum {
-    REFUSED_EXIT_CODE = 125
-};
-
 struct witness {
     struct store store;
     const struct signing_key *key;
@@ -38,16 +34,41 @@ struct partition_id witness_new_partition_id(void)
     return id;
 }
 
-struct witness *witness_open(const struct witness_options *options, struct error *error)
+static struct witness *witness_new(const struct witness_options *options)
 {
-    AUTO_WITNESS struct witness *witness = memory_new(1, sizeof *witness);
+    struct witness *witness = memory_new(1, sizeof *witness);
     witness->key = options->key;
     witness->issuer = key_issuer_id(&options->key->public_key);
     witness->sync = options->sync;
     witness->partition = string_copy(options->partition);
     witness->backend = string_copy(options->backend);
     witness->attachments = json_new_object();
+    return witness;
+}
+
+struct witness *witness_open(const struct witness_options *options, struct error *error)
+{
+    AUTO_WITNESS struct witness *witness = witness_new(options);
     return store_open(&witness->store, options->folder, error) ? TAKE(witness) : NULL;
+}
+
+struct witness *witness_reopen(const char *folder, const struct signing_key *key,
+                               const cJSON *launch, const struct log_head *head,
+                               struct error *error)
+{
+    struct witness_options options = {
+        .key = key,
+        .partition = json_get_string(launch, "partition"),
+        .backend = json_get_string(launch, "sandbox_backend") ?: "",
+    };
+    AUTO_WITNESS struct witness *witness = witness_new(&options);
+    const char *artifact = json_get_string(launch, "artifact");
+    const char *policy = head->policy_digest.text;
+    witness->artifact = artifact ? string_copy(artifact) : NULL;
+    witness->policy_digest = *policy ? string_copy(policy) : NULL;
+    witness->last_line = head->last_line;
+    witness->tree = head->tree;
+    return store_reopen(&witness->store, folder, head->bytes, error) ? TAKE(witness) : NULL;
 }
 
 void witness_release(struct witness **address)
@@ -188,7 +209,7 @@ bool witness_refuse(struct witness *witness, const struct refusal *refusal, stru
     json_add_string(payload, "message", refusal->message);
 
     struct digest nothing = digest_of(span_of_string(""));
-    struct exit_receipt exit = {"refused", REFUSED_EXIT_CODE, nothing, nothing, nothing, NULL};
+    struct exit_receipt exit = {"refused", WITNESS_EXIT_FAILED, nothing, nothing, nothing, NULL};
     return check_unlaunched(witness, error) &&
            append_launch(witness, refusal->artifact, refusal->policy, payload, error) &&
            witness_exit(witness, &exit, error);
@@ -232,24 +253,33 @@ bool witness_lifecycle(struct witness *witness, const char *event, const cJSON *
     return append(witness, RECEIPT_LIFECYCLE, payload, error);
 }
 
-bool witness_exit(struct witness *witness, const struct exit_receipt *exit, struct error *error)
+static bool finish(struct witness *witness, struct span last_line, struct error *error)
 {
-    AUTO_JSON cJSON *payload = json_copy_object(exit->details);
-    json_add_string(payload, "status", exit->status);
-    json_add_integer(payload, "exit_code", exit->exit_code);
-    json_add_string(payload, "stdin_sha256", digest_hex(&exit->stdin_sha256).text);
-    json_add_string(payload, "stdout_sha256", digest_hex(&exit->stdout_sha256).text);
-    json_add_string(payload, "stderr_sha256", digest_hex(&exit->stderr_sha256).text);
-    AUTO_BUFFER struct buffer line = {0};
-    if (!chain(witness, RECEIPT_EXIT, payload, &line, error))
-        return false;
     witness->ended = true;
-
     struct checkpoint checkpoint = {witness->tree.size, merkle_root(&witness->tree)};
     AUTO_FREE char *origin = checkpoint_origin(witness->partition);
     AUTO_BUFFER struct buffer note = {0};
     checkpoint_put(&note, origin, &checkpoint, witness->key);
-    return store_finish(&witness->store, buffer_span(&line), buffer_span(&note), error);
+    return store_finish(&witness->store, last_line, buffer_span(&note), error);
+}
+
+bool witness_seal(struct witness *witness, struct error *error)
+{
+    return finish(witness, (struct span){0}, error);
+}
+
+bool witness_exit(struct witness *witness, const struct exit_receipt *exit, struct error *error)
+{
+    bool known = strcmp(exit->status, WITNESS_INTERRUPTED) != 0;
+    AUTO_JSON cJSON *payload = json_copy_object(exit->details);
+    json_add_string(payload, "status", exit->status);
+    json_add_integer(payload, "exit_code", exit->exit_code);
+    json_add_string(payload, "stdin_sha256", known ? digest_hex(&exit->stdin_sha256).text : NULL);
+    json_add_string(payload, "stdout_sha256", known ? digest_hex(&exit->stdout_sha256).text : NULL);
+    json_add_string(payload, "stderr_sha256", known ? digest_hex(&exit->stderr_sha256).text : NULL);
+    AUTO_BUFFER struct buffer line = {0};
+    return chain(witness, RECEIPT_EXIT, payload, &line, error) &&
+           finish(witness, buffer_span(&line), error);
 }
 
 void witness_add_name(cJSON *members, const char *name, struct span value)

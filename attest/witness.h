@@ -12,6 +12,7 @@
 
 #include "attest/folder.h"
 #include "attest/report.h"
+#include "crypto/merkle.h"
 
 struct partition_id {
     char text[2 * 16 + 1];
@@ -37,6 +38,19 @@ struct witness_options {
 struct witness;
 
 struct witness *witness_open(const struct witness_options *options, struct error *error);
+
+/* How far a log has come: what it takes to go on with it. */
+struct log_head {
+    uint64_t bytes;
+    struct digest last_line;
+    struct merkle tree;
+    struct digest_text policy_digest; /* the last receipt's; empty for null */
+};
+
+/* For recover.c alone, which has checked the log up to `head`, and the launch receipt's payload. */
+struct witness *witness_reopen(const char *folder, const struct signing_key *key,
+                               const cJSON *launch, const struct log_head *head,
+                               struct error *error);
 
 /* A log that was not ended is synced and left open-ended: it verifies as undecidable. */
 #define AUTO_WITNESS AUTO(witness_release)
@@ -99,6 +113,12 @@ MUST_CHECK bool witness_outcome(struct witness *witness, uint64_t decision_seq,
 MUST_CHECK bool witness_lifecycle(struct witness *witness, const char *event, const cJSON *details,
                                   struct error *error);
 
+/* The status of a log that was closed after its supervisor's death. Its streams' digests are null.
+ */
+#define WITNESS_INTERRUPTED "interrupted"
+/* The exit code of such a run, and of a refused one. */
+#define WITNESS_EXIT_FAILED 125
+
 struct exit_receipt {
     const char *status; /* "exited", "signalled", "timeout", "oom", "quota" or "failed" */
     int exit_code;
@@ -111,6 +131,9 @@ struct exit_receipt {
 /* Writes the exit receipt and the checkpoint, and waits until the evidence is on the disk. */
 MUST_CHECK bool witness_exit(struct witness *witness, const struct exit_receipt *exit,
                              struct error *error);
+
+/* Only the checkpoint, for a reopened log that has its exit receipt. */
+MUST_CHECK bool witness_seal(struct witness *witness, struct error *error);
 
 /* The log's size so far, in bytes. */
 uint64_t witness_size(const struct witness *witness);

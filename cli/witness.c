@@ -76,6 +76,8 @@ static cJSON *describe(const char *folder, enum finding finding, const struct au
         json_add_u64(json, "line", audit->line);
     copy_members(json, audit->launch, of_launch);
     copy_members(json, audit->exit, of_exit);
+    if (audit->is_running && !audit->exit)
+        json_add_string(json, "status", "running");
     if (finding == FINDING_VALID) {
         cJSON *names = json_add_array(json, "absent");
         for (const cJSON *file = audit->absent->child; file; file = file->next)
@@ -92,6 +94,11 @@ static void print_valid(const char *folder, const struct audit *audit)
     AUTO_FREE char *code = evidence_text(json_get(audit->exit, "exit_code"));
     cli_line(stdout, "%s: valid: %" PRIu64 " receipts signed by %s; backend %s; %s, exit code %s",
              folder, audit->receipts, issuer, backend, status, code);
+    if (json_string_is(audit->exit, "status", WITNESS_INTERRUPTED))
+        cli_line(stderr,
+                 "rvm: warning: %s was closed after its supervisor died; the agent did not finish, "
+                 "and the log ends with what was found on the disk",
+                 folder);
     for (const cJSON *file = audit->absent->child; file; file = file->next)
         cli_line(stderr, "rvm: warning: %s lacks %s; the host's operator may have it", folder,
                  file->string);
