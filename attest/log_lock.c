@@ -1,5 +1,6 @@
 #include "attest/log_lock.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
