@@ -43,16 +43,11 @@ _Static_assert(sizeof(struct header) == 128, "RVF fixes the header's size");
 
 bool kernel_check(struct span file, struct error *error)
 {
-    if (span_starts_with(file, ELFMAG))
-        return true;
-    struct span magic;
-    if (span_slice(file, BZIMAGE_MAGIC_OFFSET, strlen(BZIMAGE_MAGIC), &magic) &&
-        span_is(magic, BZIMAGE_MAGIC))
-        return fail(error, ERROR_TARGET,
-                    "it is a bzImage, which rvm does not unpack; give the vmlinux of the same "
-                    "build, or take it out with Linux's scripts/extract-vmlinux");
-    return fail(error, ERROR_TARGET,
-                "it is not an ELF file; give a vmlinux that was built with CONFIG_PVH");
+    struct span magic = {0};
+    bool is_bzimage = span_slice(file, BZIMAGE_MAGIC_OFFSET, strlen(BZIMAGE_MAGIC), &magic) &&
+                      span_is(magic, BZIMAGE_MAGIC);
+    return is_bzimage || span_starts_with(file, ELFMAG) ||
+           fail(error, ERROR_TARGET, "it is not a Linux kernel; give a vmlinux or a bzImage");
 }
 
 void kernel_wrap(struct buffer *payload, struct span file)

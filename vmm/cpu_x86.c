@@ -1,20 +1,29 @@
 #include "vmm/cpu_x86.h"
 
+#include <asm/kvm_para.h>
 #include <asm/processor-flags.h>
 
 #include "guest/abi/machine_x86.h"
 #include "vmm/machine.h"
 #include "vmm/mapping.h"
+#include "vmm/topology_x86.h"
 
-#define CPUID_EBX_TOPOLOGY 0xffff0000U /* the APIC's id, and the count of processors */
-#define CPUID_EBX_ONE_PROCESSOR 0x00010000U
+#define CPUID_ECX_TSC_DEADLINE (1U << 24)
 #define CPUID_ECX_HYPERVISOR (1U << 31)
 #define CPUID_COUNTERS 0xa
-#define CPUID_TOPOLOGY 0xb
 #define CPUID_XSAVE 0xd
-#define CPUID_TOPOLOGY_V2 0x1f
-#define CPUID_ADDRESS_SIZES 0x80000008
 #define DEFAULT_ADDRESS_BITS 36
+
+/* kvmclock, and what spares exits but holds no state that a saved machine would have to carry. */
+#define PARAVIRTUAL_FEATURES                                                     \
+    (1U << KVM_FEATURE_CLOCKSOURCE2 | 1U << KVM_FEATURE_CLOCKSOURCE_STABLE_BIT | \
+     1U << KVM_FEATURE_NOP_IO_DELAY | 1U << KVM_FEATURE_PV_UNHALT |              \
+     1U << KVM_FEATURE_PV_SEND_IPI | 1U << KVM_FEATURE_PV_SCHED_YIELD)
+
+#define MSR_MISC_ENABLE 0x1a0
+#define MISC_FAST_STRINGS 1U
+#define MSR_MTRR_DEFAULT 0x2ff
+#define MTRR_ENABLED_WRITE_BACK 0x806U
 
 #define EFER_LONG_MODE_ENABLE (1U << 8)
 #define EFER_LONG_MODE_ACTIVE (1U << 10)
@@ -31,38 +40,40 @@
 #define TYPE_BUSY_TSS 11
 #define TSS_LIMIT 0x67
 
-/* KVM reports the identity of whichever host processor it was asked on. */
-static void adjust_leaf(struct kvm_cpuid_entry2 *leaf)
+/* `offered` is what to add to the processor's basic features. */
+static void adjust_leaf(struct kvm_cpuid_entry2 *leaf, uint32_t offered)
 {
     switch (leaf->function) {
     case CPUID_FEATURES:
-        leaf->ebx = (leaf->ebx & ~CPUID_EBX_TOPOLOGY) | CPUID_EBX_ONE_PROCESSOR;
-        leaf->ecx = (leaf->ecx & ~CPUID_ECX_VMX) | CPUID_ECX_HYPERVISOR;
+        leaf->ecx = (leaf->ecx & ~CPUID_ECX_VMX) | offered;
         break;
     case CPUID_COUNTERS:
-    case CPUID_TOPOLOGY:
-    case CPUID_TOPOLOGY_V2:
         leaf->eax = leaf->ebx = leaf->ecx = leaf->edx = 0;
+        break;
+    case KVM_CPUID_FEATURES:
+        leaf->eax &= PARAVIRTUAL_FEATURES;
         break;
     case CPUID_EXTENDED_FEATURES:
         leaf->ecx &= ~CPUID_EXTENDED_ECX_SVM;
-        break;
-    case CPUID_ADDRESS_SIZES:
-        leaf->ecx = 0; /* AMD's count of further cores */
         break;
     default:
         break;
     }
 }
 
-bool cpu_choose_features(int kvm, struct cpu_features *features, struct error *error)
+bool cpu_choose_features(int kvm, enum vmm_guest guest, struct cpu_features *features,
+                         struct error *error)
 {
-    features->count = CPU_MAX_LEAVES;
+    features->count = CPU_MAX_LEAVES - TOPOLOGY_LEVELS;
     features->padding = 0;
     if (!kvm_call(kvm, KVM_GET_SUPPORTED_CPUID, features, error))
         return false;
+    /* Without the deadline timer, Linux would measure the APIC's timer against a PIT. */
+    uint32_t offered = CPUID_ECX_HYPERVISOR;
+    if (guest == VMM_GUEST_LINUX && ioctl(kvm, KVM_CHECK_EXTENSION, KVM_CAP_TSC_DEADLINE_TIMER) > 0)
+        offered |= CPUID_ECX_TSC_DEADLINE;
     for (size_t i = 0; i < features->count; i++)
-        adjust_leaf(&features->leaves[i]);
+        adjust_leaf(&features->leaves[i], offered);
     return true;
 }
 
@@ -89,6 +100,21 @@ uint64_t cpu_address_limit(const struct cpu_features *features)
             return UINT64_C(1) << (features->leaves[i].eax & UINT8_MAX);
     }
     return UINT64_C(1) << DEFAULT_ADDRESS_BITS;
+}
+
+/* Both only make the guest faster, so a register that KVM does not have is no error. */
+bool cpu_act_as_firmware(int vcpu, struct error *error)
+{
+    struct {
+        uint32_t count;
+        uint32_t padding;
+        struct kvm_msr_entry entries[2];
+    } registers = {
+        .count = COUNT_OF(registers.entries),
+        .entries = {{.index = MSR_MTRR_DEFAULT, .data = MTRR_ENABLED_WRITE_BACK},
+                    {.index = MSR_MISC_ENABLE, .data = MISC_FAST_STRINGS}},
+    };
+    return kvm_call(vcpu, KVM_SET_MSRS, &registers, error);
 }
 
 static uint64_t *boot_page(const struct guest_memory *memory, uint64_t address)
@@ -131,8 +157,7 @@ static void set_segments(struct kvm_sregs *state)
     state->idt = (struct kvm_dtable){0};
 }
 
-bool cpu_prepare_boot(int vcpu, const struct guest_memory *memory, uint64_t entry,
-                      struct error *error)
+bool cpu_prepare_boot(int vcpu, const struct guest_memory *memory, struct error *error)
 {
     write_tables(memory);
     struct kvm_sregs state = {0};
@@ -143,8 +168,12 @@ bool cpu_prepare_boot(int vcpu, const struct guest_memory *memory, uint64_t entr
     state.cr3 = BOOT_PML4;
     state.cr4 = X86_CR4_PAE;
     state.efer = EFER_LONG_MODE_ENABLE | EFER_LONG_MODE_ACTIVE;
+    return kvm_call(vcpu, KVM_SET_SREGS, &state, error);
+}
 
-    struct kvm_regs registers = {.rip = entry, .rdi = BOOT_TREE, .rflags = X86_EFLAGS_FIXED};
-    return kvm_call(vcpu, KVM_SET_SREGS, &state, error) &&
-           kvm_call(vcpu, KVM_SET_REGS, &registers, error);
+bool cpu_set_entry(int vcpu, uint64_t entry, struct error *error)
+{
+    struct kvm_regs registers = {
+        .rip = entry, .rdi = BOOT_TREE, .rsi = BOOT_PARAMETERS, .rflags = X86_EFLAGS_FIXED};
+    return kvm_call(vcpu, KVM_SET_REGS, &registers, error);
 }

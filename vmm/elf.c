@@ -17,7 +17,7 @@ static bool load_segment(struct span file, const Elf64_Phdr *segment, struct elf
     struct span bytes;
     if (segment->p_filesz > segment->p_memsz ||
         !span_slice(file, segment->p_offset, segment->p_filesz, &bytes))
-        return fail(error, ERROR_TARGET, "the guest kernel is cut short; install rvm again");
+        return fail(error, ERROR_TARGET, "the guest kernel is cut short");
     void *place = guest_memory_at(memory, segment->p_paddr, segment->p_memsz, GUEST_WRITE);
     if (!place || segment->p_paddr < target.lowest ||
         segment->p_paddr + segment->p_memsz > target.limit)
@@ -38,10 +38,10 @@ bool elf_load(struct span file, struct elf_target target, const struct guest_mem
     struct span table;
     if (reader.failed || !is_executable_for(&header, target.machine) ||
         !span_slice(file, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr), &table))
-        return fail(error, ERROR_TARGET,
-                    "the guest kernel is not an ELF file for this machine; install rvm again");
+        return fail(error, ERROR_TARGET, "the guest kernel is not an ELF file for this machine");
 
     bool entry_loaded = false;
+    uint64_t copied = 0;
     for (reader = reader_of(table); !reader_done(&reader);) {
         Elf64_Phdr segment;
         reader_copy(&reader, &segment, sizeof segment);
@@ -49,6 +49,10 @@ bool elf_load(struct span file, struct elf_target target, const struct guest_mem
             continue;
         if (!load_segment(file, &segment, target, memory, error))
             return false;
+        /* Thousands of segments in one place would keep us copying for hours. */
+        copied += segment.p_filesz;
+        if (copied > target.limit)
+            return fail(error, ERROR_TARGET, "the guest kernel's segments overlap");
         entry_loaded |= header.e_entry - segment.p_paddr < segment.p_filesz;
     }
     if (!entry_loaded)

@@ -24,8 +24,8 @@ const char *vmm_guest_name(enum vmm_guest guest)
 
 const char *vmm_stop_name(enum vmm_stop stop)
 {
-    static const char *const names[VMM_STOP_COUNT] = {"panic", "triple_fault", "emulation_failure",
-                                                      "driver_fault", "host_fault"};
+    static const char *const names[VMM_STOP_COUNT] = {
+        "panic", "triple_fault", "emulation_failure", "driver_fault", "host_fault", "power_off"};
     INVARIANT(stop < VMM_STOP_COUNT);
     return names[stop];
 }

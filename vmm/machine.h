@@ -1,37 +1,57 @@
-/* One KVM virtual machine, as guest/abi/machine_x86.h describes it. It lasts as long as the VMM. */
+/* One KVM virtual machine, as guest/abi describes it. It lasts as long as the VMM. */
 #pragma once
 
 #include <linux/kvm.h>
 #include <sys/ioctl.h>
 
 #include "devices/guest_memory.h"
+#include "vmm/ioapic_x86.h"
 #include "vmm/vmm.h"
+
+struct machine_shape {
+    enum vmm_guest guest;
+    unsigned cpus;
+    uint64_t memory;
+};
+
+struct vcpu {
+    int fd;
+    struct kvm_run *run;
+};
 
 struct machine {
     int vm;
-    int vcpu;
-    struct kvm_run *run;
-    struct guest_memory memory; /* a region's index is its KVM slot; images are read-only */
+    struct machine_shape shape;
+    struct vcpu vcpus[VMM_MAX_CPUS]; /* by APIC id; the first boots, and Linux wakes the others */
+    struct guest_memory memory;      /* a region's index is its KVM slot; images are read-only */
     uint64_t address_limit;
     uint32_t tsc_khz;
+    struct ioapic ioapic; /* Linux's alone */
 };
 
-/* All but the images: RAM with the kernel in it, and a vCPU at the kernel's entry point. */
-MUST_CHECK bool machine_create(struct machine *machine, int kvm, uint64_t memory, int kernel,
+/* The VM, its empty RAM and its vCPUs, the first of them in 64-bit mode. */
+MUST_CHECK bool machine_create(struct machine *machine, int kvm, struct machine_shape shape,
                                struct error *error);
+
+/* Parses a hostile kernel, so it works within the sealed jail. `initramfs` is Linux's alone. */
+MUST_CHECK bool machine_load_kernel(struct machine *machine, int kernel, int initramfs,
+                                    struct error *error);
 
 /* Has the host supply the first RAM now, while nothing waits for it. */
 void machine_warm(const struct machine *machine);
 
-/* Adds the images and writes the device tree. The vCPU may run after this. */
+/* Adds the images and describes the machine to its kernel. The vCPUs may run after this. */
 MUST_CHECK bool machine_finish(struct machine *machine, const int *images, size_t count,
                                struct error *error);
 
-/* Raises the virtio device's interrupt. Any thread may call it. */
-MUST_CHECK bool machine_interrupt(const struct machine *machine, struct error *error);
+/* Raises the virtio device's interrupt. Any thread may call these two, but only one at a time. */
+MUST_CHECK bool machine_interrupt(struct machine *machine, struct error *error);
 
-/* The stopped vCPU's instruction pointer, or 0 if KVM will not say. */
-uint64_t machine_position(const struct machine *machine);
+/* Delivers the interrupt that the I/O APIC holds, if it now can. */
+MUST_CHECK bool machine_settle_ioapic(struct machine *machine, struct error *error);
+
+/* A stopped vCPU's instruction pointer, or 0 if KVM will not say. */
+uint64_t machine_position(const struct vcpu *vcpu);
 
 /* An ioctl whose error names the request. */
 #define kvm_call(fd, request, argument, error) \

@@ -5,11 +5,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "guest/abi/machine_x86.h"
+#include "guest/abi/linux_x86.h"
 #include "vmm/cpu_x86.h"
 #include "vmm/elf.h"
+#include "vmm/linux_x86.h"
 #include "vmm/mapping.h"
+#include "vmm/topology_x86.h"
 #include "vmm/tree_x86.h"
+
+_Static_assert(VMM_MAX_CPUS == LINUX_MAX_CPUS, "only Linux has more than one");
 
 /* Three pages in the hole, which Intel's KVM may need for itself. */
 #define TSS_ADDRESS 0xfffbd000UL
@@ -49,7 +53,8 @@ static bool add_image(struct machine *machine, int image, struct error *error)
     if (!mapping_of_sealed(image, "an image", &bytes, error))
         return false;
     const struct guest_region *last = &machine->memory.regions[machine->memory.count - 1];
-    uint64_t address = align_up(last->address + last->size, GIB);
+    uint64_t gap = machine->shape.guest == VMM_GUEST_LINUX ? LINUX_IMAGE_ALIGNMENT : 0;
+    uint64_t address = align_up(last->address + last->size + gap, GIB);
     struct guest_region region = {
         .address = address < MACHINE_HOLE_END ? MACHINE_HOLE_END : address,
         .size = align_up(bytes.length, SMALL_PAGE),
@@ -66,55 +71,80 @@ static bool create_vm(struct machine *machine, int kvm, struct error *error)
         error_set_errno(error, "KVM cannot make a virtual machine");
         return fail_advising(error, "stop any other hypervisor, and see the kernel's log");
     }
-    return kvm_call(machine->vm, KVM_SET_TSS_ADDR, TSS_ADDRESS, error);
+    /* Only the local APICs: KVM's PIC and I/O APIC are slow to make and to destroy. */
+    struct kvm_enable_cap split = {.cap = KVM_CAP_SPLIT_IRQCHIP};
+    return kvm_call(machine->vm, KVM_SET_TSS_ADDR, TSS_ADDRESS, error) &&
+           kvm_call(machine->vm, KVM_ENABLE_CAP, &split, error);
 }
 
-static bool create_vcpu(struct machine *machine, int kvm, struct error *error)
+static bool create_vcpu(struct machine *machine, int kvm, unsigned id,
+                        struct cpu_features *features, struct error *error)
 {
-    /* Only the local APIC: KVM's PIC and I/O APIC are slow to make and to destroy. */
-    struct kvm_enable_cap split = {.cap = KVM_CAP_SPLIT_IRQCHIP};
-    if (!kvm_call(machine->vm, KVM_ENABLE_CAP, &split, error))
-        return false;
-    machine->vcpu = ioctl(machine->vm, KVM_CREATE_VCPU, 0UL);
-    if (machine->vcpu < 0)
+    struct vcpu *vcpu = &machine->vcpus[id];
+    vcpu->fd = ioctl(machine->vm, KVM_CREATE_VCPU, (unsigned long)id);
+    if (vcpu->fd < 0)
         return fail_errno(error, "KVM cannot make a processor");
 
     int size = ioctl(kvm, KVM_GET_VCPU_MMAP_SIZE, 0UL);
-    machine->run = mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_SHARED, machine->vcpu, 0);
-    if (machine->run == MAP_FAILED)
+    vcpu->run = mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_SHARED, vcpu->fd, 0);
+    if (vcpu->run == MAP_FAILED)
         return fail_errno(error, "cannot map the processor's shared state");
 
-    int tsc_khz = ioctl(machine->vcpu, KVM_GET_TSC_KHZ, 0UL);
+    topology_apply(features, id, machine->shape.cpus);
+    return cpu_set_features(vcpu->fd, features, error) &&
+           (machine->shape.guest != VMM_GUEST_LINUX || cpu_act_as_firmware(vcpu->fd, error));
+}
+
+static bool learn_tsc_rate(struct machine *machine, struct error *error)
+{
+    int tsc_khz = ioctl(machine->vcpus[0].fd, KVM_GET_TSC_KHZ, 0UL);
     if (tsc_khz <= 0)
         return fail(error, ERROR_TARGET, "KVM does not know the rate of this host's TSC");
     machine->tsc_khz = (uint32_t)tsc_khz;
     return true;
 }
 
-static bool load_kernel(struct machine *machine, int kernel, struct error *error)
-{
-    struct elf_target target = {EM_X86_64, MACHINE_KERNEL_ADDRESS, BOOT_MAPPED_SIZE};
-    struct span file;
-    uint64_t entry;
-    if (!mapping_of_sealed(kernel, "the guest kernel", &file, error))
-        return false;
-    bool loaded = elf_load(file, target, &machine->memory, &entry, error);
-    munmap((void *)file.data, file.length);
-    return loaded && cpu_prepare_boot(machine->vcpu, &machine->memory, entry, error);
-}
-
-bool machine_create(struct machine *machine, int kvm, uint64_t memory, int kernel,
+bool machine_create(struct machine *machine, int kvm, struct machine_shape shape,
                     struct error *error)
 {
+    INVARIANT(shape.guest < VMM_GUEST_COUNT && shape.cpus >= 1 && shape.cpus <= VMM_MAX_CPUS);
     struct cpu_features features;
-    if (!cpu_choose_features(kvm, &features, error))
+    if (!cpu_choose_features(kvm, shape.guest, &features, error))
         return false;
     *machine = (struct machine){
+        .shape = shape,
         .address_limit = size_min(MACHINE_ADDRESS_LIMIT, cpu_address_limit(&features)),
     };
-    return create_vm(machine, kvm, error) && add_ram(machine, memory, error) &&
-           create_vcpu(machine, kvm, error) && cpu_set_features(machine->vcpu, &features, error) &&
-           load_kernel(machine, kernel, error);
+    ioapic_reset(&machine->ioapic);
+    if (!create_vm(machine, kvm, error) || !add_ram(machine, shape.memory, error))
+        return false;
+    for (unsigned id = 0; id < shape.cpus; id++) {
+        if (!create_vcpu(machine, kvm, id, &features, error))
+            return false;
+    }
+    return learn_tsc_rate(machine, error) &&
+           cpu_prepare_boot(machine->vcpus[0].fd, &machine->memory, error);
+}
+
+static void unmap_file(const struct span *file)
+{
+    if (file->data)
+        munmap((void *)file->data, file->length);
+}
+
+bool machine_load_kernel(struct machine *machine, int kernel, int initramfs, struct error *error)
+{
+    AUTO(unmap_file) struct span code = {0};
+    AUTO(unmap_file) struct span archive = {0};
+    if (!mapping_of_sealed(kernel, "the guest kernel", &code, error))
+        return false;
+    struct elf_target micro = {EM_X86_64, MACHINE_KERNEL_ADDRESS, BOOT_MAPPED_SIZE};
+    uint64_t entry;
+    bool loaded = machine->shape.guest == VMM_GUEST_MICRO
+                      ? elf_load(code, micro, &machine->memory, &entry, error)
+                      : mapping_of_sealed(initramfs, "the initramfs", &archive, error) &&
+                            linux_load(&machine->memory, code, archive, &entry, error);
+    return loaded && cpu_set_entry(machine->vcpus[0].fd, entry, error);
 }
 
 void machine_warm(const struct machine *machine)
@@ -130,21 +160,40 @@ bool machine_finish(struct machine *machine, const int *images, size_t count, st
         if (!add_image(machine, images[i], error))
             return false;
     }
+    if (machine->shape.guest == VMM_GUEST_LINUX) {
+        linux_describe(&machine->memory, machine->shape.cpus, machine->tsc_khz);
+        return true;
+    }
     void *tree = guest_memory_at(&machine->memory, BOOT_TREE, BOOT_TREE_SIZE, GUEST_WRITE);
     tree_write(tree, BOOT_TREE_SIZE, &machine->memory, machine->tsc_khz);
     return true;
 }
 
-bool machine_interrupt(const struct machine *machine, struct error *error)
+static bool deliver(const struct machine *machine, struct apic_message content, struct error *error)
 {
-    struct kvm_msi message = {.address_lo = MACHINE_APIC_ADDRESS, .data = MACHINE_VIRTIO_VECTOR};
+    struct kvm_msi message = {.address_lo = content.address, .data = content.data};
     /* KVM answers -1, which reads as EPERM, when the guest has switched its APIC off. */
     return ioctl(machine->vm, KVM_SIGNAL_MSI, &message) >= 0 || errno == EPERM ||
            fail_errno(error, "KVM cannot interrupt the guest");
 }
 
-uint64_t machine_position(const struct machine *machine)
+bool machine_settle_ioapic(struct machine *machine, struct error *error)
+{
+    struct apic_message message;
+    return !ioapic_take_message(&machine->ioapic, &message) || deliver(machine, message, error);
+}
+
+bool machine_interrupt(struct machine *machine, struct error *error)
+{
+    if (machine->shape.guest == VMM_GUEST_MICRO)
+        return deliver(machine, (struct apic_message){MACHINE_APIC_ADDRESS, MACHINE_VIRTIO_VECTOR},
+                       error);
+    ioapic_pulse(&machine->ioapic);
+    return machine_settle_ioapic(machine, error);
+}
+
+uint64_t machine_position(const struct vcpu *vcpu)
 {
     struct kvm_regs registers = {0};
-    return ioctl(machine->vcpu, KVM_GET_REGS, &registers) == 0 ? registers.rip : 0;
+    return ioctl(vcpu->fd, KVM_GET_REGS, &registers) == 0 ? registers.rip : 0;
 }

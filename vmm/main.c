@@ -15,6 +15,7 @@
 enum setup_file {
     SETUP_KVM,
     SETUP_KERNEL,
+    SETUP_INITRAMFS, /* only for Linux */
     SETUP_FILE_COUNT
 };
 
@@ -35,13 +36,19 @@ static bool build(struct monitor *monitor, struct jail *jail, struct error *erro
     if (!order_receive(CONTROL, &setup, &files, error))
         return false;
     if (setup.kind != ORDER_SETUP || setup.version != CONTROL_VERSION ||
-        files.count != SETUP_FILE_COUNT)
+        files.count != (setup.guest == VMM_GUEST_LINUX ? SETUP_FILE_COUNT : SETUP_INITRAMFS))
         return fail(error, ERROR_INTERNAL, "rvm and rvm-vmm differ in version; install both again");
 
+    struct machine_shape shape = {setup.guest, setup.cpus, setup.memory};
     jail->waived = setup.waived;
-    return jail_enter(jail, setup.supervisor, error) && monitor_open(monitor, CONTROL, error) &&
-           machine_create(&monitor->machine, files.fds[SETUP_KVM], setup.memory,
-                          files.fds[SETUP_KERNEL], error);
+    if (!jail_enter(jail, setup.supervisor, error) || !monitor_open(monitor, CONTROL, error) ||
+        !machine_create(&monitor->machine, files.fds[SETUP_KVM], shape, error))
+        return false;
+    fd_release(&files.fds[SETUP_KVM]);
+    monitor_await_thread(monitor);
+    return vcpu_start_others(monitor, error) && jail_seal(jail, error) &&
+           machine_load_kernel(&monitor->machine, files.fds[SETUP_KERNEL],
+                               files.fds[SETUP_INITRAMFS], error);
 }
 
 static bool prepare(struct monitor *monitor, struct error *error)
@@ -49,9 +56,6 @@ static bool prepare(struct monitor *monitor, struct error *error)
     enum vmm_kvm kvm = vmm_kvm_kind();
     struct jail jail = {0};
     if (!build(monitor, &jail, error))
-        return false;
-    monitor_await_io_thread(monitor);
-    if (!jail_seal(&jail, error))
         return false;
     notice_send(CONTROL, (struct notice){VMM_READY, kvm, jail.in_force}, span_of("", 0));
     machine_warm(&monitor->machine);
@@ -64,7 +68,7 @@ int main(void)
     struct error error = {0};
     settle_in();
     if (prepare(&monitor, &error))
-        vcpu_run(&monitor);
+        vcpu_run(&monitor, &monitor.machine.vcpus[0]);
 
     if (error.system_code == ENOTSOCK)
         fputs("rvm-vmm is a part of rvm, which starts it; use `rvm run`\n", stderr);

@@ -79,7 +79,7 @@ static void *run_io_thread(void *argument)
         {.fd = monitor->vsock.epoll, .events = POLLIN},
         {.fd = monitor->control, .events = POLLIN},
     };
-    sem_post(&monitor->io_thread_up);
+    sem_post(&monitor->thread_up);
     for (;;) {
         struct error error;
         pthread_mutex_lock(&monitor->lock);
@@ -101,7 +101,7 @@ bool monitor_open(struct monitor *monitor, int control, struct error *error)
     if (!vsock_open(&monitor->vsock, error))
         return false;
 
-    sem_init(&monitor->io_thread_up, 0, 0);
+    sem_init(&monitor->thread_up, 0, 0);
     pthread_mutex_init(&monitor->lock, NULL);
     pthread_mutex_lock(&monitor->lock);
     pthread_t thread;
@@ -109,9 +109,9 @@ bool monitor_open(struct monitor *monitor, int control, struct error *error)
     return errno == 0 || fail_errno(error, "cannot start the VMM's I/O thread");
 }
 
-void monitor_await_io_thread(struct monitor *monitor)
+void monitor_await_thread(struct monitor *monitor)
 {
-    TEMP_FAILURE_RETRY(sem_wait(&monitor->io_thread_up));
+    TEMP_FAILURE_RETRY(sem_wait(&monitor->thread_up));
 }
 
 bool monitor_await_start(struct monitor *monitor, struct error *error)

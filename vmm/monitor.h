@@ -1,6 +1,6 @@
 /*
- * The running VMM. The main thread is the vCPU's, and serves its exits. The I/O thread serves the
- * sockets and the supervisor's orders. Either may end the process.
+ * The running VMM. Each vCPU has a thread that serves its exits; the first has the main thread. The
+ * I/O thread serves the sockets and the supervisor's orders. Any of them may end the process.
  */
 #pragma once
 
@@ -14,9 +14,9 @@
 struct monitor {
     int control;
     struct machine machine;
-    sem_t io_thread_up;
+    sem_t thread_up;
 
-    pthread_mutex_t lock; /* over all that follows */
+    pthread_mutex_t lock; /* over all that follows, and the machine's I/O APIC */
     struct vsock vsock;
     struct virtio_mmio mmio;
     char line[VMM_MAX_TEXT]; /* of the kernel's log, not yet sent */
@@ -30,8 +30,8 @@ struct monitor {
  */
 MUST_CHECK bool monitor_open(struct monitor *monitor, int control, struct error *error);
 
-/* Returns once the I/O thread has made the system calls that only its start needs. */
-void monitor_await_io_thread(struct monitor *monitor);
+/* Returns once the newest thread has made the system calls that only its start needs. */
+void monitor_await_thread(struct monitor *monitor);
 
 /* Obeys orders up to the one to start, finishes the machine, and gives up the lock. */
 MUST_CHECK bool monitor_await_start(struct monitor *monitor, struct error *error);

@@ -60,10 +60,11 @@ enum vmm_stop {
     VMM_STOP_EMULATION_FAILURE,
     VMM_STOP_DRIVER_FAULT, /* the guest broke the rules of its device */
     VMM_STOP_HOST_FAULT,   /* KVM refused to go on, or the VMM died */
+    VMM_STOP_POWER_OFF,    /* Linux halted, powered off or restarted */
     VMM_STOP_COUNT
 };
 
-/* "panic", "triple_fault", "emulation_failure", "driver_fault" or "host_fault". */
+/* "panic", "triple_fault", "emulation_failure", "driver_fault", "host_fault" or "power_off". */
 const char *vmm_stop_name(enum vmm_stop stop);
 
 enum vmm_event_kind {

@@ -1,18 +1,17 @@
 /*
  * How every backend starts the Linux guest on x86-64.
  *
- * The kernel is an ELF file with Xen's PVH note, and is entered there. Its one module is the
- * initramfs, a cpio archive whose /init is ours. There is no ACPI, PCI or firmware to rely on: an
- * MP table lists the processors and an I/O APIC, and the command line (vmm/command_line.h) says the
- * rest.
+ * The kernel, a vmlinux or a bzImage, is entered by Linux's 64-bit boot protocol. Its initramfs is
+ * a cpio archive whose /init is ours. There is no ACPI, PCI or firmware to rely on: an MP table
+ * lists the processors and an I/O APIC, and the command line (vmm/command_line.h) says the rest.
  *
  * Image N of frame_extent's numbering is legacy persistent memory, and appears as /dev/pmemN. That
  * device is the image's size rounded up to LINUX_IMAGE_ALIGNMENT; what follows the image is
  * undefined. It must never be written to.
  *
  * The kernel's log goes to MACHINE_LOG_PORT through an early console. There is no /dev/console, so
- * init writes to /dev/kmsg, where errors and worse are passed on. A panic or a restart is a triple
- * fault, which ends the machine.
+ * init writes to /dev/kmsg, where errors and worse are passed on. A panic, a restart or a halt
+ * ends the machine at once, so after FRAME_EXIT init only waits.
  */
 #pragma once
 

@@ -22,9 +22,10 @@ static const struct rule {
     int call;
     struct scmp_arg_cmp condition;
 } rules[] = {
-    {CALL(ioctl), WHERE(1, KVM_RUN)},                    /* run the guest */
-    {CALL(ioctl), WHERE(1, KVM_SIGNAL_MSI)},             /* interrupt it */
-    {CALL(ioctl), WHERE(1, KVM_GET_REGS)},               /* say where it stopped */
+    {CALL(ioctl), WHERE(1, KVM_RUN)},        /* run the guest */
+    {CALL(ioctl), WHERE(1, KVM_SIGNAL_MSI)}, /* interrupt it */
+    {CALL(ioctl), WHERE(1, KVM_GET_REGS)},   /* say where it stopped */
+    {CALL(ioctl), WHERE(1, KVM_SET_REGS)},   /* enter its kernel, which is parsed in the jail */
     {CALL(ioctl), WHERE(1, KVM_SET_USER_MEMORY_REGION)}, /* give it the images, at the start */
     {CALL(fcntl), WHERE(1, F_GET_SEALS)},                /* check that an image cannot change */
     {CALL(lseek)},                                       /* learn an image's size */
