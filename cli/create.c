@@ -4,8 +4,10 @@
 #include "cli/command.h"
 #include "policy/policy_set.h"
 #include "rvf/base.h"
+#include "rvf/oci/oci.h"
 #include "rvf/pack.h"
 #include "rvf/project.h"
+#include "rvf/user.h"
 #include "support/file.h"
 
 #define DEFAULT_OUTPUT "agent.rvf"
@@ -15,6 +17,8 @@ static const char help[] =
     "Packs and signs an agent, by default as " DEFAULT_OUTPUT ". Its name, version and publisher\n"
     "come from " PROJECT_FILE ", if there is one. Options marked * may be repeated.\n\n"
     "  --root DIR            the root filesystem\n"
+    "  --oci PATH[:TAG]      or an OCI layout or 'docker save' archive, with its entry point,\n"
+    "                        environment, user and working folder\n"
     "  --add DIR:GUEST_DIR * a folder or a file to add to it\n"
     "  --with PROGRAM      * a host program to add at its own path, with its libraries\n"
     "  --base FILE|NAME      the base beneath the root; its identity is signed in\n"
@@ -22,6 +26,7 @@ static const char help[] =
     "  --cap CLASS         * a class of capability that the operator may grant\n"
     "  --env NAME=VALUE    * a variable for the agent\n"
     "  --workdir DIR         its working folder\n"
+    "  --user USER[:GROUP]   whom it runs as; default: root\n"
     "  --guest micro|linux   the guest that it needs\n"
     "  --policy FILE         a Cedar policy to seal in, which binds every run\n"
     "  --key-file FILE       the signing key; default: " PROJECT_KEY_FILE "\n"
@@ -32,6 +37,7 @@ struct settings {
     struct recipe recipe;
     struct manifest manifest;
     struct string_list classes;
+    const char *oci;
     const char *base;
     const char *policy;
     const char *key_file;
@@ -90,6 +96,29 @@ static bool describe(struct settings *settings, const struct project *project,
     return false;
 }
 
+static bool open_image(struct oci_image *image, struct settings *settings, struct error *error)
+{
+    if (settings->recipe.root)
+        return fail(error, ERROR_USAGE,
+                    "--oci and --root conflict; to lay a folder over the image, use --add DIR:/");
+    settings->recipe.image = image;
+    return oci_open(image, settings->oci, error) &&
+           oci_describe(image, &settings->manifest.run, error);
+}
+
+/* Only the Linux guest has users. */
+static void suit_guest_to_user(struct run_spec *run, cJSON *warnings)
+{
+    if (user_is_root(run->user) || (run->guest && strcmp(run->guest, "linux") == 0))
+        return;
+    json_add_format(warnings, NULL,
+                    "it runs as %s, and so needs the Linux guest; for the micro guest, pass "
+                    "--user root",
+                    run->user);
+    if (!run->guest)
+        run->guest = "linux";
+}
+
 /* The name is the file's, without its folder or extension: the name that it is installed under. */
 static bool name_base(const char *choice, struct run_spec *run, char **name, struct error *error)
 {
@@ -145,9 +174,12 @@ static bool create(struct invocation *invocation, void *argument, struct error *
     if (settings->is_unsigned && settings->key_file)
         return fail(error, ERROR_USAGE, "--unsigned and --key-file conflict; give one");
     AUTO_PROJECT struct project project = {0};
+    AUTO_OCI_IMAGE struct oci_image image = OCI_IMAGE_EMPTY;
     if (!project_read(&project, error) ||
-        !describe(settings, &project, &invocation->trailing, error))
+        !describe(settings, &project, &invocation->trailing, error) ||
+        (settings->oci && !open_image(&image, settings, error)))
         return false;
+    suit_guest_to_user(&manifest->run, invocation->warnings);
 
     const char *key_file = settings->key_file ? settings->key_file : project.key_file;
     AUTO_KEY struct signing_key key = {0};
@@ -181,6 +213,7 @@ int verb_create(int argc, char **argv)
         .options =
             {
                 {"root", .value = &settings.recipe.root},
+                {"oci", .value = &settings.oci},
                 {"add", .values = &settings.recipe.additions},
                 {"with", .values = &settings.recipe.programs},
                 {"base", .value = &settings.base},
@@ -188,6 +221,7 @@ int verb_create(int argc, char **argv)
                 {"cap", .values = &settings.classes},
                 {"env", .values = &settings.manifest.run.env},
                 {"workdir", .value = &settings.manifest.run.workdir},
+                {"user", .value = &settings.manifest.run.user},
                 {"guest", .value = &settings.manifest.run.guest},
                 {"policy", .value = &settings.policy},
                 {"key-file", .value = &settings.key_file},

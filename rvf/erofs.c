@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "guest/abi/erofs.h"
+
 #define SUPERBLOCK_OFFSET 1024
 #define SUPERBLOCK_SIZE 128
 #define MAGIC 0xe0f5e1e2
@@ -77,30 +79,35 @@ static void find_inodes(struct plan *plan, const struct tree *tree)
     }
 }
 
+/* Returns the number that stands for the name's start, or 0. */
+static uint8_t take_prefix(struct reader *name)
+{
+    static const char *const prefixes[] = {EROFS_ATTRIBUTE_PREFIXES};
+    for (size_t index = 0; index < COUNT_OF(prefixes); index++) {
+        if (prefixes[index] && reader_accept(name, prefixes[index]))
+            return (uint8_t)index;
+    }
+    return 0;
+}
+
+bool erofs_knows_attribute(const char *name)
+{
+    struct reader rest = reader_of(span_of_string(name));
+    return take_prefix(&rest) != 0;
+}
+
 static bool put_attribute(struct buffer *out, const struct tree_attribute *attribute)
 {
-    /* A name is stored as the number of its prefix, and the rest. */
-    static const char *const prefixes[] = {
-        [1] = "user.",
-        [2] = "system.posix_acl_access",
-        [3] = "system.posix_acl_default",
-        [4] = "trusted.",
-        [6] = "security.",
-    };
-    for (size_t index = 0; index < COUNT_OF(prefixes); index++) {
-        struct reader name = reader_of(span_of_string(attribute->name));
-        if (!prefixes[index] || !reader_accept(&name, prefixes[index]))
-            continue;
-        buffer_put_u8(out, (uint8_t)name.rest.length);
-        buffer_put_u8(out, (uint8_t)index);
-        buffer_put_u16(out, (uint16_t)attribute->value.length);
-        buffer_put(out, name.rest);
-        buffer_put(out, buffer_span(&attribute->value));
-        pad_to(out, ATTRIBUTE_SLOT);
-        return name.rest.length <= UINT8_MAX && attribute->value.length <= UINT16_MAX &&
-               out->length <= UINT16_MAX * ATTRIBUTE_SLOT;
-    }
-    return false;
+    struct reader name = reader_of(span_of_string(attribute->name));
+    uint8_t prefix = take_prefix(&name);
+    buffer_put_u8(out, (uint8_t)name.rest.length);
+    buffer_put_u8(out, prefix);
+    buffer_put_u16(out, (uint16_t)attribute->value.length);
+    buffer_put(out, name.rest);
+    buffer_put(out, buffer_span(&attribute->value));
+    pad_to(out, ATTRIBUTE_SLOT);
+    return prefix != 0 && name.rest.length <= UINT8_MAX && attribute->value.length <= UINT16_MAX &&
+           out->length <= UINT16_MAX * ATTRIBUTE_SLOT;
 }
 
 static bool encode_attributes(struct inode *inode, struct error *error)
@@ -163,8 +170,8 @@ static void encode_listing(const struct plan *plan, struct inode *inode)
     AUTO_FREE struct tree_entry *entries = memory_new(count + 2, sizeof *entries);
     for (size_t i = 0; i < count; i++)
         entries[i] = folder->entries[i];
-    entries[count++] = (struct tree_entry){".", (struct tree_node *)folder};
-    entries[count++] = (struct tree_entry){"..", folder->parent};
+    entries[count++] = (struct tree_entry){.name = ".", .node = (struct tree_node *)folder};
+    entries[count++] = (struct tree_entry){.name = "..", .node = folder->parent};
     qsort(entries, count, sizeof *entries, by_name);
 
     buffer_release(&inode->listing);
@@ -187,7 +194,9 @@ static struct span data_of(const struct inode *inode)
 
 static bool is_extended(const struct inode *inode)
 {
-    return inode->node->owner > UINT16_MAX || inode->node->group > UINT16_MAX ||
+    const struct tree_node *node = inode->node;
+    return node->owner > UINT16_MAX || node->group > UINT16_MAX ||
+           node->modified.tv_sec != TREE_TIME || node->modified.tv_nsec != 0 ||
            inode->links > UINT16_MAX || data_of(inode).length > UINT32_MAX;
 }
 
@@ -229,8 +238,8 @@ static void put_superblock(struct buffer *out, const struct plan *plan)
     buffer_put_u8(out, 0); /* extension slots */
     buffer_put_u16(out, (uint16_t)(plan->first->offset / INODE_SLOT));
     buffer_put_u64(out, plan->count);
-    buffer_put_u64(out, EROFS_BUILD_TIME);
-    buffer_put_u32(out, 0); /* its nanoseconds */
+    buffer_put_u64(out, TREE_TIME); /* that of every compact inode */
+    buffer_put_u32(out, 0);         /* its nanoseconds */
     buffer_put_u32(out, (uint32_t)plan->block_count);
     /* The rest is zero: inodes are counted from block 0, and no feature is needed. */
 }
@@ -264,8 +273,8 @@ static void put_extended_fields(struct buffer *out, const struct inode *inode, u
     buffer_put_u32(out, serial);
     buffer_put_u32(out, inode->node->owner);
     buffer_put_u32(out, inode->node->group);
-    buffer_put_u64(out, EROFS_BUILD_TIME);
-    buffer_put_u32(out, 0); /* its nanoseconds */
+    buffer_put_u64(out, (uint64_t)inode->node->modified.tv_sec);
+    buffer_put_u32(out, (uint32_t)inode->node->modified.tv_nsec);
     buffer_put_u32(out, inode->links);
 }
 

@@ -11,8 +11,8 @@
 
 #define EROFS_BLOCK 4096
 
-/* Every inode's time, in seconds: the start of 2000, late enough for a ZIP archive to hold. */
-#define EROFS_BUILD_TIME 946684800
+/* Whether an extended attribute is in one of Linux's namespaces. */
+bool erofs_knows_attribute(const char *name);
 
 /* `image` starts empty. Fails only for an extended attribute that EROFS cannot hold. */
 MUST_CHECK bool erofs_write(struct buffer *image, const struct tree *tree, struct error *error);

@@ -15,7 +15,6 @@
 #include "support/listing.h"
 #include "support/text.h"
 
-#define MAX_DEPTH 256
 #define MAX_KEY_FILE_SIZE (128 * KIB)
 #define ENTRY_COST 512 /* more than an inode and its name take */
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
@@ -81,11 +80,23 @@ static bool is_key_file(struct span bytes)
            holds(buffer_span(&text), span_of_string(KEY_PRIVATE_OPENING));
 }
 
+bool gather_holds_key(const struct gatherer *gatherer, struct span content)
+{
+    const struct signing_key *key = gatherer->exclusions.key;
+    return is_key_file(content) || (key && holds_seed(content, key));
+}
+
 static bool spend(struct gatherer *gatherer, uint64_t size, const char *path, struct error *error)
 {
     gatherer->size += size_min(size, SEGMENT_MAX_PAYLOAD + 1);
     return gatherer->size <= SEGMENT_MAX_PAYLOAD ||
            fail(error, ERROR_IO, "with %s the files pass the limit of 4 GiB; leave some out", path);
+}
+
+bool gather_make_room(struct gatherer *gatherer, uint64_t file_size, const char *name,
+                      struct error *error)
+{
+    return spend(gatherer, align_up(file_size, EROFS_BLOCK), name, error);
 }
 
 static bool fail_unreadable(const char *path, struct error *error)
@@ -109,11 +120,10 @@ static bool read_regular(struct gatherer *gatherer, int fd, const char *path,
     }
     size_t length = (size_t)status.st_size;
     AUTO_BUFFER struct buffer content = {0};
-    if (!spend(gatherer, align_up(length, EROFS_BLOCK), path, error) ||
+    if (!gather_make_room(gatherer, length, path, error) ||
         !file_read_fd(fd, path, length, &content, error))
         return false;
-    const struct signing_key *key = gatherer->exclusions.key;
-    if (is_key_file(buffer_span(&content)) || (key && holds_seed(buffer_span(&content), key))) {
+    if (gather_holds_key(gatherer, buffer_span(&content))) {
         *objection = "it holds a private key";
         return true;
     }
@@ -206,8 +216,8 @@ static bool add_children(struct gatherer *gatherer, const struct place *place, s
 static bool add_folder(struct gatherer *gatherer, const struct place *place, const char *name,
                        const char *path, mode_t mode, struct error *error)
 {
-    if (place->depth == MAX_DEPTH)
-        return fail(error, ERROR_IO, "folders nest more than %d deep at %s", MAX_DEPTH, path);
+    if (place->depth == TREE_MAX_DEPTH)
+        return fail(error, ERROR_IO, "folders nest more than %d deep at %s", TREE_MAX_DEPTH, path);
     AUTO_FD int fd = openat(place->fd, name, OPEN_FLAGS | O_NOFOLLOW | O_DIRECTORY);
     if (fd < 0)
         return fail_unreadable(path, error);

@@ -35,6 +35,11 @@ void gather_release(struct gatherer *gatherer);
 MUST_CHECK bool gather_path(struct gatherer *gatherer, const char *host_path,
                             const char *guest_path, struct error *error);
 
+/* For files that come from elsewhere: the limit of size, and whether one must be left out. */
+MUST_CHECK bool gather_make_room(struct gatherer *gatherer, uint64_t file_size, const char *name,
+                                 struct error *error);
+bool gather_holds_key(const struct gatherer *gatherer, struct span content);
+
 /* One regular file, in no folder yet. Being asked for by name, an excluded one is an error. */
 struct tree_node *gather_file(struct gatherer *gatherer, const char *path, struct error *error);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "rvf/erofs.h"
+#include "rvf/oci/merge.h"
 #include "rvf/program.h"
 #include "support/text.h"
 
@@ -46,9 +47,9 @@ static bool gather_addition(struct gatherer *gatherer, const char *addition, str
     return gather_path(gatherer, host_path, &colon[1], error);
 }
 
-static const struct tree_node *find_entry(struct tree *tree, const struct run_spec *run)
+static const struct tree_node *find_entry(struct tree *tree, const struct run_spec *run,
+                                          const char *program)
 {
-    const char *program = run->entry.items[0];
     if (strchr(program, '/')) {
         const char *start = *program != '/' && run->workdir ? run->workdir : "";
         AUTO_FREE char *path = string_format("%s/%s", start, program);
@@ -72,10 +73,11 @@ static const struct tree_node *find_entry(struct tree *tree, const struct run_sp
 /* Only a warning, since a base or a granted folder may hold the program. */
 static void check_entry(struct gatherer *gatherer, const struct run_spec *run)
 {
-    if (run->entry.count == 0)
+    const struct string_list *command = run->entry.count > 0 ? &run->entry : &run->args;
+    if (command->count == 0)
         return;
-    const char *program = run->entry.items[0];
-    const struct tree_node *node = find_entry(&gatherer->tree, run);
+    const char *program = command->items[0];
+    const struct tree_node *node = find_entry(&gatherer->tree, run, program);
     cJSON *warnings = gatherer->exclusions.warnings;
     if (node && !(S_ISREG(node->mode) && node->mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
         json_add_format(warnings, NULL, "the entry point %s is not an executable file", program);
@@ -92,6 +94,8 @@ static bool build_root(struct buffer *image, const struct recipe *recipe,
     AUTO_GATHERER struct gatherer gatherer = {0};
     gather_start(&gatherer, &recipe->exclusions);
     gatherer.over_base = run->base_name != NULL;
+    if (recipe->image && !merge_layers(&gatherer, recipe->image, error))
+        return false;
     if (recipe->root && !gather_folder(&gatherer, recipe->root, error))
         return false;
     for (size_t i = 0; i < recipe->additions.count; i++) {
@@ -103,7 +107,8 @@ static bool build_root(struct buffer *image, const struct recipe *recipe,
             return false;
     }
     check_entry(&gatherer, run);
-    bool has_root = recipe->root || recipe->additions.count > 0 || recipe->programs.count > 0;
+    bool has_root =
+        recipe->image || recipe->root || recipe->additions.count > 0 || recipe->programs.count > 0;
     if (!has_root && !recipe->from && !run->base_name && run->entry.count == 0)
         json_add_string(recipe->exclusions.warnings, NULL,
                         "it holds nothing to run; give --root, --add, --with, --from or --base");

@@ -5,8 +5,11 @@
 #include "rvf/manifest.h"
 #include "rvf/writer.h"
 
-/* Each part is optional. The root layer is made of the first three, in this order. */
+struct oci_image;
+
+/* Each part is optional. The root layer is made of the first four, in this order. */
 struct recipe {
+    const struct oci_image *image;
     const char *root;
     struct string_list additions; /* HOST_PATH:GUEST_PATH */
     struct string_list programs;

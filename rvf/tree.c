@@ -6,16 +6,22 @@
 
 #define FOLDER_MODE (S_IFDIR | 0755)
 
-static void node_free(struct tree_node *node)
+void tree_clear_attributes(struct tree_node *node)
 {
-    for (size_t i = 0; i < node->entry_count; i++)
-        free(node->entries[i].name);
     for (size_t i = 0; i < node->attribute_count; i++) {
         free(node->attributes[i].name);
         buffer_release(&node->attributes[i].value);
     }
+    free(TAKE(node->attributes));
+    node->attribute_count = 0;
+}
+
+static void node_free(struct tree_node *node)
+{
+    for (size_t i = 0; i < node->entry_count; i++)
+        free(node->entries[i].name);
     free(node->entries);
-    free(node->attributes);
+    tree_clear_attributes(node);
     buffer_release(&node->content);
     free(node);
 }
@@ -38,7 +44,10 @@ void tree_start(struct tree *tree)
 struct tree_node *tree_new_node(struct tree *tree, mode_t mode)
 {
     struct tree_node *node = memory_new(1, sizeof *node);
-    *node = (struct tree_node){.mode = mode, .number = tree->node_count++, .older = tree->newest};
+    *node = (struct tree_node){.mode = mode,
+                               .modified.tv_sec = TREE_TIME,
+                               .number = tree->node_count++,
+                               .older = tree->newest};
     tree->newest = node;
     return node;
 }
@@ -53,12 +62,14 @@ struct tree_node *tree_new_symlink(struct tree *tree, const char *target)
 void tree_set_attribute(struct tree_node *node, const char *name, struct span value)
 {
     size_t at = 0;
-    while (at < node->attribute_count && strcmp(node->attributes[at].name, name) != 0)
+    while (at < node->attribute_count && strcmp(node->attributes[at].name, name) < 0)
         at++;
-    if (at == node->attribute_count) {
-        node->attributes = memory_grow(node->attributes, at, sizeof *node->attributes);
-        node->attributes[node->attribute_count++] =
-            (struct tree_attribute){.name = string_copy(name)};
+    if (at == node->attribute_count || strcmp(node->attributes[at].name, name) != 0) {
+        size_t size = sizeof *node->attributes;
+        node->attributes = memory_grow(node->attributes, node->attribute_count, size);
+        memmove(&node->attributes[at + 1], &node->attributes[at],
+                (node->attribute_count++ - at) * size);
+        node->attributes[at] = (struct tree_attribute){.name = string_copy(name)};
     }
     buffer_release(&node->attributes[at].value);
     buffer_put(&node->attributes[at].value, value);
@@ -79,13 +90,19 @@ static bool search(const struct tree_node *folder, const char *name, size_t *pla
     return low < folder->entry_count && strcmp(folder->entries[low].name, name) == 0;
 }
 
-struct tree_node *tree_child(const struct tree_node *folder, const char *name)
+struct tree_entry *tree_entry(const struct tree_node *folder, const char *name)
 {
     size_t place;
-    return search(folder, name, &place) ? folder->entries[place].node : NULL;
+    return search(folder, name, &place) ? &folder->entries[place] : NULL;
 }
 
-static bool is_valid_name(const char *name)
+struct tree_node *tree_child(const struct tree_node *folder, const char *name)
+{
+    const struct tree_entry *entry = tree_entry(folder, name);
+    return entry ? entry->node : NULL;
+}
+
+bool tree_is_name(const char *name)
 {
     return *name && strlen(name) <= NAME_MAX && !strchr(name, '/') && strcmp(name, ".") != 0 &&
            strcmp(name, "..") != 0;
@@ -93,18 +110,38 @@ static bool is_valid_name(const char *name)
 
 void tree_link(struct tree_node *folder, const char *name, struct tree_node *node)
 {
-    INVARIANT(S_ISDIR(folder->mode) && is_valid_name(name) && !node->parent);
+    INVARIANT(S_ISDIR(folder->mode) && tree_is_name(name) && !node->parent);
     size_t place;
     if (!search(folder, name, &place)) {
         size_t size = sizeof *folder->entries;
         folder->entries = memory_grow(folder->entries, folder->entry_count, size);
         memmove(&folder->entries[place + 1], &folder->entries[place],
                 (folder->entry_count++ - place) * size);
-        folder->entries[place].name = string_copy(name);
+        folder->entries[place] = (struct tree_entry){.name = string_copy(name)};
     }
     folder->entries[place].node = node;
     if (S_ISDIR(node->mode))
         node->parent = folder;
+}
+
+void tree_unlink(struct tree_node *folder, struct tree_entry *entry)
+{
+    free(entry->name);
+    size_t later = --folder->entry_count - (size_t)(entry - folder->entries);
+    memmove(entry, &entry[1], later * sizeof *entry);
+}
+
+void tree_keep(struct tree_node *folder, bool (*keeps)(struct tree_entry *entry, void *owner),
+               void *owner)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < folder->entry_count; i++) {
+        if (keeps(&folder->entries[i], owner))
+            folder->entries[kept++] = folder->entries[i];
+        else
+            free(folder->entries[i].name);
+    }
+    folder->entry_count = kept;
 }
 
 struct walk {
@@ -121,7 +158,7 @@ static struct tree_node *step(struct walk *walk, struct tree_node *folder, const
         return folder;
     if (strcmp(name, "..") == 0)
         return folder->parent;
-    if (walk->makes_folders && is_valid_name(name) && !tree_child(folder, name))
+    if (walk->makes_folders && tree_is_name(name) && !tree_child(folder, name))
         tree_link(folder, name, tree_new_node(walk->tree, FOLDER_MODE));
     return tree_child(folder, name);
 }
@@ -172,7 +209,7 @@ bool tree_place(struct tree *tree, const char *path, struct tree_node *node, str
     if (!folder)
         return false;
     const struct tree_node *old = tree_child(folder, name);
-    if (!is_valid_name(name) || (old && S_ISDIR(old->mode)))
+    if (!tree_is_name(name) || (old && S_ISDIR(old->mode)))
         return fail(error, ERROR_USAGE,
                     "%s cannot be a file of the root: it is a folder, or its name is too long",
                     path);

@@ -1,4 +1,4 @@
-/* A filesystem in memory, from which a root layer is written. It has no times. */
+/* A filesystem in memory, from which a root layer is written. */
 #pragma once
 
 #include <sys/stat.h>
@@ -7,10 +7,15 @@
 #include "support/error.h"
 
 #define TREE_MAX_SYMLINKS 40 /* followed in one path, as in Linux */
+#define TREE_MAX_DEPTH 256
+
+/* A new node's time, in seconds: the start of 2000, late enough for a ZIP archive to hold. */
+#define TREE_TIME 946684800
 
 struct tree_entry {
     char *name;
     struct tree_node *node;
+    unsigned layer; /* for whoever merges layers: the last that made or changed it */
 };
 
 struct tree_attribute {
@@ -24,8 +29,9 @@ struct tree_node {
     uid_t owner;
     gid_t group;
     dev_t device;
-    struct buffer content; /* a file's bytes, or a symlink's target */
-    struct tree_attribute *attributes;
+    struct timespec modified;
+    struct buffer content;             /* a file's bytes, or a symlink's target */
+    struct tree_attribute *attributes; /* in the order of their names */
     size_t attribute_count;
 
     struct tree_node *parent;   /* of a folder; the root is its own */
@@ -55,11 +61,22 @@ struct tree_node *tree_new_symlink(struct tree *tree, const char *target);
 
 /* Adds an extended attribute, or replaces the one of that name. */
 void tree_set_attribute(struct tree_node *node, const char *name, struct span value);
+void tree_clear_attributes(struct tree_node *node);
+
+/* Whether a folder's entry can have this name. */
+bool tree_is_name(const char *name);
 
 /* Puts `node` in `folder`, in place of whatever had that name. The name is a valid one. */
 void tree_link(struct tree_node *folder, const char *name, struct tree_node *node);
 
-/* NULL if there is none. Follows no symlink. */
+void tree_unlink(struct tree_node *folder, struct tree_entry *entry);
+
+/* Unlinks the entries that `keeps` is false for. A node that is no folder has none. */
+void tree_keep(struct tree_node *folder, bool (*keeps)(struct tree_entry *entry, void *owner),
+               void *owner);
+
+/* NULL if there is none. These follow no symlink. An entry moves when its folder changes. */
+struct tree_entry *tree_entry(const struct tree_node *folder, const char *name);
 struct tree_node *tree_child(const struct tree_node *folder, const char *name);
 
 /*

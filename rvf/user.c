@@ -5,9 +5,6 @@
 
 #include "support/text.h"
 
-/* One more is (uid_t)-1, which setresuid takes for "unchanged", and so for root. */
-#define MAX_ID (UINT32_MAX - 1)
-
 static int is_name_character(int character)
 {
     return isgraph(character) && character != ':';
@@ -21,7 +18,7 @@ static bool take_part(struct reader *rest)
     struct reader digits = reader_of(part);
     reader_take_while(&digits, isdigit);
     uint64_t id;
-    return !reader_done(&digits) || (text_parse_u64(part, &id) && id <= MAX_ID);
+    return !reader_done(&digits) || (text_parse_u64(part, &id) && id <= USER_MAX_ID);
 }
 
 bool user_check(const char *user, struct error *error)
