@@ -28,6 +28,7 @@ static const char help[] =
     "  --workdir DIR         its working folder\n"
     "  --user USER[:GROUP]   whom it runs as; default: root\n"
     "  --guest micro|linux   the guest that it needs\n"
+    "  --kernel FILE         a vmlinux or bzImage to seal in, for the Linux guest to boot\n"
     "  --policy FILE         a Cedar policy to seal in, which binds every run\n"
     "  --key-file FILE       the signing key; default: " PROJECT_KEY_FILE "\n"
     "  --unsigned            sign nothing; it then runs only under --identity\n"
@@ -90,6 +91,11 @@ static bool describe(struct settings *settings, const struct project *project,
     }
     for (size_t i = 0; i < entry->count; i++)
         string_list_add(&manifest->run.entry, entry->items[i]);
+    if (settings->recipe.kernel && !manifest->run.guest)
+        manifest->run.guest = "linux";
+    if (settings->recipe.kernel && strcmp(manifest->run.guest, "linux") != 0)
+        return fail(error, ERROR_USAGE,
+                    "--kernel replaces the Linux guest's kernel; leave out --guest");
     if (run_spec_check(&manifest->run, error))
         return true;
     error->kind = ERROR_USAGE;
@@ -223,6 +229,7 @@ int verb_create(int argc, char **argv)
                 {"workdir", .value = &settings.manifest.run.workdir},
                 {"user", .value = &settings.manifest.run.user},
                 {"guest", .value = &settings.manifest.run.guest},
+                {"kernel", .value = &settings.recipe.kernel},
                 {"policy", .value = &settings.policy},
                 {"key-file", .value = &settings.key_file},
                 {"unsigned", .flag = &settings.is_unsigned},

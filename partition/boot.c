@@ -63,7 +63,7 @@ static bool load_linux(struct boot *boot, const struct run_options *options,
         boot->origin = "operator";
         return (load_file(&boot->kernel, options->kernel, error) &&
                 kernel_check(boot->kernel.bytes, error)) ||
-               fail_within(error, "--kernel");
+               fail_within(error, "--kernel %s", options->kernel);
     }
     if (sealed) {
         boot->origin = "container";

@@ -140,7 +140,11 @@ static void say_kernel_log(const struct notices *notices)
     struct reader log = reader_of(buffer_span(&notices->kernel_log));
     while (!reader_done(&log)) {
         AUTO_BUFFER struct buffer line = {0};
-        text_put_safe(&line, reader_until(&log, '\n'));
+        struct span text = reader_until(&log, '\n');
+        /* Linux ends its lines as for a terminal. */
+        if (text.length && text.data[text.length - 1] == '\r')
+            text.length--;
+        text_put_safe(&line, text);
         if (line.length)
             say(notices, "guest kernel: %s", buffer_string(&line));
     }

@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "rvf/erofs.h"
+#include "rvf/kernel.h"
 #include "rvf/oci/merge.h"
 #include "rvf/program.h"
+#include "support/file.h"
 #include "support/text.h"
 
 struct loose_file {
@@ -175,6 +177,20 @@ static bool put_files(struct writer *writer, struct manifest *manifest, const st
     return true;
 }
 
+static bool put_kernel(struct writer *writer, struct manifest *manifest, const char *path,
+                       struct error *error)
+{
+    AUTO_BUFFER struct buffer file = {0};
+    if (!file_read(path, KERNEL_MAX_SIZE, &file, error))
+        return fail_within(error, "--kernel");
+    if (!kernel_check(buffer_span(&file), error))
+        return fail_within(error, "--kernel %s", path);
+    AUTO_BUFFER struct buffer payload = {0};
+    kernel_wrap(&payload, buffer_span(&file));
+    return writer_put_payload(writer, manifest, PAYLOAD_KERNEL, "kernel", buffer_span(&payload),
+                              error);
+}
+
 bool pack(struct writer *writer, struct manifest *manifest, const struct recipe *recipe,
           struct error *error)
 {
@@ -184,6 +200,7 @@ bool pack(struct writer *writer, struct manifest *manifest, const struct recipe 
                   (!recipe->from || put_files(writer, manifest, recipe, &loose, error)) &&
                   (!recipe->policy || writer_put_payload(writer, manifest, PAYLOAD_POLICY,
                                                          "policy.cedar", *recipe->policy, error)) &&
+                  (!recipe->kernel || put_kernel(writer, manifest, recipe->kernel, error)) &&
                   writer_seal(writer, manifest, recipe->about, error);
     manifest->payload_count = 0; /* their names end with `loose` */
     return packed;

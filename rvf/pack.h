@@ -15,6 +15,7 @@ struct recipe {
     struct string_list programs;
     const char *from;          /* a folder whose files become payloads */
     const struct span *policy; /* the publisher's, as it was saved */
+    const char *kernel;        /* a file to boot in place of the Linux guest's kernel */
     const cJSON *about;        /* see manifest_put */
     struct exclusions exclusions;
 };

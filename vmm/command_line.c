@@ -7,7 +7,7 @@
 
 static const char *const fixed_words[] = {
     /* The log port is no whole UART, so the early console is the only one, and stays. */
-    "keep_bootcon 8250.nr_uarts=0 quiet",
+    "keep_bootcon 8250.nr_uarts=0",
     /* A panic restarts at once, by a triple fault. "Warm" leaves a mark that tells it apart. */
     "panic=-1 reboot=t,panic_warm",
     /* There is no other timer to check these against. */
@@ -20,7 +20,8 @@ static const char *const fixed_words[] = {
 
 void command_line_put(struct buffer *line, const struct linux_machine *machine)
 {
-    buffer_put_format(line, "earlycon=uart8250,io,%#x", MACHINE_LOG_PORT);
+    /* In this order, or the console prints all that was logged before it. */
+    buffer_put_format(line, "quiet earlycon=uart8250,io,%#x", MACHINE_LOG_PORT);
     for (size_t i = 0; i < COUNT_OF(fixed_words); i++)
         buffer_put_format(line, " %s", fixed_words[i]);
     if (machine->tsc_khz)

@@ -10,6 +10,9 @@
 
 #define CPUID_ECX_TSC_DEADLINE (1U << 24)
 #define CPUID_ECX_HYPERVISOR (1U << 31)
+#define CPUID_MORE_FEATURES 7
+#define CPUID_MORE_EBX_MPX (1U << 14)
+#define CPUID_MORE_ECX_PKU (1U << 3)
 #define CPUID_COUNTERS 0xa
 #define CPUID_XSAVE 0xd
 #define DEFAULT_ADDRESS_BITS 36
@@ -40,12 +43,11 @@
 #define TYPE_BUSY_TSS 11
 #define TSS_LIMIT 0x67
 
-/* `offered` is what to add to the processor's basic features. */
-static void adjust_leaf(struct kvm_cpuid_entry2 *leaf, uint32_t offered)
+static void adjust_leaf(struct kvm_cpuid_entry2 *leaf)
 {
     switch (leaf->function) {
     case CPUID_FEATURES:
-        leaf->ecx = (leaf->ecx & ~CPUID_ECX_VMX) | offered;
+        leaf->ecx = (leaf->ecx & ~CPUID_ECX_VMX) | CPUID_ECX_HYPERVISOR;
         break;
     case CPUID_COUNTERS:
         leaf->eax = leaf->ebx = leaf->ecx = leaf->edx = 0;
@@ -61,6 +63,25 @@ static void adjust_leaf(struct kvm_cpuid_entry2 *leaf, uint32_t offered)
     }
 }
 
+/*
+ * Without the deadline timer, Linux would measure the APIC's timer against a PIT. And it enables
+ * every XSAVE component that it is shown, which must be those that cpu_set_features enables.
+ */
+static void adjust_for_linux(struct kvm_cpuid_entry2 *leaf, int kvm)
+{
+    if (leaf->function == CPUID_FEATURES &&
+        ioctl(kvm, KVM_CHECK_EXTENSION, (unsigned long)KVM_CAP_TSC_DEADLINE_TIMER) > 0)
+        leaf->ecx |= CPUID_ECX_TSC_DEADLINE;
+    if (leaf->function == CPUID_MORE_FEATURES && leaf->index == 0) {
+        leaf->ebx &= ~CPUID_MORE_EBX_MPX;
+        leaf->ecx &= ~CPUID_MORE_ECX_PKU;
+    }
+    if (leaf->function == CPUID_XSAVE && leaf->index == 0) {
+        leaf->eax &= MACHINE_XCR0;
+        leaf->edx = 0;
+    }
+}
+
 bool cpu_choose_features(int kvm, enum vmm_guest guest, struct cpu_features *features,
                          struct error *error)
 {
@@ -68,12 +89,11 @@ bool cpu_choose_features(int kvm, enum vmm_guest guest, struct cpu_features *fea
     features->padding = 0;
     if (!kvm_call(kvm, KVM_GET_SUPPORTED_CPUID, features, error))
         return false;
-    /* Without the deadline timer, Linux would measure the APIC's timer against a PIT. */
-    uint32_t offered = CPUID_ECX_HYPERVISOR;
-    if (guest == VMM_GUEST_LINUX && ioctl(kvm, KVM_CHECK_EXTENSION, KVM_CAP_TSC_DEADLINE_TIMER) > 0)
-        offered |= CPUID_ECX_TSC_DEADLINE;
-    for (size_t i = 0; i < features->count; i++)
-        adjust_leaf(&features->leaves[i], offered);
+    for (size_t i = 0; i < features->count; i++) {
+        adjust_leaf(&features->leaves[i]);
+        if (guest == VMM_GUEST_LINUX)
+            adjust_for_linux(&features->leaves[i], kvm);
+    }
     return true;
 }
 
