@@ -4,15 +4,21 @@
 
 #include "attest/finding.h"
 #include "crypto/base64.h"
+#include "support/clock.h"
 #include "support/text.h"
 
 /* An em dash and a space. */
 #define SIGNATURE_MARK "\xe2\x80\x94 "
-/* What stands between a key's name and its bytes in its id: a newline, and the type for Ed25519. */
-#define KEY_ID_SEPARATOR "\n\x01"
+#define KEY_ID_SIZE 4
 
-enum {
-    KEY_ID_SIZE = 4
+struct note_key_id {
+    uint8_t bytes[KEY_ID_SIZE];
+};
+
+/* What a signature line holds. Only a cosignature has a time. */
+struct seal {
+    uint64_t time;
+    struct signature signature;
 };
 
 char *checkpoint_origin(const char *partition)
@@ -20,21 +26,58 @@ char *checkpoint_origin(const char *partition)
     return string_format("rvm/partition/%s", partition);
 }
 
-/* The note's key id is the first KEY_ID_SIZE bytes of this. */
-static struct digest hash_key(const char *name, const struct public_key *key)
+static void put_key(struct buffer *out, const struct public_key *key, enum checkpoint_role role)
 {
-    struct hasher hasher;
-    hasher_start(&hasher);
-    hasher_add(&hasher, span_of_string(name));
-    hasher_add(&hasher, span_of_string(KEY_ID_SEPARATOR));
-    hasher_add(&hasher, span_of(key->bytes, KEY_SIZE));
-    return hasher_digest(&hasher);
+    buffer_put_u8(out, (uint8_t)role);
+    buffer_put(out, span_of(key->bytes, KEY_SIZE));
 }
 
-static void put_text(struct buffer *out, const char *origin, const struct checkpoint *checkpoint)
+static struct note_key_id id_of(struct span name, const struct public_key *key,
+                                enum checkpoint_role role)
 {
-    buffer_put_format(out, "%s\n%" PRIu64 "\n", origin, checkpoint->size);
-    base64_put(out, span_of(checkpoint->root.bytes, DIGEST_SIZE), BASE64_PADDED);
+    AUTO_BUFFER struct buffer bytes = {0};
+    buffer_put(&bytes, name);
+    buffer_put_u8(&bytes, '\n');
+    put_key(&bytes, key, role);
+    struct note_key_id id;
+    memcpy(id.bytes, digest_of(buffer_span(&bytes)).bytes, KEY_ID_SIZE);
+    return id;
+}
+
+char *checkpoint_verifier_key(const char *name, const struct public_key *key,
+                              enum checkpoint_role role)
+{
+    char id[2 * KEY_ID_SIZE + 1];
+    text_to_hex(id, span_of(id_of(span_of_string(name), key, role).bytes, KEY_ID_SIZE));
+    AUTO_BUFFER struct buffer bytes = {0};
+    put_key(&bytes, key, role);
+    AUTO_FREE char *encoded = base64_string(buffer_span(&bytes), BASE64_PADDED);
+    return string_format("%s+%s+%s", name, id, encoded);
+}
+
+static void put_message(struct buffer *out, struct span text, enum checkpoint_role role,
+                        uint64_t time)
+{
+    if (role == CHECKPOINT_COSIGNER)
+        buffer_put_format(out, "cosignature/v1\ntime %" PRIu64 "\n", time);
+    buffer_put(out, text);
+}
+
+static void put_signature_line(struct buffer *out, struct span text, const char *name,
+                               const struct signing_key *key, enum checkpoint_role role)
+{
+    uint64_t time = clock_wall() / SECOND;
+    AUTO_BUFFER struct buffer message = {0};
+    put_message(&message, text, role, time);
+
+    AUTO_BUFFER struct buffer seal = {0};
+    buffer_put(&seal,
+               span_of(id_of(span_of_string(name), &key->public_key, role).bytes, KEY_ID_SIZE));
+    if (role == CHECKPOINT_COSIGNER)
+        buffer_put_u64(&seal, __builtin_bswap64(time));
+    buffer_put(&seal, span_of(key_sign(key, buffer_span(&message)).bytes, SIGNATURE_SIZE));
+    buffer_put_format(out, SIGNATURE_MARK "%s ", name);
+    base64_put(out, buffer_span(&seal), BASE64_PADDED);
     buffer_put_u8(out, '\n');
 }
 
@@ -42,26 +85,54 @@ void checkpoint_put(struct buffer *out, const char *origin, const struct checkpo
                     const struct signing_key *key)
 {
     AUTO_BUFFER struct buffer text = {0};
-    put_text(&text, origin, checkpoint);
-    struct digest id = hash_key(origin, &key->public_key);
-    struct signature signature = key_sign(key, buffer_span(&text));
-    AUTO_BUFFER struct buffer seal = {0};
-    buffer_put(&seal, span_of(id.bytes, KEY_ID_SIZE));
-    buffer_put(&seal, span_of(signature.bytes, SIGNATURE_SIZE));
+    buffer_put_format(&text, "%s\n%" PRIu64 "\n", origin, checkpoint->size);
+    base64_put(&text, span_of(checkpoint->root.bytes, DIGEST_SIZE), BASE64_PADDED);
+    buffer_put_u8(&text, '\n');
 
     buffer_put(out, buffer_span(&text));
-    buffer_put_format(out, "\n" SIGNATURE_MARK "%s ", origin);
-    base64_put(out, buffer_span(&seal), BASE64_PADDED);
     buffer_put_u8(out, '\n');
+    put_signature_line(out, buffer_span(&text), origin, key, CHECKPOINT_SIGNER);
 }
 
-static bool check_signatures(struct reader *lines, struct span text, const char *origin,
-                             const struct public_key *key, struct error *error)
+void checkpoint_put_cosignature(struct buffer *out, const struct checkpoint_note *note,
+                                const char *name, const struct signing_key *key)
 {
-    struct digest id = hash_key(origin, key);
-    bool is_signed = false;
-    while (!reader_done(lines)) {
-        struct reader line = reader_of(reader_until(lines, '\n'));
+    put_signature_line(out, note->text, name, key, CHECKPOINT_COSIGNER);
+}
+
+static bool is_plain(struct span name)
+{
+    for (size_t i = 0; i < name.length; i++) {
+        if (name.data[i] < ' ')
+            return false;
+    }
+    return name.length > 0 && text_is_utf8(name);
+}
+
+bool checkpoint_parse(struct span bytes, struct checkpoint_note *note, struct error *error)
+{
+    struct reader lines = reader_of(bytes);
+    note->origin = reader_until(&lines, '\n');
+    struct span size = reader_until(&lines, '\n');
+    struct span root = reader_until(&lines, '\n');
+    note->text = span_of(bytes.data, bytes.length - lines.rest.length);
+    if (!reader_accept(&lines, "\n") || bytes.data[bytes.length - 1] != '\n' ||
+        !is_plain(note->origin) || !text_parse_u64(size, &note->head.size) ||
+        !base64_decode_exact(root, BASE64_PADDED, note->head.root.bytes, DIGEST_SIZE))
+        return fail_invalid(error, "it is not a signed checkpoint");
+    note->signatures = lines.rest;
+    return true;
+}
+
+/* Checks each line that `key` is said to have signed in this role, and says whether there is one.
+ */
+static bool check_lines(const struct checkpoint_note *note, const struct public_key *key,
+                        enum checkpoint_role role, struct seal *seal, bool *found,
+                        struct error *error)
+{
+    *found = false;
+    for (struct reader lines = reader_of(note->signatures); !reader_done(&lines);) {
+        struct reader line = reader_of(reader_until(&lines, '\n'));
         bool marked = reader_accept(&line, SIGNATURE_MARK);
         struct span name = reader_until(&line, ' ');
         AUTO_BUFFER struct buffer bytes = {0};
@@ -69,33 +140,56 @@ static bool check_signatures(struct reader *lines, struct span text, const char 
             bytes.length <= KEY_ID_SIZE)
             return fail_invalid(error, "a signature line is malformed");
 
-        struct reader seal = reader_of(buffer_span(&bytes));
-        if (!span_is(name, origin) ||
-            !span_equal(reader_take(&seal, KEY_ID_SIZE), span_of(id.bytes, KEY_ID_SIZE)))
+        struct reader fields = reader_of(buffer_span(&bytes));
+        if ((role == CHECKPOINT_SIGNER && !span_equal(name, note->origin)) ||
+            !span_equal(reader_take(&fields, KEY_ID_SIZE),
+                        span_of(id_of(name, key, role).bytes, KEY_ID_SIZE)))
             continue;
-        struct signature signature;
-        reader_copy(&seal, signature.bytes, SIGNATURE_SIZE);
-        if (!reader_done(&seal) || !key_verify(key, text, &signature))
+        seal->time = role == CHECKPOINT_COSIGNER ? __builtin_bswap64(reader_u64(&fields)) : 0;
+        reader_copy(&fields, seal->signature.bytes, SIGNATURE_SIZE);
+        AUTO_BUFFER struct buffer message = {0};
+        put_message(&message, note->text, role, seal->time);
+        if (!reader_done(&fields) || !key_verify(key, buffer_span(&message), &seal->signature))
             return fail_invalid(error,
                                 "its signature does not match: it was changed after signing");
-        is_signed = true;
+        *found = true;
     }
-    return is_signed || fail_invalid(error, "the key that signed the receipts has not signed it");
+    return true;
 }
 
-bool checkpoint_verify(struct span note, const char *origin, const struct public_key *key,
+bool checkpoint_find_signer(const struct checkpoint_note *note, const struct key_list *keys,
+                            struct public_key *signer, struct error *error)
+{
+    bool found = false;
+    for (size_t i = 0; i < keys->count && !found; i++) {
+        *signer = keys->keys[i];
+        if (!check_lines(note, signer, CHECKPOINT_SIGNER, &(struct seal){0}, &found, error))
+            return false;
+    }
+    return found || fail_invalid(error, "none of the keys that were given has signed it");
+}
+
+bool checkpoint_check_cosignature(const struct checkpoint_note *note, const struct public_key *key,
+                                  uint64_t *time, struct error *error)
+{
+    struct seal seal = {0};
+    bool found;
+    if (!check_lines(note, key, CHECKPOINT_COSIGNER, &seal, &found, error))
+        return false;
+    *time = seal.time;
+    return found || fail_invalid(error, "%s has not cosigned it", key_issuer_id(key).text);
+}
+
+bool checkpoint_verify(struct span bytes, const char *origin, const struct public_key *key,
                        struct checkpoint *checkpoint, struct error *error)
 {
-    struct reader lines = reader_of(note);
-    struct span named = reader_until(&lines, '\n');
-    struct span size = reader_until(&lines, '\n');
-    struct span root = reader_until(&lines, '\n');
-    struct span text = span_of(note.data, note.length - lines.rest.length);
-    if (!reader_accept(&lines, "\n") || note.data[note.length - 1] != '\n' ||
-        !text_parse_u64(size, &checkpoint->size) ||
-        !base64_decode_exact(root, BASE64_PADDED, checkpoint->root.bytes, DIGEST_SIZE))
-        return fail_invalid(error, "it is not a signed checkpoint");
-    if (!span_is(named, origin))
+    struct checkpoint_note note;
+    bool found;
+    if (!checkpoint_parse(bytes, &note, error))
+        return false;
+    if (!span_is(note.origin, origin))
         return fail_invalid(error, "it belongs to another log than %s", origin);
-    return check_signatures(&lines, text, origin, key, error);
+    *checkpoint = note.head;
+    return check_lines(&note, key, CHECKPOINT_SIGNER, &(struct seal){0}, &found, error) &&
+           (found || fail_invalid(error, "the key that signed the receipts has not signed it"));
 }

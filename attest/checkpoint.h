@@ -20,6 +20,41 @@ void checkpoint_put(struct buffer *out, const char *origin, const struct checkpo
  * Reads a note that `key` signed for the log `origin`. Signatures by others, such as cosigners, are
  * passed over. Errors are as in finding.h.
  */
-MUST_CHECK bool checkpoint_verify(struct span note, const char *origin,
+MUST_CHECK bool checkpoint_verify(struct span bytes, const char *origin,
                                   const struct public_key *key, struct checkpoint *checkpoint,
                                   struct error *error);
+
+/* A note taken apart, whose signatures are yet to be checked. It borrows the note's bytes. */
+struct checkpoint_note {
+    struct span origin;
+    struct checkpoint head;
+    struct span text; /* what is signed */
+    struct span signatures;
+};
+
+MUST_CHECK bool checkpoint_parse(struct span bytes, struct checkpoint_note *note,
+                                 struct error *error);
+
+/* The one of `keys` that signed it under the name of its origin. */
+MUST_CHECK bool checkpoint_find_signer(const struct checkpoint_note *note,
+                                       const struct key_list *keys, struct public_key *signer,
+                                       struct error *error);
+
+/* Appends a signature line: a cosignature/v1 of C2SP tlog-cosignature, dated now. */
+void checkpoint_put_cosignature(struct buffer *out, const struct checkpoint_note *note,
+                                const char *name, const struct signing_key *key);
+
+/* True if `key` cosigned it, under any name. `time` receives when it says it did, in seconds. */
+MUST_CHECK bool checkpoint_check_cosignature(const struct checkpoint_note *note,
+                                             const struct public_key *key, uint64_t *time,
+                                             struct error *error);
+
+/* The values are the signature types of C2SP signed-note. */
+enum checkpoint_role {
+    CHECKPOINT_SIGNER = 0x01,
+    CHECKPOINT_COSIGNER = 0x04
+};
+
+/* The key as other tools for signed notes take it: NAME+ID+BASE64. The caller frees it. */
+char *checkpoint_verifier_key(const char *name, const struct public_key *key,
+                              enum checkpoint_role role);

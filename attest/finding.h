@@ -21,6 +21,12 @@ static inline enum finding finding_of(bool passed, const struct error *error)
     return error->kind == ERROR_VERIFICATION ? FINDING_INVALID : FINDING_UNDECIDABLE;
 }
 
+/* Invalid outweighs undecidable. */
+static inline enum finding finding_worse(enum finding a, enum finding b)
+{
+    return a == FINDING_VALID || b == FINDING_INVALID ? b : a;
+}
+
 static inline const char *finding_name(enum finding finding)
 {
     static const char *const names[] = {"valid", "invalid", "undecidable"};

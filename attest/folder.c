@@ -57,16 +57,13 @@ static bool visit_lines(struct buffer *window, folder_visitor *visit, void *cont
     }
 }
 
-bool folder_each_line(const char *folder, folder_visitor *visit, void *context, uint64_t *number,
-                      struct error *error)
+bool folder_each_line_of(const char *folder, const char *name, folder_visitor *visit, void *context,
+                         uint64_t *number, struct error *error)
 {
     *number = 0;
-    AUTO_FD int fd = folder_open(folder, WITNESS_RECEIPTS_FILE, O_RDONLY, error);
-    if (fd < 0) {
-        if (error->system_code == ENOENT || error->system_code == ENOTDIR)
-            error_advise(error, "give the evidence folder of one run");
+    AUTO_FD int fd = folder_open(folder, name, O_RDONLY, error);
+    if (fd < 0)
         return false;
-    }
     AUTO_BUFFER struct buffer window = {0};
     for (*number = 1;;) {
         ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(&window, READ_CHUNK), READ_CHUNK));
@@ -78,4 +75,14 @@ bool folder_each_line(const char *folder, folder_visitor *visit, void *context, 
         if (!visit_lines(&window, visit, context, number, error))
             return false;
     }
+}
+
+bool folder_each_line(const char *folder, folder_visitor *visit, void *context, uint64_t *number,
+                      struct error *error)
+{
+    if (folder_each_line_of(folder, WITNESS_RECEIPTS_FILE, visit, context, number, error))
+        return true;
+    if (*number == 0 && (error->system_code == ENOENT || error->system_code == ENOTDIR))
+        error_advise(error, "give the evidence folder of one run");
+    return false;
 }

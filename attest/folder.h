@@ -27,3 +27,7 @@ MUST_CHECK bool folder_read(const char *folder, const char *name, size_t limit, 
 typedef bool folder_visitor(void *context, struct span line, struct error *error);
 MUST_CHECK bool folder_each_line(const char *folder, folder_visitor *visit, void *context,
                                  uint64_t *number, struct error *error);
+
+/* The same for another file of lines that are no longer than receipts. */
+MUST_CHECK bool folder_each_line_of(const char *folder, const char *name, folder_visitor *visit,
+                                    void *context, uint64_t *number, struct error *error);

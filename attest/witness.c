@@ -4,9 +4,12 @@
 #include <stdlib.h>
 
 #include "attest/checkpoint.h"
+#include "attest/host_log/entry.h"
+#include "attest/host_log/journal.h"
 #include "attest/position.h"
 #include "attest/receipt.h"
 #include "attest/store.h"
+#include "attest/syncer.h"
 #include "crypto/merkle.h"
 #include "crypto/random.h"
 #include "support/clock.h"
@@ -24,6 +27,7 @@ struct witness {
     cJSON *attachments;  /* name to digest, for the launch receipt */
     struct digest last_line;
     struct merkle tree; /* its size is the next seq */
+    bool in_host_log;
     bool ended;
 };
 
@@ -52,6 +56,11 @@ struct witness *witness_open(const struct witness_options *options, struct error
     return store_open(&witness->store, options->folder, error) ? TAKE(witness) : NULL;
 }
 
+void witness_join_host_log(struct witness *witness)
+{
+    witness->in_host_log = true;
+}
+
 struct witness *witness_reopen(const char *folder, const struct signing_key *key,
                                const cJSON *launch, const struct log_head *head,
                                struct error *error)
@@ -68,6 +77,7 @@ struct witness *witness_reopen(const char *folder, const struct signing_key *key
     witness->policy_digest = *policy ? string_copy(policy) : NULL;
     witness->last_line = head->last_line;
     witness->tree = head->tree;
+    witness_join_host_log(witness);
     return store_reopen(&witness->store, folder, head->bytes, error) ? TAKE(witness) : NULL;
 }
 
@@ -128,6 +138,14 @@ bool witness_sync(struct witness *witness, struct error *error)
     return store_sync(&witness->store, error);
 }
 
+static void add_run_members(const struct witness *witness, cJSON *payload)
+{
+    json_add_string(payload, "partition", witness->partition);
+    json_add_string(payload, "artifact", witness->artifact);
+    json_add_string(payload, "policy_digest", witness->policy_digest);
+    json_add_string(payload, "sandbox_backend", witness->backend);
+}
+
 /* Adds the common members, signs, and makes the result the chain's end. It is not yet written. */
 static bool chain(struct witness *witness, const char *type, cJSON *payload, struct buffer *line,
                   struct error *error)
@@ -138,10 +156,7 @@ static bool chain(struct witness *witness, const char *type, cJSON *payload, str
     json_add_u64(payload, "seq", witness->tree.size);
     json_add_string(payload, "issued_at", clock_timestamp(clock_wall()).text);
     json_add_string(payload, "issuer_id", witness->issuer.text);
-    json_add_string(payload, "partition", witness->partition);
-    json_add_string(payload, "artifact", witness->artifact);
-    json_add_string(payload, "policy_digest", witness->policy_digest);
-    json_add_string(payload, "sandbox_backend", witness->backend);
+    add_run_members(witness, payload);
     if (witness->tree.size > 0)
         json_add_string(payload, "previousReceiptHash", digest_name(&witness->last_line).text);
 
@@ -169,14 +184,35 @@ static void set_name(char **name, const struct digest *digest)
     *name = digest ? string_copy(digest_name(digest).text) : NULL;
 }
 
+/* Before the receipt, so that no agent runs without it. It is synced with the first group. */
+static bool journal_launch(struct witness *witness, cJSON *payload, struct error *error)
+{
+    if (!witness->in_host_log)
+        return true;
+    add_run_members(witness, payload);
+    AUTO_JSON cJSON *entry = host_entry_of_launch(payload);
+    int journal = journal_add(entry, error);
+    if (journal < 0) {
+        /* The launch is refused now, and that should still leave its receipts. */
+        witness->in_host_log = false;
+        return json_string_is(payload, "decision", "deny");
+    }
+    syncer_adopt(witness->store.syncer, journal);
+    return true;
+}
+
 static bool append_launch(struct witness *witness, const struct digest *artifact,
-                          const struct digest *policy, cJSON *payload, struct error *error)
+                          const struct digest *policy, cJSON *payload, struct span report,
+                          struct error *error)
 {
     set_name(&witness->artifact, artifact);
     set_name(&witness->policy_digest, policy);
     json_add_integer(payload, "log_version", RECEIPT_LOG_VERSION);
     json_add(payload, "attachments", json_copy_object(witness->attachments));
-    return append(witness, RECEIPT_LAUNCH, payload, error);
+    return journal_launch(witness, payload, error) &&
+           (report.length == 0 ||
+            store_add_vouched(&witness->store, WITNESS_REPORT_FILE, report, error)) &&
+           append(witness, RECEIPT_LAUNCH, payload, error);
 }
 
 bool witness_launch(struct witness *witness, const struct launch_claims *claims,
@@ -187,8 +223,6 @@ bool witness_launch(struct witness *witness, const struct launch_claims *claims,
         return false;
     AUTO_BUFFER struct buffer report = {0};
     report_put(&report, claims, witness->partition, witness->backend, witness->key);
-    if (!store_add_vouched(&witness->store, WITNESS_REPORT_FILE, buffer_span(&report), error))
-        return false;
 
     const struct digest *measured = claims->measurements.of;
     struct digest launch_digest = measure_launch(&claims->measurements);
@@ -198,7 +232,7 @@ bool witness_launch(struct witness *witness, const struct launch_claims *claims,
     json_add_string(payload, "launch_digest", digest_name(&launch_digest).text);
     json_add_string(payload, "report_digest", digest_name(&report_digest).text);
     return append_launch(witness, &measured[MEASURE_CONTAINER], &measured[MEASURE_POLICY], payload,
-                         error);
+                         buffer_span(&report), error);
 }
 
 bool witness_refuse(struct witness *witness, const struct refusal *refusal, struct error *error)
@@ -211,7 +245,8 @@ bool witness_refuse(struct witness *witness, const struct refusal *refusal, stru
     struct digest nothing = digest_of(span_of_string(""));
     struct exit_receipt exit = {"refused", WITNESS_EXIT_FAILED, nothing, nothing, nothing, NULL};
     return check_unlaunched(witness, error) &&
-           append_launch(witness, refusal->artifact, refusal->policy, payload, error) &&
+           append_launch(witness, refusal->artifact, refusal->policy, payload, (struct span){0},
+                         error) &&
            witness_exit(witness, &exit, error);
 }
 
@@ -260,7 +295,14 @@ static bool finish(struct witness *witness, struct span last_line, struct error 
     AUTO_FREE char *origin = checkpoint_origin(witness->partition);
     AUTO_BUFFER struct buffer note = {0};
     checkpoint_put(&note, origin, &checkpoint, witness->key);
-    return store_finish(&witness->store, last_line, buffer_span(&note), error);
+    if (!store_finish(&witness->store, last_line, buffer_span(&note), error))
+        return false;
+    if (!witness->in_host_log)
+        return true;
+    /* Only now: an entry that outlived its checkpoint in a crash would look like tampering. */
+    AUTO_JSON cJSON *entry = host_entry_of_close(witness->partition, &checkpoint);
+    AUTO_FD int journal = journal_add(entry, error);
+    return journal >= 0;
 }
 
 bool witness_seal(struct witness *witness, struct error *error)

@@ -39,6 +39,9 @@ struct witness;
 
 struct witness *witness_open(const struct witness_options *options, struct error *error);
 
+/* From now on its launch and its closing checkpoint enter this host's log: see host_log/. */
+void witness_join_host_log(struct witness *witness);
+
 /* How far a log has come: what it takes to go on with it. */
 struct log_head {
     uint64_t bytes;

@@ -16,6 +16,7 @@ int verb_explain(int argc, char **argv);
 int verb_init(int argc, char **argv);
 int verb_inspect(int argc, char **argv);
 int verb_key(int argc, char **argv);
+int verb_log(int argc, char **argv);
 int verb_policy(int argc, char **argv);
 int verb_revoke(int argc, char **argv);
 int verb_run(int argc, char **argv);

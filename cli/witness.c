@@ -4,17 +4,23 @@
 
 #include "attest/audit.h"
 #include "cli/evidence.h"
+#include "cli/witness_log.h"
 #include "cli/witness_show.h"
 
 static const char help[] =
-    "Usage: rvm witness verify DIR... --key HOSTKEY [--checkpoint FILE] [--stdout FILE] [--json]\n"
+    "Usage: rvm witness verify DIR... --key HOSTKEY [--checkpoint FILE] [--stdout FILE]\n"
+    "                          [--log LOG [--cosigner KEY]] [--json]\n"
     "       rvm witness show DIR [--json]\n\n"
     "'verify' checks each run's evidence folder: every receipt's signature, the chain, the\n"
     "closing checkpoint, the report, launch.json and policy/. 'show' prints a run's receipts\n"
     "without checking them.\n\n"
     "  --key HOSTKEY       a host's public key, or a file that holds one, such as the output\n"
     "                      of 'rvm key show'; may be repeated\n"
-    "  --checkpoint FILE   a copy of the run's checkpoint that was kept elsewhere\n"
+    "  --checkpoint FILE   a copy of the run's checkpoint that was kept elsewhere; with\n"
+    "                      --log, it may be an earlier checkpoint of the host's log\n"
+    "  --log LOG           also hold the runs against their host's log, and name the runs that\n"
+    "                      only the log has. LOG is its folder, or a proof: see 'rvm log'\n"
+    "  --cosigner KEY      a second party who must have cosigned that log; may be repeated\n"
     "  --stdout FILE       also check that the agent printed exactly this\n"
     "  --json              print one JSON object\n\n"
     "Exit status: 0 valid, 1 invalid, 2 undecidable.\n";
@@ -25,6 +31,7 @@ struct request {
     struct string_list folders;
     struct key_arguments keys;
     struct audit_options audit;
+    struct log_check log;
 };
 
 static void request_release(struct request *request)
@@ -32,6 +39,7 @@ static void request_release(struct request *request)
     invocation_release(&request->invocation);
     string_list_release(&request->folders);
     key_arguments_release(&request->keys);
+    log_check_release(&request->log);
 }
 
 static bool parse(int argc, char **argv, struct request *request, struct error *error)
@@ -43,6 +51,8 @@ static bool parse(int argc, char **argv, struct request *request, struct error *
                 {"key", .values = &request->keys.words},
                 {"checkpoint", .value = &request->audit.checkpoint_path},
                 {"stdout", .value = &request->audit.stdout_path},
+                {"log", .value = &request->log.inquiry.path},
+                {"cosigner", .values = &request->log.cosigners.words},
             },
         .max_operands = SIZE_MAX,
     };
@@ -104,13 +114,15 @@ static void print_valid(const char *folder, const struct audit *audit)
                  file->string);
 }
 
-static enum finding verify_one(const struct request *request, const char *folder, cJSON *logs)
+static enum finding verify_one(struct request *request, const char *folder, cJSON *logs)
 {
     struct error error;
     AUTO_AUDIT struct audit audit = {0};
     bool passed = key_arguments_check_outside(&request->keys, folder, &error) &&
                   audit_folder(folder, &request->audit, &audit, &error);
     enum finding finding = finding_of(passed, &error);
+    if (request->log.inquiry.path)
+        inquiry_add(&request->log.inquiry, folder, &audit);
     if (request->invocation.json)
         json_add(logs, NULL, describe(folder, finding, &audit, &error));
     else if (passed)
@@ -129,10 +141,13 @@ static bool prepare_verify(struct request *request, struct error *error)
 {
     if (request->folders.count == 0)
         return fail(error, ERROR_USAGE, "name a run's evidence folder; see 'rvm witness --help'");
+    if (!key_arguments_load(&request->keys, error) ||
+        !log_check_prepare(&request->log, &request->keys, &request->audit, error))
+        return false;
     if (request->folders.count > 1 && names_files(request))
         return fail(error, ERROR_USAGE, "--checkpoint and --stdout are one run's; name one folder");
     request->audit.keys = &request->keys.keys;
-    return key_arguments_load(&request->keys, error);
+    return true;
 }
 
 static int verify(struct request *request)
@@ -144,11 +159,10 @@ static int verify(struct request *request)
     AUTO_JSON cJSON *result = json_new_object();
     cJSON *logs = json_add_array(result, "logs");
     enum finding worst = FINDING_VALID;
-    for (size_t i = 0; i < request->folders.count; i++) {
-        enum finding finding = verify_one(request, request->folders.items[i], logs);
-        if (worst == FINDING_VALID || finding == FINDING_INVALID)
-            worst = finding;
-    }
+    for (size_t i = 0; i < request->folders.count; i++)
+        worst = finding_worse(worst, verify_one(request, request->folders.items[i], logs));
+    worst = finding_worse(
+        worst, log_check_finish(&request->log, request->invocation.json ? result : NULL));
     json_add_string(result, "verdict", finding_name(worst));
     if (request->invocation.json)
         cli_print_json(result);
@@ -157,7 +171,7 @@ static int verify(struct request *request)
 
 static bool show(const struct request *request, struct error *error)
 {
-    if (request->keys.words.count > 0 || names_files(request))
+    if (request->keys.words.count > 0 || names_files(request) || request->log.inquiry.path)
         return fail(error, ERROR_USAGE, "'show' checks nothing; use 'rvm witness verify' for that");
     if (request->folders.count != 1)
         return fail(error, ERROR_USAGE, "name one run's evidence folder; see 'rvm witness --help'");

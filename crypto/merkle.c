@@ -14,14 +14,14 @@ enum {
     NODE_PREFIX = 0x01
 };
 
-static struct digest hash_leaf(struct span entry)
+struct digest merkle_leaf(struct span entry)
 {
     struct hasher hasher = start_with(LEAF_PREFIX);
     hasher_add(&hasher, entry);
     return hasher_digest(&hasher);
 }
 
-static struct digest hash_node(const struct digest *left, const struct digest *right)
+struct digest merkle_node(const struct digest *left, const struct digest *right)
 {
     struct hasher hasher = start_with(NODE_PREFIX);
     hasher_add(&hasher, span_of(left->bytes, DIGEST_SIZE));
@@ -37,10 +37,10 @@ static size_t count_peaks(const struct merkle *tree)
 void merkle_add(struct merkle *tree, struct span entry)
 {
     size_t count = count_peaks(tree);
-    struct digest peak = hash_leaf(entry);
+    struct digest peak = merkle_leaf(entry);
     /* Subtrees of equal size join, as the carries do when one is added to `size`. */
     for (uint64_t bits = tree->size; bits & 1; bits >>= 1)
-        peak = hash_node(&tree->peaks[--count], &peak);
+        peak = merkle_node(&tree->peaks[--count], &peak);
     tree->peaks[count] = peak;
     tree->size++;
 }
@@ -52,6 +52,6 @@ struct digest merkle_root(const struct merkle *tree)
         return digest_of(span_of_string(""));
     struct digest root = tree->peaks[--count];
     while (count > 0)
-        root = hash_node(&tree->peaks[--count], &root);
+        root = merkle_node(&tree->peaks[--count], &root);
     return root;
 }

@@ -12,3 +12,6 @@ struct merkle {
 
 void merkle_add(struct merkle *tree, struct span entry);
 struct digest merkle_root(const struct merkle *tree);
+
+struct digest merkle_leaf(struct span entry);
+struct digest merkle_node(const struct digest *left, const struct digest *right);

@@ -42,9 +42,11 @@ static bool open_evidence(struct partition *partition, struct error *error)
         .sync = options->sync,
     };
     partition->witness = witness_open(&witness, error);
-    if (partition->witness)
-        partition->evidence = TAKE(folder);
-    return partition->witness != NULL;
+    if (!partition->witness)
+        return false;
+    witness_join_host_log(partition->witness);
+    partition->evidence = TAKE(folder);
+    return true;
 }
 
 static bool attach_policies(struct partition *partition, struct error *error)

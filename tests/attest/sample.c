@@ -5,6 +5,8 @@
  */
 #define HOSTILE_NAME "/w/caf\u00e9 \U0001f600\n\x1b[2J\xc2\x9b\xe2\x80\xae\xff\"  check=none"
 
+bool sample_joins_host_log;
+
 struct launch_claims sample_claims(void)
 {
     struct launch_claims claims = {
@@ -30,7 +32,11 @@ struct witness *sample_open(const char *folder, const struct signing_key *key,
                             enum witness_sync sync, struct error *error)
 {
     struct partition_id partition = witness_new_partition_id();
-    return witness_open(&(struct witness_options){folder, key, partition.text, "kvm", sync}, error);
+    struct witness *witness =
+        witness_open(&(struct witness_options){folder, key, partition.text, "kvm", sync}, error);
+    if (witness && sample_joins_host_log)
+        witness_join_host_log(witness);
+    return witness;
 }
 
 struct witness *sample_launch(const char *folder, const struct signing_key *key,

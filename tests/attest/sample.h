@@ -7,6 +7,9 @@
 #define SAMPLE_STDOUT "the answer\n"
 #define SAMPLE_RECEIPTS 6
 
+/* For a program that has a state folder of its own. */
+extern bool sample_joins_host_log;
+
 /* Each part's measurement is the digest of its name, and there is no base. */
 struct launch_claims sample_claims(void);
 struct exit_receipt sample_exit(void);

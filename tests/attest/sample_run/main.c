@@ -7,6 +7,7 @@
 int main(int argc, char **argv)
 {
     INVARIANT(argc >= 2 && sodium_init() >= 0);
+    sample_joins_host_log = true;
     struct error error;
     AUTO_KEY struct signing_key key = {0};
     if (key_load_host(&key, &error) &&

@@ -1,0 +1,118 @@
+/* The record is {"version": 1, "logs": {ORIGIN: {size, root}}, "signers": {KEY: ORIGIN}}. */
+#include "attest/host_log/cosigner.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "attest/finding.h"
+#include "attest/tlog/appender.h"
+#include "support/file.h"
+#include "support/home.h"
+
+#define RECORD_FILE "cosigned.json"
+#define LOCK_FILE "cosigned.lock"
+#define RECORD_VERSION 1
+#define RECORD_MAX_SIZE (16 * MIB)
+#define NAME_DIGITS 32
+
+char *cosigner_name(const struct public_key *key)
+{
+    struct digest digest = digest_of(span_of(key->bytes, KEY_SIZE));
+    return string_format("rvm/cosigner/%.*s", NAME_DIGITS, digest_hex(&digest).text);
+}
+
+static cJSON *member_of(const cJSON *record, const char *name)
+{
+    return cJSON_GetObjectItemCaseSensitive(record, name);
+}
+
+static cJSON *read_record(const char *path, struct error *error)
+{
+    AUTO_JSON cJSON *record = json_read_file(path, RECORD_MAX_SIZE, error);
+    if (!record && error->system_code == ENOENT) {
+        record = json_new_object();
+        json_add_integer(record, "version", RECORD_VERSION);
+        json_add_object(record, "logs");
+        json_add_object(record, "signers");
+    }
+    uint64_t version;
+    if (record && (!json_get_u64(record, "version", &version) || version != RECORD_VERSION ||
+                   !cJSON_IsObject(json_get(record, "logs")) ||
+                   !cJSON_IsObject(json_get(record, "signers")))) {
+        error_set(error, ERROR_CONFIG, "%s is not a cosigner's record of version 1", path);
+        return NULL;
+    }
+    return TAKE(record);
+}
+
+static bool check_extends(const struct host_head *head, const char *path,
+                          const struct checkpoint *last, struct error *error)
+{
+    const struct checkpoint *next = &head->note.head;
+    struct tiles tiles = tiles_in(path, next);
+    if (head->is_folder || next->size < last->size)
+        return tiles_check_extends(&tiles, last, error);
+
+    bool needs_proof = last->size > 0 && last->size < next->size;
+    if (needs_proof && (head->file.kind != PROOF_CONSISTENCY || head->file.position != last->size))
+        return fail_undecidable(error,
+                                "the last head cosigned here has %" PRIu64 " entries; give the "
+                                "log's folder, or the output of 'rvm log prove --since %" PRIu64
+                                "'",
+                                last->size, last->size);
+    return merkle_extends(next->size, &next->root, last->size, &last->root,
+                          needs_proof ? &head->file.proof : &(struct merkle_proof){0}) ||
+           fail_invalid(error,
+                        "it does not extend the head of %" PRIu64
+                        " entries that was cosigned here: its history was rewritten",
+                        last->size);
+}
+
+static bool advance(cJSON *record, const struct host_head *head, const char *path,
+                    struct error *error)
+{
+    AUTO_FREE char *origin = span_to_string(head->note.origin);
+    struct key_text signer = key_hex(&head->signer);
+    const char *known = json_get_string(json_get(record, "signers"), signer.text);
+    if (known && strcmp(known, origin) != 0)
+        return fail_invalid(error, "its key already signs for %s: a second log is a fork", known);
+
+    const cJSON *seen = json_get(json_get(record, "logs"), origin);
+    struct checkpoint last = appender_empty_head();
+    if (seen && !(json_get_u64(seen, "size", &last.size) &&
+                  digest_parse_name(json_get_string(seen, "root"), &last.root)))
+        return fail_undecidable(error, RECORD_FILE " is damaged where it tells of %s", origin);
+    if (head->note.head.size > JSON_MAX_INTEGER)
+        return fail_invalid(error, "it claims more entries than a log can have");
+    if (!check_extends(head, path, &last, error))
+        return false;
+
+    cJSON *now = json_add_object(member_of(record, "logs"), origin);
+    json_add_u64(now, "size", head->note.head.size);
+    json_add_string(now, "root", digest_name(&head->note.head.root).text);
+    json_add_string(member_of(record, "signers"), signer.text, origin);
+    return true;
+}
+
+bool cosigner_sign(const struct host_head *head, const char *path, const struct signing_key *key,
+                   struct buffer *out, struct error *error)
+{
+    if (key_equal(&key->public_key, &head->signer))
+        return fail_undecidable(error,
+                                "this host signed it; cosign it on a second party's machine");
+    AUTO_FREE char *lock_path = home_prepare(LOCK_FILE, error);
+    AUTO_FD int lock = lock_path ? file_lock(lock_path, error) : -1;
+    AUTO_FREE char *record_path = lock >= 0 ? home_path(RECORD_FILE, error) : NULL;
+    AUTO_JSON cJSON *record = record_path ? read_record(record_path, error) : NULL;
+    if (!record || !advance(record, head, path, error))
+        return false;
+    AUTO_BUFFER struct buffer text = {0};
+    json_put_readable(&text, record);
+    if (!file_publish(record_path, buffer_span(&text), 0600, FILE_REPLACE_EXISTING, error))
+        return false;
+
+    AUTO_FREE char *name = cosigner_name(&key->public_key);
+    buffer_put(out, head->file.note);
+    checkpoint_put_cosignature(out, &head->note, name, key);
+    return true;
+}

@@ -1,0 +1,61 @@
+#include "attest/host_log/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "attest/host_log/entry.h"
+#include "support/file.h"
+#include "support/home.h"
+
+/* The file that has the name, under a shared lock: journal_take waits for those. */
+static int open_current(const char *path, struct error *error)
+{
+    for (;;) {
+        struct stat opened;
+        struct stat named;
+        AUTO_FD int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+        if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_SH)) < 0 || fstat(fd, &opened) < 0) {
+            error_set_errno(error, "cannot open the journal of this host's log, %s", path);
+            return -1;
+        }
+        if (stat(path, &named) == 0 && named.st_ino == opened.st_ino)
+            return fd_take(&fd);
+    }
+}
+
+int journal_add(const cJSON *entry, struct error *error)
+{
+    /* The first newline ends whatever a full disk left of an earlier entry. */
+    AUTO_BUFFER struct buffer line = {0};
+    buffer_put_u8(&line, '\n');
+    host_entry_put(&line, entry);
+    buffer_put_u8(&line, '\n');
+
+    AUTO_FREE char *path = home_path(JOURNAL_FILE, error);
+    AUTO_FD int fd = path ? open_current(path, error) : -1;
+    if (fd < 0)
+        return -1;
+    /* A second write could land after another run's entry, so a short one is a failure. */
+    errno = ENOSPC;
+    if (write(fd, line.data, line.length) != (ssize_t)line.length || flock(fd, LOCK_UN) < 0) {
+        error_set_errno(error, "cannot add to the journal of this host's log, %s", path);
+        return -1;
+    }
+    return fd_take(&fd);
+}
+
+bool journal_take(const char *path, struct error *error)
+{
+    AUTO_FREE char *journal = home_path(JOURNAL_FILE, error);
+    if (!journal)
+        return false;
+    if (access(path, F_OK) < 0 && rename(journal, path) < 0)
+        return errno == ENOENT || fail_errno(error, "cannot rename %s", journal);
+    AUTO_FD int taken = file_lock(path, error);
+    return taken >= 0 && (fsync(taken) == 0 || fail_errno(error, "cannot sync %s", path)) &&
+           file_sync_parent(path, error);
+}
