@@ -17,7 +17,8 @@ static void input_ready(struct watch *watch, uint32_t events)
 static void forward(struct connection *connection)
 {
     struct broker *broker = connection->broker;
-    struct stream *stream = &broker->input.stream;
+    struct input *input = connection->state;
+    struct stream *stream = &input->stream;
     struct buffer *output = connection_output(connection);
     struct error error;
     ssize_t count = stream_read(stream, buffer_reserve(output, INPUT_CHUNK), INPUT_CHUNK);
@@ -25,7 +26,7 @@ static void forward(struct connection *connection)
         buffer_commit(output, (size_t)count);
         connection->unfinished = true;
     } else if (count == 0) {
-        connection->closing = true;
+        connection->closing = !input->is_endless;
     } else if (errno != EAGAIN) {
         error_set_errno(&error, "cannot read standard input");
         broker_fail(broker, &error);
@@ -43,9 +44,9 @@ static size_t refuse_bytes(struct connection *connection, struct span bytes)
 
 static void input_closed(struct connection *connection)
 {
-    struct broker *broker = connection->broker;
-    loop_unwatch(broker->loop, &broker->input.stream.watch);
-    broker->input.connection = NULL;
+    struct input *input = connection->state;
+    loop_unwatch(connection->broker->loop, &input->stream.watch);
+    input->connection = NULL;
 }
 
 static const struct service input_service = {
@@ -60,11 +61,17 @@ void input_open(struct input *input, int fd)
     stream_open(&input->stream, fd, input_ready);
 }
 
+void input_attach(struct input *input, struct connection *connection)
+{
+    connection->service = &input_service;
+    connection->state = input;
+    connection->one_way = true;
+    input->connection = connection;
+}
+
 int input_accept(struct connection *connection, struct span body)
 {
     (void)body;
-    connection->service = &input_service;
-    connection->one_way = true;
-    connection->broker->input.connection = connection;
+    input_attach(&connection->broker->input, connection);
     return 0;
 }

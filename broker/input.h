@@ -7,8 +7,13 @@
 struct input {
     struct stream stream;
     struct connection *connection; /* NULL before the guest asks, and after it closes */
+    bool is_endless;               /* its end is not passed on: a terminal that nobody types at */
 };
 
 void input_open(struct input *input, int fd);
 
+/* Makes the connection this input's. */
+void input_attach(struct input *input, struct connection *connection);
+
+/* The same for the entry process's. */
 int input_accept(struct connection *connection, struct span body);

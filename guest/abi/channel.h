@@ -137,6 +137,8 @@ struct frame_extent {
 };
 
 #define FRAME_FOLDER_WRITABLE 1
+/* After FRAME_START: the operator gave it, not another partition, so it goes at its very path. */
+#define FRAME_FOLDER_GRANTED 2
 
 struct frame_folder {
     uint32_t flags; /* advice only: the host decides each request */

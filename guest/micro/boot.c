@@ -1,6 +1,4 @@
 /* From the nucleus to the agent's first instruction. */
-#include <limits.h>
-
 #include "guest/abi/machine_x86.h"
 #include "guest/micro/fs/fs.h"
 #include "guest/micro/host/session.h"
@@ -10,8 +8,8 @@
 #include "guest/micro/machine.h"
 #include "guest/micro/memory/frames.h"
 #include "guest/micro/memory/heap.h"
-#include "guest/micro/process/exec.h"
 #include "guest/micro/process/exit.h"
+#include "guest/micro/process/invocation.h"
 #include "guest/micro/process/scheduler.h"
 #include "guest/micro/x86/interrupts.h"
 #include "guest/micro/x86/paging.h"
@@ -23,9 +21,7 @@ struct attachment {
 };
 
 struct description {
-    struct strings arguments;
-    struct strings environment;
-    char *workdir;
+    struct invocation invocation;
     struct list attachments;
 };
 
@@ -74,13 +70,8 @@ static void receive_description(struct description *description)
 {
     AUTO(frame_release) struct frame frame = {0};
     while (session_next_launch_frame(&frame)) {
-        if (frame.type == FRAME_ARGUMENT) {
-            require_start(strings_add(&description->arguments, frame.body, frame.length));
-        } else if (frame.type == FRAME_ENVIRONMENT) {
-            require_start(strings_add(&description->environment, frame.body, frame.length));
-        } else if (frame.type == FRAME_WORKDIR) {
-            description->workdir = heap_string(frame.body, frame.length);
-        } else if (frame.type == FRAME_LAYER) {
+        require_start(invocation_add(&description->invocation, &frame));
+        if (frame.type == FRAME_LAYER) {
             size_t length;
             const void *bytes = extent_bytes(&frame, &length);
             require_root(fs_add_layer(bytes, length));
@@ -114,43 +105,7 @@ static void assemble_root(struct description *description)
         frame_release(&attachment->frame);
         heap_free(attachment);
     }
-    require_root(fs_enter_workdir(description->workdir ?: "/"));
-}
-
-static const char *search_path(const struct strings *environment)
-{
-    for (size_t at = 0; at < environment->length; at += strlen(environment->bytes + at) + 1) {
-        if (strncmp(environment->bytes + at, "PATH=", strlen("PATH=")) == 0)
-            return environment->bytes + at + strlen("PATH=");
-    }
-    return "";
-}
-
-/* As execvp: a bare name is sought on PATH, and a file that cannot run outranks a missing one. */
-static int execute_entry(struct description *description)
-{
-    struct strings *arguments = &description->arguments;
-    if (arguments->count == 0)
-        return -ENOENT;
-    AUTO_FREE char *name = heap_string(arguments->bytes, strlen(arguments->bytes));
-    if (strchr(name, '/'))
-        return exec_program(AT_FDCWD, name, 0, arguments, &description->environment);
-
-    int result = -ENOENT;
-    AUTO_FREE char *path = heap_new(PATH_MAX);
-    for (const char *folder = search_path(&description->environment); *folder;) {
-        const char *end = strchrnul(folder, ':');
-        format(path, PATH_MAX, "%.*s%s%s", (int)(end - folder), folder, end > folder ? "/" : "",
-               name);
-        AUTO_FILE struct file *file = NULL;
-        int opened = fs_open_program(AT_FDCWD, path, 0, &file);
-        if (opened == 0)
-            return exec_program(AT_FDCWD, path, 0, arguments, &description->environment);
-        if (opened == -EACCES)
-            result = opened;
-        folder = *end ? end + 1 : end;
-    }
-    return result;
+    require_root(fs_enter_workdir(description->invocation.workdir ?: "/"));
 }
 
 static void start_entry_process(void)
@@ -158,14 +113,12 @@ static void start_entry_process(void)
     struct description description = {0};
     receive_description(&description);
     assemble_root(&description);
-    stdio_install();
-    int result = execute_entry(&description);
+    stdio_install(&entry_session);
+    int result = invocation_execute(&description.invocation);
     if (entry_process->out_of_memory)
         exit_run_out_of_memory();
     require_start(result);
-    strings_release(&description.arguments);
-    strings_release(&description.environment);
-    heap_free(description.workdir);
+    invocation_release(&description.invocation);
     cpu_return_to_agent();
 }
 
@@ -189,6 +142,6 @@ void kernel_main(physical_address tree)
     interrupts_init(machine.apic_khz, machine.device_vector, virtio_acknowledge);
     vsock_init(machine.device.start);
     session_open();
-    entry_process = process_first(start_entry_process);
+    entry_process = entry_session.process = process_first(start_entry_process);
     scheduler_start();
 }

@@ -19,6 +19,8 @@ void fs_add_handed_folder(const char *guest_path, bool writable);
 void fs_remove_handed_folder(const char *guest_path);
 /* Makes the working folder if it is missing, and enters it. */
 int fs_enter_workdir(const char *path);
+/* As chdir, for an absolute path. */
+int fs_change_folder(const char *path);
 
 /* A working folder and a umask. A new one is at the root, and may be made before fs_assemble. */
 struct fs_context *fs_context_new(void);

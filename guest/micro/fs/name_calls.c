@@ -208,6 +208,14 @@ long sys_chdir(user_address path)
     return error ? error : enter(place.entry);
 }
 
+int fs_change_folder(const char *path)
+{
+    AUTO_PLACE struct place place = {0};
+    int error = path_resolve_from(root_entry, path, PATH_FOLLOW, &place);
+
+    return error ? error : enter(place.entry);
+}
+
 long sys_fchdir(int fd)
 {
     AUTO_PLACE struct place place = {0};

@@ -3,34 +3,28 @@
 #include <sys/ioctl.h>
 
 #include "guest/micro/fs/file.h"
-#include "guest/micro/host/channel.h"
 #include "guest/micro/host/session.h"
 #include "guest/micro/process/signal.h"
 
-struct output {
+struct stream {
     struct file file;
-    enum frame_type stream;
+    struct session *session;
+    enum frame_type type; /* of an output */
 };
 
-static struct connection *input;
-static struct wait_queue input_changes;
-
-static void pass_on_changes(struct waiter *waiter, unsigned events)
+static struct stream *stream_of(struct file *file)
 {
-    (void)waiter;
-    wait_queue_wake(&input_changes, events & POLLIN);
+    return CONTAINER_OF(file, struct stream, file);
 }
 
-/* Opened at first use, so that an agent that never reads leaves the operator's input alone. */
-static int open_input(void)
+static size_t input_unread(const struct session *session)
 {
-    static struct waiter relay = {.notify = pass_on_changes};
-    if (input)
-        return 0;
-    int result = channel_open(CHANNEL_STDIN, NULL, 0, &input);
-    if (result == 0)
-        wait_queue_join(vsock_changes(input), &relay);
-    return result;
+    return session->input ? vsock_unread(session->input) : 0;
+}
+
+static bool input_has_ended(const struct session *session)
+{
+    return !session->input || vsock_has_ended(session->input);
 }
 
 static int await_change(struct file *file)
@@ -38,40 +32,46 @@ static int await_change(struct file *file)
     return file->flags & O_NONBLOCK ? -EAGAIN : wait_on(file->changes, FOREVER);
 }
 
+/* It is opened at first use, so that an agent that never reads leaves the operator's input alone.
+ */
 static long read_input(struct file *file, struct io *io, uint64_t *position)
 {
     (void)position;
-    int result = open_input();
-    while (result == 0 && io->left && !vsock_unread(input) && !vsock_has_ended(input))
+    struct session *session = stream_of(file)->session;
+    int result = session_open_input(session);
+    while (result == 0 && io->left && !input_unread(session) && !input_has_ended(session))
         result = await_change(file);
-    return result ?: vsock_receive(input, io);
+    return result || !session->input ? result : vsock_receive(session->input, io);
 }
 
 static unsigned poll_input(struct file *file)
 {
-    (void)file;
-    if (open_input() < 0)
+    struct session *session = stream_of(file)->session;
+    if (session_open_input(session) < 0)
         return POLLERR;
-    return (vsock_unread(input) ? POLLIN | POLLRDNORM : 0) | (vsock_has_ended(input) ? POLLHUP : 0);
+    return (input_unread(session) ? POLLIN | POLLRDNORM : 0) |
+           (input_has_ended(session) ? POLLHUP : 0);
 }
 
 static long control_input(struct file *file, unsigned request, user_address argument)
 {
-    (void)file;
     if (request != FIONREAD)
         return -ENOTTY;
-    int unread = open_input() == 0 ? (int)vsock_unread(input) : 0;
+    struct session *session = stream_of(file)->session;
+    int unread = session_open_input(session) == 0 ? (int)input_unread(session) : 0;
     return user_write(argument, &unread, sizeof unread);
 }
 
 static long write_output(struct file *file, struct io *io, uint64_t *position)
 {
     (void)position;
-    enum frame_type stream = CONTAINER_OF(file, struct output, file)->stream;
+    const struct stream *stream = stream_of(file);
     long total = 0;
     while (io->left) {
-        long room = session_output_room(stream);
-        long result = room < 0 ? room : room ? session_output(stream, io) : await_change(file);
+        long result = session_output_room(stream->session, stream->type);
+        if (result >= 0)
+            result =
+                result ? session_output(stream->session, stream->type, io) : await_change(file);
         if (result == -EPIPE)
             signal_raise(SIGPIPE);
         if (result < 0)
@@ -83,36 +83,44 @@ static long write_output(struct file *file, struct io *io, uint64_t *position)
 
 static unsigned poll_output(struct file *file)
 {
-    long room = session_output_room(CONTAINER_OF(file, struct output, file)->stream);
+    long room = session_output_room(stream_of(file)->session, stream_of(file)->type);
     return (room ? POLLOUT | POLLWRNORM : 0) | (room < 0 ? POLLERR : 0);
 }
 
-static void install_output(enum frame_type stream)
+static void release(struct file *file)
 {
-    static const struct file_operations operations = {
-        .kind = "pipe",
-        .mode = S_IFIFO,
-        .write = write_output,
-        .poll = poll_output,
-    };
-    struct output *output = file_new(sizeof *output, &operations, O_WRONLY);
-    output->file.changes = session_changes();
-    output->stream = stream;
-    fd_install(&output->file, false);
+    session_drop(stream_of(file)->session);
 }
 
-void stdio_install(void)
+static struct stream *install(struct session *session, const struct file_operations *operations,
+                              int access, struct relay *relay)
 {
-    static const struct file_operations operations = {
+    struct stream *stream = file_new(sizeof *stream, operations, access);
+    stream->file.changes = &relay->changes;
+    stream->session = session;
+    session->references++;
+    fd_install(&stream->file, false);
+    return stream;
+}
+
+void stdio_install(struct session *session)
+{
+    static const struct file_operations input = {
         .kind = "pipe",
         .mode = S_IFIFO,
         .read = read_input,
         .poll = poll_input,
         .ioctl = control_input,
+        .release = release,
     };
-    struct file *file = file_new(sizeof *file, &operations, O_RDONLY);
-    file->changes = &input_changes;
-    fd_install(file, false);
-    install_output(FRAME_STDOUT);
-    install_output(FRAME_STDERR);
+    static const struct file_operations output = {
+        .kind = "pipe",
+        .mode = S_IFIFO,
+        .write = write_output,
+        .poll = poll_output,
+        .release = release,
+    };
+    install(session, &input, O_RDONLY, &session->input_relay);
+    install(session, &output, O_WRONLY, &session->output_relay)->type = FRAME_STDOUT;
+    install(session, &output, O_WRONLY, &session->output_relay)->type = FRAME_STDERR;
 }

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "guest/micro/fs/fs.h"
+#include "guest/micro/host/command.h"
 #include "guest/micro/host/session.h"
 #include "guest/micro/ipc/remote.h"
 #include "guest/micro/memory/frames.h"
@@ -16,6 +17,16 @@
 
 struct process *entry_process;
 
+static struct frame_exit exit_of(const struct process *process)
+{
+    int status = process->wait_status;
+    if (process->out_of_memory)
+        return (struct frame_exit){EXIT_CAUSE_OUT_OF_MEMORY, 0};
+    if (WIFSIGNALED(status))
+        return (struct frame_exit){EXIT_CAUSE_SIGNALLED, (uint32_t)WTERMSIG(status)};
+    return (struct frame_exit){EXIT_CAUSE_EXITED, (uint32_t)WEXITSTATUS(status)};
+}
+
 /* The run ends with its entry process, whatever else still lives or holds the output. */
 static _Noreturn void end_run(void)
 {
@@ -24,12 +35,8 @@ static _Noreturn void end_run(void)
             space_write_back(process->space, 0, USER_END);
     }
     remote_finish_all();
-    int status = entry_process->wait_status;
-    if (entry_process->out_of_memory)
-        session_end(EXIT_CAUSE_OUT_OF_MEMORY, 0);
-    if (WIFSIGNALED(status))
-        session_end(EXIT_CAUSE_SIGNALLED, (uint32_t)WTERMSIG(status));
-    session_end(EXIT_CAUSE_EXITED, (uint32_t)WEXITSTATUS(status));
+    struct frame_exit exit = exit_of(entry_process);
+    session_end(exit.cause, exit.value);
 }
 
 void exit_run_out_of_memory(void)
@@ -145,8 +152,10 @@ void exit_task(void)
 
     exit_leave_space();
     signal_discard(&current->pending, UINT64_MAX);
-    if (is_last)
+    if (is_last) {
         release_resources(process);
+        command_end(process, exit_of(process));
+    }
     scheduler_account();
     task_remove(current);
     if (is_last) {

@@ -57,6 +57,7 @@ struct process {
     bool has_executed;
     bool out_of_memory;
     bool adopts_orphans;
+    uint32_t command; /* its number, if the operator started it: see host/command.h */
     struct task *vfork_parent;
     struct wait_queue changes; /* of its children, and of its own state and tasks */
 
@@ -106,7 +107,7 @@ struct task *task_find(int id);
 /* As system calls name one: by its id or any of its tasks', and 0 for the current one. */
 struct process *process_of(int id);
 
-/* The entry process. It has no program yet, and its task starts by calling `start`. */
+/* One that has no parent. It has no program yet, and its task starts by calling `start`. */
 struct process *process_first(void (*start)(void));
 void task_remove(struct task *task);
 void task_set_name(const char *name);
