@@ -179,6 +179,24 @@ static void a_backlog_reaches_the_host_after_the_guest_has_closed(void **state)
     assert_contains(event.text, "signal 15");
 }
 
+/* On some hosts, a signal that lands in a machine's first KVM_RUN makes it fail with ENOMEM. */
+static void signals_around_the_first_run_stop_no_machine(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 25; round++) {
+        AUTO_VMM struct vmm vmm = {0};
+        spawn_guest(&vmm, "panic", TEST_MEMORY);
+        start_guest(&vmm, NULL, 0);
+        struct pollfd gone = {.fd = vmm.pidfd, .events = POLLIN};
+        for (int burst = 0; burst < 200 && poll(&gone, 1, 0) == 0; burst++) {
+            kill(vmm.pid, SIGSTOP);
+            kill(vmm.pid, SIGCONT);
+        }
+        AUTO_BUFFER struct buffer log = {0};
+        expect_stop(&vmm, VMM_STOP_PANIC, &log);
+    }
+}
+
 static void no_instruction_runs_with_an_image_that_could_change(void **state)
 {
     (void)state;
@@ -267,6 +285,7 @@ int main(void)
         cmocka_unit_test(the_log_is_bounded),
         cmocka_unit_test(a_connect_waits_for_a_socket_then_carries_bytes_and_interrupts),
         cmocka_unit_test(a_backlog_reaches_the_host_after_the_guest_has_closed),
+        cmocka_unit_test(signals_around_the_first_run_stop_no_machine),
         cmocka_unit_test(no_instruction_runs_with_an_image_that_could_change),
         cmocka_unit_test(a_damaged_kernel_is_refused_by_name),
         cmocka_unit_test(an_impossible_memory_size_is_refused_with_the_range),
