@@ -17,10 +17,9 @@ bool span_starts_with(struct span span, const char *prefix)
 
 bool span_is_zero(struct span span)
 {
-    uint8_t bits = 0;
-    for (size_t i = 0; i < span.length; i++)
-        bits |= span.data[i];
-    return bits == 0;
+    /* Each byte equals the next. It is as fast as the C library can make it, and stops early. */
+    return span.length == 0 ||
+           (span.data[0] == 0 && memcmp(span.data, span.data + 1, span.length - 1) == 0);
 }
 
 bool span_slice(struct span whole, uint64_t offset, uint64_t length, struct span *part)

@@ -27,6 +27,17 @@ struct node *grant_root_new(const char *guest_path, bool writable)
     return &root->node;
 }
 
+void grants_wake(void)
+{
+    grant_drop_folder_fids();
+    grant_cache_drop();
+    list_for_each (grant, &all_grants, struct grant, link) {
+        ninep_start_again(&grant->session);
+        grant->wakes++;
+    }
+    grant_reopen_all();
+}
+
 int grant_describe(struct grant *grant, struct statfs *status)
 {
     struct {
@@ -81,6 +92,8 @@ static int grant_list(struct listing *listing)
     size_t wanted = min_of(max_of(listing->io.left / 8 * 7, MIN_LISTING), MAX_LISTING);
     uint32_t length;
 
+    if (handle->grant.lost)
+        return handle->grant.lost;
     ninep_ask(session, NINEP_TREADDIR, "484", handle->grant.fid, handle->file.position,
               (unsigned)min_of(wanted, session->max_payload));
     int error = ninep_reply(session, &length, sizeof length);
@@ -117,12 +130,10 @@ static int create_file(struct entry *folder, uint32_t folder_fid, const char *na
     int error = ninep_reply(session, NULL, 0);
     error = ninep_reply_after(session, error, NULL, 0);
     error = ninep_reply_after(session, error, &attributes, sizeof attributes);
-    if (error || !handle) {
+    if (error || !handle)
         ninep_forget(session, fid);
-    } else {
-        handle->grant.fid = fid;
-        handle->grant.appends = flags & O_APPEND;
-    }
+    else
+        grant_note_open(handle, fid, flags);
     if (!error)
         *made = grant_entry(folder, name, &attributes);
     return error;
@@ -263,6 +274,8 @@ static int grant_change(struct entry *entry, struct handle *handle, const struct
     struct ninep_attributes attributes;
     bool is_open = handle && handle->grant.fid;
     uint32_t fid = is_open ? handle->grant.fid : 0;
+    if (handle && handle->grant.lost)
+        return handle->grant.lost;
     int error = is_open ? 0 : grant_ask_walk(entry, &fid);
     if (error)
         return error;
@@ -279,7 +292,7 @@ static int grant_change(struct entry *entry, struct handle *handle, const struct
     error = ninep_reply_after(session, error, &attributes, sizeof attributes);
     if (error)
         return error;
-    if (!entry->mounted && attributes.qid.number != entry->node->number)
+    if (!grant_recognises(entry, &attributes))
         return change ? 0 : -ESTALE;
     grant_update(entry->node, &attributes);
     return 0;

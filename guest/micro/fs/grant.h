@@ -21,6 +21,7 @@ struct grant {
     struct ninep session;
     uint64_t names_changed; /* by this guest, most recently */
     uint32_t device;
+    uint32_t wakes; /* how many supervisors came before this one */
     bool writable;
 };
 
@@ -28,6 +29,7 @@ struct grant_node {
     struct node node;
     struct grant *grant;
     uint64_t checked; /* when the attributes came */
+    uint32_t wakes;   /* the grant's, when the host gave it its number */
     /* The times are old enough that any further change would move them. */
     bool settled;
     bool written; /* by this guest, since the attributes came */
@@ -62,6 +64,8 @@ static inline bool entry_is_granted(const struct entry *entry)
 /* A grant lasts for the whole run. The host is not asked yet. */
 struct node *grant_root_new(const char *guest_path, bool writable);
 int grant_describe(struct grant *grant, struct statfs *status);
+/* On a new machine: starts each session again, and asks the host to open what was open. */
+void grants_wake(void);
 
 /* grant_names.c: which entries stand for which of the host's names. */
 
@@ -75,6 +79,12 @@ void grant_ask_attributes(struct ninep *session, uint32_t fid);
 struct entry *grant_entry(struct entry *folder, const char *name,
                           const struct ninep_attributes *attributes);
 void grant_update(struct node *node, const struct ninep_attributes *attributes);
+/*
+ * Whether the host has just described the node that `entry` has. Numbers mean nothing to a new
+ * supervisor, so after a wake a node stands for whatever of its type has its name.
+ */
+bool grant_recognises(struct entry *entry, const struct ninep_attributes *attributes);
+void grant_drop_folder_fids(void);
 /* Forgets what had this name, which the host no longer has there. */
 void grant_retire(struct entry *folder, const char *name);
 
@@ -83,6 +93,9 @@ void grant_retire(struct entry *folder, const char *name);
 /* The flags of lopen and lcreate for those of open. */
 uint32_t grant_open_flags(int flags);
 int grant_open(struct handle *handle);
+/* Gives a handle the fid that the host has opened with `flags`. */
+void grant_note_open(struct handle *handle, uint32_t fid, int flags);
+void grant_reopen_all(void);
 void grant_close(struct handle *handle);
 long grant_read(struct handle *handle, struct io *io, uint64_t position);
 long grant_write(struct handle *handle, struct io *io, uint64_t *position);
@@ -95,3 +108,5 @@ int grant_sync(struct handle *handle);
 void grant_cache_check(struct grant_node *file, const struct ninep_attributes *attributes);
 /* Frees about `wanted` cached frames that nothing maps, the oldest first. */
 void grant_cache_reclaim(size_t wanted);
+/* Empties the cache, and takes its pages out of every mapping. */
+void grant_cache_drop(void);

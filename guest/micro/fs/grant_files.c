@@ -12,6 +12,7 @@
 /* The nodes that have clean pages, each held, in the order of their last fetch. */
 static struct list cached;
 static size_t fetched_since_trim;
+static struct list open_handles;
 
 /* Returns how many frames it freed. */
 static size_t drop_unmapped(struct pages *pages, size_t wanted)
@@ -39,6 +40,13 @@ void grant_cache_reclaim(size_t wanted)
             node_drop(&file->node);
         }
     }
+}
+
+void grant_cache_drop(void)
+{
+    list_for_each (file, &cached, struct grant_node, cache_link)
+        pages_remove(&file->clean, 0, NO_PAGE);
+    grant_cache_reclaim(SIZE_MAX);
 }
 
 static bool is_same_time(struct timespec known, struct ninep_time told)
@@ -73,6 +81,14 @@ uint32_t grant_open_flags(int flags)
                               NINEP_OPEN_APPEND | NINEP_OPEN_FOLDER);
 }
 
+void grant_note_open(struct handle *handle, uint32_t fid, int flags)
+{
+    if (!list_holds(&open_handles, &handle->grant.link))
+        list_append(&open_handles, &handle->grant.link);
+    handle->grant.fid = fid;
+    handle->grant.appends = flags & O_APPEND;
+}
+
 static int open_on_host(struct handle *handle, int flags)
 {
     struct ninep *session = session_of(handle->node);
@@ -93,14 +109,13 @@ static int open_on_host(struct handle *handle, int flags)
     }
 
     /* The host may have put another file there since the lookup. */
-    if (!handle->entry->mounted && attributes.qid.number != handle->node->number) {
+    if (!grant_recognises(handle->entry, &attributes)) {
         ninep_forget(session, fid);
         return -ESTALE;
     }
     if (handle->grant.fid)
         ninep_forget(session, handle->grant.fid);
-    handle->grant.fid = fid;
-    handle->grant.appends = flags & O_APPEND;
+    grant_note_open(handle, fid, flags);
     grant_update(handle->node, &attributes);
     return 0;
 }
@@ -110,8 +125,21 @@ int grant_open(struct handle *handle)
     return open_on_host(handle, handle->file.flags);
 }
 
+void grant_reopen_all(void)
+{
+    list_for_each (handle, &open_handles, struct handle, grant.link) {
+        int flags = (handle->file.flags & O_ACCMODE) | (handle->grant.appends ? O_APPEND : 0) |
+                    (S_ISDIR(handle->node->mode) ? O_DIRECTORY : 0);
+        handle->grant.fid = 0;
+        int error = open_on_host(handle, flags);
+        handle->grant.lost = error == -ENOENT ? -ESTALE : error;
+    }
+}
+
 void grant_close(struct handle *handle)
 {
+    if (list_holds(&open_handles, &handle->grant.link))
+        list_remove(&open_handles, &handle->grant.link);
     if (!handle->grant.fid)
         return;
     if (handle->grant.mapped)
@@ -212,7 +240,7 @@ long grant_read(struct handle *handle, struct io *io, uint64_t position)
 {
     struct grant_node *file = grant_node_of(handle->node);
     uint64_t at = position;
-    long count = refresh_if_old(handle);
+    long count = handle->grant.lost ?: refresh_if_old(handle);
 
     while (count >= 0 && io->left > 0 && at < file->node.size) {
         size_t offset = at % PAGE_BYTES;
@@ -284,6 +312,8 @@ static uint8_t *staging_buffer(void)
 
 long grant_write(struct handle *handle, struct io *io, uint64_t *position)
 {
+    if (handle->grant.lost)
+        return handle->grant.lost;
     uint8_t *staging = staging_buffer();
     size_t chunk = session_of(handle->node)->max_payload;
     uint64_t at = *position;
@@ -311,7 +341,9 @@ long grant_get_pages(struct handle *handle, uint64_t index, size_t count, bool f
                      physical_address *frames)
 {
     struct grant_node *file = grant_node_of(handle->node);
-    int error = index < pages_in(file->node.size) ? 0 : refresh_if_old(handle);
+    int error = handle->grant.lost
+                    ?: index < pages_in(file->node.size) ? 0
+                                                         : refresh_if_old(handle);
     size_t given = 0;
 
     if (!error && index < pages_in(file->node.size) && !find_page(file, index))
@@ -357,7 +389,7 @@ int grant_write_back(struct handle *handle)
 
     if (shared->count == 0 || !file_is_writable(&handle->file))
         return 0;
-    int error = stop_appending(handle);
+    int error = handle->grant.lost ?: stop_appending(handle);
     for (uint64_t index = 0; !error && (index = pages_next(shared, index)) != NO_PAGE;)
         error = write_run(handle, shared, &index);
     if (!error)
@@ -368,8 +400,10 @@ int grant_write_back(struct handle *handle)
 int grant_sync(struct handle *handle)
 {
     struct ninep *session = session_of(handle->node);
-    int error = grant_write_back(handle);
 
+    if (handle->grant.lost)
+        return handle->grant.lost;
+    int error = grant_write_back(handle);
     ninep_ask(session, NINEP_TFSYNC, "44", handle->grant.fid, 0);
     return ninep_reply_after(session, error, NULL, 0);
 }

@@ -38,17 +38,50 @@ void grant_update(struct node *node, const struct ninep_attributes *attributes)
     node->changed = timespec_of(attributes->changed);
 }
 
+static bool is_from_before_wake(const struct node *node)
+{
+    return grant_node_of(node)->wakes != grant_of(node)->wakes;
+}
+
+static bool has_type(const struct node *node, const struct ninep_attributes *attributes)
+{
+    return (node->mode & S_IFMT) == (attributes->mode & S_IFMT);
+}
+
+static void renumber(struct node *node, uint64_t number)
+{
+    node_unindex(node);
+    struct node *other = node_find(node->device, number);
+    if (other)
+        node_unindex(other);
+    node->number = number;
+    grant_node_of(node)->wakes = grant_of(node)->wakes;
+    node_index(node);
+}
+
+bool grant_recognises(struct entry *entry, const struct ninep_attributes *attributes)
+{
+    struct node *node = entry->node;
+
+    if (entry->mounted)
+        return true;
+    if (is_from_before_wake(node) && has_type(node, attributes))
+        renumber(node, attributes->qid.number);
+    return !is_from_before_wake(node) && node->number == attributes->qid.number;
+}
+
 static struct node *node_for(struct grant *grant, const struct ninep_attributes *attributes)
 {
     struct node *node = node_find(grant->device, attributes->qid.number);
 
-    if (node && (node->mode & S_IFMT) == (attributes->mode & S_IFMT))
+    if (node && has_type(node, attributes) && !is_from_before_wake(node))
         return node_hold(node);
     if (node)
         node_unindex(node);
 
     struct grant_node *granted = heap_new(sizeof *granted);
     granted->grant = grant;
+    granted->wakes = grant->wakes;
     node_init(&granted->node, &grant_operations, attributes->mode, grant->device,
               attributes->qid.number);
     node_index(&granted->node);
@@ -72,6 +105,12 @@ static void drop_fids_within(struct entry *entry)
         if (entry_is_within(other, entry))
             drop_fid(other);
     }
+}
+
+void grant_drop_folder_fids(void)
+{
+    while (recent_count > 0)
+        drop_fid(LIST_ITEM(recent.first, struct entry, link));
 }
 
 static void keep_fid(struct entry *entry, uint32_t fid)
@@ -98,9 +137,11 @@ void grant_retire(struct entry *folder, const char *name)
 struct entry *grant_entry(struct entry *folder, const char *name,
                           const struct ninep_attributes *attributes)
 {
-    struct node *node = node_for(grant_of(folder->node), attributes);
     struct entry *entry = entry_find(folder, name);
 
+    if (entry)
+        grant_recognises(entry, attributes);
+    struct node *node = node_for(grant_of(folder->node), attributes);
     grant_update(node, attributes);
     if (entry && entry->node == node) {
         node_drop(node);

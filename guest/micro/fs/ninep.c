@@ -57,14 +57,22 @@ static void end_message(struct ninep *session, size_t start, enum ninep_type typ
     memcpy(session->queue + start, &header, sizeof header);
 }
 
+static int reach_host(struct ninep *session)
+{
+    size_t length = strlen(session->folder);
+
+    if (session->connection)
+        return channel_reopen(CHANNEL_FILES, session->folder, length, session->connection);
+    return channel_open(CHANNEL_FILES, session->folder, length, &session->connection);
+}
+
 static void start_session(struct ninep *session)
 {
     uint32_t message_size = NINEP_MAX_MSIZE;
 
-    session->queue = heap_new(QUEUE_THRESHOLD + NINEP_MAX_MSIZE);
-    session->failure = session->failure
-                           ?: channel_open(CHANNEL_FILES, session->folder, strlen(session->folder),
-                                           &session->connection);
+    session->started = true;
+    session->queue = session->queue ?: heap_new(QUEUE_THRESHOLD + NINEP_MAX_MSIZE);
+    session->failure = session->failure ?: reach_host(session);
     ninep_ask(session, NINEP_TVERSION, "4s", message_size, NINEP_VERSION_STRING);
     ninep_ask(session, NINEP_TATTACH, "44ss4", NINEP_ROOT_FID, NINEP_NO_FID, "", "", 0);
     fail(session, ninep_reply(session, &message_size, sizeof message_size));
@@ -82,6 +90,15 @@ void ninep_close(struct ninep *session)
     session->connection = NULL;
 }
 
+void ninep_start_again(struct ninep *session)
+{
+    *session = (struct ninep){
+        .folder = session->folder,
+        .connection = session->connection,
+        .queue = session->queue,
+    };
+}
+
 uint32_t ninep_new_fid(struct ninep *session)
 {
     if (session->last_fid < NINEP_ROOT_FID || session->last_fid == NINEP_NO_FID - 1)
@@ -93,7 +110,7 @@ void ninep_ask(struct ninep *session, enum ninep_type type, const char *layout, 
 {
     va_list fields;
 
-    if (!session->queue)
+    if (!session->started)
         start_session(session);
     size_t start = begin_message(session);
     va_start(fields, layout);

@@ -14,6 +14,7 @@
 struct ninep {
     char *folder;
     struct connection *connection;
+    bool started;
     int failure; /* once set, every reply is this error */
     uint32_t last_fid;
     uint32_t max_payload;
@@ -73,3 +74,5 @@ int ninep_reply_after(struct ninep *session, int error, void *body, size_t size)
 
 /* For good: every later request fails. */
 void ninep_close(struct ninep *session);
+/* On a new machine: all fids are gone, and the next request connects again. */
+void ninep_start_again(struct ninep *session);

@@ -87,7 +87,9 @@ struct handle {
             uint64_t end;       /* entries made since it began are left out */
         } ram;
         struct {
+            struct link link; /* among the open ones */
             uint32_t fid;
+            int lost;           /* why it has no fid, if it could not be opened again at a wake */
             bool mapped;        /* shared and writable, at some time */
             bool appends;       /* the host opened it with O_APPEND */
             uint64_t next_page; /* where sequential reading would go on */

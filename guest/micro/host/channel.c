@@ -69,3 +69,11 @@ int channel_open(enum channel_kind kind, const void *body, size_t length,
         *connection = fresh;
     return result;
 }
+
+int channel_reopen(enum channel_kind kind, const void *body, size_t length,
+                   struct connection *connection)
+{
+    if (!vsock_reconnect(connection))
+        return -EIO;
+    return channel_request(connection, kind, body, length) ?: await_reply(connection);
+}

@@ -12,6 +12,10 @@
 int channel_open(enum channel_kind kind, const void *body, size_t length,
                  struct connection **connection);
 
+/* The same over a connection that the host has reset, which stays the caller's to close. */
+int channel_reopen(enum channel_kind kind, const void *body, size_t length,
+                   struct connection *connection);
+
 /* Only sends the request: 0 or -EIO. */
 int channel_request(struct connection *connection, enum channel_kind kind, const void *body,
                     size_t length);

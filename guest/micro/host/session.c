@@ -5,6 +5,7 @@
 #include "guest/micro/fs/fs.h"
 #include "guest/micro/host/channel.h"
 #include "guest/micro/host/command.h"
+#include "guest/micro/host/freeze.h"
 #include "guest/micro/ipc/remote.h"
 #include "guest/micro/lib/random.h"
 #include "guest/micro/memory/heap.h"
@@ -79,6 +80,10 @@ struct session *session_open_command(uint32_t number)
 
 int session_open_input(struct session *session)
 {
+    if (session->input_is_old) {
+        session->input_is_old = false;
+        return channel_reopen(CHANNEL_STDIN, NULL, 0, session->input);
+    }
     if (session->input || !session->connection)
         return 0;
     enum channel_kind kind = session->number ? CHANNEL_EXEC_INPUT : CHANNEL_STDIN;
@@ -139,6 +144,22 @@ bool session_receive(struct session *session, struct frame *frame)
     return true;
 }
 
+/* Needs no memory, as it may be reporting that there is none. */
+static void report(const struct session *session, enum frame_type type, const void *body,
+                   size_t length)
+{
+    struct {
+        struct frame_header header;
+        uint8_t bytes[LONGEST_REPORT];
+    } frame = {.header = {type, (uint32_t)length}};
+    INVARIANT(length <= LONGEST_REPORT);
+    memcpy(frame.bytes, body, length);
+    bool is_sent = session->connection &&
+                   channel_send(session->connection, &frame, sizeof frame.header + length) == 0;
+    if (!is_sent && session == &entry_session)
+        panic("there is no session on which to send a frame of type %u", type);
+}
+
 static void receive_frame(struct frame *frame)
 {
     if (!session_receive(&entry_session, frame))
@@ -152,19 +173,57 @@ bool session_next_launch_frame(struct frame *frame)
     return !started;
 }
 
+/* Takes the frame, if it is about a folder. */
+static void keep_folder_change(struct frame *frame)
+{
+    if (frame->type == FRAME_FOLDER || frame->type == FRAME_FOLDER_GONE) {
+        struct folder_change *change = heap_new(sizeof *change);
+        change->frame = *frame;
+        *frame = (struct frame){0};
+        list_append(&folder_changes, &change->link);
+    }
+}
+
 void session_poll(void)
 {
     while (started && vsock_unread(entry_session.connection)) {
         AUTO(frame_release) struct frame frame = {0};
         receive_frame(&frame);
-        if (frame.type == FRAME_FOLDER || frame.type == FRAME_FOLDER_GONE) {
-            struct folder_change *change = heap_new(sizeof *change);
-            change->frame = frame;
-            frame = (struct frame){0};
-            list_append(&folder_changes, &change->link);
-        }
+        if (frame.type == FRAME_QUIESCE)
+            freeze_serve((const struct frame_quiesce *)frame.body);
+        keep_folder_change(&frame);
     }
     commands_poll();
+}
+
+bool session_quiesce(const struct frame_quiesced *answer)
+{
+    report(&entry_session, FRAME_QUIESCED, answer, sizeof *answer);
+    AUTO(frame_release) struct frame frame = {0};
+    while (session_receive(&entry_session, &frame)) {
+        if (frame.type == FRAME_THAW)
+            return true;
+        keep_folder_change(&frame);
+    }
+    return false;
+}
+
+void session_reopen(void)
+{
+    struct session *session = &entry_session;
+    list_for_each (change, &folder_changes, struct folder_change, link) {
+        list_remove(&folder_changes, &change->link);
+        frame_release(&change->frame);
+        heap_free(change);
+    }
+    int result = channel_reopen(CHANNEL_SESSION, NULL, 0, session->connection);
+    if (result < 0)
+        panic("the supervisor refuses a new session: error %d", -result);
+    memset(session->output_closed, 0, sizeof session->output_closed);
+    session->input_is_old = session->input != NULL;
+    session->input_taken = 0;
+    wait_queue_wake(&session->output_relay.changes, POLLOUT);
+    wait_queue_wake(&session->input_relay.changes, POLLIN);
 }
 
 static void add_folder(const struct frame_folder *folder, const char *path)
@@ -178,6 +237,7 @@ static void add_folder(const struct frame_folder *folder, const char *path)
 
 void session_change_folders(void)
 {
+    freeze_change_folders();
     while (!list_is_empty(&folder_changes)) {
         AUTO_FREE struct folder_change *change =
             LIST_ITEM(folder_changes.first, struct folder_change, link);
@@ -215,22 +275,6 @@ long session_output(struct session *session, enum frame_type stream, struct io *
     frame.header = (struct frame_header){stream, (uint32_t)length};
     size_t size = sizeof frame.header + (size_t)length;
     return channel_send(session->connection, &frame, size) ? -EPIPE : length;
-}
-
-/* Needs no memory, as it may be reporting that there is none. */
-static void report(const struct session *session, enum frame_type type, const void *body,
-                   size_t length)
-{
-    struct {
-        struct frame_header header;
-        uint8_t bytes[LONGEST_REPORT];
-    } frame = {.header = {type, (uint32_t)length}};
-    INVARIANT(length <= LONGEST_REPORT);
-    memcpy(frame.bytes, body, length);
-    bool is_sent = session->connection &&
-                   channel_send(session->connection, &frame, sizeof frame.header + length) == 0;
-    if (!is_sent && session == &entry_session)
-        panic("there is no session on which to send a frame of type %u", type);
 }
 
 void session_report_missing_call(uint32_t number)

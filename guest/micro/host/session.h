@@ -2,7 +2,8 @@
 #pragma once
 
 #include "guest/abi/channel.h"
-#include "guest/micro/host/vsock.h"
+#include "guest/abi/freeze.h"
+#include "guest/micro/host/backlog.h"
 
 struct frame {
     uint32_t type;
@@ -23,6 +24,9 @@ struct session {
     struct process *process;       /* NULL once that has ended */
     struct connection *connection; /* NULL once it is over */
     struct connection *input;      /* NULL until it is first read, and once it is over */
+    bool input_is_old;             /* it led to an earlier supervisor */
+    uint64_t input_taken;          /* off that connection */
+    struct backlog kept_input;     /* comes before what it holds */
     struct relay output_relay;
     struct relay input_relay;
     bool output_closed[FRAME_STDERR - FRAME_STDOUT + 1];
@@ -48,6 +52,11 @@ void frame_release(struct frame *frame);
 void session_poll(void);
 /* Mounts the folders among them. It resolves paths, so the current task must be a live one. */
 void session_change_folders(void);
+
+/* Answers FRAME_QUIESCE, and stalls until FRAME_THAW. False if the session is reset instead. */
+bool session_quiesce(const struct frame_quiesced *answer);
+/* After that, the entry's session goes on with the new supervisor. */
+void session_reopen(void);
 
 /* 0, with `input` open unless the session is over; or an error. */
 int session_open_input(struct session *session);

@@ -19,7 +19,7 @@ static struct stream *stream_of(struct file *file)
 
 static size_t input_unread(const struct session *session)
 {
-    return session->input ? vsock_unread(session->input) : 0;
+    return session->kept_input.length + (session->input ? vsock_unread(session->input) : 0);
 }
 
 static bool input_has_ended(const struct session *session)
@@ -40,8 +40,14 @@ static long read_input(struct file *file, struct io *io, uint64_t *position)
     struct session *session = stream_of(file)->session;
     int result = session_open_input(session);
     while (result == 0 && io->left && !input_unread(session) && !input_has_ended(session))
-        result = await_change(file);
-    return result || !session->input ? result : vsock_receive(session->input, io);
+        result = await_change(file) ?: session_open_input(session);
+    if (result || !session->input)
+        return result;
+    if (session->kept_input.length)
+        return backlog_receive(&session->kept_input, io);
+    long count = vsock_receive(session->input, io);
+    session->input_taken += count > 0 ? (uint64_t)count : 0;
+    return count;
 }
 
 static unsigned poll_input(struct file *file)

@@ -29,6 +29,7 @@ struct connection {
     struct link link;
     uint32_t port;
     bool established;
+    bool was_reset;
     bool host_awaits_credit;
     bool owes_credit;
     uint32_t host_shutdown; /* VIRTIO_VSOCK_SHUTDOWN_* */
@@ -124,6 +125,7 @@ static void take_packet(struct connection *connection, const struct virtio_vsock
         events = POLLIN | POLLOUT;
         break;
     case VIRTIO_VSOCK_OP_RST:
+        connection->was_reset = true;
         connection->host_shutdown = VIRTIO_VSOCK_SHUTDOWN_RCV | VIRTIO_VSOCK_SHUTDOWN_SEND;
         events = POLLIN | POLLOUT;
         break;
@@ -221,14 +223,12 @@ void vsock_stall(void)
         interrupts_wait();
 }
 
-struct connection *vsock_connect(size_t window, uint64_t deadline)
+static bool dial(struct connection *connection, uint64_t deadline)
 {
     static uint32_t next_port = FIRST_PORT;
-    struct connection *connection = heap_new(sizeof *connection);
     do
         connection->port = next_port++;
     while (find(connection->port));
-    inbox_grow(&connection->inbox, window);
     list_append(&connections, &connection->link);
     transmit(connection, VIRTIO_VSOCK_OP_REQUEST, NULL, 0);
     take_packets();
@@ -236,10 +236,27 @@ struct connection *vsock_connect(size_t window, uint64_t deadline)
         interrupts_wake_by(deadline);
         vsock_stall();
     }
-    if (connection->established)
+    return connection->established;
+}
+
+struct connection *vsock_connect(size_t window, uint64_t deadline)
+{
+    struct connection *connection = heap_new(sizeof *connection);
+    inbox_grow(&connection->inbox, window);
+    if (dial(connection, deadline))
         return connection;
     vsock_close(connection);
     return NULL;
+}
+
+bool vsock_reconnect(struct connection *connection)
+{
+    list_remove(&connections, &connection->link);
+    *connection = (struct connection){
+        .changes = connection->changes,
+        .inbox = {.size = connection->inbox.size, .pages = connection->inbox.pages},
+    };
+    return dial(connection, FOREVER);
 }
 
 void vsock_finish(struct connection *connection)
@@ -281,6 +298,11 @@ size_t vsock_unread(const struct connection *connection)
 bool vsock_has_ended(const struct connection *connection)
 {
     return connection->host_shutdown & VIRTIO_VSOCK_SHUTDOWN_SEND;
+}
+
+bool vsock_was_reset(const struct connection *connection)
+{
+    return connection->was_reset;
 }
 
 long vsock_peek(const struct connection *connection, struct io *io)

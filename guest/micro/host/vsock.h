@@ -24,6 +24,8 @@ void vsock_stall(void);
  * ahead: a size for inbox_grow.
  */
 struct connection *vsock_connect(size_t window, uint64_t deadline);
+/* Makes a new connection of one that the host has reset. It keeps its window and its waiters. */
+bool vsock_reconnect(struct connection *connection);
 /* Tells the host that no more will be sent. */
 void vsock_finish(struct connection *connection);
 void vsock_close(struct connection *connection);
@@ -39,6 +41,9 @@ void vsock_send(struct connection *connection, const struct io_piece *runs, size
 size_t vsock_unread(const struct connection *connection);
 /* True once the host will send no more. What it sent before can still be read. */
 bool vsock_has_ended(const struct connection *connection);
+/* True if it ended without the host's last word, as all do when the guest wakes on a new machine.
+ */
+bool vsock_was_reset(const struct connection *connection);
 /* Copies or moves what has come into `io`: the count, or -EFAULT. These three send nothing. */
 long vsock_peek(const struct connection *connection, struct io *io);
 long vsock_receive(struct connection *connection, struct io *io);

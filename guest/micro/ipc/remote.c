@@ -34,6 +34,11 @@ void remote_add_loopback(const struct frame_loopback *granted)
     loopbacks[loopback_count++] = *granted;
 }
 
+void remote_forget_loopbacks(void)
+{
+    loopback_count = 0;
+}
+
 bool remote_reaches(const struct address *to)
 {
     for (size_t i = 0; i < loopback_count; i++) {
@@ -64,7 +69,9 @@ static void take_reply(struct socket *socket)
 static void take_end(struct socket *socket)
 {
     bool host_has_closed = vsock_room(socket->remote) < 0;
-    if (host_has_closed && socket->is_tunnel && !socket->peer_finished && !socket->write_shut) {
+    bool is_abrupt = vsock_was_reset(socket->remote) ||
+                     (host_has_closed && socket->is_tunnel && !socket->write_shut);
+    if (is_abrupt && !socket->peer_finished) {
         socket_reset(socket, ECONNRESET);
         return;
     }

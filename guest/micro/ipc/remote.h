@@ -4,6 +4,7 @@
 #include "guest/abi/channel.h"
 
 void remote_add_loopback(const struct frame_loopback *granted);
+void remote_forget_loopbacks(void);
 /* Keeps one more of the partition's connections from the agent's sockets, for a granted folder. */
 void remote_reserve_connection(void);
 

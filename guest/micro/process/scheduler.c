@@ -36,6 +36,11 @@ void scheduler_account(void)
     accounted_until = now;
 }
 
+void scheduler_excuse(void)
+{
+    accounted_until = time_monotonic();
+}
+
 /* Takes in the timers and the host's messages, which may wake tasks. */
 static void attend(bool interrupted)
 {

@@ -14,6 +14,8 @@ _Noreturn void scheduler_retire(void);
 
 /* Brings the running task's and process's CPU time up to date. */
 void scheduler_account(void);
+/* Charges the time since then to nobody. */
+void scheduler_excuse(void);
 
 /* The last thing before the agent runs: timers, the host, other tasks, signals, page tables. */
 void scheduler_before_agent(void);

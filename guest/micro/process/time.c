@@ -18,6 +18,12 @@ void time_init(uint32_t tsc_khz)
     vdso_pages.scale = (MILLISECOND << CLOCK_SCALE_BITS) / tsc_khz;
 }
 
+void time_continue_from(uint64_t monotonic)
+{
+    unsigned __int128 ticks = ((unsigned __int128)monotonic << CLOCK_SCALE_BITS) / vdso_pages.scale;
+    vdso_pages.boot_ticks = cpu_ticks() - (uint64_t)ticks - 1;
+}
+
 void time_set_wall(uint64_t now)
 {
     vdso_pages.wall_at_boot = now - time_monotonic();

@@ -13,6 +13,8 @@
 #define CLOCK_TICK (10 * MILLISECOND)
 
 void time_init(uint32_t tsc_khz);
+/* On a new machine, whose counter may stand anywhere. */
+void time_continue_from(uint64_t monotonic);
 void time_set_wall(uint64_t now);
 
 uint64_t time_monotonic(void);

@@ -15,10 +15,15 @@ struct clock_page {
 
 static inline uint64_t clock_page_monotonic(const volatile struct clock_page *page)
 {
-    /* Without the fence, the counter may be read ahead of the code before it. */
+    uint64_t boot_ticks;
     uint32_t low, high;
-    __asm__ volatile("lfence; rdtsc" : "=a"(low), "=d"(high));
-    uint64_t ticks = ((uint64_t)high << 32 | low) - page->boot_ticks;
+    /* The guest may wake on another machine, with another counter, between any two of these. */
+    do {
+        boot_ticks = page->boot_ticks;
+        /* Without the fence, the counter may be read ahead of the code before it. */
+        __asm__ volatile("lfence; rdtsc" : "=a"(low), "=d"(high));
+    } while (page->boot_ticks != boot_ticks);
+    uint64_t ticks = ((uint64_t)high << 32 | low) - boot_ticks;
     return (uint64_t)((unsigned __int128)ticks * page->scale >> CLOCK_SCALE_BITS);
 }
 

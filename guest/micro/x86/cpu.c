@@ -88,15 +88,24 @@ void cpu_context_set_thread_pointer(struct cpu_context *context, user_address po
     context->fs_base = pointer;
 }
 
+void cpu_context_save(struct cpu_context *context)
+{
+    INVARIANT(*(uint64_t *)context->stack == STACK_CANARY);
+    vector_state_save(context->vector_state);
+    read_bases(context);
+}
+
+void cpu_context_load(const struct cpu_context *context)
+{
+    vector_state_load(context->vector_state);
+    write_bases(context->fs_base, context->gs_base);
+}
+
 void cpu_switch(struct cpu_context *from, struct cpu_context *to)
 {
-    if (from->stack) {
-        INVARIANT(*(uint64_t *)from->stack == STACK_CANARY);
-        vector_state_save(from->vector_state);
-        read_bases(from);
-    }
-    vector_state_load(to->vector_state);
-    write_bases(to->fs_base, to->gs_base);
+    if (from->stack)
+        cpu_context_save(from);
+    cpu_context_load(to);
     entry_registers = to->registers;
     entry_switch(&from->stack_pointer, to->stack_pointer);
 }

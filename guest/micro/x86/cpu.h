@@ -33,6 +33,9 @@ void cpu_context_free(struct cpu_context *context);
 /* Makes it a copy of the running one that sees 0 returned. A zero `stack` is not applied. */
 void cpu_context_fork(struct cpu_context *context, user_address stack);
 void cpu_context_set_thread_pointer(struct cpu_context *context, user_address pointer);
+/* These move the running task's registers that the kernel never uses, to memory and back. */
+void cpu_context_save(struct cpu_context *context);
+void cpu_context_load(const struct cpu_context *context);
 /* Returns when something switches back to `from`. */
 void cpu_switch(struct cpu_context *from, struct cpu_context *to);
 

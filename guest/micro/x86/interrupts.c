@@ -54,6 +54,11 @@ void interrupts_wake_by(uint64_t deadline)
     apic_write(APIC_TIMER_COUNT, (uint32_t)min_of(count, UINT32_MAX));
 }
 
+void interrupts_forget_timer(void)
+{
+    timer_due = FOREVER;
+}
+
 static bool end_interrupt(void)
 {
     bool timer = nucleus_interrupts[INTERRUPT_TIMER];

@@ -11,6 +11,8 @@ void interrupts_init(uint32_t apic_khz, uint32_t device_vector, void (*acknowled
 
 /* Makes sure that an interrupt comes no later than `deadline`. One may come sooner. */
 void interrupts_wake_by(uint64_t deadline);
+/* On a new machine, whose timer may not be counting. */
+void interrupts_forget_timer(void);
 
 /* Halts until an interrupt comes. Returns at once if one has, since the last of these two calls. */
 void interrupts_wait(void);
