@@ -22,10 +22,17 @@ struct feed;
 struct gate;
 struct services;
 
+/* Whoever makes a folder in memory last. Embedded in its owner. */
+struct folder_keeper {
+    void (*changed)(struct folder_keeper *keeper); /* or is about to, in this turn */
+    int (*sync)(struct folder_keeper *keeper);     /* for an fsync: 0 or an errno */
+};
+
 struct granted_folder {
     int fd;                 /* O_PATH is enough */
     const char *guest_path; /* absolute and normalised, as in its capability */
     bool writable;
+    struct folder_keeper *keeper; /* only for persistent state, which no host program is shown */
 };
 
 /* A file or folder that no grant may reach. The path need not exist: then it cannot be made. */

@@ -52,7 +52,8 @@ static bool open_reach(struct partition *partition, struct roots *roots, struct 
     if (!open_folders(partition, error))
         return false;
     bool needs_roots = partition->folder_count > 0 || partition->plan.services.jailer;
-    return !needs_roots || roots_gather(roots, partition->options, &partition->plan, error);
+    return states_mount(partition, error) &&
+           (!needs_roots || roots_gather(roots, partition->options, &partition->plan, error));
 }
 
 bool channel_rehearse(struct partition *partition, struct rehearsal *rehearsal, struct error *error)

@@ -73,6 +73,7 @@ static cJSON *describe_grants(cJSON *document, const struct plan *plan,
         json_add_bytes(capabilities, NULL, buffer_span(&text));
     }
     json_add(grants, "services", json_copy_object(plan->services.needs.measured));
+    states_describe(grants, &plan->states);
     AUTO_BUFFER struct buffer quotas = {0};
     quotas_put(&quotas, &options->quotas);
     cJSON *limits = json_add_array(grants, "quotas");

@@ -82,6 +82,7 @@ static bool attest(struct partition *partition, const struct measurements *measu
     description_add_container(details, "agent", &partition->plan.agent);
     description_add_jail(details, "jail", partition->machine.jail);
     description_add_jail(details, "waived", partition->options->waived);
+    states_describe(details, &partition->plan.states);
     struct launch_claims claims = {
         .measurements = *measurements,
         .nonce = partition->options->nonce,
@@ -114,6 +115,8 @@ static const char *launch(struct partition *partition, struct error *error)
         return "policy";
     if (!plan_entry(plan, options, error))
         return "entry";
+    if (!states_load(plan, true, error))
+        return "state";
     if (!machine_check(plan, options, error) || !plan_boot(plan, options, error) ||
         !machine_await(machine, plan, options, error))
         return "machine";
@@ -153,6 +156,7 @@ static bool write_exit(struct partition *partition, struct error *error)
     json_add_u64(details, "stdout_bytes", streams->output.bytes);
     json_add_u64(details, "stderr_bytes", streams->errors.bytes);
     notices_record(&partition->notices, details);
+    states_describe(details, &partition->plan.states);
     struct exit_receipt receipt = {
         .status = partition->ending.status,
         .exit_code = partition->ending.exit_code,
@@ -169,8 +173,9 @@ static void finish(struct partition *partition)
 {
     vmm_kill(&partition->machine.vmm);
     struct error error;
-    if (!broker_finish(partition->broker, &partition->streams, &error) ||
-        !write_exit(partition, &error)) {
+    bool is_finished = broker_finish(partition->broker, &partition->streams, &error);
+    states_finish(partition);
+    if (!is_finished || !write_exit(partition, &error)) {
         error_prefix(&error, "the run's log could not be closed");
         partition->ending = ending_failed("supervisor_fault", error.text);
     }

@@ -10,6 +10,7 @@ void plan_release(struct plan *plan)
 {
     boot_release(&plan->boot);
     policy_set_release(&plan->policies);
+    states_release(&plan->states);
     services_release(&plan->services);
     grants_release(&plan->grants);
     environment_release(&plan->environment);
@@ -130,12 +131,12 @@ static bool check_apart(const char *scope, const char *other, struct error *erro
 
 static bool check_newest_place(const struct grants *grants, struct error *error)
 {
-    if (grants->items[grants->count - 1].class != CLASS_FILESYSTEM)
+    AUTO_FREE char *scope = grant_guest_folder(&grants->items[grants->count - 1]);
+    if (!scope)
         return true;
-    const char *scope = grants->items[grants->count - 1].scope;
     for (size_t i = 0; i + 1 < grants->count; i++) {
-        if (grants->items[i].class == CLASS_FILESYSTEM &&
-            !check_apart(scope, grants->items[i].scope, error))
+        AUTO_FREE char *other = grant_guest_folder(&grants->items[i]);
+        if (other && !check_apart(scope, other, error))
             return false;
     }
     return check_apart(scope, "/dev", error) && check_apart(scope, "/proc", error);

@@ -7,6 +7,7 @@
 #include "broker/services.h"
 #include "partition/boot.h"
 #include "partition/options.h"
+#include "partition/state/state.h"
 #include "policy/grant.h"
 #include "policy/policy_set.h"
 #include "rvf/container.h"
@@ -21,6 +22,9 @@ struct plan {
     struct grants grants;
     struct services services;
     struct policy_set policies;
+
+    /* After states_load, which comes after plan_grants. */
+    struct states states;
 
     /* After plan_entry. */
     struct string_list arguments;

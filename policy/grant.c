@@ -1,5 +1,6 @@
 #include "policy/grant.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include "policy/endpoint.h"
 #include "policy/path.h"
 #include "policy/scope.h"
+#include "support/text.h"
 
 #define FILESYSTEM_FORM "filesystem=HOST_DIR:GUEST_DIR[:ro|:rw]"
 
@@ -114,6 +116,26 @@ static bool parse_name(struct span text, struct grant *grant, struct error *erro
     return scope_check_name(text, error);
 }
 
+static bool parse_state(struct span text, struct grant *grant, struct error *error)
+{
+    struct reader fields = reader_of(text);
+    grant->rights = RIGHT_READ | RIGHT_WRITE;
+    grant->size = GRANT_STATE_DEFAULT_SIZE;
+    if (!parse_name(reader_until(&fields, ':'), grant, error))
+        return false;
+    while (!reader_done(&fields)) {
+        AUTO_FREE char *field = span_to_string(reader_until(&fields, ':'));
+        if (strcmp(field, "ro") == 0)
+            grant->rights = RIGHT_READ;
+        else if (strcmp(field, "rw") != 0 && !text_parse_size(field, &grant->size, error))
+            return fail(error, ERROR_USAGE,
+                        "'%s' is neither a size nor a mode; write NAME[:SIZE][:ro|:rw]", field);
+    }
+    return (grant->size >= GRANT_STATE_MIN_SIZE && grant->size <= GRANT_STATE_MAX_SIZE) ||
+           fail(error, ERROR_USAGE, "a state's size is from %zuK to %zuG",
+                GRANT_STATE_MIN_SIZE / KIB, GRANT_STATE_MAX_SIZE / GIB);
+}
+
 static bool parse_scope(struct span text, struct grant *grant, struct error *error)
 {
     switch (grant->class) {
@@ -121,6 +143,8 @@ static bool parse_scope(struct span text, struct grant *grant, struct error *err
         return parse_filesystem(text, grant, error);
     case CLASS_NETWORK:
         return parse_network(text, grant, error);
+    case CLASS_STATE:
+        return parse_state(text, grant, error);
     case CLASS_PROCESS:
     case CLASS_MODEL:
     case CLASS_MCP:
@@ -186,4 +210,17 @@ void grant_put(struct buffer *out, const struct grant *grant)
                           grant->rights & RIGHT_WRITE ? "rw" : "ro");
     else
         buffer_put_string(out, grant->scope);
+    if (grant->class != CLASS_STATE)
+        return;
+    if (grant->size != GRANT_STATE_DEFAULT_SIZE)
+        buffer_put_format(out, ":%" PRIu64, grant->size);
+    if (!(grant->rights & RIGHT_WRITE))
+        buffer_put_string(out, ":ro");
+}
+
+char *grant_guest_folder(const struct grant *grant)
+{
+    if (grant->class == CLASS_STATE)
+        return string_format(GRANT_STATE_PLACE "%s", grant->scope);
+    return grant->class == CLASS_FILESYSTEM ? string_copy(grant->scope) : NULL;
 }

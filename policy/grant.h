@@ -7,6 +7,12 @@
 
 #define GRANT_MAX_COUNT 64
 
+/* Where the guest has each persistent state, and how much it may hold. */
+#define GRANT_STATE_PLACE "/state/"
+#define GRANT_STATE_DEFAULT_SIZE (64 * MIB)
+#define GRANT_STATE_MIN_SIZE (4 * KIB)
+#define GRANT_STATE_MAX_SIZE GIB
+
 enum right {
     RIGHT_READ = 1 << 0,
     RIGHT_WRITE = 1 << 1,
@@ -17,6 +23,7 @@ struct grant {
     char *scope;     /* see scope.h; a folder is never "/" */
     char *host_path; /* a filesystem grant's folder: absolute, with no symlink in it */
     unsigned rights;
+    uint64_t size; /* of a persistent state */
 };
 
 /* Starts as {0}. In the order given. */
@@ -29,9 +36,9 @@ struct grants {
 void grants_release(struct grants *grants);
 
 /*
- * Adds `filesystem=HOST_DIR:GUEST_DIR[:ro|:rw]`, `network=HOST:PORT` or `CLASS=NAME`. Refuses a
- * host folder that is missing, a scope that is already granted, and any class that rvm cannot
- * enforce.
+ * Adds `filesystem=HOST_DIR:GUEST_DIR[:ro|:rw]`, `network=HOST:PORT`,
+ * `persistent-state=NAME[:SIZE][:ro|:rw]` or `CLASS=NAME`. Refuses a host folder that is missing, a
+ * scope that is already granted, and any class that rvm cannot enforce.
  */
 MUST_CHECK bool grants_add(struct grants *grants, const char *text, struct error *error);
 
@@ -41,3 +48,6 @@ const struct grant *grants_find(const struct grants *grants, enum capability_cla
 
 /* Appends the one spelling of a grant, which grants_add accepts: for measuring and showing. */
 void grant_put(struct buffer *out, const struct grant *grant);
+
+/* Where the guest has it, for the caller to free; NULL unless it is a folder or a state. */
+char *grant_guest_folder(const struct grant *grant);

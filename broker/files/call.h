@@ -34,6 +34,15 @@ static inline void call_put_string(struct call *call, struct span string)
     buffer_put(call->reply, string);
 }
 
+/*
+ * What to ask the gate for a file action on `path`. In persistent state that is state.read or
+ * state.write on the whole, so that no file's name reaches the log.
+ */
+struct request call_request(const struct call *call, enum action action, struct span path);
+
+/* Tells the keeper of persistent state, if that is what this folder is. */
+void call_note_change(const struct call *call);
+
 /* judge, with a status that a handler can return. */
 MUST_CHECK int call_judge(struct call *call, struct operation *operation, uint64_t *seq);
 

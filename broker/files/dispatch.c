@@ -87,10 +87,31 @@ static const struct handler handlers[] = {
     [NINEP_TREMOVE] = {"delete", serve_remove, GUARD_DECISION, ACTION_FS_DELETE, ANY_FID},
 };
 
+struct request call_request(const struct call *call, enum action action, struct span path)
+{
+    const struct capability *capability = call->mount->capability;
+    if (capability->class != CLASS_STATE)
+        return (struct request){capability, action, .file.path = path};
+    bool writes = action_traits(action)->rights & RIGHT_WRITE;
+    return (struct request){capability, writes ? ACTION_STATE_WRITE : ACTION_STATE_READ,
+                            .state.name = span_of_string(capability->scope)};
+}
+
+void call_note_change(const struct call *call)
+{
+    struct folder_keeper *keeper = call->mount->folder->granted.keeper;
+    if (keeper)
+        keeper->changed(keeper);
+}
+
 int call_judge(struct call *call, struct operation *operation, uint64_t *seq)
 {
     operation->asker = call->connection;
+    if (call->mount->folder->granted.keeper)
+        operation->source = operation->target = (struct span){0};
     int status = judge(call->files->broker, operation, seq);
+    if (status == 0 && operation->requests[operation->count - 1].action == ACTION_STATE_WRITE)
+        call_note_change(call);
     return status == JUDGE_HELD ? CALL_HELD : status;
 }
 
@@ -99,11 +120,8 @@ static int require_live(const struct call *call)
     const struct capability *capability = call->mount->capability;
     if (capability_check_live(capability, clock_monotonic()) == REASON_ALLOWED)
         return 0;
-    struct request request = {
-        .capability = capability,
-        .action = call->action,
-        .file.path = span_of_string(call->fid ? call->fid->path : capability->scope),
-    };
+    struct request request = call_request(
+        call, call->action, span_of_string(call->fid ? call->fid->path : capability->scope));
     return judge_refuse(call->files->broker, call->name, &request);
 }
 

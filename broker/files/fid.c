@@ -118,6 +118,12 @@ static void move_fids(struct mount *mount, const char *from, const char *to)
 void fid_follow_rename(const struct mount *mount, const char *from, const char *to)
 {
     for (struct mount *each = mount->files->mounts; each; each = each->next) {
+        /* No other grant reaches what is in persistent state. */
+        if (mount->folder->granted.keeper || each->folder->granted.keeper) {
+            if (each->folder == mount->folder)
+                move_fids(each, from, to);
+            continue;
+        }
         AUTO_FREE char *old_path = translate(from, mount->folder, each->folder);
         AUTO_FREE char *new_path = translate(to, mount->folder, each->folder);
         /* A fid does not follow its file out of a narrowed folder. */

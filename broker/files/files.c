@@ -30,6 +30,15 @@ static bool add_roots(struct pins *pins, const struct broker_options *options, s
     return pins_add_root(pins, &(struct trust_root){.path = evidence.text}, error);
 }
 
+static const struct capability *find_capability(const struct gate *gate, struct span guest_path)
+{
+    const struct capability *folder = gate_find(gate, CLASS_FILESYSTEM, guest_path);
+    struct reader name = reader_of(guest_path);
+    if (folder || !reader_accept(&name, GRANT_STATE_PLACE))
+        return folder;
+    return gate_find(gate, CLASS_STATE, name.rest);
+}
+
 static bool add_folder(struct files *files, const struct granted_folder *granted,
                        struct error *error)
 {
@@ -39,12 +48,11 @@ static bool add_folder(struct files *files, const struct granted_folder *granted
     struct folder *folder = &files->folders[files->folder_count++];
     *folder = (struct folder){
         .granted = *granted,
-        .capability =
-            gate_find(files->broker->gate, CLASS_FILESYSTEM, span_of_string(granted->guest_path)),
+        .capability = find_capability(files->broker->gate, span_of_string(granted->guest_path)),
         .identity = identity_of(&status),
     };
     INVARIANT(folder->capability);
-    return pins_check_grant(&files->pins, granted, error);
+    return granted->keeper || pins_check_grant(&files->pins, granted, error);
 }
 
 struct files *files_open(struct broker *broker, const struct broker_options *options,
@@ -105,8 +113,8 @@ int files_accept(struct connection *connection, struct span body)
     struct files *files = connection->broker->files;
     const struct capability *capability = connection->delegated;
     if (!capability)
-        capability = gate_find(connection->broker->gate, CLASS_FILESYSTEM, body);
-    if (!capability || !span_is(body, capability->scope)) {
+        capability = find_capability(connection->broker->gate, body);
+    if (!capability || (connection->delegated && !span_is(body, capability->scope))) {
         struct request request = {.action = ACTION_FS_LIST, .file = {body, FILE_KIND_FOLDER}};
         return judge_refuse(connection->broker, "attach", &request);
     }

@@ -74,6 +74,9 @@ static int finish_open(struct call *call, struct place *place, int fd, int flags
     buffer_put_u32(call->reply, call_io_unit(call));
     struct fid *fid = fid_point(call->mount, call->fid->number, place);
     fid->handle = handle_open(call->files, fd_take(&opened), flags, seq);
+    /* A digest would give away whatever is short enough to guess. */
+    if (call->mount->folder->granted.keeper)
+        fid->handle->digest_omitted = "private";
     return 0;
 }
 

@@ -38,7 +38,8 @@ static int examine(const struct call *call, int fd, struct place *place)
     if (fd < 0 || fstat(fd, &place->status) < 0)
         return errno;
     enum protection own = pins_protect_object(&call->files->pins, identity_of(&place->status));
-    if (S_ISDIR(place->status.st_mode) && call->mount->folder->granted.writable &&
+    const struct granted_folder *granted = &call->mount->folder->granted;
+    if (S_ISDIR(place->status.st_mode) && granted->writable && !granted->keeper &&
         is_evidence_folder(fd))
         own = protection_max(own, PROTECTION_READ_ONLY);
     place->protection = protection_max(place->protection, own);
@@ -53,10 +54,16 @@ static int resolve(const struct call *call, struct place *place)
     return examine(call, open_beneath(granted->fd, rest[0] == '/' ? &rest[1] : "."), place);
 }
 
+static const char *mount_path(const struct call *call)
+{
+    const struct granted_folder *granted = &call->mount->folder->granted;
+    return granted->keeper ? granted->guest_path : call->mount->capability->scope;
+}
+
 int place_of_root(const struct call *call, struct place *place)
 {
     place->path = string_copy(call->mount->folder->granted.guest_path);
-    struct reader beneath = reader_of(span_of_string(call->mount->capability->scope));
+    struct reader beneath = reader_of(span_of_string(mount_path(call)));
     reader_take(&beneath, strlen(place->path));
     reader_accept(&beneath, "/");
     int status = resolve(call, place);
@@ -147,7 +154,7 @@ int entry_in_fid(const struct call *call, const struct fid *folder, struct span 
 
 int entry_of_fid(const struct call *call, const struct fid *fid, struct entry *entry)
 {
-    if (strcmp(fid->path, call->mount->capability->scope) == 0)
+    if (strcmp(fid->path, mount_path(call)) == 0)
         return EBUSY;
     struct span path = span_of_string(fid->path);
     entry->folder.path = span_to_string(path_parent(path));
@@ -205,6 +212,8 @@ struct request place_request(const struct call *call, const struct place *place,
     else if (action == ACTION_FS_WRITE)
         forbidding = PROTECTION_READ_ONLY;
     struct span path = span_of_string(place->path);
+    if (call->mount->folder->granted.keeper)
+        return call_request(call, action, path);
     return (struct request){
         .capability = capability_for(call, path),
         .action = action,

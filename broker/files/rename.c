@@ -49,7 +49,10 @@ static int survey_move(struct survey *survey, const struct place *from, const st
     struct broker *broker = survey->call->files->broker;
     struct request requests[MAX_REQUESTS];
     struct operation operation = describe_move(survey->call, from, to, requests);
-    struct decision decision = judge_ask(broker, &operation);
+    /* Persistent state is judged as a whole, so only its paths' lengths need a survey. */
+    struct decision decision = survey->call->mount->folder->granted.keeper
+                                   ? (struct decision){.verdict = VERDICT_ALLOW}
+                                   : judge_ask(broker, &operation);
     /* An approval is for one request. Told EXDEV, mv copies and deletes, and asks for each. */
     bool takes_approval = decision.approved || decision.verdict == VERDICT_REQUIRE_APPROVAL;
     if (takes_approval && survey->depth > 0)

@@ -17,7 +17,7 @@ static struct decision ask(const struct call *call, enum quota quota, uint64_t w
 
 static int refuse(const struct call *call, const struct decision *decision)
 {
-    struct request request = {.action = call->action, .file.path = span_of_string(call->fid->path)};
+    struct request request = call_request(call, call->action, span_of_string(call->fid->path));
     struct operation operation = {.name = call->name, .requests = &request, .count = 1};
     return judge_settle(call->files->broker, &operation, decision, NULL);
 }
@@ -84,6 +84,7 @@ int serve_write(struct call *call)
     consume(call, &decision, (size_t)count);
     handle->bytes_written += (size_t)count;
     handle->changed |= count > 0;
+    call_note_change(call);
     buffer_put_u32(call->reply, (uint32_t)count);
     return 0;
 }
@@ -163,6 +164,9 @@ int serve_fsync(struct call *call)
     bool data_only = reader_u32(&call->fields);
     if (!reader_done(&call->fields))
         return CALL_MALFORMED;
+    struct folder_keeper *keeper = call->mount->folder->granted.keeper;
+    if (keeper)
+        return keeper->sync(keeper);
     int fd = call->fid->handle->fd;
     return (data_only ? fdatasync(fd) : fsync(fd)) < 0 ? errno : 0;
 }

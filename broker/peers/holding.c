@@ -8,9 +8,10 @@
 
 static bool overlaps(const struct capability *folder, const char *path)
 {
-    struct span first = span_of_string(folder->scope);
+    AUTO_FREE char *state = folder->class == CLASS_STATE ? grant_guest_folder(folder->grant) : NULL;
+    struct span first = span_of_string(state ? state : folder->scope);
     struct span second = span_of_string(path);
-    return folder->class == CLASS_FILESYSTEM &&
+    return (state || folder->class == CLASS_FILESYSTEM) &&
            (path_is_within(first, second) || path_is_within(second, first));
 }
 

@@ -130,7 +130,8 @@ void jailer_release(struct jailer **address)
 const struct granted_folder *jailer_find_folder(const struct jailer *jailer, struct span guest_path)
 {
     for (size_t i = 0; i < jailer->folder_count; i++) {
-        if (path_is_within(guest_path, span_of_string(jailer->folders[i].guest_path)))
+        if (!jailer->folders[i].keeper &&
+            path_is_within(guest_path, span_of_string(jailer->folders[i].guest_path)))
             return &jailer->folders[i];
     }
     return NULL;
@@ -139,6 +140,8 @@ const struct granted_folder *jailer_find_folder(const struct jailer *jailer, str
 const struct capability *jailer_folder_capability(const struct broker *broker,
                                                   const struct granted_folder *folder)
 {
+    if (folder->keeper)
+        return NULL;
     const struct capability *capability =
         gate_find(broker->gate, CLASS_FILESYSTEM, span_of_string(folder->guest_path));
     INVARIANT(capability);
