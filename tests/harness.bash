@@ -17,6 +17,19 @@ needs_kvm() {
     [[ -r /dev/kvm && -w /dev/kvm ]] || skip "/dev/kvm is not usable"
 }
 
+has_hardware_kvm() {
+    [[ ! -d /sys/module/kvm_pvm ]] && grep -qw 'vmx\|svm' /proc/cpuinfo
+}
+
+# needs_pairing GUEST BACKEND
+needs_pairing() {
+    [[ $2 == qemu-tcg ]] || needs_kvm
+    [[ $2 == kvm ]] || command -v qemu-system-x86_64 >/dev/null || skip "QEMU is not installed"
+    [[ $1 == linux ]] || return 0
+    [[ $2 == qemu-tcg ]] || has_hardware_kvm || skip "Linux does not boot on PVM; the rig runs this"
+    [[ -f $RVM_BUILD/rvm-linux ]] || skip "the Linux guest is not built; run ./dev build linux"
+}
+
 needs_data() {
     [[ -d $RVM_TEST_DATA ]] || skip "the public test files are not at RVM_TEST_DATA"
 }
