@@ -132,6 +132,9 @@ static bool write_queue_register(struct virtio_mmio *mmio, uint64_t offset, uint
     case VIRTIO_MMIO_QUEUE_READY:
         if (value == 0)
             *queue = (struct virtqueue){0};
+        else if (!virtqueue_is_enabled(queue) && layout->size > VIRTQUEUE_MAX_SIZE)
+            return fail(error, ERROR_IO, "a queue's size is %u, not a power of two up to %d",
+                        layout->size, VIRTQUEUE_MAX_SIZE);
         else if (!virtqueue_is_enabled(queue))
             return virtqueue_enable(queue, mmio->memory, *layout, error);
         break;

@@ -15,9 +15,9 @@ static void *ring_at(const struct guest_memory *memory, uint64_t address, size_t
 bool virtqueue_enable(struct virtqueue *queue, const struct guest_memory *memory,
                       struct virtqueue_layout layout, struct error *error)
 {
-    if (layout.size > VIRTQUEUE_MAX_SIZE || __builtin_popcount(layout.size) != 1)
+    if (layout.size > VIRTQUEUE_SIZE_LIMIT || __builtin_popcount(layout.size) != 1)
         return fail(error, ERROR_IO, "a queue's size is %u, not a power of two up to %d",
-                    layout.size, VIRTQUEUE_MAX_SIZE);
+                    layout.size, VIRTQUEUE_SIZE_LIMIT);
 
     size_t table = layout.size * sizeof(struct vring_desc);
     size_t available = sizeof(struct vring_avail) + layout.size * sizeof(uint16_t);
@@ -80,7 +80,7 @@ bool virtqueue_peek(struct virtqueue *queue, enum guest_access access, struct ch
     chain->head = index;
     chain->count = 0;
     chain->length = 0;
-    while (chain->count < queue->size) {
+    while (chain->count < size_min(queue->size, COUNT_OF(chain->parts))) {
         if (index >= queue->size)
             return fail(error, ERROR_IO, "descriptor %u is beyond a table of %u", index,
                         queue->size);
@@ -91,7 +91,7 @@ bool virtqueue_peek(struct virtqueue *queue, enum guest_access access, struct ch
             return true;
         index = descriptor.next;
     }
-    return fail(error, ERROR_IO, "a descriptor chain loops");
+    return fail(error, ERROR_IO, "a descriptor chain loops, or is too long");
 }
 
 void virtqueue_use(struct virtqueue *queue, const struct chain *chain, size_t written)

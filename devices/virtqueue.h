@@ -10,7 +10,8 @@
 #include "devices/guest_memory.h"
 #include "support/error.h"
 
-#define VIRTQUEUE_MAX_SIZE 256
+#define VIRTQUEUE_MAX_SIZE 256    /* what our transport offers, and the longest chain */
+#define VIRTQUEUE_SIZE_LIMIT 1024 /* what QEMU's offers, whatever the device says */
 
 struct virtqueue_layout {
     uint32_t size;

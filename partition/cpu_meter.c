@@ -17,8 +17,10 @@ static uint64_t time_used(clockid_t clock)
 static void take_reading(struct timer *timer)
 {
     struct cpu_meter *meter = CONTAINER_OF(timer, struct cpu_meter, timer);
-    uint64_t begun =
-        (time_used(meter->vmm_clock) + time_used(CLOCK_PROCESS_CPUTIME_ID)) / SECOND + 1;
+    uint64_t used = 0;
+    for (size_t i = 0; i < meter->clock_count; i++)
+        used += time_used(meter->clocks[i]);
+    uint64_t begun = used / SECOND + 1;
     if (begun > meter->charged) {
         broker_charge(meter->broker, QUOTA_CPU_SECONDS, begun - meter->charged);
         meter->charged = begun;
@@ -26,11 +28,14 @@ static void take_reading(struct timer *timer)
     loop_arm(meter->loop, timer, clock_monotonic() + READING_INTERVAL);
 }
 
-bool cpu_meter_start(struct cpu_meter *meter, struct loop *loop, struct broker *broker, pid_t vmm,
-                     struct error *error)
+bool cpu_meter_start(struct cpu_meter *meter, struct loop *loop, struct broker *broker,
+                     const struct vmm *vmm, struct error *error)
 {
     *meter = (struct cpu_meter){.timer.expired = take_reading, .loop = loop, .broker = broker};
-    errno = clock_getcpuclockid(vmm, &meter->vmm_clock);
+    meter->clocks[meter->clock_count++] = CLOCK_PROCESS_CPUTIME_ID;
+    errno = clock_getcpuclockid(vmm->pid, &meter->clocks[meter->clock_count++]);
+    if (!errno && vmm->qemu)
+        errno = clock_getcpuclockid(vmm->qemu, &meter->clocks[meter->clock_count++]);
     if (errno)
         return fail_errno(error, "cannot read the VMM's processor time");
     take_reading(&meter->timer);

@@ -1,7 +1,5 @@
 #include "partition/machine.h"
 
-#include <string.h>
-
 static void await_measurer(struct machine *machine)
 {
     if (TAKE(machine->measuring))
@@ -12,58 +10,63 @@ void machine_release(struct machine *machine)
 {
     await_measurer(machine);
     vmm_release(&machine->vmm);
+    programs_release(&machine->programs);
     *machine = (struct machine){0};
 }
 
 static bool is_own_backend(const struct run_options *options)
 {
-    return strcmp(options->backend, "kvm") == 0;
+    return programs_backend(options) == VMM_BACKEND_KVM;
 }
 
 bool machine_check(const struct plan *plan, const struct run_options *options, struct error *error)
 {
-    if (!is_own_backend(options))
-        return fail(error, ERROR_TARGET,
-                    "this release of rvm does not have the %s backend yet; use --backend kvm",
-                    options->backend);
-    return boot_choose(options, &plan->agent) == VMM_GUEST_MICRO || vmm_check_linux(error);
+    return programs_backend(options) == VMM_BACKEND_QEMU_TCG ||
+           boot_choose(options, &plan->agent) == VMM_GUEST_MICRO || vmm_check_linux(error);
 }
 
-static bool spawn(struct machine *machine, const struct boot *boot,
+static size_t list_images(const struct plan *plan, int images[IMAGE_COUNT])
+{
+    images[IMAGE_CONTAINER] = plan->agent.image.fd;
+    images[IMAGE_BASE] = plan->base.image.fd;
+    return plan->base.path ? 2 : 1;
+}
+
+/* There is no `plan` yet for a machine that is ordered early. */
+static bool spawn(struct machine *machine, const struct boot *boot, const struct plan *plan,
                   const struct run_options *options, struct error *error)
 {
-    AUTO_FD int binary = vmm_open_binary(error);
-    if (binary < 0)
+    if (!programs_open(&machine->programs, options, error))
         return false;
+    int images[IMAGE_COUNT];
     struct vmm_setup setup = {
-        .binary = binary,
+        .binary = machine->programs.files[VMM_PROGRAM_OURS],
         .kernel = boot->kernel.fd,
         .memory = options->memory,
         .waived = options->waived,
         .guest = boot->guest,
         .cpus = (unsigned)options->cpus,
         .initramfs = boot->initramfs.fd,
+        .backend = programs_backend(options),
+        .qemu = machine->programs.files[VMM_PROGRAM_QEMU],
+        .images = images,
+        .image_count = plan ? list_images(plan, images) : 0,
     };
-    if (!vmm_spawn(&machine->vmm, &setup, error))
-        return false;
-    machine->vmm_binary = fd_take(&binary);
-    return true;
+    return vmm_spawn(&machine->vmm, &setup, error);
 }
 
-/* Linux lets nobody write to a file while it is being executed, so this hashes what runs. */
 static void *measure_programs(void *argument)
 {
     struct machine *machine = argument;
-    AUTO_FD int vmm = fd_take(&machine->vmm_binary);
-    machine->ordered = measure_fd(vmm, MACHINE_VMM_FILE, &machine->vmm_digest, &machine->fault) &&
+    machine->ordered = programs_hash(&machine->programs, &machine->fault) &&
                        measure_file("/proc/self/exe", &machine->supervisor_digest, &machine->fault);
     return NULL;
 }
 
-static void order(struct machine *machine, const struct boot *boot,
+static void order(struct machine *machine, const struct boot *boot, const struct plan *plan,
                   const struct run_options *options)
 {
-    if (!spawn(machine, boot, options, &machine->fault))
+    if (!spawn(machine, boot, plan, options, &machine->fault))
         return;
     machine->measuring = thread_start(&machine->measurer, measure_programs, machine);
     if (!machine->measuring)
@@ -77,7 +80,7 @@ void machine_order_early(struct machine *machine, struct boot *boot,
     machine->early = is_own_backend(options) && boot_choose(options, NULL) == VMM_GUEST_MICRO &&
                      options->cpus == 1 && boot_load_micro(boot, &unreported);
     if (machine->early)
-        order(machine, boot, options);
+        order(machine, boot, NULL, options);
 }
 
 bool machine_await(struct machine *machine, const struct plan *plan,
@@ -85,7 +88,7 @@ bool machine_await(struct machine *machine, const struct plan *plan,
 {
     if (!machine->early || plan->boot.guest != VMM_GUEST_MICRO) {
         machine_release(machine);
-        order(machine, &plan->boot, options);
+        order(machine, &plan->boot, plan, options);
     }
     await_measurer(machine);
     if (!machine->ordered) {
@@ -104,6 +107,6 @@ bool machine_await(struct machine *machine, const struct plan *plan,
 
 bool machine_start(struct machine *machine, const struct plan *plan, struct error *error)
 {
-    int images[] = {[IMAGE_CONTAINER] = plan->agent.image.fd, [IMAGE_BASE] = plan->base.image.fd};
-    return vmm_start(&machine->vmm, images, plan->base.path ? 2 : 1, error);
+    int images[IMAGE_COUNT];
+    return vmm_start(&machine->vmm, images, list_images(plan, images), error);
 }

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "partition/plan.h"
+#include "partition/programs.h"
 #include "support/thread.h"
 #include "vmm/vmm.h"
-
-#define MACHINE_VMM_FILE "rvm-vmm"
 
 /* The order of the images that the guest is given. */
 enum machine_image {
     IMAGE_CONTAINER,
     IMAGE_BASE,
+    IMAGE_COUNT
 };
 
 /* Starts as {0}. */
@@ -18,14 +18,13 @@ struct machine {
     struct vmm vmm;
     bool early; /* machine_order_early has ordered a machine for the micro guest */
     pthread_t measurer;
-    bool measuring; /* while it is, the next five members are the measurer's */
-    int vmm_binary; /* the descriptor that was executed */
+    bool measuring;           /* while it is, the next four members are the measurer's */
+    struct programs programs; /* the descriptors that were executed, and then their digests */
     bool ordered;
     struct error fault; /* why not */
 
     /* After machine_await. */
     struct digest supervisor_digest;
-    struct digest vmm_digest;
     enum vmm_kvm kvm;
     unsigned jail;
 };

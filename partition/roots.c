@@ -105,18 +105,21 @@ static bool add_own_files(struct roots *roots, struct error *error)
         return fail_errno(error, "cannot find rvm's own program through /proc/self/exe");
     AUTO_FREE char *state = home_path("", error);
     AUTO_FREE char *host_key = home_path(HOST_KEY_FILE, error);
-    AUTO_FREE char *vmm = home_companion(MACHINE_VMM_FILE, error);
+    AUTO_FREE char *vmm = vmm_find_program(VMM_BACKEND_KVM, VMM_PROGRAM_OURS, error);
+    AUTO_FREE char *back_end = vmm_find_program(VMM_BACKEND_QEMU_TCG, VMM_PROGRAM_OURS, error);
     AUTO_FREE char *kernel = home_companion(BOOT_MICRO_FILE, error);
     AUTO_FREE char *linux_kernel = home_companion(BOOT_LINUX_FILE, error);
     AUTO_FREE char *initramfs = home_companion(BOOT_INITRAMFS_FILE, error);
     AUTO_FREE char *keeper = home_companion(KEEPER_FILE, error);
     AUTO_FREE char *client = home_companion(UPSTREAM_PROGRAM, error);
-    if (!state || !host_key || !vmm || !kernel || !linux_kernel || !initramfs || !keeper || !client)
+    if (!state || !host_key || !vmm || !back_end || !kernel || !linux_kernel || !initramfs ||
+        !keeper || !client)
         return false;
     add(roots, state, HIDDEN);
     add(roots, host_key, HIDDEN); /* by its own inode, since a hard link may lie elsewhere */
     add(roots, supervisor, HIDDEN);
     add(roots, vmm, HIDDEN);
+    add(roots, back_end, HIDDEN);
     add(roots, keeper, HIDDEN);
     add(roots, kernel, HIDDEN);
     add(roots, linux_kernel, HIDDEN);

@@ -277,7 +277,7 @@ static bool start(struct partition *partition, struct error *error)
         loop_arm(&partition->loop, &partition->timeout, clock_monotonic() + timeout);
     if (partition->options->quotas.chosen[QUOTA_CPU_SECONDS] &&
         !cpu_meter_start(&partition->cpu, &partition->loop, partition->broker,
-                         partition->machine.vmm.pid, error))
+                         &partition->machine.vmm, error))
         return false;
     if (partition->options->events) {
         AUTO_JSON cJSON *about = partition_describe(partition);

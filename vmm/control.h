@@ -12,6 +12,7 @@ enum order_kind {
     ORDER_SETUP = 1, /* first, with /dev/kvm, the kernel and, for Linux, the initramfs */
     ORDER_SOCKET,    /* with a spare socket */
     ORDER_START,     /* with the images */
+    ORDER_IMAGES,    /* second, to rvm-qemu, whose setup has QEMU in place of /dev/kvm */
 };
 
 /* From the supervisor. The fields after `kind` belong to ORDER_SETUP. */
@@ -23,6 +24,7 @@ struct order {
     int32_t supervisor;
     uint32_t guest; /* enum vmm_guest */
     uint32_t cpus;
+    uint64_t backend; /* enum vmm_backend */
 };
 
 struct order_files {
@@ -38,6 +40,9 @@ MUST_CHECK bool order_send(int control, struct order order, const int *fds, size
                            struct error *error);
 MUST_CHECK bool order_receive(int control, struct order *order, struct order_files *files,
                               struct error *error);
+
+/* A kind that is no event: rvm-qemu's first notice, whose text is QEMU's pid_t. */
+#define NOTICE_QEMU 0x100
 
 /* From the VMM. Up to VMM_MAX_TEXT bytes of text follow it. */
 struct notice {

@@ -144,7 +144,7 @@ static uint64_t *boot_page(const struct guest_memory *memory, uint64_t address)
     return page;
 }
 
-static void write_tables(const struct guest_memory *memory)
+void cpu_write_boot_tables(const struct guest_memory *memory)
 {
     uint64_t *gdt = boot_page(memory, BOOT_GDT);
     gdt[CODE_SELECTOR / sizeof *gdt] = CODE_DESCRIPTOR;
@@ -179,7 +179,7 @@ static void set_segments(struct kvm_sregs *state)
 
 bool cpu_prepare_boot(int vcpu, const struct guest_memory *memory, struct error *error)
 {
-    write_tables(memory);
+    cpu_write_boot_tables(memory);
     struct kvm_sregs state = {0};
     if (!kvm_call(vcpu, KVM_GET_SREGS, &state, error))
         return false;

@@ -43,6 +43,8 @@ uint64_t cpu_address_limit(const struct cpu_features *features);
 /* Sets the registers that Linux expects a PC's firmware to have set, in every processor. */
 MUST_CHECK bool cpu_act_as_firmware(int vcpu, struct error *error);
 
+void cpu_write_boot_tables(const struct guest_memory *memory);
+
 /* Writes the boot tables, and puts the processor in 64-bit mode. */
 MUST_CHECK bool cpu_prepare_boot(int vcpu, const struct guest_memory *memory, struct error *error);
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,7 +11,7 @@
 
 const char *vmm_kvm_name(enum vmm_kvm kvm)
 {
-    static const char *const names[VMM_KVM_COUNT] = {"vmx", "svm", "pvm"};
+    static const char *const names[VMM_KVM_COUNT] = {"vmx", "svm", "pvm", "emulated"};
     INVARIANT(kvm < VMM_KVM_COUNT);
     return names[kvm];
 }
@@ -54,12 +55,29 @@ static bool jail_is_enough(const struct vmm *vmm, uint32_t jail)
     return (jail & ~JAIL_ALL) == 0 && (JAIL_REQUIRED & ~(jail | vmm->waived)) == 0;
 }
 
+/* Believed, since it comes before rvm-qemu has read anything of the container's. */
+static bool adopt_qemu(struct vmm *vmm, const struct vmm_event *event)
+{
+    pid_t pid;
+    if (vmm->backend == VMM_BACKEND_KVM || vmm->qemu || event->length != sizeof pid)
+        return false;
+    memcpy(&pid, event->text, sizeof pid);
+    vmm->qemu_pidfd = pidfd_open(pid, 0);
+    vmm->qemu = vmm->qemu_pidfd < 0 ? 0 : pid;
+    return vmm->qemu != 0;
+}
+
 /* Every notice that the VMM may send, and when. */
 static bool admit(struct vmm *vmm, struct notice notice, struct vmm_event *event)
 {
     switch (notice.kind) {
+    case NOTICE_QEMU:
+        return adopt_qemu(vmm, event);
     case VMM_READY:
         if (vmm->ready || notice.detail >= VMM_KVM_COUNT || !jail_is_enough(vmm, notice.jail))
+            return false;
+        if ((notice.detail == VMM_KVM_NONE) != (vmm->backend == VMM_BACKEND_QEMU_TCG) ||
+            (vmm->backend != VMM_BACKEND_KVM && !vmm->qemu))
             return false;
         vmm->ready = true;
         event->kvm = notice.detail;
@@ -110,5 +128,5 @@ bool vmm_next_event(struct vmm *vmm, enum vmm_waiting waiting, struct vmm_event 
         return fail(error, ERROR_INTERNAL, "the VMM broke its protocol, saying '%.*s'", (int)length,
                     packet);
     event->kind = notice.kind;
-    return true;
+    return notice.kind != NOTICE_QEMU || vmm_next_event(vmm, waiting, event, error);
 }

@@ -1,8 +1,11 @@
 #include "vmm/jail.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -29,6 +32,16 @@ static const struct {
     {2, {FIRST_BITS(14), 0, 0}},                         /* moving between folders */
     {1, {FIRST_BITS(13), 0, 0}},
 };
+
+void jail_settle_in(const char *name)
+{
+    closefrom(STDERR_FILENO + 1);
+    /* Run from a descriptor, the process would be named for its number. */
+    prctl(PR_SET_NAME, name);
+    /* One heap, grown by brk alone, needs the fewest system calls in the jail. */
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_MAX, 0);
+}
 
 /* Call this with errno still that of the failure. */
 static bool do_without(const struct jail *jail, enum jail_layer layer, struct error *error)
@@ -58,6 +71,18 @@ static bool drop_privileges(struct jail *jail, struct error *error)
     return true;
 }
 
+static bool allow_paths(const struct jail *jail, int ruleset, uint64_t handled)
+{
+    for (size_t i = 0; i < jail->path_count; i++) {
+        AUTO_FD int fd = open(jail->paths[i].path, O_PATH | O_CLOEXEC);
+        struct landlock_path_beneath_attr rule = {jail->paths[i].access & handled, fd};
+        if (fd >= 0 &&
+            syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
+            return false;
+    }
+    return true;
+}
+
 static bool enter_landlock(struct jail *jail, struct error *error)
 {
     long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
@@ -69,7 +94,8 @@ static bool enter_landlock(struct jail *jail, struct error *error)
 
     const struct ruleset *denied = &landlock_versions[version].denied;
     AUTO_FD int ruleset = (int)syscall(SYS_landlock_create_ruleset, denied, sizeof *denied, 0);
-    if (ruleset < 0 || syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
+    if (ruleset < 0 || !allow_paths(jail, ruleset, denied->files) ||
+        syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
         return do_without(jail, JAIL_LANDLOCK, error);
     jail->in_force |= JAIL_LANDLOCK;
     if (denied->network)
@@ -86,10 +112,24 @@ bool jail_enter(struct jail *jail, pid_t supervisor, struct error *error)
            die_with(supervisor, error);
 }
 
+bool jail_has_seccomp(void)
+{
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, NULL) < 0 && errno == EFAULT;
+}
+
 bool jail_seal(struct jail *jail, struct error *error)
 {
+    return jail_seal_with(jail, &jail_filter, error);
+}
+
+bool jail_seal_with(struct jail *jail, const struct sock_fprog *filter, struct error *error)
+{
+    for (size_t i = 0; i < filter->len; i++) {
+        if (filter->filter[i].k == JAIL_OWN_PID)
+            filter->filter[i].k = (uint32_t)getpid();
+    }
     unsigned flags = SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_TSYNC_ESRCH;
-    if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &jail_filter) != 0)
+    if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, filter) != 0)
         return do_without(jail, JAIL_SECCOMP, error);
     jail->in_force |= JAIL_SECCOMP;
     return true;

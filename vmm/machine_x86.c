@@ -1,37 +1,34 @@
 #include "vmm/machine.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "guest/abi/linux_x86.h"
 #include "vmm/cpu_x86.h"
-#include "vmm/elf.h"
-#include "vmm/linux_x86.h"
+#include "vmm/layout_x86.h"
 #include "vmm/mapping.h"
 #include "vmm/topology_x86.h"
-#include "vmm/tree_x86.h"
 
 _Static_assert(VMM_MAX_CPUS == LINUX_MAX_CPUS, "only Linux has more than one");
 
 /* Three pages in the hole, which Intel's KVM may need for itself. */
 #define TSS_ADDRESS 0xfffbd000UL
 
-static bool add_region(struct machine *machine, struct guest_region region, struct error *error)
+static bool add_slot(struct machine *machine, size_t index, struct error *error)
 {
+    struct guest_region region = machine->memory.regions[index];
     if (region.address + region.size > machine->address_limit)
         return fail(error, ERROR_TARGET,
                     "the guest's memory and images reach beyond this processor's addresses; ask "
                     "for less memory");
     struct kvm_userspace_memory_region slot = {
-        .slot = (uint32_t)machine->memory.count,
+        .slot = (uint32_t)index,
         .flags = region.access == GUEST_READ ? KVM_MEM_READONLY : 0,
         .guest_phys_addr = region.address,
         .memory_size = region.size,
         .userspace_addr = (uintptr_t)region.host,
     };
-    guest_memory_add(&machine->memory, region);
     return kvm_call(machine->vm, KVM_SET_USER_MEMORY_REGION, &slot, error);
 }
 
@@ -40,28 +37,15 @@ static bool add_ram(struct machine *machine, uint64_t size, struct error *error)
     uint8_t *ram = mapping_new_ram(size, error);
     if (!ram)
         return false;
-    uint64_t low = size_min(size, MACHINE_HOLE_START);
-    struct guest_region below = {0, low, ram, GUEST_WRITE};
-    struct guest_region above = {MACHINE_HOLE_END, size - low, ram + low, GUEST_WRITE};
-    return add_region(machine, below, error) &&
-           (above.size == 0 || add_region(machine, above, error));
+    layout_add_ram(&machine->memory, ram, size);
+    return add_slot(machine, 0, error) &&
+           (machine->memory.count == 1 || add_slot(machine, 1, error));
 }
 
 static bool add_image(struct machine *machine, int image, struct error *error)
 {
-    struct span bytes;
-    if (!mapping_of_sealed(image, "an image", &bytes, error))
-        return false;
-    const struct guest_region *last = &machine->memory.regions[machine->memory.count - 1];
-    uint64_t gap = machine->shape.guest == VMM_GUEST_LINUX ? LINUX_IMAGE_ALIGNMENT : 0;
-    uint64_t address = align_up(last->address + last->size + gap, GIB);
-    struct guest_region region = {
-        .address = address < MACHINE_HOLE_END ? MACHINE_HOLE_END : address,
-        .size = align_up(bytes.length, SMALL_PAGE),
-        .host = (uint8_t *)bytes.data,
-        .access = GUEST_READ,
-    };
-    return add_region(machine, region, error);
+    return layout_add_image(&machine->memory, machine->shape.guest, image, error) &&
+           add_slot(machine, machine->memory.count - 1, error);
 }
 
 static bool create_vm(struct machine *machine, int kvm, struct error *error)
@@ -126,25 +110,12 @@ bool machine_create(struct machine *machine, int kvm, struct machine_shape shape
            cpu_prepare_boot(machine->vcpus[0].fd, &machine->memory, error);
 }
 
-static void unmap_file(const struct span *file)
-{
-    if (file->data)
-        munmap((void *)file->data, file->length);
-}
-
 bool machine_load_kernel(struct machine *machine, int kernel, int initramfs, struct error *error)
 {
-    AUTO(unmap_file) struct span code = {0};
-    AUTO(unmap_file) struct span archive = {0};
-    if (!mapping_of_sealed(kernel, "the guest kernel", &code, error))
-        return false;
-    struct elf_target micro = {EM_X86_64, MACHINE_KERNEL_ADDRESS, BOOT_MAPPED_SIZE};
     uint64_t entry;
-    bool loaded = machine->shape.guest == VMM_GUEST_MICRO
-                      ? elf_load(code, micro, &machine->memory, &entry, error)
-                      : mapping_of_sealed(initramfs, "the initramfs", &archive, error) &&
-                            linux_load(&machine->memory, code, archive, &entry, error);
-    return loaded && cpu_set_entry(machine->vcpus[0].fd, entry, error);
+    return layout_load_kernel(&machine->memory, machine->shape.guest, kernel, initramfs, &entry,
+                              error) &&
+           cpu_set_entry(machine->vcpus[0].fd, entry, error);
 }
 
 void machine_warm(const struct machine *machine)
@@ -160,12 +131,7 @@ bool machine_finish(struct machine *machine, const int *images, size_t count, st
         if (!add_image(machine, images[i], error))
             return false;
     }
-    if (machine->shape.guest == VMM_GUEST_LINUX) {
-        linux_describe(&machine->memory, machine->shape.cpus, machine->tsc_khz);
-        return true;
-    }
-    void *tree = guest_memory_at(&machine->memory, BOOT_TREE, BOOT_TREE_SIZE, GUEST_WRITE);
-    tree_write(tree, BOOT_TREE_SIZE, &machine->memory, machine->tsc_khz);
+    layout_describe(&machine->memory, machine->shape.guest, machine->shape.cpus, machine->tsc_khz);
     return true;
 }
 

@@ -1,9 +1,7 @@
 /* rvm-vmm: one virtual machine, in a jail. Only a supervisor starts it: see vmm.h. */
 #include <errno.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "vmm/control.h"
@@ -18,16 +16,6 @@ enum setup_file {
     SETUP_INITRAMFS, /* only for Linux */
     SETUP_FILE_COUNT
 };
-
-static void settle_in(void)
-{
-    closefrom(STDERR_FILENO + 1);
-    /* Run from a descriptor, the process would be named for its number. */
-    prctl(PR_SET_NAME, "rvm-vmm");
-    /* One heap, grown by brk alone, needs the fewest system calls in the jail. */
-    mallopt(M_ARENA_MAX, 1);
-    mallopt(M_MMAP_MAX, 0);
-}
 
 static bool build(struct monitor *monitor, struct jail *jail, struct error *error)
 {
@@ -66,7 +54,7 @@ int main(void)
 {
     static struct monitor monitor;
     struct error error = {0};
-    settle_in();
+    jail_settle_in("rvm-vmm");
     if (prepare(&monitor, &error))
         vcpu_run(&monitor, &monitor.machine.vcpus[0]);
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/pidfd.h>
@@ -12,23 +13,9 @@
 #include <unistd.h>
 
 #include "devices/vsock_credit.h"
-#include "support/home.h"
 #include "vmm/control.h"
 
 #define PROGRAM "rvm-vmm"
-
-int vmm_open_binary(struct error *error)
-{
-    AUTO_FREE char *path = home_companion(PROGRAM, error);
-    if (!path)
-        return -1;
-    int binary = open(path, O_RDONLY | O_CLOEXEC);
-    if (binary < 0) {
-        error_set_errno(error, "cannot open the VMM, %s", path);
-        error_advise(error, "install " PROGRAM " beside rvm");
-    }
-    return binary;
-}
 
 /* Returns an errno. In a session of its own, the VMM is beyond the reach of a terminal's keys. */
 static int spawn_program(pid_t *pid, int binary, int control)
@@ -80,8 +67,9 @@ bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct error *err
                     "a machine cannot have %" PRIu64 " bytes of memory; give a multiple of 2 MiB "
                     "from %zu MiB to %zu GiB",
                     setup->memory, VMM_MIN_MEMORY / MIB, VMM_MAX_MEMORY / GIB);
-    AUTO_FD int kvm = vmm_open_kvm(error);
-    if (kvm < 0)
+    bool emulated = setup->backend == VMM_BACKEND_QEMU_TCG;
+    AUTO_FD int kvm = emulated ? -1 : vmm_open_kvm(error);
+    if (!emulated && kvm < 0)
         return false;
 
     int ends[2];
@@ -98,12 +86,17 @@ bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct error *err
         .supervisor = getpid(),
         .guest = setup->guest,
         .cpus = is_linux ? setup->cpus : 1,
+        .backend = setup->backend,
     };
-    int files[] = {kvm, setup->kernel, setup->initramfs};
+    bool with_qemu = setup->backend != VMM_BACKEND_KVM;
+    struct order images = {.kind = ORDER_IMAGES};
+    int files[] = {with_qemu ? setup->qemu : kvm, setup->kernel, setup->initramfs};
     if (!order_send(ours, order, files, COUNT_OF(files) - !is_linux, error) ||
+        (with_qemu && !order_send(ours, images, setup->images, setup->image_count, error)) ||
         !spawn(vmm, setup->binary, theirs, error))
         return false;
     vmm->control = fd_take(&ours);
+    vmm->backend = setup->backend;
     vmm->waived = setup->waived;
     return true;
 }
@@ -133,23 +126,39 @@ bool vmm_start(struct vmm *vmm, const int *images, size_t count, struct error *e
     return order_send(vmm->control, (struct order){.kind = ORDER_START}, images, count, error);
 }
 
-void vmm_pause(struct vmm *vmm)
+static void pause_process(int pidfd)
 {
     siginfo_t change;
-    if (pidfd_send_signal(vmm->pidfd, SIGSTOP, NULL, 0) == 0)
-        TEMP_FAILURE_RETRY(
-            waitid(P_PIDFD, (id_t)vmm->pidfd, &change, WSTOPPED | WEXITED | WNOWAIT));
+    if (pidfd_send_signal(pidfd, SIGSTOP, NULL, 0) == 0)
+        TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)pidfd, &change, WSTOPPED | WEXITED | WNOWAIT));
+}
+
+void vmm_pause(struct vmm *vmm)
+{
+    if (vmm->qemu)
+        pause_process(vmm->qemu_pidfd);
+    pause_process(vmm->pidfd);
 }
 
 void vmm_resume(struct vmm *vmm)
 {
     pidfd_send_signal(vmm->pidfd, SIGCONT, NULL, 0);
+    if (vmm->qemu)
+        pidfd_send_signal(vmm->qemu_pidfd, SIGCONT, NULL, 0);
 }
 
+/*
+ * What rvm-qemu starts is a child of ours in its group, even before it has told us of it. The
+ * group's number is safe to use until its leader is reaped.
+ */
 void vmm_kill(struct vmm *vmm)
 {
     if (vmm->pid != 0)
         pidfd_send_signal(vmm->pidfd, SIGKILL, NULL, 0);
+    if (vmm->pid != 0 && vmm->backend != VMM_BACKEND_KVM)
+        kill(-vmm->pid, SIGKILL);
+    if (vmm->qemu)
+        pidfd_send_signal(vmm->qemu_pidfd, SIGKILL, NULL, 0);
 }
 
 void vmm_release(struct vmm *vmm)
@@ -159,6 +168,12 @@ void vmm_release(struct vmm *vmm)
     vmm_kill(vmm);
     siginfo_t ending;
     TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)vmm->pidfd, &ending, WEXITED));
+    if (vmm->backend != VMM_BACKEND_KVM)
+        TEMP_FAILURE_RETRY(waitid(P_PGID, (id_t)vmm->pid, &ending, WEXITED));
+    if (vmm->qemu) {
+        TEMP_FAILURE_RETRY(poll(&(struct pollfd){vmm->qemu_pidfd, POLLIN, 0}, 1, -1));
+        fd_release(&vmm->qemu_pidfd);
+    }
     fd_release(&vmm->pidfd);
     fd_release(&vmm->control);
     *vmm = (struct vmm){0};

@@ -1,5 +1,6 @@
 /*
- * The supervisor's side of the VMM, which is the separate program rvm-vmm.
+ * The supervisor's side of the VMM, which is the separate program rvm-vmm. For the other backends
+ * it is rvm-qemu, which obeys the same orders, and QEMU beside it.
  *
  *   vmm_spawn          the VMM builds the machine and jails itself, while the caller goes on
  *   VMM_READY          it has done so, and says what it built
@@ -16,6 +17,7 @@
 
 #include "support/buffer.h"
 #include "support/error.h"
+#include "vmm/backend.h"
 #include "vmm/jail_layer.h"
 
 #define VMM_MIN_MEMORY (4 * MIB)
@@ -31,10 +33,11 @@ enum vmm_kvm {
     VMM_KVM_VMX,
     VMM_KVM_SVM,
     VMM_KVM_PVM,
+    VMM_KVM_NONE, /* the processor is emulated */
     VMM_KVM_COUNT
 };
 
-/* "vmx", "svm" or "pvm". */
+/* "vmx", "svm", "pvm" or "emulated". */
 const char *vmm_kvm_name(enum vmm_kvm kvm);
 
 /* Of this host, if it has /dev/kvm. */
@@ -86,13 +89,19 @@ struct vmm_event {
 };
 
 struct vmm_setup {
-    int binary;      /* from vmm_open_binary */
+    int binary;      /* from vmm_open_program */
     int kernel;      /* an ELF file, in a memfd sealed against writing, growing and shrinking */
     uint64_t memory; /* bytes of RAM: a multiple of 2 MiB */
     unsigned waived; /* the JAIL_ layers that the host may lack */
     enum vmm_guest guest;
     unsigned cpus; /* Linux's alone, as is the next: the micro guest has one */
     int initramfs; /* sealed like the kernel */
+    enum vmm_backend backend;
+
+    /* For QEMU alone, which cannot be given images once it has built its machine. */
+    int qemu;
+    const int *images;
+    size_t image_count;
 };
 
 /* Starts as {0}. */
@@ -100,6 +109,9 @@ struct vmm {
     pid_t pid;   /* 0 while there is no process */
     int pidfd;   /* readable once the process has ended */
     int control; /* readable while an event is waiting */
+    enum vmm_backend backend;
+    pid_t qemu; /* by VMM_READY, where there is one; else 0 */
+    int qemu_pidfd;
     unsigned waived;
     unsigned spare_sockets;
     size_t logged;
@@ -107,9 +119,6 @@ struct vmm {
     bool ready;
     bool started;
 };
-
-/* Opens the rvm-vmm beside this program, for reading: measure this descriptor, then spawn it. */
-int vmm_open_binary(struct error *error);
 
 /*
  * Borrows the descriptors in `setup`. The VMM dies with the *thread* that calls this, so call it
@@ -125,7 +134,8 @@ MUST_CHECK bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct
  */
 int vmm_offer_socket(struct vmm *vmm, struct error *error);
 
-/* After VMM_READY. Borrows `images`: memfds, sealed like the kernel's and not empty. */
+/* After VMM_READY. Borrows `images`: memfds, sealed like the kernel's and not empty. QEMU has those
+ * of vmm_spawn instead. */
 MUST_CHECK bool vmm_start(struct vmm *vmm, const int *images, size_t count, struct error *error);
 
 enum vmm_waiting {

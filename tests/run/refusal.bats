@@ -138,7 +138,6 @@ segment_offsets() {
 }
 
 @test "a wall that rvm cannot build is refused by name, never replaced" {
-    refuses "does not have the qemu-tcg backend yet" -- agent --backend qemu-tcg -- true
     refuses "--cpus 2" -- agent --cpus 2 -- true
 }
 

@@ -1,27 +1,19 @@
 /*
  * Every system call that the jailed VMM may make. This program runs during the build, and writes
- * the compiled filter as C source, so that no launch pays for compiling it.
+ * the compiled filter, and those of qemu.c, as C source, so that no launch pays for compiling them.
  */
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
 #include <linux/kvm.h>
-#include <seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "support/base.h"
+#include "vmm/filter/rules.h"
 
-#define CALL(name) .call = SCMP_SYS(name)
-#define MASKED(index, mask, value) .condition = {(index), SCMP_CMP_MASKED_EQ, (mask), (value)}
-#define WHERE(index, value) MASKED(index, UINT32_MAX, value)
-
-static const struct rule {
-    int call;
-    struct scmp_arg_cmp condition;
-} rules[] = {
+static const struct rule vmm[] = {
     {CALL(ioctl), WHERE(1, KVM_RUN)},        /* run the guest */
     {CALL(ioctl), WHERE(1, KVM_SIGNAL_MSI)}, /* interrupt it */
     {CALL(ioctl), WHERE(1, KVM_GET_REGS)},   /* say where it stopped */
@@ -55,33 +47,47 @@ static const struct rule {
 #endif
 };
 
-static bool compile(FILE *program)
+static const struct rule_table vmm_rules = {"jail_filter", SCMP_ACT_KILL_PROCESS, vmm,
+                                            COUNT_OF(vmm)};
+
+static bool compile(const struct rule_table *table, FILE *program)
 {
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
+    scmp_filter_ctx filter = seccomp_init(table->otherwise);
     bool ok =
         filter && seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) == 0;
-    for (size_t i = 0; ok && i < COUNT_OF(rules); i++) {
-        unsigned conditions = rules[i].condition.op == SCMP_CMP_MASKED_EQ;
-        ok = seccomp_rule_add_exact_array(filter, SCMP_ACT_ALLOW, rules[i].call, conditions,
-                                          &rules[i].condition) == 0;
+    for (size_t i = 0; ok && i < table->count; i++) {
+        const struct rule *rule = &table->rules[i];
+        unsigned conditions = rule->condition.op == SCMP_CMP_MASKED_EQ;
+        ok = seccomp_rule_add_exact_array(filter, SCMP_ACT_ALLOW, rule->call, conditions,
+                                          &rule->condition) == 0;
     }
     ok = ok && seccomp_export_bpf(filter, fileno(program)) == 0;
     seccomp_release(filter);
     return ok;
 }
 
-int main(int count, char **arguments)
+static bool put_filter(const struct rule_table *table)
 {
     FILE *program = tmpfile();
-    if (count != 2 || !program || !compile(program) || !freopen(arguments[1], "w", stdout)) {
-        fputs("cannot compile the VMM's seccomp filter\n", stderr);
-        return EXIT_FAILURE;
-    }
+    if (!program)
+        return false;
+    bool compiled = compile(table, program);
     rewind(program);
-    puts("#include \"vmm/jail.h\"\n\nstatic struct sock_filter steps[] = {");
+    printf("\nstatic struct sock_filter %s_steps[] = {\n", table->name);
     struct sock_filter step;
     while (fread(&step, sizeof step, 1, program) == 1)
         printf("    {%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
-    puts("};\n\nconst struct sock_fprog jail_filter = {COUNT_OF(steps), steps};");
-    return fclose(program) == 0 && fclose(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    printf("};\nconst struct sock_fprog %s = {COUNT_OF(%s_steps), %s_steps};\n", table->name,
+           table->name, table->name);
+    return fclose(program) == 0 && compiled;
+}
+
+int main(int count, char **arguments)
+{
+    if (count == 2 && freopen(arguments[1], "w", stdout) && puts("#include \"vmm/jail.h\"") >= 0 &&
+        put_filter(&vmm_rules) && put_filter(&back_end_rules) && put_filter(&qemu_rules) &&
+        fclose(stdout) == 0)
+        return EXIT_SUCCESS;
+    fputs("cannot compile the seccomp filters\n", stderr);
+    return EXIT_FAILURE;
 }
