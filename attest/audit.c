@@ -122,6 +122,7 @@ static bool check_line(void *context, struct span line, struct error *error)
         if (!check_first(payload, error))
             return false;
         walk->signer = signer;
+        walk->audit->signer_revoked = key_list_term(walk->options->keys, &signer).revoked;
     } else if (!check_later(walk, payload, &signer, error)) {
         return false;
     }

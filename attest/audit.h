@@ -17,6 +17,7 @@ struct audit {
     cJSON *launch;     /* the payloads of the launch and exit receipts, if they are sound */
     cJSON *exit;
     struct log_head head; /* after the sound receipts */
+    bool signer_revoked;  /* since the times that the receipts give */
     bool is_open;         /* nothing is wrong but that the log has not been closed */
     bool is_running;      /* and its supervisor is alive, on this host */
     cJSON *absent;        /* once valid: the launch's `attachments` that are not in the folder */

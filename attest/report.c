@@ -104,7 +104,7 @@ static cJSON *parse_part(struct span part)
 
 /* `body` receives the part that holds the claims. */
 static bool check_signature(struct span token, const struct key_list *keys, struct span *body,
-                            struct error *error)
+                            struct public_key *signer, struct error *error)
 {
     struct reader parts = reader_of(token);
     AUTO_JSON cJSON *header = parse_part(reader_until(&parts, '.'));
@@ -120,8 +120,7 @@ static bool check_signature(struct span token, const struct key_list *keys, stru
         return fail_invalid(error, "its header is not that of an " ALGORITHM " " TOKEN_TYPE);
 
     struct span signed_text = span_of(token.data, token.length - parts.rest.length - strlen("."));
-    struct public_key signer;
-    return signer_find(keys, issuer, signed_text, &signature, &signer, error);
+    return signer_find(keys, issuer, signed_text, &signature, signer, error);
 }
 
 static bool check_measurements(const cJSON *claims, struct error *error)
@@ -158,11 +157,22 @@ static bool check_claims(const cJSON *claims, struct error *error)
     return check_measurements(claims, error);
 }
 
+static bool check_term(const cJSON *claims, const struct key_list *keys,
+                       const struct public_key *signer, struct error *error)
+{
+    uint64_t issued;
+    if (!json_get_u64(claims, "iat", &issued) || issued >= UINT64_MAX / 2 / SECOND)
+        return fail_invalid(error, "it has no claim \"iat\"");
+    return signer_check_term(keys, signer, issued * SECOND, SIGNER_BEGINS, error);
+}
+
 cJSON *report_verify(struct span token, const struct key_list *keys, struct error *error)
 {
     struct span body;
-    if (!check_signature(token, keys, &body, error))
+    struct public_key signer;
+    if (!check_signature(token, keys, &body, &signer, error))
         return NULL;
     AUTO_JSON cJSON *claims = parse_part(body);
-    return check_claims(claims, error) ? TAKE(claims) : NULL;
+    return check_claims(claims, error) && check_term(claims, keys, &signer, error) ? TAKE(claims)
+                                                                                   : NULL;
 }

@@ -2,6 +2,7 @@
 #include <libgen.h>
 #include <string.h>
 
+#include "attest/appraise.h"
 #include "attest/folder.h"
 #include "attest/report.h"
 #include "cli/evidence.h"
@@ -10,13 +11,15 @@
 #include "support/text.h"
 
 static const char help[] =
-    "Usage: rvm attest verify REPORT --key HOSTKEY [--nonce N] [--artifact F.rvf] [--json]\n\n"
+    "Usage: rvm attest verify REPORT --key HOSTKEY [--nonce N] [--artifact F.rvf]\n"
+    "                         [--expect FILE] [--json]\n\n"
     "Checks a launch's attestation report, and prints what was measured. REPORT is an\n"
     "attestation.jwt, or the evidence folder that holds it.\n\n"
     "  --key HOSTKEY      a host's public key, or a file that holds one, such as the output\n"
     "                     of 'rvm key show'; may be repeated\n"
     "  --nonce N          the challenge that was given to 'rvm run --nonce'\n"
     "  --artifact F.rvf   the container that should have run, or its identity, sha256:HEX\n"
+    "  --expect FILE      reference values that it must meet, as 'rvm measure' writes them\n"
     "  --json             print one JSON object\n\n"
     "Exit status: 0 valid, 1 invalid, 2 undecidable.\n";
 
@@ -26,12 +29,15 @@ struct request {
     struct key_arguments keys;
     const char *nonce;
     const char *artifact;
+    const char *expect;
+    cJSON *mismatches; /* against those */
 };
 
 static void request_release(struct request *request)
 {
     invocation_release(&request->invocation);
     key_arguments_release(&request->keys);
+    json_release(&request->mismatches);
 }
 
 static bool parse(int argc, char **argv, struct request *request, struct error *error)
@@ -43,6 +49,7 @@ static bool parse(int argc, char **argv, struct request *request, struct error *
                 {"key", .values = &request->keys.words},
                 {"nonce", .value = &request->nonce},
                 {"artifact", .value = &request->artifact},
+                {"expect", .value = &request->expect},
             },
         .max_operands = 2,
     };
@@ -93,6 +100,19 @@ static bool check_expectations(const struct request *request, const cJSON *claim
     return true;
 }
 
+static bool check_reference(const struct request *request, const cJSON *claims, struct error *error)
+{
+    if (!request->expect)
+        return true;
+    AUTO_JSON cJSON *reference = json_read_file(request->expect, REFERENCE_MAX_SIZE, error);
+    if (!reference)
+        return false;
+    if (!reference_check(reference, error))
+        return fail_within(error, "%s", request->expect);
+    appraise(claims, reference, clock_wall(), request->mismatches);
+    return appraise_conclude(request->mismatches, error);
+}
+
 static cJSON *verify(const struct request *request, struct error *error)
 {
     AUTO_BUFFER struct buffer token = {0};
@@ -100,7 +120,10 @@ static cJSON *verify(const struct request *request, struct error *error)
         return NULL;
     AUTO_JSON cJSON *claims =
         report_verify(text_trim(buffer_span(&token)), &request->keys.keys, error);
-    return claims && check_expectations(request, claims, error) ? TAKE(claims) : NULL;
+    return claims && check_expectations(request, claims, error) &&
+                   check_reference(request, claims, error)
+               ? TAKE(claims)
+               : NULL;
 }
 
 static void print_row(const char *name, const char *value)
@@ -128,14 +151,21 @@ static void print_claims(const struct request *request, const cJSON *claims)
         const char *name = measure_name(part);
         print_row(name, json_get_string(json_get(claims, "rvm_measurements"), name));
     }
-    if (!request->nonce)
+    if (!request->nonce && !request->expect)
         puts("Without --nonce, this may be the report of any earlier launch.");
+}
+
+/* A lone one is in the verdict's own line. */
+static void print_mismatches(const cJSON *mismatches)
+{
+    for (const cJSON *item = mismatches->child; item && mismatches->child->next; item = item->next)
+        cli_line(stderr, "rvm:   %s", json_get_string(item, "problem"));
 }
 
 int verb_attest(int argc, char **argv)
 {
     struct error error;
-    AUTO(request_release) struct request request = {0};
+    AUTO(request_release) struct request request = {.mismatches = json_new_array()};
     bool understood = parse(argc, argv, &request, &error);
     if (request.invocation.wants_help)
         return 0;
@@ -147,11 +177,14 @@ int verb_attest(int argc, char **argv)
         AUTO_JSON cJSON *result = evidence_finding_json(finding, &error);
         if (claims)
             json_add(result, "claims", TAKE(claims));
+        if (request.expect)
+            json_add(result, "mismatches", TAKE(request.mismatches));
         cli_print_json(result);
     } else if (claims) {
         print_claims(&request, claims);
     } else {
         cli_line(stderr, "rvm: %s: %s: %s", request.report, finding_name(finding), error.text);
+        print_mismatches(request.mismatches);
     }
     return (int)finding;
 }

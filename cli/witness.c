@@ -86,6 +86,8 @@ static cJSON *describe(const char *folder, enum finding finding, const struct au
         json_add_u64(json, "line", audit->line);
     copy_members(json, audit->launch, of_launch);
     copy_members(json, audit->exit, of_exit);
+    if (audit->signer_revoked)
+        json_add_bool(json, "signer_revoked", true);
     if (audit->is_running && !audit->exit)
         json_add_string(json, "status", "running");
     if (finding == FINDING_VALID) {
@@ -108,6 +110,11 @@ static void print_valid(const char *folder, const struct audit *audit)
         cli_line(stderr,
                  "rvm: warning: %s was closed after its supervisor died; the agent did not finish, "
                  "and the log ends with what was found on the disk",
+                 folder);
+    if (audit->signer_revoked)
+        cli_line(stderr,
+                 "rvm: warning: %s was signed with a key that has since been revoked; a thief "
+                 "could date a forgery early, so hold it against the host's log with --log",
                  folder);
     for (const cJSON *file = audit->absent->child; file; file = file->next)
         cli_line(stderr, "rvm: warning: %s lacks %s; the host's operator may have it", folder,

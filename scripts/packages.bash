@@ -5,7 +5,7 @@ BUILD_PACKAGES=(cmake ninja-build gcc libc6-dev libsodium-dev libssl-dev libcjso
     libseccomp-dev libxxhash-dev musl-tools libhttp-parser-dev libcurl4-openssl-dev libarchive-dev)
 DEMO_PACKAGES=(busybox-static)
 TEST_PACKAGES=(libcmocka-dev bats jq busybox-static erofs-utils bubblewrap clang lld
-    wasi-libc libclang-rt-dev-wasm32 python3.11-minimal git sqlite3 golang-go openssl curl
+    wasi-libc libclang-rt-dev-wasm32 python3.11-minimal git sqlite3 golang-go golang-golang-x-mod-dev openssl curl
     umoci zstd python3)
 SLOW_PACKAGES=(qemu-system-x86 cpio xz-utils)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck flake8)

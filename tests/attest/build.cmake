@@ -4,3 +4,14 @@ set_target_properties(sample-run PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
 
 # The tests of syncing watch the real call, and can make it fail.
 target_link_options(attest_witness_test PRIVATE LINKER:--wrap=fdatasync)
+
+# An outside verifier of the host's log, from Debian's Go and its copy of golang.org/x/mod.
+find_program(GO go)
+set(debian_go_path /usr/share/gocode)
+if(GO AND EXISTS ${debian_go_path}/src/golang.org/x/mod/sumdb)
+  set(source ${PROJECT_SOURCE_DIR}/tests/peers/check_log.go)
+  add_custom_command(OUTPUT tests/check_log DEPENDS ${source}
+    COMMAND ${CMAKE_COMMAND} -E env GO111MODULE=off GOPATH=${debian_go_path} CGO_ENABLED=0
+      ${GO} build -o tests/check_log ${source})
+  add_custom_target(check_log ALL DEPENDS tests/check_log)
+endif()
