@@ -35,8 +35,8 @@ static long declined(void)
     return -ENOSYS;
 }
 
-/* No filesystem here has extended attributes. */
-static long no_attributes(void)
+/* No filesystem here can change extended attributes. */
+static long fixed_attributes(void)
 {
     return -ENOTSUP;
 }
@@ -235,18 +235,18 @@ static void (*const table[TABLE_SIZE])(void) = {
     SAME(sync_file_range, declined),
     SAME(openat2, declined),
     SAME(fchmodat2, declined),
-    SAME(setxattr, no_attributes),
-    SAME(lsetxattr, no_attributes),
-    SAME(fsetxattr, no_attributes),
-    SAME(getxattr, no_attributes),
-    SAME(lgetxattr, no_attributes),
-    SAME(fgetxattr, no_attributes),
-    SAME(listxattr, no_attributes),
-    SAME(llistxattr, no_attributes),
-    SAME(flistxattr, no_attributes),
-    SAME(removexattr, no_attributes),
-    SAME(lremovexattr, no_attributes),
-    SAME(fremovexattr, no_attributes),
+    SAME(setxattr, fixed_attributes),
+    SAME(lsetxattr, fixed_attributes),
+    SAME(fsetxattr, fixed_attributes),
+    CALL(getxattr),
+    CALL(lgetxattr),
+    CALL(fgetxattr),
+    CALL(listxattr),
+    CALL(llistxattr),
+    CALL(flistxattr),
+    SAME(removexattr, fixed_attributes),
+    SAME(lremovexattr, fixed_attributes),
+    SAME(fremovexattr, fixed_attributes),
 
     /* ipc/ */
     CALL(pipe),

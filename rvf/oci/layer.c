@@ -5,13 +5,17 @@ static bool visit_all(struct oci_stream *plain, layer_visitor *visit, void *owne
 {
     AUTO_ARCHIVE struct archive *tar = oci_stream_open_tar(plain, error);
     struct archive_entry *entry;
+    uint64_t data_end = UINT64_MAX;
     while (tar && libarchive_next(tar, &entry, error)) {
         if (!entry)
             return true;
+        data_end = (uint64_t)libarchive.archive_filter_bytes(tar, 0) +
+                   (uint64_t)libarchive.archive_entry_size(entry);
         if (!visit(owner, tar, entry, error))
             return fail_within(error, "%.200s", libarchive.archive_entry_pathname(entry));
     }
-    return false;
+    /* `umoci insert` leaves out the padding after the last file, and Go's reader accepts that. */
+    return plain->ended && plain->length == data_end;
 }
 
 static bool read_verified(const struct oci_store *store, const struct oci_layer *layer,

@@ -22,6 +22,7 @@
     EACH(entry_xattr_reset)         \
     EACH(errno)                     \
     EACH(error_string)              \
+    EACH(filter_bytes)              \
     EACH(read_data)                 \
     EACH(read_free)                 \
     EACH(read_new)                  \

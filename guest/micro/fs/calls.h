@@ -53,6 +53,13 @@ long sys_faccessat2(int at, user_address path, int mode, int flags);
 long sys_statfs(user_address path, user_address buffer);
 long sys_fstatfs(int fd, user_address buffer);
 
+long sys_getxattr(user_address path, user_address name, user_address value, size_t size);
+long sys_lgetxattr(user_address path, user_address name, user_address value, size_t size);
+long sys_fgetxattr(int fd, user_address name, user_address value, size_t size);
+long sys_listxattr(user_address path, user_address names, size_t size);
+long sys_llistxattr(user_address path, user_address names, size_t size);
+long sys_flistxattr(int fd, user_address names, size_t size);
+
 long sys_fchmodat(int at, user_address path, unsigned mode);
 long sys_fchmod(int fd, unsigned mode);
 long sys_fchownat(int at, user_address path, unsigned owner, unsigned group, int flags);

@@ -118,7 +118,8 @@ int erofs_open(struct erofs *image, const void *bytes, size_t length)
 }
 
 /* Reads either form as the extended one, and moves `offset` past it and its attributes. */
-static int read_fields(const struct erofs *image, uint64_t *offset, struct extended_inode *fields)
+static int read_fields(const struct erofs *image, uint64_t *offset, struct extended_inode *fields,
+                       struct erofs_attributes *attributes)
 {
     const struct compact_inode *compact = range(image, *offset, sizeof *compact);
     if (!compact)
@@ -142,9 +143,12 @@ static int read_fields(const struct erofs *image, uint64_t *offset, struct exten
                                           .links = compact->links};
         *offset += sizeof *compact;
     }
-    if (compact->attribute_count > 0)
-        *offset += ATTRIBUTES_HEADER + (compact->attribute_count - 1u) * ATTRIBUTE_SLOT;
-    return 0;
+    if (compact->attribute_count == 0)
+        return 0;
+    attributes->length = (size_t)(compact->attribute_count - 1) * ATTRIBUTE_SLOT;
+    attributes->bytes = range(image, *offset + ATTRIBUTES_HEADER, attributes->length);
+    *offset += ATTRIBUTES_HEADER + attributes->length;
+    return attributes->bytes ? 0 : -EUCLEAN;
 }
 
 static int locate_content(const struct erofs *image, const struct extended_inode *fields,
@@ -166,15 +170,17 @@ static int locate_content(const struct erofs *image, const struct extended_inode
 int erofs_read_inode(const struct erofs *image, uint64_t id, struct erofs_inode *inode)
 {
     struct extended_inode fields;
+    struct erofs_attributes attributes = {0};
     uint64_t offset = image->inodes_at + id * INODE_SLOT;
 
-    if (id >> EROFS_ID_BITS || read_fields(image, &offset, &fields))
+    if (id >> EROFS_ID_BITS || read_fields(image, &offset, &fields, &attributes))
         return -EUCLEAN;
     *inode = (struct erofs_inode){
         .mode = fields.mode,
         .links = (uint32_t)max_of(fields.links, 1),
         .owner = fields.owner,
         .group = fields.group,
+        .attributes = attributes,
         .modified = time_of(fields.modified_seconds, fields.modified_nanoseconds)};
 
     if (S_ISCHR(inode->mode) || S_ISBLK(inode->mode)) {

@@ -27,6 +27,18 @@ struct extent {
 /* Stores where page `index` lies, and returns its length: 0 past the end. */
 size_t extent_page(const struct extent *extent, uint64_t index, const uint8_t **bytes);
 
+/* An inode's extended attributes, or those that are not yet read. */
+struct erofs_attributes {
+    const uint8_t *bytes;
+    size_t length;
+};
+
+struct erofs_attribute {
+    char name[XATTR_NAME_MAX + 1];
+    const uint8_t *value;
+    size_t length;
+};
+
 struct erofs_inode {
     mode_t mode;
     uint32_t links;
@@ -35,6 +47,7 @@ struct erofs_inode {
     uint32_t special_device;
     struct timespec modified;
     struct extent content;
+    struct erofs_attributes attributes;
 };
 
 /* One name in a folder. Inode ids are below 2^EROFS_ID_BITS. */
@@ -54,6 +67,9 @@ struct erofs_cursor {
 /* -EINVAL if it is no EROFS image, and -EOPNOTSUPP if it is of a kind that we do not read. */
 int erofs_open(struct erofs *image, const void *bytes, size_t length);
 int erofs_read_inode(const struct erofs *image, uint64_t id, struct erofs_inode *inode);
+
+/* -ENODATA after the last. */
+int erofs_next_attribute(struct erofs_attributes *rest, struct erofs_attribute *attribute);
 
 /* These take a folder's content. -ENOENT if there is no such name, or no further one. */
 int erofs_lookup(const struct extent *folder, const char *name, uint64_t *id);

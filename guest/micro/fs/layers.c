@@ -27,6 +27,21 @@ static uint64_t number_of(unsigned layer, uint64_t id)
     return (uint64_t)(layer + 1) << EROFS_ID_BITS | id;
 }
 
+int layers_attributes(const struct node *node, struct erofs_attributes *attributes)
+{
+    uint64_t layer = (node->number >> EROFS_ID_BITS) - 1;
+    struct erofs_inode inode = {0};
+    int error = 0;
+
+    if (node->device != DEVICE_RAM)
+        return -ENOTSUP;
+    if (layer < layer_count)
+        error =
+            erofs_read_inode(&layers[layer], node->number - number_of((unsigned)layer, 0), &inode);
+    *attributes = inode.attributes;
+    return error;
+}
+
 static void add_source(struct ram_node *node, struct source source)
 {
     size_t count = node->folder.source_count;

@@ -68,5 +68,7 @@ int layers_root(struct node **root);
 int layers_lookup(struct entry *folder, const char *name, struct node **node);
 /* Adds to `folder` an entry, with no node yet, for each name of its sources that it lacks. */
 int layers_list(struct entry *folder);
+/* Those that the node has from its layer, if any. -ENOTSUP for another filesystem's. */
+int layers_attributes(const struct node *node, struct erofs_attributes *attributes);
 /* False only if the layers put nothing in `folder`. */
 bool layers_have_names(struct entry *folder);
