@@ -75,8 +75,7 @@ static bool check_measurements(const cJSON *listed, struct error *error)
             part++;
         if (part == MEASURE_COUNT)
             return fail(error, ERROR_CONFIG, "no launch measures a \"%s\"", values->string);
-        FOR_EACH_VALUE(value, values)
-        {
+        FOR_EACH_VALUE (value, values) {
             struct digest digest;
             if (!cJSON_IsNull(value) && !digest_parse_name(cJSON_GetStringValue(value), &digest))
                 return fail(error, ERROR_CONFIG,
@@ -106,8 +105,7 @@ static bool check_values(const struct rule *rule, const cJSON *values, struct er
     if (rule->kind == RULE_AGE)
         return (cJSON_IsString(values) && text_parse_duration(values->valuestring, &age, error)) ||
                fail(error, ERROR_CONFIG, "expected a duration in quotes, such as \"10m\"");
-    FOR_EACH_VALUE(value, values)
-    {
+    FOR_EACH_VALUE (value, values) {
         if (!cJSON_IsString(value) && !cJSON_IsNull(value))
             return fail(error, ERROR_CONFIG, "expected a string, or an array of strings");
     }
@@ -153,8 +151,7 @@ static void mismatch(cJSON *mismatches, const char *claim, const cJSON *found, c
     buffer_put_format(&text, "its %s is ", claim);
     put_value(&text, found);
     buffer_put_format(&text, ", %s ", relation);
-    FOR_EACH_VALUE(value, expected)
-    {
+    FOR_EACH_VALUE (value, expected) {
         buffer_put_string(&text, value == first_of(expected) ? "" : " or ");
         put_value(&text, value);
     }
@@ -165,8 +162,7 @@ static void mismatch(cJSON *mismatches, const char *claim, const cJSON *found, c
 /* A claim that is absent counts as null. */
 static bool is_among(const cJSON *found, const cJSON *values)
 {
-    FOR_EACH_VALUE(value, values)
-    {
+    FOR_EACH_VALUE (value, values) {
         if (found ? cJSON_Compare(found, value, true) : cJSON_IsNull(value))
             return true;
     }
@@ -183,8 +179,7 @@ static void expect_one_of(const char *claim, const cJSON *found, const cJSON *va
 static void expect_subset(const char *claim, const cJSON *part, const char *relation,
                           const cJSON *whole, cJSON *mismatches)
 {
-    FOR_EACH_VALUE(value, part)
-    {
+    FOR_EACH_VALUE (value, part) {
         if (!is_among(value, whole))
             mismatch_in_words(mismatches, claim,
                               string_format("its %s %s %s", claim, relation,

@@ -202,8 +202,14 @@ int verb_log(int argc, char **argv)
     bool understood = command_parse(&command, argc, argv, &request.invocation, &error);
     if (request.invocation.wants_help)
         return 0;
-    if (!understood || !act(&request, &error))
-        return evidence_give_up(&error, request.invocation.json);
+    if (!understood || !act(&request, &error)) {
+        enum finding finding = finding_of(false, &error);
+        cli_complain(&error);
+        AUTO_JSON cJSON *result = evidence_finding_json(finding, &error);
+        if (request.invocation.json)
+            cli_print_json(result);
+        return (int)finding;
+    }
     if (request.invocation.json)
         cli_print_json(request.facts);
     else

@@ -1,4 +1,5 @@
 /* Merkle proofs, and tiled logs that grow in uneven steps. */
+#include <stdio.h>
 #include <unistd.h>
 
 #include "attest/tlog/appender.h"
