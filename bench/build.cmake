@@ -4,3 +4,11 @@ target_link_libraries(bench-gate PRIVATE cli strict_warnings)
 add_executable(bench-pump bench/pump.c)
 target_compile_definitions(bench-pump PRIVATE _GNU_SOURCE)
 target_link_libraries(bench-pump PRIVATE strict_warnings -static)
+
+add_executable(bench-vm-life bench/vm_life.c)
+target_link_libraries(bench-vm-life PRIVATE partition strict_warnings)
+
+add_executable(bench-stop bench/stop.c)
+target_link_libraries(bench-stop PRIVATE strict_warnings)
+target_link_options(bench-stop PRIVATE
+  -nostdlib -static -no-pie LINKER:-Ttext-segment=0x100000,-e,enter)

@@ -32,6 +32,15 @@ on_base() {
     GUEST=(rvm run "$1.rvf" --key rvforge-publisher.pub)
 }
 
+# in_rig COMMAND...: what it prints when it runs in the rig.
+in_rig() {
+    if ! "$RVM_SOURCE/tests/rig/run" -- "$@" >"$TMPFS/rig.tap"; then
+        cat "$TMPFS/rig.tap" >&2
+        return 1
+    fi
+    sed -n 's/^# //p' "$TMPFS/rig.tap"
+}
+
 # verdict WHAT VALUE LIMIT UNIT
 verdict() {
     awk -v what="$1" -v value="$2" -v limit="$3" -v unit="$4" 'BEGIN {
