@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "broker/exec.h"
 #include "broker/files/files.h"
 #include "broker/judge.h"
 #include "broker/peers/peers.h"
@@ -23,6 +24,7 @@ struct broker *broker_open(const struct broker_options *options, struct error *e
     broker->events = options->events;
     broker->owner = options->owner;
     input_open(&broker->input, options->stdin_fd);
+    broker->input.is_endless = options->stdin_is_endless;
     if (!session_open(&broker->session, options, error))
         return NULL;
     if (options->folder_count > 0) {
@@ -42,6 +44,13 @@ void broker_signal(struct broker *broker, int signal_number)
 {
     if (!broker->ended)
         session_send(&broker->session, FRAME_SIGNAL, (uint32_t)signal_number);
+}
+
+void broker_resize(struct broker *broker, struct frame_window window)
+{
+    if (!broker->ended)
+        session_send_frame(&broker->session, FRAME_RESIZE, span_of(&window, sizeof window),
+                           (struct span){0});
 }
 
 void broker_charge(struct broker *broker, enum quota quota, uint64_t amount)
@@ -93,6 +102,7 @@ void broker_violation(struct broker *broker, const char *format, ...)
 static void close_connections(struct broker *broker)
 {
     stop_listening(broker);
+    execs_stop(broker);
     while (broker->connections)
         connection_close(broker->connections);
     services_stop(broker);

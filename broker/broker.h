@@ -12,6 +12,7 @@
 #include "attest/witness.h"
 #include "broker/approvals.h"
 #include "guest/abi/channel.h"
+#include "guest/abi/exec.h"
 #include "policy/quota.h"
 #include "support/loop.h"
 
@@ -52,8 +53,9 @@ struct launch_description {
     const char *const *environment; /* NAME=VALUE */
     size_t environment_count;
     const char *workdir;
-    const char *user;                  /* NULL for root */
-    const struct frame_extent *layers; /* lowest first */
+    const char *user;                    /* NULL for root */
+    const struct frame_window *terminal; /* its size, or NULL for none */
+    const struct frame_extent *layers;   /* lowest first */
     size_t layer_count;
     const struct launch_payload *payloads;
     size_t payload_count;
@@ -107,6 +109,7 @@ struct broker_options {
 
     /* The operator's. Never closed, and their flags never changed. -1 stands for a closed one. */
     int stdin_fd;
+    bool stdin_is_endless; /* the guest is never told of its end */
     int stdout_fd;
     int stderr_fd;
     /* If not 0, output is not written: this many bytes of each stream are kept instead. */
@@ -137,6 +140,9 @@ MUST_CHECK bool broker_adopt(struct broker *broker, int socket, struct error *er
 
 /* Sends a signal to the entry process, as soon as there is a session. */
 void broker_signal(struct broker *broker, int signal_number);
+
+/* The same for a new size of its terminal. */
+void broker_resize(struct broker *broker, struct frame_window window);
 
 /* Counts what the owner measures, such as processor time. This may end the run. */
 void broker_charge(struct broker *broker, enum quota quota, uint64_t amount);

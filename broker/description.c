@@ -38,8 +38,8 @@ static bool put_named(struct buffer *out, enum frame_type type, struct span head
     return true;
 }
 
-static bool put_command(struct buffer *out, const struct launch_description *launch,
-                        struct error *error)
+bool description_put_command(struct buffer *out, const struct launch_description *launch,
+                             struct error *error)
 {
     for (size_t i = 0; i < launch->argument_count; i++) {
         if (!put_named(out, FRAME_ARGUMENT, NOTHING, launch->arguments[i], error))
@@ -49,6 +49,9 @@ static bool put_command(struct buffer *out, const struct launch_description *lau
         if (!put_named(out, FRAME_ENVIRONMENT, NOTHING, launch->environment[i], error))
             return false;
     }
+    if (launch->terminal)
+        frame_put(out, FRAME_TERMINAL, span_of(launch->terminal, sizeof *launch->terminal),
+                  NOTHING);
     if (launch->user)
         frame_put(out, FRAME_USER, NOTHING, span_of_string(launch->user));
     return !launch->workdir || put_named(out, FRAME_WORKDIR, NOTHING, launch->workdir, error);
@@ -106,7 +109,8 @@ static void put_loopbacks(struct buffer *out, const struct grants *grants)
 
 bool description_put(struct buffer *out, const struct broker_options *options, struct error *error)
 {
-    if (!put_command(out, &options->launch, error) || !put_filesystem(out, options, error))
+    if (!description_put_command(out, &options->launch, error) ||
+        !put_filesystem(out, options, error))
         return false;
     put_loopbacks(out, options->gate->grants);
     uint8_t seed[FRAME_SEED_SIZE];

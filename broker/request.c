@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/socket.h>
 
+#include "broker/exec.h"
 #include "broker/files/files.h"
 #include "broker/http/http.h"
 #include "broker/http/site.h"
@@ -22,6 +23,7 @@ struct request_kind {
     int (*accept)(struct connection *connection, struct span body);
     enum capability_class class; /* of the resource that its body names */
     bool has_body;
+    bool has_number; /* a uint32_t as its body, which names no resource */
     bool once;
     bool is_kernels; /* the guest's kernel waits for it, so a connection is kept for it */
 };
@@ -48,7 +50,18 @@ static const struct request_kind kinds[] = {
     [CHANNEL_MESSAGES] = {"messages", messages_accept, .has_body = false},
     /* capability.delegate */
     [CHANNEL_CAPABILITIES] = {"capabilities", capabilities_accept, .has_body = false},
+    /* Only for a command that the operator has asked for. */
+    [CHANNEL_EXEC] = {"exec", exec_accept, .has_number = true, .is_kernels = true},
+    [CHANNEL_EXEC_INPUT] = {"exec input", exec_accept_input, .has_number = true,
+                            .is_kernels = true},
 };
+
+static size_t longest_body(const struct request_kind *kind)
+{
+    if (kind->has_number)
+        return sizeof(uint32_t);
+    return kind->has_body ? CHANNEL_MAX_BODY : 0;
+}
 
 static const struct request_kind *check_header(struct broker *broker,
                                                const struct channel_request *header)
@@ -61,7 +74,7 @@ static const struct request_kind *check_header(struct broker *broker,
                          CHANNEL_VERSION);
     else if (!kind || !kind->accept)
         broker_violation(broker, "a request of the unknown kind %u", header->kind);
-    else if (header->length > (kind->has_body ? CHANNEL_MAX_BODY : 0))
+    else if (header->length > longest_body(kind))
         broker_violation(broker, "a %s request of %u bytes", kind->name, header->length);
     else if (kind->once && (broker->kinds_seen & (1U << header->kind)))
         broker_violation(broker, "a second %s request", kind->name);
@@ -83,10 +96,12 @@ void request_reply(struct connection *connection, int status)
 }
 
 /* The guest counts its sockets too, but not those that it has closed and the host still drains. */
-static bool has_connections_to_spare(const struct broker *broker)
+bool request_has_room(const struct broker *broker, size_t more)
 {
-    size_t reserved = RESERVED_CONNECTIONS + broker->gate->grants->count;
-    return broker->connection_count + reserved <= BROKER_MAX_CONNECTIONS;
+    size_t reserved = RESERVED_CONNECTIONS +
+                      size_min(broker->gate->grants->count, GRANT_MAX_COUNT) +
+                      EXEC_CONNECTIONS * broker->exec_count;
+    return broker->connection_count + reserved + more <= BROKER_MAX_CONNECTIONS;
 }
 
 void request_turn_away(int socket, int status)
@@ -140,8 +155,8 @@ static size_t serve_request(struct connection *connection, struct span input)
         connection->broker->kinds_seen |= 1U << header.kind;
         /* A reply of 0 goes before whatever the service says first. */
         request_reply(connection, 0);
-        bool has_room = kind->is_kernels || connection->delegated ||
-                        has_connections_to_spare(connection->broker);
+        bool has_room =
+            kind->is_kernels || connection->delegated || request_has_room(connection->broker, 0);
         status = has_room ? kind->accept(connection, body) : EMFILE;
     }
     if (status == PEERS_PASSED_ON)

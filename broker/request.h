@@ -13,3 +13,6 @@ void request_reply(struct connection *connection, int status);
 
 /* The reply to a guest whose socket will not become a connection. */
 void request_turn_away(int socket, int status);
+
+/* Whether the guest could open `more` connections, besides those that are kept for its kernel. */
+bool request_has_room(const struct broker *broker, size_t more);

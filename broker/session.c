@@ -147,12 +147,18 @@ static bool exit_is_possible(struct frame_exit exit)
     }
 }
 
+bool session_parse_exit(struct span body, struct frame_exit *exit)
+{
+    struct reader reader = reader_of(body);
+    exit->cause = reader_u32(&reader);
+    exit->value = reader_u32(&reader);
+    return reader_done(&reader) && exit_is_possible(*exit);
+}
+
 static bool note_exit(struct broker *broker, struct reader *body)
 {
     struct broker_end end = {.cause = BROKER_END_EXIT};
-    end.exit.cause = reader_u32(body);
-    end.exit.value = reader_u32(body);
-    if (!reader_done(body) || !exit_is_possible(end.exit))
+    if (!session_parse_exit(body->rest, &end.exit))
         return false;
     if (!linger_holds_exit(broker))
         broker_stop(broker, &end);

@@ -34,6 +34,9 @@ void session_close(struct session *session, struct loop *loop);
 
 int session_accept(struct connection *connection, struct span body);
 
+/* False for a FRAME_EXIT that no guest may send. */
+MUST_CHECK bool session_parse_exit(struct span body, struct frame_exit *exit);
+
 /* Sends a frame, as frame_put makes it or with one number, as soon as there is a connection. */
 void session_send_frame(struct session *session, enum frame_type type, struct span head,
                         struct span tail);

@@ -26,6 +26,9 @@ struct broker {
 
     struct session session;
     struct input input;
+    struct exec *execs;
+    size_t exec_count;
+    uint32_t last_exec;
     struct files *files; /* NULL unless a folder is granted */
     struct services *services;
 

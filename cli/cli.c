@@ -1,8 +1,18 @@
 #include "cli/cli.h"
 
 #include <stdarg.h>
+#include <termios.h>
+#include <unistd.h>
 
 #include "support/text.h"
+
+/* While a guest has the terminal, it is raw, and a newline alone would not go to the margin. */
+static bool needs_return(FILE *stream)
+{
+    struct termios settings;
+    return stream == stderr && tcgetattr(STDERR_FILENO, &settings) == 0 &&
+           !(settings.c_oflag & OPOST);
+}
 
 void cli_line(FILE *stream, const char *format, ...)
 {
@@ -15,7 +25,7 @@ void cli_line(FILE *stream, const char *format, ...)
 
     AUTO_BUFFER struct buffer line = {0};
     text_put_safe(&line, span_of(text, (size_t)length));
-    buffer_put_u8(&line, '\n');
+    buffer_put_string(&line, needs_return(stream) ? "\r\n" : "\n");
     fputs(buffer_string(&line), stream);
 }
 

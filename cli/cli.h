@@ -12,6 +12,7 @@ int verb_approvals(int argc, char **argv);
 int verb_attest(int argc, char **argv);
 int verb_base(int argc, char **argv);
 int verb_create(int argc, char **argv);
+int verb_exec(int argc, char **argv);
 int verb_explain(int argc, char **argv);
 int verb_init(int argc, char **argv);
 int verb_inspect(int argc, char **argv);

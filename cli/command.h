@@ -41,6 +41,7 @@ struct command {
     size_t min_operands;
     size_t max_operands;
     bool keeps_trailing;
+    bool needs_no_dashes; /* a word past the last operand begins what trails, as "--" does */
     /* Only for command_main. */
     bool (*run)(struct invocation *invocation, void *settings, struct error *error);
 };

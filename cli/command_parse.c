@@ -112,6 +112,14 @@ static bool take_word(struct parser *parser, struct error *error)
     return true;
 }
 
+static bool trailing_begins(const struct parser *parser)
+{
+    const struct command *command = parser->command;
+    const char *word = parser->words[parser->next];
+    return strcmp(word, "--") == 0 || (command->needs_no_dashes && word[0] != '-' &&
+                                       parser->invocation->operands.count == command->max_operands);
+}
+
 static bool check_operands(const struct parser *parser, struct error *error)
 {
     const struct command *command = parser->command;
@@ -139,9 +147,11 @@ bool command_parse(const struct command *command, int argc, char **argv,
     struct parser parser = {command, invocation, argv, argc, 1};
     struct error later;
     bool ok = true;
-    while (parser.next < argc && strcmp(argv[parser.next], "--") != 0)
+    while (parser.next < argc && !trailing_begins(&parser))
         ok &= take_word(&parser, ok ? error : &later);
-    for (int i = parser.next + 1; i < argc; i++)
+    if (parser.next < argc && strcmp(argv[parser.next], "--") == 0)
+        parser.next++;
+    for (int i = parser.next; i < argc; i++)
         string_list_add(command->keeps_trailing ? &invocation->trailing : &invocation->operands,
                         argv[i]);
     if (invocation->wants_help)

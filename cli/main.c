@@ -15,6 +15,7 @@ static const struct verb {
     {"base", verb_base, "build or list the runtimes that agents stand on"},
     {"trust", verb_trust, "add, list or remove trusted publishers"},
     {"run", verb_run, "verify a container and run it in a partition"},
+    {"exec", verb_exec, "run a command in a running partition"},
     {"approvals", verb_approvals, "list the requests that wait for a person"},
     {"allow-once", verb_allow_once, "approve one of them, for one use"},
     {"explain", verb_explain, "say how the gate would answer a request, and why"},

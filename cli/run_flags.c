@@ -7,7 +7,7 @@ bool run_flags_parse(const struct command *command, int argc, char **argv,
     struct string_list values[OPTION_COUNT] = {0};
     bool switches[OPTION_COUNT] = {0};
     for (enum run_option option = 0; option < OPTION_COUNT; option++) {
-        struct command_option row = {.name = option_name(option)};
+        struct command_option row = {.name = option_name(option), .letter = option_letter(option)};
         if (option_shape(option) == SHAPE_SWITCH)
             row.flag = &switches[option];
         else

@@ -123,6 +123,8 @@ bool channel_open(struct partition *partition, const struct broker_events *event
         return false;
 
     AUTO(contents_release) struct contents contents = list_contents(plan);
+    struct frame_window window =
+        partition->options->tty ? terminal_window() : (struct frame_window){0};
     struct launch_description launch = {
         .arguments = plan->arguments.items,
         .argument_count = plan->arguments.count,
@@ -130,6 +132,7 @@ bool channel_open(struct partition *partition, const struct broker_events *event
         .environment_count = plan->environment.count,
         .workdir = plan->workdir,
         .user = plan->user,
+        .terminal = partition->options->tty ? &window : NULL,
         .layers = contents.layers,
         .layer_count = contents.layer_count,
         .payloads = contents.payloads,

@@ -17,7 +17,8 @@ static void add_concealed(cJSON *parent, const struct plan *plan, const char *te
     json_add_string(parent, "salted_sha256", digest_hex(&digest).text);
 }
 
-static cJSON *describe_entry(cJSON *document, const struct plan *plan)
+static cJSON *describe_entry(cJSON *document, const struct plan *plan,
+                             const struct run_options *options)
 {
     cJSON *entry = json_add_object(document, "entry");
     cJSON *command = json_add_array(entry, "command");
@@ -38,6 +39,8 @@ static cJSON *describe_entry(cJSON *document, const struct plan *plan)
     json_add_bytes(entry, "workdir", span_of_string(plan->workdir));
     if (plan->user)
         json_add_string(entry, "user", plan->user);
+    if (options->tty)
+        json_add_bool(entry, "terminal", true);
     return entry;
 }
 
@@ -59,6 +62,8 @@ static cJSON *describe_machine(cJSON *document, const struct plan *plan,
     json_add_u64(machine, "cpus", options->cpus);
     json_add_u64(machine, "memory", options->memory);
     description_add_jail(machine, "waived", options->waived);
+    if (options->private_memory)
+        json_add_bool(machine, "private_memory", true);
     return machine;
 }
 
@@ -105,7 +110,7 @@ cJSON *description_measure(const struct plan *plan, const struct run_options *op
     of[MEASURE_KERNEL] = boot_measure(&plan->boot, document);
     of[MEASURE_CONTAINER] = plan->agent.image.identity;
     of[MEASURE_BASE] = plan->base.image.identity;
-    of[MEASURE_ENTRY] = measure_json(describe_entry(document, plan));
+    of[MEASURE_ENTRY] = measure_json(describe_entry(document, plan, options));
     of[MEASURE_MACHINE] = measure_json(describe_machine(document, plan, options));
     of[MEASURE_GRANTS] = measure_json(describe_grants(document, plan, options));
     of[MEASURE_POLICY] = policy_set_digest(&plan->policies);

@@ -7,21 +7,10 @@
 #include <unistd.h>
 
 #include "attest/folder.h"
+#include "partition/console.h"
 #include "partition/description.h"
 #include "partition/supervise.h"
 #include "support/home.h"
-
-static void prepare_process(void)
-{
-    /* A closed standard stream would give its number to a key or a log, and the agent that file. */
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (fcntl(fd, F_GETFD) < 0)
-            INVARIANT(open("/dev/null", O_RDWR) == fd);
-    }
-    /* A write that fails must come back as an error, so that the log can be closed. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-}
 
 static bool open_evidence(struct partition *partition, struct error *error)
 {
@@ -101,6 +90,9 @@ static const char *launch(struct partition *partition, struct error *error)
     struct machine *machine = &partition->machine;
     struct measurements measurements = {0};
 
+    if (!console_claim(partition, error))
+        return "channel";
+
     /* The VMM builds an empty VM while the container is copied and hashed. */
     machine_order_early(machine, &plan->boot, options);
 
@@ -122,7 +114,8 @@ static const char *launch(struct partition *partition, struct error *error)
         return "machine";
     if (!open_evidence(partition, error))
         return "evidence";
-    if (!supervise_prepare(partition, error) || !operator_open(partition, error))
+    if (!supervise_prepare(partition, error) || !operator_open(partition, error) ||
+        !console_start(partition, error))
         return "channel";
 
     /* 3. Measure, sign the report, and write the launch receipt. */
@@ -184,7 +177,7 @@ static void finish(struct partition *partition)
 void partition_run(struct partition *partition, const struct run_options *options,
                    void (*say)(const char *line))
 {
-    prepare_process();
+    supervise_prepare_process();
     *partition = (struct partition){
         .options = options,
         .id = witness_new_partition_id(),
@@ -205,6 +198,7 @@ void partition_run(struct partition *partition, const struct run_options *option
         finish(partition);
     }
     operator_close(partition);
+    console_close(partition);
     supervise_release_signals();
     notices_close(&partition->notices, &partition->ending, partition->evidence);
 }

@@ -4,6 +4,7 @@
 
 #include "broker/judge.h"
 #include "broker/peers/peers.h"
+#include "partition/exec.h"
 #include "partition/partition.h"
 
 #define ANY_STATE \
@@ -25,6 +26,7 @@ static const struct operator_request {
     unsigned legal_in;
     operator_service *serve;
 } requests[] = {
+    {"exec", PARTITION_RUNNING, answer_exec},
     {"list", ANY_STATE, list_capabilities},
     {"revoke", ANY_STATE, revoke_capability},
 };
@@ -43,6 +45,16 @@ static void refuse_illegal(struct partition *partition, const char *type, int ca
     json_add_string(details, "state", state);
     judge_lifecycle(partition->broker, "illegal_transition", details);
     control_refuse(caller, EBUSY, "cannot %s %s: it is %s", type, partition_name(partition), state);
+}
+
+void operator_refuse(struct partition *partition, const struct control_request *request,
+                     const struct error *error)
+{
+    AUTO_JSON cJSON *details = json_new_object();
+    json_add_string(details, "request", json_get_string(request->packet.head, "type"));
+    json_add_string(details, "message", error->text);
+    judge_lifecycle(partition->broker, "request_refused", details);
+    control_refuse(request->socket, EINVAL, "%s: %s", partition_name(partition), error->text);
 }
 
 static const struct operator_request *find_request(const cJSON *head)

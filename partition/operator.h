@@ -26,6 +26,10 @@ const char *partition_state_name(enum partition_state state);
  */
 typedef void operator_service(struct partition *partition, struct control_request *request);
 
+/* Records that the request was not carried out, and tells the caller why. */
+void operator_refuse(struct partition *partition, const struct control_request *request,
+                     const struct error *error);
+
 /* Takes the partition's name, if it has one, and listens. Requests wait until the loop turns. */
 MUST_CHECK bool operator_open(struct partition *partition, struct error *error);
 

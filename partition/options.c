@@ -124,6 +124,14 @@ static bool apply(struct run_options *options, enum run_option option, const cha
     case OPTION_USER:
         options->user = value;
         return user_check(value, error);
+    case OPTION_TTY:
+        options->tty = true;
+        return true;
+    case OPTION_INTERACTIVE: /* input is always forwarded, but fingers type -it */
+        return true;
+    case OPTION_PRIVATE_MEMORY:
+        options->private_memory = true;
+        return true;
     case OPTION_GUEST:
         options->guest = value;
         return check_choice(value, guests, error);

@@ -37,6 +37,8 @@ struct run_options {
     const char *guest;  /* NULL leaves it to the container */
     const char *kernel; /* a file that replaces Linux's, or NULL */
     const char *backend;
+    bool tty;
+    bool private_memory; /* neither borrows nor lends a container's sealed memory */
     unsigned waived;
 
     const char *evidence;

@@ -8,6 +8,7 @@
 #include "partition/notices.h"
 #include "partition/operator.h"
 #include "policy/gate.h"
+#include "support/terminal.h"
 
 struct partition {
     const struct run_options *options;
@@ -28,6 +29,8 @@ struct partition {
     struct granted_folder folders[GRANT_MAX_COUNT];
     size_t folder_count;
     struct broker *broker;
+
+    struct terminal terminal; /* see console.c */
 
     /* See operator.c. */
     struct control control;

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "partition/console.h"
 #include "policy/path.h"
 #include "rvf/base.h"
 #include "rvf/user.h"
+#include "support/terminal.h"
 
 void plan_release(struct plan *plan)
 {
@@ -86,7 +88,8 @@ bool plan_entry(struct plan *plan, const struct run_options *options, struct err
 {
     const struct run_spec *base = &plan->base.manifest.run;
     const struct run_spec *agent = &plan->agent.manifest.run;
-    if (!choose_user(plan, options, error))
+    if (!choose_user(plan, options, error) ||
+        (options->tty && !console_check_guest(plan_guest(plan, options), error)))
         return false;
     plan->workdir = "/";
     environment_set(&plan->environment, "PATH=" RUN_DEFAULT_PATH);
@@ -94,6 +97,9 @@ bool plan_entry(struct plan *plan, const struct run_options *options, struct err
         environment_set(&plan->environment, "HOME=/root");
     overlay(plan, base->env.items, base->env.count, base->workdir);
     overlay(plan, agent->env.items, agent->env.count, agent->workdir);
+    AUTO_FREE char *terminal = options->tty ? terminal_variable() : NULL;
+    if (terminal)
+        environment_set(&plan->environment, terminal);
     const struct string_list *offered = &plan->services.needs.environment;
     overlay(plan, offered->items, offered->count, NULL);
     overlay(plan, (const char *const *)options->environment.items, options->environment.count,

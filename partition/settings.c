@@ -9,6 +9,7 @@
 static const struct {
     const char *name;
     enum option_shape shape;
+    char letter;
 } forms[OPTION_COUNT] = {
     [OPTION_KEY] = {"key", SHAPE_LIST},
     [OPTION_IDENTITY] = {"identity", SHAPE_SINGLE},
@@ -28,6 +29,9 @@ static const struct {
     [OPTION_ENV] = {"env", SHAPE_NAMED},
     [OPTION_WORKDIR] = {"workdir", SHAPE_SINGLE},
     [OPTION_USER] = {"user", SHAPE_SINGLE},
+    [OPTION_TTY] = {"tty", SHAPE_SWITCH, 't'},
+    [OPTION_INTERACTIVE] = {"interactive", SHAPE_SWITCH, 'i'},
+    [OPTION_PRIVATE_MEMORY] = {"private-memory", SHAPE_SWITCH},
     [OPTION_GUEST] = {"guest", SHAPE_SINGLE},
     [OPTION_KERNEL] = {"kernel", SHAPE_SINGLE},
     [OPTION_BACKEND] = {"backend", SHAPE_SINGLE},
@@ -50,6 +54,11 @@ const char *option_name(enum run_option option)
 enum option_shape option_shape(enum run_option option)
 {
     return forms[option].shape;
+}
+
+char option_letter(enum run_option option)
+{
+    return forms[option].letter;
 }
 
 void settings_release(struct settings *settings)

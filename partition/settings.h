@@ -23,6 +23,9 @@ enum run_option {
     OPTION_ENV,
     OPTION_WORKDIR,
     OPTION_USER,
+    OPTION_TTY,
+    OPTION_INTERACTIVE,
+    OPTION_PRIVATE_MEMORY,
     OPTION_GUEST,
     OPTION_KERNEL,
     OPTION_BACKEND,
@@ -45,6 +48,7 @@ enum option_shape {
 
 const char *option_name(enum run_option option);
 enum option_shape option_shape(enum run_option option);
+char option_letter(enum run_option option); /* or 0 */
 
 /* Starts as {0}. Owns its strings. */
 struct settings {

@@ -1,5 +1,6 @@
 #include "partition/supervise.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -10,8 +11,6 @@
 
 /* From a signal to the forced end. */
 #define GRACE (10 * SECOND)
-/* timeout(1) and shells signal a process and then its group: that is one request, not two. */
-#define SIGNAL_ECHO (200 * MILLISECOND)
 /* A session that breaks off is usually a VM that has died, and the VMM is about to say how. */
 #define LAST_WORD_WAIT (2 * SECOND)
 /* Besides one for each folder: the session, and standard input. */
@@ -206,7 +205,7 @@ static void on_signal(struct watch *watch, uint32_t events)
         partition->stop_time = now;
         broker_signal(partition->broker, partition->stop_signal);
         loop_arm(&partition->loop, &partition->grace, now + GRACE);
-    } else if (now - partition->stop_time > SIGNAL_ECHO) {
+    } else if (now - partition->stop_time > SUPERVISE_SIGNAL_ECHO) {
         force_end(partition, "at the second signal");
     }
 }
@@ -227,10 +226,31 @@ static sigset_t forwarded_signals(void)
     return set;
 }
 
+void supervise_prepare_process(void)
+{
+    /* A closed standard stream would give its number to a key or a log, and the agent that file. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            INVARIANT(open("/dev/null", O_RDWR) == fd);
+    }
+    /* A write that fails must come back as an error, so that the log can be closed. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
 void supervise_hold_signals(void)
 {
     sigset_t set = forwarded_signals();
     INVARIANT(sigprocmask(SIG_BLOCK, &set, NULL) == 0);
+}
+
+int supervise_open_signals(struct error *error)
+{
+    sigset_t set = forwarded_signals();
+    int signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (signals < 0)
+        error_set_errno(error, "cannot watch for signals");
+    return signals;
 }
 
 void supervise_release_signals(void)
@@ -257,10 +277,9 @@ bool supervise_prepare(struct partition *partition, struct error *error)
     partition->last_word.expired = on_no_last_word;
     partition->vmm_events = (struct watch){partition->machine.vmm.control, on_vmm_event, 0};
 
-    sigset_t set = forwarded_signals();
-    int signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    int signals = supervise_open_signals(error);
     if (signals < 0)
-        return fail_errno(error, "cannot watch for signals");
+        return false;
     partition->signals = (struct watch){signals, on_signal, 0};
 
     struct loop *loop = &partition->loop;
