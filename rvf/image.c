@@ -26,6 +26,7 @@
 #define PIECE (2 * MIB)        /* a huge page */
 #define WORTH_HUGE (512 * KIB) /* a piece with less of the file than this keeps small pages */
 #define WORTH_THREAD (2 * PIECE)
+#define SEALS (F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK)
 
 struct copy {
     struct image *image;
@@ -159,7 +160,7 @@ static uint64_t guess_body_length(int source, size_t length)
 
 static bool seal(const struct image *image, const char *path, struct error *error)
 {
-    if (fcntl(image->fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) < 0)
+    if (fcntl(image->fd, F_ADD_SEALS, SEALS | F_SEAL_SEAL) < 0)
         return fail_errno(error, "cannot seal the memory that holds %s", path);
     return true;
 }
@@ -219,4 +220,54 @@ bool image_copy(struct image *image, struct span bytes, struct error *error)
     }
     image->identity = digest_of(image->bytes);
     return true;
+}
+
+/* Takes the descriptor only if it succeeds. */
+static bool map_sealed(struct image *image, int *fd, uint64_t size, uint64_t length,
+                       struct error *error)
+{
+    struct stat status;
+    int seals = fcntl(*fd, F_GET_SEALS);
+    if (seals < 0 || (seals & SEALS) != SEALS || fstat(*fd, &status) < 0 ||
+        (uint64_t)status.st_size != size || size % SMALL_PAGE != 0 || length == 0 || length > size)
+        return fail(error, ERROR_VERIFICATION,
+                    "the memory is not sealed at the size that it claims");
+    const uint8_t *data = map_aligned(*fd, size);
+    if (!data)
+        return fail_errno(error, "cannot map sealed memory");
+    *image = (struct image){.fd = fd_take(fd), .size = size, .bytes = span_of(data, length)};
+    return true;
+}
+
+bool image_seal(struct image *image, int fd, uint64_t size, struct error *error)
+{
+    AUTO_FD int file = fd;
+    if (ftruncate(file, (off_t)size) < 0 || fcntl(file, F_ADD_SEALS, SEALS | F_SEAL_SEAL) < 0)
+        return fail_errno(error, "cannot seal memory of %ju bytes", (uintmax_t)size);
+    if (!map_sealed(image, &file, size, size, error))
+        return false;
+    image->identity = digest_of(image->bytes);
+    return true;
+}
+
+void image_put_summary(struct buffer *out, const struct image *image)
+{
+    buffer_put_u64(out, image->size);
+    buffer_put_u64(out, image->bytes.length);
+    buffer_put(out, span_of(&image->identity, sizeof image->identity));
+    buffer_put_u64(out, image->body_length);
+    buffer_put(out, span_of(&image->body_digest, sizeof image->body_digest));
+}
+
+bool image_adopt(struct image *image, int fd, struct reader *summary, struct error *error)
+{
+    AUTO_FD int file = fd;
+    uint64_t size = reader_u64(summary);
+    uint64_t length = reader_u64(summary);
+    if (!map_sealed(image, &file, size, length, error))
+        return false;
+    reader_copy(summary, &image->identity, sizeof image->identity);
+    image->body_length = reader_u64(summary);
+    reader_copy(summary, &image->body_digest, sizeof image->body_digest);
+    return !summary->failed || fail(error, ERROR_VERIFICATION, "the memory's digests are missing");
 }

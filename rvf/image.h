@@ -22,4 +22,20 @@ MUST_CHECK bool image_load(struct image *image, const char *path, struct error *
 /* The same for bytes that are in memory already, and not empty. It takes no body's digest. */
 MUST_CHECK bool image_copy(struct image *image, struct span bytes, struct error *error);
 
+/*
+ * Seals and hashes the first `size` bytes of a memfd that another has filled, and drops the rest.
+ * They are whole pages. It takes `fd`, even if this fails.
+ */
+MUST_CHECK bool image_seal(struct image *image, int fd, uint64_t size, struct error *error);
+
+/* All of an image but its memory, for a process that is given its descriptor. */
+void image_put_summary(struct buffer *out, const struct image *image);
+
+/*
+ * The other side of that. It checks the seals and the size, but hashes nothing, so `summary` must
+ * come from a supervisor that is trusted. It takes `fd`, even if this fails.
+ */
+MUST_CHECK bool image_adopt(struct image *image, int fd, struct reader *summary,
+                            struct error *error);
+
 void image_release(struct image *image);
