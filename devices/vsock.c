@@ -107,6 +107,7 @@ static void reset(struct virtio_device *device)
     while (vsock->stream_count > 0)
         end_stream(vsock, vsock->streams[--vsock->stream_count]);
     vsock->reset_count = 0;
+    vsock->lost_count = 0;
 }
 
 bool vsock_open(struct vsock *vsock, struct error *error)

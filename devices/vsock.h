@@ -10,6 +10,7 @@
 #define VSOCK_MAX_STREAMS 512 /* connects that wait included; one more is refused */
 #define VSOCK_MAX_SPARES 16
 #define VSOCK_MAX_RESETS 64 /* while this many wait for a buffer, the guest's packets wait too */
+#define VSOCK_MAX_LOST (VSOCK_MAX_STREAMS + VSOCK_MAX_RESETS)
 
 enum vsock_queue {
     VSOCK_RX,
@@ -34,6 +35,10 @@ struct vsock {
 
     struct virtio_vsock_hdr resets[VSOCK_MAX_RESETS];
     size_t reset_count;
+
+    /* The guest's ports of connections from before the machine was saved, yet to be reset. */
+    uint32_t lost[VSOCK_MAX_LOST];
+    size_t lost_count;
 };
 
 /* Call vsock_close afterwards, even if this fails. */

@@ -161,12 +161,26 @@ static bool give_packet(struct vsock *vsock, struct vsock_stream *stream, struct
     return true;
 }
 
+static void reset_a_lost_connection(struct vsock *vsock)
+{
+    struct virtio_vsock_hdr as_if_sent = {
+        .src_cid = CHANNEL_GUEST_CID,
+        .dst_cid = CHANNEL_HOST_CID,
+        .src_port = vsock->lost[--vsock->lost_count],
+        .dst_port = CHANNEL_PORT,
+        .type = VIRTIO_VSOCK_TYPE_STREAM,
+    };
+    answer_with_reset(vsock, &as_if_sent);
+}
+
 bool vsock_packets_give(struct vsock *vsock, struct error *error)
 {
     struct virtqueue *queue = &vsock->device.queues[VSOCK_RX];
     /* A notification costs the guest an exit, so we ask for one only when out of buffers. */
     virtqueue_want_notice(queue, false);
     for (;;) {
+        if (vsock->reset_count == 0 && vsock->lost_count > 0)
+            reset_a_lost_connection(vsock);
         /* Resets go first: the guest may already be using the same port again. */
         struct vsock_stream *stream = vsock->reset_count > 0 ? NULL : next_with_news(vsock);
         if (!stream && vsock->reset_count == 0)

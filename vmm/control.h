@@ -12,6 +12,8 @@ enum order_kind {
     ORDER_SETUP = 1, /* first, with /dev/kvm, the kernel and, for Linux, the initramfs */
     ORDER_SOCKET,    /* with a spare socket */
     ORDER_START,     /* with the images */
+    ORDER_LOAD,      /* in place of ORDER_SETUP, with /dev/kvm and a saved machine */
+    ORDER_SAVE,      /* after the start, with the file to write */
     ORDER_IMAGES,    /* second, to rvm-qemu, whose setup has QEMU in place of /dev/kvm */
 };
 
@@ -47,7 +49,7 @@ MUST_CHECK bool order_receive(int control, struct order *order, struct order_fil
 /* From the VMM. Up to VMM_MAX_TEXT bytes of text follow it. */
 struct notice {
     uint32_t kind;   /* enum vmm_event_kind */
-    uint32_t detail; /* enum vmm_kvm or enum vmm_stop */
+    uint32_t detail; /* enum vmm_kvm, enum vmm_stop, or a size in VMM_SAVED_UNITs */
     uint32_t jail;
 };
 

@@ -96,6 +96,11 @@ static bool admit(struct vmm *vmm, struct notice notice, struct vmm_event *event
     case VMM_STOPPED:
         event->stop = notice.detail;
         return vmm->started && notice.detail < VMM_STOP_COUNT;
+    case VMM_SAVED:
+        event->saved_size = (uint64_t)notice.detail * VMM_SAVED_UNIT;
+        return TAKE(vmm->saving) && notice.detail > 0;
+    case VMM_NOT_SAVED:
+        return TAKE(vmm->saving);
     default:
         return false;
     }

@@ -6,17 +6,20 @@
 
 #include "devices/guest_memory.h"
 #include "vmm/ioapic_x86.h"
+#include "vmm/saved_cpu_x86.h"
 #include "vmm/vmm.h"
 
 struct machine_shape {
     enum vmm_guest guest;
     unsigned cpus;
     uint64_t memory;
+    bool is_saved; /* its RAM and vCPUs are to be loaded, so nothing is readied for a boot */
 };
 
 struct vcpu {
     int fd;
     struct kvm_run *run;
+    pid_t thread; /* but for the first, which has the main one */
 };
 
 struct machine {
@@ -26,6 +29,7 @@ struct machine {
     struct guest_memory memory;      /* a region's index is its KVM slot; images are read-only */
     uint64_t address_limit;
     uint32_t tsc_khz;
+    struct feature_words features;
     struct ioapic ioapic; /* Linux's alone */
 };
 

@@ -98,6 +98,7 @@ bool machine_create(struct machine *machine, int kvm, struct machine_shape shape
     *machine = (struct machine){
         .shape = shape,
         .address_limit = size_min(MACHINE_ADDRESS_LIMIT, cpu_address_limit(&features)),
+        .features = feature_words_offered(&features),
     };
     ioapic_reset(&machine->ioapic);
     if (!create_vm(machine, kvm, error) || !add_ram(machine, shape.memory, error))
@@ -107,7 +108,7 @@ bool machine_create(struct machine *machine, int kvm, struct machine_shape shape
             return false;
     }
     return learn_tsc_rate(machine, error) &&
-           cpu_prepare_boot(machine->vcpus[0].fd, &machine->memory, error);
+           (shape.is_saved || cpu_prepare_boot(machine->vcpus[0].fd, &machine->memory, error));
 }
 
 bool machine_load_kernel(struct machine *machine, int kernel, int initramfs, struct error *error)
@@ -131,7 +132,9 @@ bool machine_finish(struct machine *machine, const int *images, size_t count, st
         if (!add_image(machine, images[i], error))
             return false;
     }
-    layout_describe(&machine->memory, machine->shape.guest, machine->shape.cpus, machine->tsc_khz);
+    if (!machine->shape.is_saved)
+        layout_describe(&machine->memory, machine->shape.guest, machine->shape.cpus,
+                        machine->tsc_khz);
     return true;
 }
 

@@ -6,13 +6,14 @@
 
 #include "vmm/control.h"
 #include "vmm/jail.h"
+#include "vmm/saved.h"
 #include "vmm/vcpu.h"
 
 #define CONTROL STDIN_FILENO
 
 enum setup_file {
     SETUP_KVM,
-    SETUP_KERNEL,
+    SETUP_KERNEL,    /* or a saved machine */
     SETUP_INITRAMFS, /* only for Linux */
     SETUP_FILE_COUNT
 };
@@ -23,30 +24,35 @@ static bool build(struct monitor *monitor, struct jail *jail, struct error *erro
     AUTO_ORDER_FILES struct order_files files = {0};
     if (!order_receive(CONTROL, &setup, &files, error))
         return false;
-    if (setup.kind != ORDER_SETUP || setup.version != CONTROL_VERSION ||
-        files.count != (setup.guest == VMM_GUEST_LINUX ? SETUP_FILE_COUNT : SETUP_INITRAMFS))
+    bool is_saved = setup.kind == ORDER_LOAD;
+    bool has_initramfs = setup.guest == VMM_GUEST_LINUX && !is_saved;
+    if ((setup.kind != ORDER_SETUP && !is_saved) || setup.version != CONTROL_VERSION ||
+        files.count != (has_initramfs ? SETUP_FILE_COUNT : SETUP_INITRAMFS))
         return fail(error, ERROR_INTERNAL, "rvm and rvm-vmm differ in version; install both again");
 
-    struct machine_shape shape = {setup.guest, setup.cpus, setup.memory};
+    struct machine_shape shape = {setup.guest, setup.cpus, setup.memory, is_saved};
     jail->waived = setup.waived;
     if (!jail_enter(jail, setup.supervisor, error) || !monitor_open(monitor, CONTROL, error) ||
         !machine_create(&monitor->machine, files.fds[SETUP_KVM], shape, error))
         return false;
     fd_release(&files.fds[SETUP_KVM]);
+    if (is_saved && !saved_load(monitor, files.fds[SETUP_KERNEL], error))
+        return false;
     monitor_await_thread(monitor);
     return vcpu_start_others(monitor, error) && jail_seal(jail, error) &&
-           machine_load_kernel(&monitor->machine, files.fds[SETUP_KERNEL],
-                               files.fds[SETUP_INITRAMFS], error);
+           (is_saved || machine_load_kernel(&monitor->machine, files.fds[SETUP_KERNEL],
+                                            files.fds[SETUP_INITRAMFS], error));
 }
 
 static bool prepare(struct monitor *monitor, struct error *error)
 {
-    enum vmm_kvm kvm = vmm_kvm_kind();
+    monitor->kvm = vmm_kvm_kind();
     struct jail jail = {0};
     if (!build(monitor, &jail, error))
         return false;
-    notice_send(CONTROL, (struct notice){VMM_READY, kvm, jail.in_force}, span_of("", 0));
-    machine_warm(&monitor->machine);
+    notice_send(CONTROL, (struct notice){VMM_READY, monitor->kvm, jail.in_force}, span_of("", 0));
+    if (!monitor->saved)
+        machine_warm(&monitor->machine);
     return monitor_await_start(monitor, error);
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "vmm/control.h"
+#include "vmm/saved.h"
 
 _Static_assert(VMM_MAX_SPARE_SOCKETS == VSOCK_MAX_SPARES, "the supervisor's limit is the device's");
 _Static_assert(VMM_MAX_CONNECTIONS == VSOCK_MAX_STREAMS, "the supervisor's limit is the device's");
@@ -61,13 +62,17 @@ static bool is_socket_order(const struct order *order, const struct order_files 
     return order->kind == ORDER_SOCKET && files->count == 1;
 }
 
-static void take_socket(struct monitor *monitor)
+static void take_order(struct monitor *monitor)
 {
     struct error error;
     struct order order;
     AUTO_ORDER_FILES struct order_files files = {0};
     if (!order_receive(monitor->control, &order, &files, &error))
         monitor_stop(monitor, VMM_STOP_HOST_FAULT, "%s", error.text);
+    if (order.kind == ORDER_SAVE && files.count == 1) {
+        hold_ask(monitor, fd_take(files.fds));
+        return;
+    }
     INVARIANT(is_socket_order(&order, &files));
     monitor_settle(monitor, vsock_add_spare(&monitor->vsock, fd_take(files.fds), &error), &error);
 }
@@ -86,7 +91,7 @@ static void *run_io_thread(void *argument)
         if (sources[0].revents)
             monitor_settle(monitor, vsock_poll(&monitor->vsock, &error), &error);
         if (sources[1].revents)
-            take_socket(monitor);
+            take_order(monitor);
         pthread_mutex_unlock(&monitor->lock);
         INVARIANT(TEMP_FAILURE_RETRY(poll(sources, COUNT_OF(sources), -1)) > 0);
     }
@@ -96,6 +101,7 @@ static void *run_io_thread(void *argument)
 bool monitor_open(struct monitor *monitor, int control, struct error *error)
 {
     monitor->control = control;
+    hold_prepare(&monitor->hold);
     monitor->mmio =
         (struct virtio_mmio){.device = &monitor->vsock.device, .memory = &monitor->machine.memory};
     if (!vsock_open(&monitor->vsock, error))
@@ -122,7 +128,8 @@ bool monitor_await_start(struct monitor *monitor, struct error *error)
         if (!order_receive(monitor->control, &order, &files, error))
             return false;
         if (order.kind == ORDER_START) {
-            if (!machine_finish(&monitor->machine, files.fds, files.count, error))
+            if (!machine_finish(&monitor->machine, files.fds, files.count, error) ||
+                (monitor->saved && !saved_load_devices(monitor, error)))
                 return false;
             pthread_mutex_unlock(&monitor->lock);
             return true;

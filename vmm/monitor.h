@@ -9,14 +9,18 @@
 
 #include "devices/virtio_mmio.h"
 #include "devices/vsock.h"
+#include "vmm/hold.h"
 #include "vmm/machine.h"
 
 struct monitor {
     int control;
+    enum vmm_kvm kvm;
     struct machine machine;
+    const struct saved_header *saved; /* what it was loaded from, or NULL */
     sem_t thread_up;
 
     pthread_mutex_t lock; /* over all that follows, and the machine's I/O APIC */
+    struct hold hold;
     struct vsock vsock;
     struct virtio_mmio mmio;
     char line[VMM_MAX_TEXT]; /* of the kernel's log, not yet sent */

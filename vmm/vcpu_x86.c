@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "guest/abi/linux_x86.h"
 #include "vmm/linux_x86.h"
@@ -118,7 +119,9 @@ void vcpu_run(struct monitor *monitor, struct vcpu *vcpu)
             serve_exit(monitor, vcpu);
         else if (code == ENOMEM && retries > 0)
             retries--;
-        else if (code != EINTR && code != EAGAIN)
+        else if (code == EINTR)
+            hold_if_asked(monitor);
+        else if (code != EAGAIN)
             monitor_stop(monitor, VMM_STOP_HOST_FAULT, "KVM cannot run the guest: %s",
                          strerror(code));
         pthread_mutex_unlock(&monitor->lock);
@@ -133,6 +136,7 @@ struct thread_order {
 static void *run_thread(void *argument)
 {
     struct thread_order order = *(struct thread_order *)argument;
+    order.vcpu->thread = gettid();
     sem_post(&order.monitor->thread_up);
     pthread_mutex_lock(&order.monitor->lock);
     pthread_mutex_unlock(&order.monitor->lock);

@@ -79,7 +79,7 @@ bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct error *err
     AUTO_FD int theirs = ends[1];
     bool is_linux = setup->guest == VMM_GUEST_LINUX;
     struct order order = {
-        .kind = ORDER_SETUP,
+        .kind = setup->is_saved ? ORDER_LOAD : ORDER_SETUP,
         .version = CONTROL_VERSION,
         .memory = setup->memory,
         .waived = setup->waived,
@@ -91,7 +91,7 @@ bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct error *err
     bool with_qemu = setup->backend != VMM_BACKEND_KVM;
     struct order images = {.kind = ORDER_IMAGES};
     int files[] = {with_qemu ? setup->qemu : kvm, setup->kernel, setup->initramfs};
-    if (!order_send(ours, order, files, COUNT_OF(files) - !is_linux, error) ||
+    if (!order_send(ours, order, files, COUNT_OF(files) - (!is_linux || setup->is_saved), error) ||
         (with_qemu && !order_send(ours, images, setup->images, setup->image_count, error)) ||
         !spawn(vmm, setup->binary, theirs, error))
         return false;
@@ -151,6 +151,13 @@ void vmm_resume(struct vmm *vmm)
  * What rvm-qemu starts is a child of ours in its group, even before it has told us of it. The
  * group's number is safe to use until its leader is reaped.
  */
+bool vmm_save(struct vmm *vmm, int file, struct error *error)
+{
+    INVARIANT(vmm->started && !vmm->saving);
+    vmm->saving = order_send(vmm->control, (struct order){.kind = ORDER_SAVE}, &file, 1, error);
+    return vmm->saving;
+}
+
 void vmm_kill(struct vmm *vmm)
 {
     if (vmm->pid != 0)

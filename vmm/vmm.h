@@ -26,8 +26,10 @@
 #define VMM_MAX_IMAGES 8
 #define VMM_MAX_SPARE_SOCKETS 16
 #define VMM_MAX_CONNECTIONS 512
-#define VMM_MAX_TEXT 1000      /* in one event */
-#define VMM_MAX_LOG (64 * KIB) /* in all; the rest of a kernel's log is dropped */
+#define VMM_MAX_TEXT 1000         /* in one event */
+#define VMM_MAX_LOG (64 * KIB)    /* in all; the rest of a kernel's log is dropped */
+#define VMM_MAX_SAVED_STATE MIB   /* what a saved machine holds besides RAM */
+#define VMM_SAVED_UNIT (64 * KIB) /* its size is a multiple of this */
 
 enum vmm_kvm {
     VMM_KVM_VMX,
@@ -77,6 +79,8 @@ enum vmm_event_kind {
     VMM_WANTS_SOCKET, /* a guest connection took the oldest spare socket */
     VMM_LOG,          /* `text` is more of the kernel's log: a line, or a part of one */
     VMM_STOPPED,      /* `text` is a sentence for a person, about `stop`. Last. */
+    VMM_SAVED,        /* answers vmm_save: the file's first `saved_size` bytes are the machine */
+    VMM_NOT_SAVED,    /* answers it too: `text` says why. The machine is as it was. */
 };
 
 struct vmm_event {
@@ -84,6 +88,7 @@ struct vmm_event {
     enum vmm_kvm kvm; /* VMM_READY */
     unsigned jail;    /* VMM_READY: the JAIL_ layers in force */
     enum vmm_stop stop;
+    uint64_t saved_size;
     size_t length;
     char text[VMM_MAX_TEXT + 1]; /* hostile bytes, with a NUL after them */
 };
@@ -96,6 +101,7 @@ struct vmm_setup {
     enum vmm_guest guest;
     unsigned cpus; /* Linux's alone, as is the next: the micro guest has one */
     int initramfs; /* sealed like the kernel */
+    bool is_saved; /* `kernel` is then a saved machine of this shape, which goes on at the start */
     enum vmm_backend backend;
 
     /* For QEMU alone, which cannot be given images once it has built its machine. */
@@ -118,6 +124,7 @@ struct vmm {
     bool expects_bulk; /* for the caller to set: see vmm_offer_socket */
     bool ready;
     bool started;
+    bool saving;
 };
 
 /*
@@ -157,6 +164,13 @@ MUST_CHECK bool vmm_next_event(struct vmm *vmm, enum vmm_waiting waiting, struct
  */
 void vmm_pause(struct vmm *vmm);
 void vmm_resume(struct vmm *vmm);
+
+/*
+ * Has the VMM write its machine to `file`, which it borrows, from the start. A paused VMM must be
+ * resumed for it. The guest runs until the VMM reads the order, and again once it has answered.
+ * Only one may be under way: see `saving`.
+ */
+MUST_CHECK bool vmm_save(struct vmm *vmm, int file, struct error *error);
 
 /* Kills the VMM without waiting, so that its teardown overlaps the caller's last work. */
 void vmm_kill(struct vmm *vmm);

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "vmm/filter/rules.h"
+#include "vmm/hold.h"
 
 static const struct rule vmm[] = {
     {CALL(ioctl), WHERE(1, KVM_RUN)},        /* run the guest */
@@ -21,6 +22,19 @@ static const struct rule vmm[] = {
     {CALL(ioctl), WHERE(1, KVM_SET_USER_MEMORY_REGION)}, /* give it the images, at the start */
     {CALL(fcntl), WHERE(1, F_GET_SEALS)},                /* check that an image cannot change */
     {CALL(lseek)},                                       /* learn an image's size */
+
+    {CALL(tgkill), WHERE(2, HOLD_SIGNAL)}, /* get the vCPUs out of KVM, to save the machine */
+    {CALL(rt_sigreturn)},
+    {CALL(ioctl), WHERE(1, KVM_GET_MP_STATE)}, /* read their state; none of it can be set */
+    {CALL(ioctl), WHERE(1, KVM_GET_SREGS)},
+    {CALL(ioctl), WHERE(1, KVM_GET_XSAVE)},
+    {CALL(ioctl), WHERE(1, KVM_GET_XCRS)},
+    {CALL(ioctl), WHERE(1, KVM_GET_DEBUGREGS)},
+    {CALL(ioctl), WHERE(1, KVM_GET_MSRS)},
+    {CALL(ioctl), WHERE(1, KVM_GET_LAPIC)},
+    {CALL(ioctl), WHERE(1, KVM_GET_VCPU_EVENTS)},
+    {CALL(ioctl), WHERE(1, KVM_GET_CLOCK)},
+    {CALL(pwrite64)}, /* write it to the supervisor's memory, the only file that we are given */
 
     {CALL(recvmsg)},         /* orders, and bytes for the guest */
     {CALL(sendmsg)},         /* notices, and bytes from the guest */

@@ -1,0 +1,215 @@
+#include "vmm/saved.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "vmm/mapping.h"
+#include "vmm/monitor.h"
+
+/* A host measures its TSC's rate at each boot, and gets it only nearly the same. */
+#define TSC_TOLERANCE_PARTS 2000
+
+_Static_assert(SAVED_SMALL_MEMORY / SAVED_SMALL_GRAIN <= SAVED_MAX_GRAINS, "each has its bit");
+_Static_assert(sizeof(struct saved_header) + VMM_MAX_CPUS * sizeof(struct saved_cpu) <=
+                   VMM_MAX_SAVED_STATE,
+               "the supervisor leaves room for all but RAM");
+
+/* Adjoining grains that are stored. Start with {0}, and ask next_run. */
+struct run {
+    uint64_t start;
+    uint64_t end;
+};
+
+static uint64_t grain_size(uint64_t memory)
+{
+    return memory <= SAVED_SMALL_MEMORY ? SAVED_SMALL_GRAIN : SAVED_LARGE_GRAIN;
+}
+
+static bool is_stored(const struct saved_header *header, uint64_t offset)
+{
+    uint64_t grain = offset / grain_size(header->memory);
+    return header->grains[grain / 8] >> grain % 8 & 1;
+}
+
+static bool next_run(const struct saved_header *header, struct run *run)
+{
+    uint64_t grain = grain_size(header->memory);
+    for (run->start = run->end; run->start < header->memory && !is_stored(header, run->start);)
+        run->start += grain;
+    for (run->end = run->start; run->end < header->memory && is_stored(header, run->end);)
+        run->end += grain;
+    return run->end > run->start;
+}
+
+static uint64_t cpu_offset(unsigned id)
+{
+    return sizeof(struct saved_header) + id * sizeof(struct saved_cpu);
+}
+
+static uint64_t ram_offset(const struct machine *machine)
+{
+    return align_up(cpu_offset(machine->shape.cpus), SAVED_SMALL_GRAIN);
+}
+
+/* Both sides of the hole adjoin here. */
+static uint8_t *ram_of(const struct machine *machine)
+{
+    return machine->memory.regions[0].host;
+}
+
+static struct feature_words host_words(enum vmm_kvm kvm)
+{
+    return kvm == VMM_KVM_PVM ? feature_words_of_host() : (struct feature_words){0};
+}
+
+static bool write_at(int file, uint64_t offset, struct span bytes, struct error *error)
+{
+    for (struct reader rest = reader_of(bytes); !reader_done(&rest);) {
+        ssize_t count = pwrite(file, rest.rest.data, rest.rest.length, (off_t)offset);
+        if (count < 0 && errno != EINTR)
+            return fail_errno(error, "cannot write the machine to memory");
+        offset += reader_take(&rest, count < 0 ? 0 : (size_t)count).length;
+    }
+    return true;
+}
+
+static bool write_cpus(const struct machine *machine, int file, struct error *error)
+{
+    for (unsigned id = 0; id < machine->shape.cpus; id++) {
+        struct saved_cpu cpu;
+        if (!saved_cpu_take(&cpu, machine->vcpus[id].fd, error) ||
+            !write_at(file, cpu_offset(id), span_of(&cpu, sizeof cpu), error))
+            return false;
+    }
+    return true;
+}
+
+static void mark_grains(struct saved_header *header, const uint8_t *ram)
+{
+    uint64_t size = grain_size(header->memory);
+    for (uint64_t grain = 0; grain < header->memory / size; grain++) {
+        if (!span_is_zero(span_of(ram + grain * size, size)))
+            header->grains[grain / 8] |= (uint8_t)(1U << grain % 8);
+    }
+}
+
+uint64_t saved_write(struct monitor *monitor, int file, struct error *error)
+{
+    const struct machine *machine = &monitor->machine;
+    struct kvm_clock_data clock = {0};
+    if (!write_cpus(machine, file, error) || !kvm_call(machine->vm, KVM_GET_CLOCK, &clock, error))
+        return 0;
+    struct saved_header header = {
+        .magic = SAVED_MAGIC,
+        .version = SAVED_VERSION,
+        .kvm = monitor->kvm,
+        .guest = machine->shape.guest,
+        .cpus = machine->shape.cpus,
+        .memory = machine->shape.memory,
+        .clock = clock.clock,
+        .tsc_khz = machine->tsc_khz,
+        .offered = machine->features,
+        .host = host_words(monitor->kvm),
+        .ioapic = machine->ioapic,
+    };
+    saved_device_take(&header.device, &monitor->mmio, &monitor->vsock);
+    mark_grains(&header, ram_of(machine));
+
+    uint64_t offset = ram_offset(machine);
+    for (struct run run = {0}; next_run(&header, &run); offset += run.end - run.start) {
+        if (!write_at(file, offset, span_of(ram_of(machine) + run.start, run.end - run.start),
+                      error))
+            return 0;
+    }
+    return write_at(file, 0, span_of(&header, sizeof header), error) ? offset : 0;
+}
+
+static bool check_form(const struct machine *machine, struct span file, struct error *error)
+{
+    const struct saved_header *header = (const void *)file.data;
+    if (file.length < ram_offset(machine) || !span_starts_with(file, SAVED_MAGIC))
+        return fail(error, ERROR_TARGET, "it is not a saved machine");
+    if (header->version != SAVED_VERSION)
+        return fail(error, ERROR_TARGET, "it has version %u, where this rvm reads %d",
+                    header->version, SAVED_VERSION);
+    if (header->guest != machine->shape.guest || header->cpus != machine->shape.cpus ||
+        header->memory != machine->shape.memory)
+        return fail(error, ERROR_TARGET, "it has another guest, or other CPUs or memory");
+    uint64_t length = ram_offset(machine);
+    for (struct run run = {0}; next_run(header, &run);)
+        length += run.end - run.start;
+    return file.length >= length || fail(error, ERROR_TARGET, "some of its memory is missing");
+}
+
+static bool check_host(const struct monitor *monitor, const struct saved_header *header,
+                       struct error *error)
+{
+    uint64_t tsc_khz = monitor->machine.tsc_khz;
+    uint64_t slack = tsc_khz / TSC_TOLERANCE_PARTS;
+    if (header->kvm != monitor->kvm)
+        return fail(error, ERROR_TARGET, "it was saved under another kind of KVM (%s, not %s)",
+                    header->kvm < VMM_KVM_COUNT ? vmm_kvm_name(header->kvm) : "unknown",
+                    vmm_kvm_name(monitor->kvm));
+    if (header->tsc_khz < tsc_khz - slack || header->tsc_khz > tsc_khz + slack)
+        return fail(error, ERROR_TARGET,
+                    "it was saved on a processor whose TSC runs at %" PRIu64 " kHz, not %" PRIu64,
+                    header->tsc_khz, tsc_khz);
+    struct feature_words host = host_words(monitor->kvm);
+    return feature_words_match(&header->offered, &monitor->machine.features, error) &&
+           feature_words_match(&header->host, &host, error);
+}
+
+static bool load_ram(const struct machine *machine, const struct saved_header *header, int file,
+                     struct error *error)
+{
+    uint64_t offset = ram_offset(machine);
+    for (struct run run = {0}; next_run(header, &run); offset += run.end - run.start) {
+        if (mmap(ram_of(machine) + run.start, run.end - run.start, PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, file, (off_t)offset) == MAP_FAILED)
+            return fail_errno(error, "cannot map its memory");
+    }
+    return madvise(ram_of(machine), header->memory, MADV_DONTDUMP) == 0 ||
+           fail_errno(error, "cannot keep its memory out of core dumps");
+}
+
+static bool load_cpus(const struct machine *machine, struct span file, struct error *error)
+{
+    for (unsigned id = 0; id < machine->shape.cpus; id++) {
+        const struct saved_cpu *cpu = (const void *)&file.data[cpu_offset(id)];
+        if (!saved_cpu_load(cpu, machine->vcpus[id].fd, error))
+            return false;
+    }
+    return true;
+}
+
+static bool load(struct monitor *monitor, int file, struct error *error)
+{
+    struct machine *machine = &monitor->machine;
+    struct span bytes;
+    if (!mapping_of_sealed(file, "it", &bytes, error) || !check_form(machine, bytes, error))
+        return false;
+    const struct saved_header *header = monitor->saved = (const void *)bytes.data;
+    if (!check_host(monitor, header, error))
+        return fail_advising(error, "load it on a host like the one that saved it");
+    struct kvm_clock_data clock = {.clock = header->clock};
+    return load_ram(machine, header, file, error) && load_cpus(machine, bytes, error) &&
+           (machine->shape.guest != VMM_GUEST_LINUX ||
+            kvm_call(machine->vm, KVM_SET_CLOCK, &clock, error));
+}
+
+bool saved_load(struct monitor *monitor, int file, struct error *error)
+{
+    return load(monitor, file, error) || fail_within(error, "cannot load the snapshot");
+}
+
+bool saved_load_devices(struct monitor *monitor, struct error *error)
+{
+    monitor->machine.ioapic = monitor->saved->ioapic;
+    if (!saved_device_load(&monitor->saved->device, &monitor->mmio, &monitor->vsock, error))
+        return fail_within(error, "cannot load the snapshot's vsock device");
+    monitor_settle(monitor, true, error);
+    return true;
+}
