@@ -11,6 +11,8 @@
 #define BOOT_PROCESSOR 2
 #define ISA_BUS 0
 #define VECTORED_INTERRUPT 0
+#define TIMER_IRQ 0
+#define TIMER_PIN 2
 
 enum entry_type {
     ENTRY_PROCESSOR,
@@ -79,9 +81,10 @@ struct devices {
     struct bus bus;
     struct io_apic ioapic;
     struct interrupt virtio;
+    struct interrupt timer; /* only QEMU's emulation has one; Linux finds out by the PIC */
 };
 
-#define DEVICE_ENTRIES 3
+#define DEVICE_ENTRIES 4
 
 _Static_assert(sizeof(struct header) + LINUX_MAX_CPUS * sizeof(struct processor) +
                        sizeof(struct devices) <=
@@ -113,6 +116,7 @@ static void put_entries(struct buffer *table, unsigned cpus)
         .ioapic = {ENTRY_IOAPIC, IOAPIC_ID, IOAPIC_VERSION, ENABLED, LINUX_IOAPIC_ADDRESS},
         .virtio = {ENTRY_INTERRUPT, VECTORED_INTERRUPT, 0, ISA_BUS, LINUX_VIRTIO_IRQ, IOAPIC_ID,
                    LINUX_VIRTIO_IRQ},
+        .timer = {ENTRY_INTERRUPT, VECTORED_INTERRUPT, 0, ISA_BUS, TIMER_IRQ, IOAPIC_ID, TIMER_PIN},
     };
     buffer_put(table, span_of(&devices, sizeof devices));
 }

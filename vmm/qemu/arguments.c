@@ -110,11 +110,14 @@ void arguments_put_contents(struct arguments *arguments, const struct board *boa
                             const struct wiring *wiring)
 {
     OPTION(arguments, "-machine",
-           "acpi=off,pic=off,pit=off,rtc=off,usb=off,isa-serial=off,x-option-roms=off,"
+           "acpi=off,rtc=off,usb=off,isa-serial=off,x-option-roms=off,"
            "auto-kernel-cmdline=off,mem-merge=off,dump-guest-core=off");
+    /* The emulated APIC has no deadline timer, and Linux trusts its other one only beside a PIT. */
+    const char *legacy_timer = emulated && board->guest == VMM_GUEST_LINUX ? "on" : "off";
+    OPTION(arguments, "-machine", "pit=%s,pic=%s", legacy_timer, legacy_timer);
     /* No machines within machines. Emulated, `rep movsb` and five levels of paging are slow. */
     OPTION(arguments, "-cpu", "%s,vmx=off,svm=off",
-           emulated ? "max,erms=off,fsrm=off,la57=off" : "host,pmu=off");
+           emulated ? "max,erms=off,fsrm=off,la57=off,mpx=off" : "host,pmu=off");
     OPTION(arguments, "-global", "apic-common.vapic=off");
     OPTION(arguments, "-bios", "%s/%d", wiring->files, board->firmware);
     put_memory(arguments, board, wiring->files);
