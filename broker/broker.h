@@ -94,6 +94,10 @@ struct broker_events {
     void (*trouble)(void *owner, const char *line);
 };
 
+/* Keeps what the agent wrote to FRAME_STDOUT or FRAME_STDERR. A failure ends the run. */
+typedef bool output_store(void *owner, enum frame_type stream, struct span bytes,
+                          struct error *error);
+
 /* The launch and the roots are used up by broker_open. All else must outlive the broker. */
 struct broker_options {
     struct loop *loop;
@@ -116,6 +120,8 @@ struct broker_options {
     size_t capture_limit;
     /* If not NULL, output goes there instead, and nothing is served while it is full. */
     struct feed *feed;
+    /* If not NULL, output is handed to this, whatever else is set. */
+    output_store *store_output;
 
     struct broker_events events;
     void *owner;

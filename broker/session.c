@@ -63,6 +63,15 @@ static void add_to_feed(struct feed *feed, struct output *output, struct span by
         close_output(output);
 }
 
+static void store(struct broker *broker, struct output *output, struct span bytes)
+{
+    struct error error;
+    if (output->session->store_output(broker->owner, output->type, bytes, &error))
+        stream_count(&output->stream, bytes);
+    else
+        broker_fail(broker, &error);
+}
+
 static void handle_failed_write(struct broker *broker, struct output *output)
 {
     struct error error;
@@ -83,6 +92,10 @@ static void handle_failed_write(struct broker *broker, struct output *output)
 static void deliver(struct broker *broker, struct output *output, struct reader *body)
 {
     struct session *session = output->session;
+    if (session->store_output) {
+        store(broker, output, body->rest);
+        return;
+    }
     if (broker->feed) {
         add_to_feed(broker->feed, output, body->rest);
         return;
@@ -235,6 +248,7 @@ bool session_open(struct session *session, const struct broker_options *options,
         .output = {.session = session, .type = FRAME_STDOUT},
         .errors = {.session = session, .type = FRAME_STDERR},
         .capture_limit = options->capture_limit,
+        .store_output = options->store_output,
     };
     stream_open(&session->output.stream, options->stdout_fd, output_ready);
     stream_open(&session->errors.stream, options->stderr_fd, output_ready);

@@ -22,6 +22,7 @@ struct session {
     struct output output;
     struct output errors;
     size_t capture_limit;
+    output_store *store_output;
     size_t written; /* of the frame that is being served */
     uint32_t missing_calls[SESSION_MAX_NOTICES];
     size_t missing_call_count;

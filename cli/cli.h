@@ -18,11 +18,19 @@ int verb_init(int argc, char **argv);
 int verb_inspect(int argc, char **argv);
 int verb_key(int argc, char **argv);
 int verb_log(int argc, char **argv);
+int verb_logs(int argc, char **argv);
+int verb_metrics(int argc, char **argv);
 int verb_policy(int argc, char **argv);
+int verb_ps(int argc, char **argv);
+int verb_resume(int argc, char **argv);
 int verb_revoke(int argc, char **argv);
+int verb_rm(int argc, char **argv);
 int verb_run(int argc, char **argv);
+int verb_suspend(int argc, char **argv);
+int verb_terminate(int argc, char **argv);
 int verb_trust(int argc, char **argv);
 int verb_validate(int argc, char **argv);
+int verb_wait(int argc, char **argv);
 int verb_witness(int argc, char **argv);
 
 /* Prints one line. What it quotes cannot add a line or drive the terminal. */

@@ -1,9 +1,6 @@
 /* rvm run: verify a container and run it in a partition. */
-#include <unistd.h>
-
 #include "cli/run_flags.h"
-#include "crypto/base64.h"
-#include "partition/partition.h"
+#include "cli/supervisor.h"
 
 static const char help[] =
     "Usage: rvm run FILE.rvf [options] [-- ARG...]\n"
@@ -50,6 +47,11 @@ static const char help[] =
     "  --backend kvm          what builds the machine\n"
     "  --waive LAYER        + run although the host lacks this layer of the VMM's jail\n"
     "\n"
+    "In the background (see 'rvm ps --help'):\n"
+    "  -d, --detach           print the partition's id once it has started, and return\n"
+    "  --log-size SIZE        the most output to keep for 'rvm logs' (default: 16M)\n"
+    "  --rm                   keep nothing but the evidence once it ends\n"
+    "\n"
     "Its evidence and result:\n"
     "  --evidence DIR         a new or empty folder (default: under $RVM_HOME/evidence)\n"
     "  --nonce TEXT           a verifier's challenge, for the report\n"
@@ -62,85 +64,10 @@ static const char help[] =
     "Exit status: the agent's own; 128+N for signal N; 124 timed out; 125 launch refused or\n"
     "rvm failed; 126 entry point not executable; 127 not found.\n";
 
-static void say(const char *line)
-{
-    cli_line(stderr, "rvm: %s", line);
-}
-
-static void add_stream(cJSON *result, const char *name, const struct stream_summary *stream)
-{
-    AUTO_FREE char *text = base64_string(stream->captured, BASE64_PADDED);
-    json_add_string(result, name, text);
-}
-
-static cJSON *describe_result(const struct partition *partition)
-{
-    cJSON *result = partition_describe(partition);
-    json_add_string(result, "status", partition->ending.status);
-    json_add_integer(result, "exit_code", partition->ending.exit_code);
-    json_add_bool(result, "truncated",
-                  partition->streams.output.truncated || partition->streams.errors.truncated);
-    return result;
-}
-
-static bool print_result(const struct partition *partition, struct error *error)
-{
-    AUTO_JSON cJSON *result = describe_result(partition);
-    add_stream(result, "stdout", &partition->streams.output);
-    add_stream(result, "stderr", &partition->streams.errors);
-    cli_print_json(result);
-    return (fflush(stdout) == 0 && !ferror(stdout)) ||
-           fail_errno(error, "cannot write the result to standard output");
-}
-
-/* A reader may take its time, unless the operator has asked for an end. */
-static uint64_t reader_deadline(const struct partition *partition)
-{
-    if (partition->stop_signal)
-        return partition->stop_time;
-    return partition->timeout.deadline ? partition->timeout.deadline : FEED_NO_DEADLINE;
-}
-
-static bool finish_events(struct partition *partition, struct error *error)
-{
-    struct feed *feed = &partition->feed;
-    if (feed->count == 0) {
-        AUTO_JSON cJSON *start = partition_describe(partition);
-        feed_add(feed, "start", start);
-    }
-    AUTO_JSON cJSON *result = describe_result(partition);
-    feed_add(feed, "final", result);
-    return feed_drain(feed, reader_deadline(partition), error);
-}
-
-/* The result is the exit status. */
-static int report(struct partition *partition, bool json, bool events)
-{
-    struct error error;
-    if (json ? print_result(partition, &error) : !events || finish_events(partition, &error))
-        return partition->ending.exit_code;
-    cli_complain(&error);
-    /* The agent's own status must not pass for a result that nobody got. */
-    return strcmp(partition->ending.status, "exited") ? partition->ending.exit_code
-                                                      : EXIT_RVM_FAILED;
-}
-
 static bool is_on(enum run_option option, const struct settings *flags,
                   const struct run_options *options)
 {
     return flags->values[option].count || options->configured.values[option].count;
-}
-
-static int refuse_usage(const struct error *error, const struct settings *flags,
-                        const struct run_options *options)
-{
-    cli_complain(error);
-    struct partition unborn = {.ending = {"refused", "usage", EXIT_RVM_FAILED, ""}};
-    feed_open(&unborn.feed, STDOUT_FILENO);
-    int status =
-        report(&unborn, is_on(OPTION_JSON, flags, options), is_on(OPTION_EVENTS, flags, options));
-    feed_release(&unborn.feed);
-    return status;
 }
 
 static bool resolve(struct run_options *options, struct invocation *invocation,
@@ -173,9 +100,7 @@ int verb_run(int argc, char **argv)
     if (invocation.wants_help)
         return 0;
     if (!understood || !resolve(&options, &invocation, &flags, &error))
-        return refuse_usage(&error, &flags, &options);
-
-    AUTO_PARTITION struct partition partition;
-    partition_run(&partition, &options, say);
-    return report(&partition, options.json, options.events);
+        return supervisor_refuse(&error, is_on(OPTION_JSON, &flags, &options),
+                                 is_on(OPTION_EVENTS, &flags, &options));
+    return supervisor_main(&options);
 }

@@ -114,6 +114,15 @@ static struct contents list_contents(const struct plan *plan)
     return contents;
 }
 
+static bool store_output(void *owner, enum frame_type stream, struct span bytes,
+                         struct error *error)
+{
+    struct partition *partition = owner;
+    return transcript_add(&partition->presence.transcript,
+                          stream == FRAME_STDOUT ? TRANSCRIPT_STDOUT : TRANSCRIPT_STDERR, bytes,
+                          error);
+}
+
 bool channel_open(struct partition *partition, const struct broker_events *events,
                   struct error *error)
 {
@@ -155,6 +164,7 @@ bool channel_open(struct partition *partition, const struct broker_events *event
         .stderr_fd = STDERR_FILENO,
         .capture_limit = partition->options->json ? CAPTURE_LIMIT : 0,
         .feed = partition->options->events ? &partition->feed : NULL,
+        .store_output = partition->options->detach ? store_output : NULL,
         .events = *events,
         .owner = partition,
     };

@@ -11,11 +11,11 @@ bool console_check_guest(const char *guest, struct error *error)
                 guest);
 }
 
-/* Under --json and --events nobody sees what is typed, so Ctrl-C stays the operator's. */
+/* Under -d, --json and --events nobody sees what is typed, so Ctrl-C stays the operator's. */
 bool console_claim(struct partition *partition, struct error *error)
 {
     const struct run_options *options = partition->options;
-    return !options->tty || options->json || options->events ||
+    return !options->tty || options->detach || options->json || options->events ||
            terminal_claim_keys(&partition->terminal, error);
 }
 
@@ -27,7 +27,7 @@ static void on_resize(struct terminal *terminal, struct frame_window window)
 bool console_start(struct partition *partition, struct error *error)
 {
     partition->terminal.resized = on_resize;
-    return !partition->options->tty ||
+    return !partition->options->tty || partition->options->detach ||
            terminal_start(&partition->terminal, &partition->loop, error);
 }
 

@@ -114,7 +114,7 @@ static const char *launch(struct partition *partition, struct error *error)
         return "machine";
     if (!open_evidence(partition, error))
         return "evidence";
-    if (!supervise_prepare(partition, error) || !operator_open(partition, error) ||
+    if (!supervise_prepare(partition, error) || !presence_open(partition, error) ||
         !console_start(partition, error))
         return "channel";
 
@@ -184,6 +184,7 @@ void partition_run(struct partition *partition, const struct run_options *option
         .notices = {.say = say, .interactive = isatty(STDERR_FILENO)},
         .loop.epoll = -1,
         .signals.fd = -1,
+        .presence = PRESENCE_EMPTY,
     };
     feed_open(&partition->feed, STDOUT_FILENO);
 
@@ -197,8 +198,8 @@ void partition_run(struct partition *partition, const struct run_options *option
         /* 5. Write the exit receipt and the checkpoint. */
         finish(partition);
     }
-    operator_close(partition);
     console_close(partition);
+    presence_close(partition);
     supervise_release_signals();
     notices_close(&partition->notices, &partition->ending, partition->evidence);
 }
@@ -240,4 +241,6 @@ void partition_release(struct partition *partition)
     notices_release(&partition->notices);
     plan_release(&partition->plan);
     machine_release(&partition->machine);
+    lifecycle_release(&partition->lifecycle);
+    presence_release(&partition->presence);
 }

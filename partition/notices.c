@@ -21,6 +21,18 @@ void notices_release(struct notices *notices)
     buffer_release(&notices->kernel_log);
 }
 
+static void store_line(struct transcript *transcript, const char *line)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_put_string(&text, "rvm: ");
+    text_put_safe(&text, span_of_string(line));
+    buffer_put_u8(&text, '\n');
+    struct error nowhere_to_say;
+    bool stored =
+        transcript_add(transcript, TRANSCRIPT_STDERR, buffer_span(&text), &nowhere_to_say);
+    (void)stored;
+}
+
 static PRINTF_LIKE(2, 3) void say(const struct notices *notices, const char *format, ...)
 {
     char line[MAX_LINE];
@@ -28,7 +40,10 @@ static PRINTF_LIKE(2, 3) void say(const struct notices *notices, const char *for
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    notices->say(line);
+    if (notices->transcript)
+        store_line(notices->transcript, line);
+    else
+        notices->say(line);
 }
 
 static struct span shortened(struct span name)

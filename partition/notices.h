@@ -3,6 +3,7 @@
 
 #include "attest/witness.h"
 #include "partition/ending.h"
+#include "partition/transcript.h"
 
 #define NOTICES_MAX_CALLS 64
 #define NOTICES_MAX_KILLS 16
@@ -12,7 +13,8 @@
 struct notices {
     /* Prints one line, which may quote hostile text. */
     void (*say)(const char *line);
-    bool interactive; /* a person is reading: stderr is a terminal */
+    struct transcript *transcript; /* if not NULL, the lines are stored there instead */
+    bool interactive;              /* a person is reading: stderr is a terminal */
 
     uint64_t refusals;
     uint64_t refusals_said;

@@ -26,8 +26,9 @@ static const struct operator_request {
     unsigned legal_in;
     operator_service *serve;
 } requests[] = {
-    {"exec", PARTITION_RUNNING, answer_exec},
-    {"list", ANY_STATE, list_capabilities},
+    {"exec", PARTITION_RUNNING, answer_exec},       {"status", ANY_STATE, answer_status},
+    {"suspend", PARTITION_RUNNING, answer_suspend}, {"resume", PARTITION_SUSPENDED, answer_resume},
+    {"terminate", ANY_STATE, answer_terminate},     {"list", ANY_STATE, list_capabilities},
     {"revoke", ANY_STATE, revoke_capability},
 };
 
@@ -83,18 +84,8 @@ static void serve(struct control *control, struct control_request *request)
 
 bool operator_open(struct partition *partition, struct error *error)
 {
-    const char *name = partition->options->name;
-    partition->state = PARTITION_RUNNING;
     partition->control = (struct control){.loop = &partition->loop, .serve = serve};
-    if (control_open(&partition->control, name, partition->id.text, error))
-        return true;
-    if (name)
-        return false;
-    /* A run that nobody means to manage needs no more of the state folder than to read its key. */
-    error_prefix(error, "rvm's other verbs will not find this partition");
-    notices_trouble(&partition->notices, error->text);
-    operator_close(partition);
-    return true;
+    return control_open(&partition->control, partition->options->name, partition->id.text, error);
 }
 
 void operator_close(struct partition *partition)

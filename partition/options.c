@@ -2,12 +2,14 @@
 
 #include <string.h>
 
+#include "partition/transcript.h"
 #include "policy/scope.h"
 #include "rvf/user.h"
 #include "support/text.h"
 #include "vmm/vmm.h"
 
 #define DEFAULT_MEMORY (256 * MIB)
+#define DEFAULT_LOG_SIZE (16 * MIB)
 #define MEMORY_STEP (2 * MIB)
 
 static const char *const guests[] = {"micro", "linux", NULL};
@@ -56,6 +58,14 @@ static bool parse_memory(const char *value, uint64_t *memory, struct error *erro
                     value, VMM_MIN_MEMORY / MIB, VMM_MAX_MEMORY / GIB);
     *memory = align_up(*memory, MEMORY_STEP);
     return true;
+}
+
+static bool parse_log_size(const char *value, uint64_t *size, struct error *error)
+{
+    return text_parse_size(value, size, error) &&
+           (*size >= TRANSCRIPT_MIN_LIMIT ||
+            fail(error, ERROR_USAGE, "'%s' is less than %zuk; write a size such as 64M", value,
+                 TRANSCRIPT_MIN_LIMIT / KIB));
 }
 
 static bool parse_cpus(const char *value, uint64_t *cpus, struct error *error)
@@ -153,6 +163,14 @@ static bool apply(struct run_options *options, enum run_option option, const cha
     case OPTION_SYNC:
         options->sync = strcmp(value, "every") ? WITNESS_SYNC_GROUP : WITNESS_SYNC_EVERY;
         return check_choice(value, sync_modes, error);
+    case OPTION_DETACH:
+        options->detach = true;
+        return true;
+    case OPTION_REMOVE:
+        options->remove = true;
+        return true;
+    case OPTION_LOG_SIZE:
+        return parse_log_size(value, &options->log_size, error);
     case OPTION_JSON:
         options->json = true;
         return true;
@@ -209,6 +227,7 @@ bool options_resolve(struct run_options *options, const struct settings *flags, 
     options->quotas = quotas_default();
     options->memory = DEFAULT_MEMORY;
     options->cpus = 1;
+    options->log_size = DEFAULT_LOG_SIZE;
     options->backend = backends[0];
     options->sync = WITNESS_SYNC_GROUP;
 

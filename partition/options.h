@@ -44,6 +44,10 @@ struct run_options {
     const char *evidence;
     const char *nonce;
     enum witness_sync sync;
+    bool detach;
+    int launcher; /* under `detach`, for the caller to set: the child's pipe, as in detach.h */
+    bool remove;  /* a detached partition leaves only its evidence */
+    uint64_t log_size;
     bool json;
     bool events;
 

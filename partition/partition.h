@@ -4,9 +4,10 @@
 #include "broker/broker.h"
 #include "broker/feed.h"
 #include "partition/cpu_meter.h"
+#include "partition/lifecycle.h"
 #include "partition/machine.h"
 #include "partition/notices.h"
-#include "partition/operator.h"
+#include "partition/presence.h"
 #include "policy/gate.h"
 #include "support/terminal.h"
 
@@ -34,7 +35,9 @@ struct partition {
 
     /* See operator.c. */
     struct control control;
-    enum partition_state state;
+    enum partition_state state; /* only lifecycle.c changes it */
+    struct lifecycle lifecycle;
+    struct presence presence;
 
     /* See supervise.c. */
     struct watch signals;

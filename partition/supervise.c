@@ -9,15 +9,12 @@
 #include "partition/channel.h"
 #include "support/clock.h"
 
-/* From a signal to the forced end. */
-#define GRACE (10 * SECOND)
 /* A session that breaks off is usually a VM that has died, and the VMM is about to say how. */
 #define LAST_WORD_WAIT (2 * SECOND)
 /* Besides one for each folder: the session, and standard input. */
 #define FIRST_CONNECTIONS 2
 
-/* The first ending stands. */
-static void end(struct partition *partition, struct ending ending)
+void supervise_end(struct partition *partition, struct ending ending)
 {
     if (!partition->ended)
         partition->ending = ending;
@@ -28,7 +25,7 @@ static void end(struct partition *partition, struct ending ending)
 static void end_if_drained(struct partition *partition)
 {
     if (partition->vmm_stopped && (partition->session_over || partition->connections == 0))
-        end(partition, partition->vmm_ending);
+        supervise_end(partition, partition->vmm_ending);
 }
 
 static void stop_vmm(struct partition *partition, const char *reason, const char *message)
@@ -64,7 +61,7 @@ static void on_no_last_word(struct timer *timer)
 {
     struct partition *partition = CONTAINER_OF(timer, struct partition, last_word);
     if (!partition->vmm_stopped)
-        end(partition, partition->vmm_ending);
+        supervise_end(partition, partition->vmm_ending);
 }
 
 static void keep_a_socket_spare(struct partition *partition)
@@ -116,7 +113,7 @@ static void on_session_end(void *owner, const struct broker_end *how)
     partition->session_over = true;
     switch (how->cause) {
     case BROKER_END_EXIT:
-        end(partition, ending_of_agent(partition, how->exit));
+        supervise_end(partition, ending_of_agent(partition, how->exit));
         break;
     case BROKER_END_HANGUP:
         if (partition->vmm_stopped)
@@ -125,14 +122,14 @@ static void on_session_end(void *owner, const struct broker_end *how)
             fail_unless_explained(partition, "protocol_violation", how->error.text);
         break;
     case BROKER_END_VIOLATION:
-        end(partition, ending_failed("protocol_violation", how->error.text));
+        supervise_end(partition, ending_failed("protocol_violation", how->error.text));
         break;
     case BROKER_END_QUOTA:
-        end(partition, ending_of("quota", quota_ending(partition->gate.exhausted), EXIT_RVM_FAILED,
-                                 "%s", how->error.text));
+        supervise_end(partition, ending_of("quota", quota_ending(partition->gate.exhausted),
+                                           EXIT_RVM_FAILED, "%s", how->error.text));
         break;
     case BROKER_END_FAILURE:
-        end(partition, ending_failed("supervisor_fault", how->error.text));
+        supervise_end(partition, ending_failed("supervisor_fault", how->error.text));
         break;
     }
 }
@@ -148,6 +145,7 @@ static void on_connection_closed(void *owner)
 static void on_decision(void *owner, const struct decision_receipt *receipt, uint64_t seq)
 {
     struct partition *partition = owner;
+    presence_count(&partition->presence, receipt->decision);
     if (receipt->check)
         notices_refusal(&partition->notices, receipt);
     if (partition->options->events)
@@ -172,22 +170,11 @@ static void on_trouble(void *owner, const char *line)
 static void on_timeout(struct timer *timer)
 {
     struct partition *partition = CONTAINER_OF(timer, struct partition, timeout);
-    end(partition,
+    supervise_end(
+        partition,
         ending_of("timeout", "timeout", EXIT_TIMED_OUT,
                   "the agent timed out after %gs and was ended; give it longer with --timeout",
                   (double)partition->options->timeout / SECOND));
-}
-
-static void force_end(struct partition *partition, const char *when)
-{
-    end(partition, ending_of("signalled", "forced", EXIT_SIGNAL_BASE + partition->stop_signal,
-                             "the agent did not exit on SIG%s, so its partition was ended %s",
-                             sigabbrev_np(partition->stop_signal), when));
-}
-
-static void on_grace_over(struct timer *timer)
-{
-    force_end(CONTAINER_OF(timer, struct partition, grace), "when its grace ran out");
 }
 
 static void on_signal(struct watch *watch, uint32_t events)
@@ -201,12 +188,9 @@ static void on_signal(struct watch *watch, uint32_t events)
     if (received.ssi_signo == SIGUSR1 || received.ssi_signo == SIGUSR2) {
         broker_signal(partition->broker, (int)received.ssi_signo);
     } else if (!partition->stop_signal) {
-        partition->stop_signal = (int)received.ssi_signo;
-        partition->stop_time = now;
-        broker_signal(partition->broker, partition->stop_signal);
-        loop_arm(&partition->loop, &partition->grace, now + GRACE);
+        lifecycle_stop(partition, (int)received.ssi_signo, LIFECYCLE_GRACE);
     } else if (now - partition->stop_time > SUPERVISE_SIGNAL_ECHO) {
-        force_end(partition, "at the second signal");
+        lifecycle_force(partition, "at the second signal");
     }
 }
 
@@ -273,7 +257,6 @@ bool supervise_prepare(struct partition *partition, struct error *error)
         .trouble = on_trouble,
     };
     partition->timeout.expired = on_timeout;
-    partition->grace.expired = on_grace_over;
     partition->last_word.expired = on_no_last_word;
     partition->vmm_events = (struct watch){partition->machine.vmm.control, on_vmm_event, 0};
 
@@ -314,9 +297,11 @@ void supervise_run(struct partition *partition)
 {
     struct error error;
     bool healthy = start(partition, &error);
+    if (healthy)
+        presence_begin(partition);
     while (healthy && !partition->ended)
         healthy = loop_turn(&partition->loop, &error);
     if (!healthy)
-        end(partition, ending_failed("supervisor_fault", error.text));
+        supervise_end(partition, ending_failed("supervisor_fault", error.text));
     feed_detach(&partition->feed);
 }

@@ -26,3 +26,6 @@ MUST_CHECK bool supervise_prepare(struct partition *partition, struct error *err
 
 /* Starts the guest, and serves it until `ending` is set. */
 void supervise_run(struct partition *partition);
+
+/* Ends the run once this turn of the loop is over. The first ending stands. */
+void supervise_end(struct partition *partition, struct ending ending);

@@ -81,6 +81,12 @@ cJSON *json_add(cJSON *parent, const char *name, cJSON *child)
     return child;
 }
 
+void json_merge(cJSON *object, const cJSON *more)
+{
+    for (const cJSON *each = cJSON_IsObject(more) ? more->child : NULL; each; each = each->next)
+        json_add(object, each->string, cJSON_Duplicate(each, true));
+}
+
 cJSON *json_add_object(cJSON *parent, const char *name)
 {
     return json_add(parent, name, cJSON_CreateObject());

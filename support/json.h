@@ -44,6 +44,8 @@ cJSON *json_new_object(void);
 cJSON *json_new_array(void);
 /* A deep copy, or a new empty object for NULL. */
 cJSON *json_copy_object(const cJSON *object);
+/* Adds a copy of each member of `more`, if that is an object. */
+void json_merge(cJSON *object, const cJSON *more);
 cJSON *json_add(cJSON *parent, const char *name, cJSON *child);
 cJSON *json_add_object(cJSON *parent, const char *name);
 cJSON *json_add_array(cJSON *parent, const char *name);

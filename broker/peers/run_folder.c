@@ -1,6 +1,5 @@
 #include "broker/peers/run_folder.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -10,30 +9,22 @@
 #include <unistd.h>
 
 #include "broker/descriptor.h"
-#include "policy/scope.h"
 #include "support/file.h"
 #include "support/home.h"
-#include "support/listing.h"
 
-#define SOCKET_SUFFIX ".socket"
-#define NAME_SUFFIX ".name"
 #define LOCK_SUFFIX ".lock"
 #define SOCKET_TYPE (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
 #define BACKLOG 256
 
-struct entry_name {
-    char text[SCOPE_MAX_NAME + sizeof SOCKET_SUFFIX];
-};
-
-static struct entry_name entry_name(const char *stem, const char *suffix)
+struct run_file run_file(const char *stem, const char *suffix)
 {
-    struct entry_name name;
+    struct run_file name;
     snprintf(name.text, sizeof name.text, "%s%s", stem, suffix);
     return name;
 }
 
 /* Through the folder's descriptor, since its path may be longer than a socket's can be. */
-static struct sockaddr_un address_of(int folder, struct entry_name name)
+static struct sockaddr_un address_of(int folder, struct run_file name)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     _Static_assert(sizeof(struct descriptor_path) + sizeof name <= sizeof address.sun_path,
@@ -58,11 +49,26 @@ static int open_private(const char *path, struct error *error)
     return fd_take(&folder);
 }
 
+int run_folder_open(struct error *error)
+{
+    AUTO_FREE char *path = home_path(RUN_FOLDER, error);
+    return path ? open_private(path, error) : -1;
+}
+
+int run_folder_make(struct error *error)
+{
+    int folder = run_folder_open(error);
+    if (folder >= 0 || error->system_code != ENOENT)
+        return folder;
+    AUTO_FREE char *path = home_prepare(RUN_FOLDER, error);
+    return path && file_make_folders(path, S_IRWXU, error) ? open_private(path, error) : -1;
+}
+
 /* An owner that leaves removes the file, so a lock counts only on one that still has its name. */
 static int lock_name(int folder, const char *name, struct error *error)
 {
     for (;;) {
-        AUTO_FD int lock = openat(folder, entry_name(name, LOCK_SUFFIX).text,
+        AUTO_FD int lock = openat(folder, run_file(name, LOCK_SUFFIX).text,
                                   O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
         struct stat status;
         if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0 || fstat(lock, &status) < 0) {
@@ -79,26 +85,40 @@ static int lock_name(int folder, const char *name, struct error *error)
     }
 }
 
-/* Removes the name's link and the socket behind it. The caller has the name's lock. */
-static void remove_link(const struct run_entry *entry)
+/* The caller has the name's lock, so whoever had the name is not live. */
+static bool clear_name(int folder, const char *name, struct error *error)
 {
-    struct entry_name link = entry_name(entry->name, NAME_SUFFIX);
-    struct entry_name target = {""};
-    if (readlinkat(entry->folder, link.text, target.text, sizeof target.text - 1) > 0 &&
-        scope_is_name(span_of_string(target.text)))
-        unlinkat(entry->folder, target.text, 0);
-    unlinkat(entry->folder, link.text, 0);
+    struct partition_id last;
+    if (run_folder_follow(folder, name, &last)) {
+        if (faccessat(folder, run_file(last.text, RUN_OUTPUT_SUFFIX).text, F_OK, 0) == 0)
+            return fail(error, ERROR_USAGE,
+                        "a partition named %s has ended, and its output is kept; run 'rvm rm %s', "
+                        "or choose another --name",
+                        name, name);
+        unlinkat(folder, run_file(last.text, RUN_SOCKET_SUFFIX).text, 0);
+    }
+    unlinkat(folder, run_file(name, RUN_NAME_SUFFIX).text, 0);
+    return true;
+}
+
+/* The caller has the name's lock, which counts no longer. */
+static void give_up_name(int folder, const char *id, const char *name, bool keeps_link)
+{
+    struct partition_id owner;
+    if (!keeps_link && run_folder_follow(folder, name, &owner) && strcmp(owner.text, id) == 0)
+        unlinkat(folder, run_file(name, RUN_NAME_SUFFIX).text, 0);
+    unlinkat(folder, run_file(name, LOCK_SUFFIX).text, 0);
 }
 
 static int listen_as(const struct run_entry *entry, struct error *error)
 {
-    struct entry_name name = entry_name(entry->id, SOCKET_SUFFIX);
+    struct run_file name = run_file(entry->id, RUN_SOCKET_SUFFIX);
     struct sockaddr_un address = address_of(entry->folder, name);
     AUTO_FD int listener = socket(AF_UNIX, SOCKET_TYPE, 0);
     /* The link comes first, so that whatever a death leaves behind can be found by the name. */
     if (listener < 0 ||
         (entry->name &&
-         symlinkat(name.text, entry->folder, entry_name(entry->name, NAME_SUFFIX).text) < 0) ||
+         symlinkat(name.text, entry->folder, run_file(entry->name, RUN_NAME_SUFFIX).text) < 0) ||
         bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
         listen(listener, BACKLOG) < 0) {
         error_set_errno(error, "cannot make the partition's control socket");
@@ -109,32 +129,34 @@ static int listen_as(const struct run_entry *entry, struct error *error)
 
 int run_folder_enter(struct run_entry *entry, const char *name, const char *id, struct error *error)
 {
-    AUTO_FREE char *path = home_prepare(RUN_FOLDER, error);
-    if (!path || !file_make_folders(path, S_IRWXU, error))
-        return -1;
-    AUTO_FD int folder = open_private(path, error);
+    AUTO_FD int folder = run_folder_make(error);
     int lock = folder >= 0 && name ? lock_name(folder, name, error) : -1;
     if (folder < 0 || (name && lock < 0))
         return -1;
-    *entry = (struct run_entry){id, name, fd_take(&folder), lock};
-    if (name)
-        remove_link(entry);
-    return listen_as(entry, error);
+    *entry = (struct run_entry){.id = id, .name = name, .folder = fd_take(&folder), .lock = lock};
+    return !name || clear_name(entry->folder, name, error) ? listen_as(entry, error) : -1;
 }
 
 void run_folder_leave(struct run_entry *entry)
 {
     if (!entry->id)
         return;
-    if (entry->name) {
-        remove_link(entry);
-        unlinkat(entry->folder, entry_name(entry->name, LOCK_SUFFIX).text, 0);
-    } else {
-        unlinkat(entry->folder, entry_name(entry->id, SOCKET_SUFFIX).text, 0);
-    }
+    unlinkat(entry->folder, run_file(entry->id, RUN_SOCKET_SUFFIX).text, 0);
+    if (entry->name)
+        give_up_name(entry->folder, entry->id, entry->name, entry->keeps_name);
     fd_release(&entry->lock);
     fd_release(&entry->folder);
     entry->id = NULL;
+}
+
+void run_folder_forget(int folder, const char *id, const char *name)
+{
+    unlinkat(folder, run_file(id, RUN_SOCKET_SUFFIX).text, 0);
+    struct error taken;
+    AUTO_FD int lock =
+        name && scope_is_name(span_of_string(name)) ? lock_name(folder, name, &taken) : -1;
+    if (lock >= 0)
+        give_up_name(folder, id, name, false);
 }
 
 bool run_folder_is_owner(int socket)
@@ -145,10 +167,9 @@ bool run_folder_is_owner(int socket)
            other.uid == geteuid();
 }
 
-static int connect_to(struct entry_name name, struct error *error)
+static int connect_to(struct run_file name, struct error *error)
 {
-    AUTO_FREE char *path = home_path(RUN_FOLDER, error);
-    AUTO_FD int folder = path ? open_private(path, error) : -1;
+    AUTO_FD int folder = run_folder_open(error);
     if (folder < 0)
         return -1;
     struct sockaddr_un address = address_of(folder, name);
@@ -159,74 +180,20 @@ static int connect_to(struct entry_name name, struct error *error)
     }
     if (run_folder_is_owner(fd))
         return fd_take(&fd);
-    error_set(error, ERROR_CONFIG, "%s/%s is another user's socket; remove it", path, name.text);
+    error_set(error, ERROR_CONFIG,
+              RUN_FOLDER "/%s in rvm's state is another user's socket; remove it", name.text);
     return -1;
 }
 
 int run_folder_connect(enum run_key key, const char *text, struct error *error)
 {
     bool is_name = scope_is_name(span_of_string(text));
-    const char *suffix = key == RUN_BY_ID ? SOCKET_SUFFIX : NAME_SUFFIX;
-    int fd = is_name ? connect_to(entry_name(text, suffix), error) : -1;
+    const char *suffix = key == RUN_BY_ID ? RUN_SOCKET_SUFFIX : RUN_NAME_SUFFIX;
+    int fd = is_name ? connect_to(run_file(text, suffix), error) : -1;
     if (fd < 0 &&
         (!is_name || error->system_code == ENOENT || error->system_code == ECONNREFUSED)) {
         error_set(error, ERROR_NOT_FOUND, "the partition %s is not running", text);
         error->system_code = ESRCH;
     }
     return fd;
-}
-
-/* True if the entry `file` is an id with `suffix`. */
-static bool id_of_entry(const char *file, const char *suffix, struct partition_id *id)
-{
-    struct reader reader = reader_of(span_of_string(file));
-    struct span stem = reader_take_while(&reader, isxdigit);
-    if (stem.length != sizeof id->text - 1 || !span_is(reader.rest, suffix))
-        return false;
-    snprintf(id->text, sizeof id->text, "%s", file);
-    return true;
-}
-
-static bool find_exactly(int folder, const char *who, struct partition_id *id)
-{
-    struct entry_name socket = entry_name(who, SOCKET_SUFFIX);
-    if (faccessat(folder, socket.text, F_OK, 0) == 0 && id_of_entry(socket.text, SOCKET_SUFFIX, id))
-        return true;
-    struct entry_name target = {""};
-    return readlinkat(folder, entry_name(who, NAME_SUFFIX).text, target.text,
-                      sizeof target.text - 1) > 0 &&
-           id_of_entry(target.text, SOCKET_SUFFIX, id);
-}
-
-static bool fail_unknown(const char *who, struct error *error)
-{
-    error_set(error, ERROR_NOT_FOUND, "the partition %s is not running; see 'rvm ps -a'", who);
-    error->system_code = ESRCH;
-    return false;
-}
-
-bool run_folder_find(const char *who, struct partition_id *id, struct error *error)
-{
-    AUTO_FREE char *path = home_path(RUN_FOLDER, error);
-    AUTO_FD int folder = path ? open_private(path, error) : -1;
-    if (folder < 0)
-        return error->system_code == ENOENT && fail_unknown(who, error);
-    if (!scope_is_name(span_of_string(who)))
-        return fail_unknown(who, error);
-    if (find_exactly(folder, who, id))
-        return true;
-
-    AUTO_LISTING struct listing listing = {0};
-    if (!listing_read(&listing, folder, ".", path, error))
-        return false;
-    size_t matches = 0;
-    for (size_t i = 0; i < listing.count; i++) {
-        const char *file = listing.entries[i]->d_name;
-        matches +=
-            span_starts_with(span_of_string(file), who) && id_of_entry(file, SOCKET_SUFFIX, id);
-    }
-    if (matches > 1)
-        return fail(error, ERROR_USAGE, "the ids of %zu partitions begin with %s; give more of it",
-                    matches, who);
-    return matches == 1 || fail_unknown(who, error);
 }

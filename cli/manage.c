@@ -1,0 +1,161 @@
+#include "cli/manage.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/pidfd.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "cli/remote.h"
+
+/* For a supervisor that is to be killed if it stays silent. */
+#define KILL_PATIENCE (3 * SECOND)
+#define RETRY_MS 10
+
+struct round {
+    struct management *management;
+    struct target *targets;
+    size_t count;
+    int status;
+};
+
+static void note_failure(struct round *round, const struct error *error)
+{
+    cli_complain(error);
+    if (!round->status)
+        round->status = (int)error->kind;
+}
+
+static void begin(struct round *round, const char *who)
+{
+    struct management *management = round->management;
+    struct target target = {who, RECORD_EMPTY};
+    struct error error;
+    bool wanted = record_find(&target.record, who, &error);
+    if (!wanted &&
+        !(error.system_code == ESRCH && (management->all || management->ignores_missing)))
+        note_failure(round, &error);
+    if (wanted && management->all && !management->wants_ended)
+        wanted = record_is_live(&target.record);
+    if (wanted && management->begin && !management->begin(management, &target, &error)) {
+        note_failure(round, &error);
+        wanted = false;
+    }
+    if (wanted) {
+        round->targets = memory_grow(round->targets, round->count, sizeof target);
+        round->targets[round->count++] = target;
+    } else {
+        record_release(&target.record);
+    }
+}
+
+static void finish(struct round *round, struct target *target, cJSON *results)
+{
+    static const char *const shown[] = {"partition", "name", "status", "reason", "exit_code"};
+    struct management *management = round->management;
+    struct error error;
+    if (management->finish && !management->finish(management, target, &error)) {
+        note_failure(round, &error);
+        return;
+    }
+    const cJSON *facts = target->record.facts;
+    uint64_t code;
+    if (results) {
+        cJSON *result = json_add_object(results, NULL);
+        for (size_t i = 0; i < COUNT_OF(shown); i++) {
+            if (json_get(facts, shown[i]))
+                json_add(result, shown[i], cJSON_Duplicate(json_get(facts, shown[i]), true));
+        }
+    } else if (management->prints_exit_code && json_get_u64(facts, "exit_code", &code)) {
+        printf("%d\n", (int)code);
+    } else {
+        cli_line(stdout, "%s", target->who);
+    }
+    fflush(stdout);
+}
+
+static bool prepare(struct management *management, const struct invocation *invocation,
+                    const char *verb, struct run_ids *ids, struct error *error)
+{
+    if (management->all == (invocation->operands.count > 0))
+        return fail(error, ERROR_USAGE, "%s; see 'rvm %s --help'",
+                    management->all ? "give --all or names, not both" : "name a partition", verb);
+    /* Each target keeps its record open, so that it outlasts its removal. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    return (!management->prepare || management->prepare(management, error)) &&
+           (!management->all || run_folder_list(ids, error));
+}
+
+int manage_main(const struct command *command, struct management *management, int argc, char **argv)
+{
+    AUTO_INVOCATION struct invocation invocation = {0};
+    AUTO(run_ids_release) struct run_ids ids = {0};
+    struct round round = {.management = management};
+    struct error error;
+    bool understood = command_parse(command, argc, argv, &invocation, &error);
+    if (invocation.wants_help)
+        return 0;
+    if (!understood || !prepare(management, &invocation, argv[0], &ids, &error)) {
+        note_failure(&round, &error);
+        return round.status;
+    }
+    for (size_t i = 0; i < ids.count; i++)
+        begin(&round, ids.items[i].text);
+    for (size_t i = 0; i < invocation.operands.count; i++)
+        begin(&round, invocation.operands.items[i]);
+
+    AUTO_JSON cJSON *result = json_new_object();
+    cJSON *results = invocation.json ? json_add_array(result, "partitions") : NULL;
+    for (size_t i = 0; i < round.count; i++) {
+        finish(&round, &round.targets[i], results);
+        record_release(&round.targets[i].record);
+    }
+    memory_release(&round.targets);
+    if (invocation.json)
+        cli_print_json(result);
+    return round.status;
+}
+
+/*
+ * The kernel says who listens on the socket. That process id may have been reused only if the
+ * supervisor has died, which its record would show by the time that the id is pinned.
+ */
+static bool kill_supervisor(const struct record *record, struct error *error)
+{
+    AUTO_FD int socket = run_folder_connect(RUN_BY_ID, record->id.text, error);
+    if (socket < 0)
+        return error->system_code == ESRCH;
+    struct ucred listener = {0};
+    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &listener, &(socklen_t){sizeof listener});
+    AUTO_FD int process = pidfd_open(listener.pid, 0);
+    return !record_is_live(record) ||
+           (process >= 0 && pidfd_send_signal(process, SIGKILL, NULL, 0) == 0) ||
+           fail_errno(error, "the supervisor of %s does not answer, and cannot be killed from here",
+                      record->id.text);
+}
+
+static bool ask_to_end(const struct record *record, uint64_t grace, struct error *error)
+{
+    AUTO_PACKET struct packet request = {.head = packet_new_head("terminate")};
+    json_add_u64(request.head, "grace_ms", grace / MILLISECOND);
+    AUTO_REPLY struct reply reply = REPLY_EMPTY;
+    uint64_t patience = grace > KILL_PATIENCE ? grace : KILL_PATIENCE;
+    return remote_ask(record->id.text, &request, patience, &reply, error);
+}
+
+bool manage_terminate(const struct record *record, uint64_t grace, struct error *error)
+{
+    while (record_is_live(record) && !ask_to_end(record, grace, error)) {
+        int code = error->system_code;
+        if (code == ETIMEDOUT)
+            return kill_supervisor(record, error);
+        /* A supervisor has no socket in its first moment, nor in its last. */
+        if (code != ESRCH && code != ECONNRESET && code != EPIPE)
+            return false;
+        poll(NULL, 0, RETRY_MS);
+    }
+    return true;
+}
