@@ -28,6 +28,7 @@ int verb_rm(int argc, char **argv);
 int verb_run(int argc, char **argv);
 int verb_suspend(int argc, char **argv);
 int verb_terminate(int argc, char **argv);
+int verb_state(int argc, char **argv);
 int verb_trust(int argc, char **argv);
 int verb_validate(int argc, char **argv);
 int verb_wait(int argc, char **argv);

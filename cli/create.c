@@ -30,6 +30,7 @@ static const char help[] =
     "  --guest micro|linux   the guest that it needs\n"
     "  --kernel FILE         a vmlinux or bzImage to seal in, for the Linux guest to boot\n"
     "  --policy FILE         a Cedar policy to seal in, which binds every run\n"
+    "  --state DIR           what its persistent state starts as; sealed in unencrypted\n"
     "  --key-file FILE       the signing key; default: " PROJECT_KEY_FILE "\n"
     "  --unsigned            sign nothing; it then runs only under --identity\n"
     "  --force               replace OUT.rvf\n";
@@ -231,6 +232,7 @@ int verb_create(int argc, char **argv)
                 {"guest", .value = &settings.manifest.run.guest},
                 {"kernel", .value = &settings.recipe.kernel},
                 {"policy", .value = &settings.policy},
+                {"state", .value = &settings.recipe.state},
                 {"key-file", .value = &settings.key_file},
                 {"unsigned", .flag = &settings.is_unsigned},
                 {"force", .flag = &settings.force},

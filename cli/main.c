@@ -29,6 +29,7 @@ static const struct verb {
     {"explain", verb_explain, "say how the gate would answer a request, and why"},
     {"policy", verb_policy, "check a policy, or suggest one from a run's evidence"},
     {"revoke", verb_revoke, "end a capability of a running partition"},
+    {"state", verb_state, "list, export, migrate or remove what agents keep between runs"},
     {"key", verb_key, "show, rotate or revoke this host's key"},
     {"log", verb_log, "publish, prove or cosign a host's log of all its runs"},
     {"witness", verb_witness, "verify or show a run's receipts"},

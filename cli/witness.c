@@ -4,6 +4,7 @@
 
 #include "attest/audit.h"
 #include "cli/evidence.h"
+#include "cli/witness_history.h"
 #include "cli/witness_log.h"
 #include "cli/witness_show.h"
 
@@ -12,8 +13,9 @@ static const char help[] =
     "                          [--log LOG [--cosigner KEY]] [--json]\n"
     "       rvm witness show DIR [--json]\n\n"
     "'verify' checks each run's evidence folder: every receipt's signature, the chain, the\n"
-    "closing checkpoint, the report, launch.json and policy/. 'show' prints a run's receipts\n"
-    "without checking them.\n\n"
+    "closing checkpoint, the report, launch.json and policy/; and the links by which one run\n"
+    "carries on from another's state or snapshot. 'show' prints a run's receipts without\n"
+    "checking them.\n\n"
     "  --key HOSTKEY       a host's public key, or a file that holds one, such as the output\n"
     "                      of 'rvm key show'; may be repeated\n"
     "  --checkpoint FILE   a copy of the run's checkpoint that was kept elsewhere; with\n"
@@ -32,6 +34,7 @@ struct request {
     struct key_arguments keys;
     struct audit_options audit;
     struct log_check log;
+    struct history history;
 };
 
 static void request_release(struct request *request)
@@ -40,6 +43,7 @@ static void request_release(struct request *request)
     string_list_release(&request->folders);
     key_arguments_release(&request->keys);
     log_check_release(&request->log);
+    history_release(&request->history);
 }
 
 static bool parse(int argc, char **argv, struct request *request, struct error *error)
@@ -128,6 +132,8 @@ static enum finding verify_one(struct request *request, const char *folder, cJSO
     bool passed = key_arguments_check_outside(&request->keys, folder, &error) &&
                   audit_folder(folder, &request->audit, &audit, &error);
     enum finding finding = finding_of(passed, &error);
+    if (passed)
+        history_add(&request->history, folder, &audit);
     if (request->log.inquiry.path)
         inquiry_add(&request->log.inquiry, folder, &audit);
     if (request->invocation.json)
@@ -170,6 +176,8 @@ static int verify(struct request *request)
         worst = finding_worse(worst, verify_one(request, request->folders.items[i], logs));
     worst = finding_worse(
         worst, log_check_finish(&request->log, request->invocation.json ? result : NULL));
+    worst = finding_worse(
+        worst, history_report(&request->history, request->invocation.json ? result : NULL));
     json_add_string(result, "verdict", finding_name(worst));
     if (request->invocation.json)
         cli_print_json(result);

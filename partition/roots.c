@@ -8,6 +8,7 @@
 
 #include "broker/http/upstream.h"
 #include "broker/process/order.h"
+#include "crypto/storage_key.h"
 #include "partition/machine.h"
 #include "rvf/project.h"
 #include "support/file.h"
@@ -117,6 +118,8 @@ static bool add_own_files(struct roots *roots, struct error *error)
         return false;
     add(roots, state, HIDDEN);
     add(roots, host_key, HIDDEN); /* by its own inode, since a hard link may lie elsewhere */
+    AUTO_FREE char *storage_key = string_format("%s/" STORAGE_KEY_FILE, state);
+    add(roots, storage_key, HIDDEN);
     add(roots, supervisor, HIDDEN);
     add(roots, vmm, HIDDEN);
     add(roots, back_end, HIDDEN);

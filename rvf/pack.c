@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "rvf/archive.h"
 #include "rvf/erofs.h"
 #include "rvf/kernel.h"
 #include "rvf/oci/merge.h"
@@ -191,6 +192,25 @@ static bool put_kernel(struct writer *writer, struct manifest *manifest, const c
                               error);
 }
 
+static bool put_state(struct writer *writer, struct manifest *manifest, const struct recipe *recipe,
+                      struct error *error)
+{
+    if (!manifest->classes.has[CLASS_STATE])
+        return fail(error, ERROR_USAGE, "--state needs --cap %s, or nobody could grant it",
+                    class_name(CLASS_STATE));
+    struct stat status;
+    if (stat(recipe->state, &status) == 0 && !S_ISDIR(status.st_mode))
+        return fail(error, ERROR_USAGE, "--state %s: it is not a folder", recipe->state);
+    AUTO_GATHERER struct gatherer gatherer = {0};
+    AUTO_BUFFER struct buffer archive = {0};
+    gather_start(&gatherer, &recipe->exclusions);
+    if (!gather_path(&gatherer, recipe->state, "/", error) ||
+        !archive_put_tree(&archive, &gatherer.tree, error))
+        return fail_within(error, "--state");
+    return writer_put_payload(writer, manifest, PAYLOAD_STATE, "state.files", buffer_span(&archive),
+                              error);
+}
+
 bool pack(struct writer *writer, struct manifest *manifest, const struct recipe *recipe,
           struct error *error)
 {
@@ -201,6 +221,7 @@ bool pack(struct writer *writer, struct manifest *manifest, const struct recipe 
                   (!recipe->policy || writer_put_payload(writer, manifest, PAYLOAD_POLICY,
                                                          "policy.cedar", *recipe->policy, error)) &&
                   (!recipe->kernel || put_kernel(writer, manifest, recipe->kernel, error)) &&
+                  (!recipe->state || put_state(writer, manifest, recipe, error)) &&
                   writer_seal(writer, manifest, recipe->about, error);
     manifest->payload_count = 0; /* their names end with `loose` */
     return packed;

@@ -16,6 +16,7 @@ struct recipe {
     const char *from;          /* a folder whose files become payloads */
     const struct span *policy; /* the publisher's, as it was saved */
     const char *kernel;        /* a file to boot in place of the Linux guest's kernel */
+    const char *state;         /* a folder that each persistent state starts as */
     const cJSON *about;        /* see manifest_put */
     struct exclusions exclusions;
 };

@@ -87,7 +87,7 @@ static bool write_commit(struct state *state, const char *cause, struct error *e
     AUTO_JSON cJSON *about = json_new_object();
     description_add_container(about, "agent", &state->partition->plan.agent);
     struct state_change change = {buffer_span(&archive), cause, json_get(about, "agent"),
-                                  state->partition->witness};
+                                  .witness = state->partition->witness};
     if (!state_store_commit(&state->store, &change, error))
         return false;
     state->contents = contents;

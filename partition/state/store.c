@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "crypto/vault.h"
@@ -177,7 +178,7 @@ bool state_store_commit(struct state_store *store, const struct state_change *ch
 {
     if (store->is_in_doubt)
         return fail(error, ERROR_IO, "an earlier commit failed halfway");
-    struct state_commit commit = {.generation = store->last.generation + 1};
+    struct state_commit commit = {.generation = MAX(store->last.generation, change->above) + 1};
     if (!write_next(store, change, &commit, error))
         return false;
     AUTO_JSON cJSON *details = json_new_object();

@@ -46,6 +46,7 @@ struct state_change {
     const char *cause;  /* a stable code, for the receipt */
     const cJSON *agent; /* its name, version and publisher, for `rvm state list` */
     struct witness *witness;
+    uint64_t above; /* a generation that it must exceed, besides the last */
 };
 
 MUST_CHECK bool state_store_commit(struct state_store *store, const struct state_change *change,
