@@ -7,6 +7,7 @@
 #include "support/json.h"
 
 /* One for each verb. argv[0] is the verb's name; the result is the exit status. */
+int verb_agent(int argc, char **argv);
 int verb_allow_once(int argc, char **argv);
 int verb_approvals(int argc, char **argv);
 int verb_attest(int argc, char **argv);
@@ -26,6 +27,7 @@ int verb_resume(int argc, char **argv);
 int verb_revoke(int argc, char **argv);
 int verb_rm(int argc, char **argv);
 int verb_run(int argc, char **argv);
+int verb_shell(int argc, char **argv);
 int verb_suspend(int argc, char **argv);
 int verb_terminate(int argc, char **argv);
 int verb_state(int argc, char **argv);

@@ -15,6 +15,8 @@ static const struct verb {
     {"base", verb_base, "build or list the runtimes that agents stand on"},
     {"trust", verb_trust, "add, list or remove trusted publishers"},
     {"run", verb_run, "verify a container and run it in a partition"},
+    {"shell", verb_shell, "start a shell on a project, in a partition"},
+    {"agent", verb_agent, "start a coding agent on a project, in a partition"},
     {"exec", verb_exec, "run a command in a running partition"},
     {"ps", verb_ps, "list partitions"},
     {"logs", verb_logs, "print a detached partition's output"},

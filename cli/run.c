@@ -1,4 +1,6 @@
 /* rvm run: verify a container and run it in a partition. */
+#include "cli/run.h"
+
 #include "cli/run_flags.h"
 #include "cli/supervisor.h"
 
@@ -64,18 +66,9 @@ static const char help[] =
     "Exit status: the agent's own; 128+N for signal N; 124 timed out; 125 launch refused or\n"
     "rvm failed; 126 entry point not executable; 127 not found.\n";
 
-static bool is_on(enum run_option option, const struct settings *flags,
-                  const struct run_options *options)
-{
-    return flags->values[option].count || options->configured.values[option].count;
-}
-
 static bool resolve(struct run_options *options, struct invocation *invocation,
                     const struct settings *flags, struct error *error)
 {
-    if (invocation->operands.count == 0)
-        return fail(error, ERROR_USAGE, "name the container to run; see 'rvm run --help'");
-    options->container = invocation->operands.items[0];
     options->arguments = TAKE(invocation->trailing);
     if (!options_resolve(options, flags, error))
         return false;
@@ -89,18 +82,36 @@ static bool resolve(struct run_options *options, struct invocation *invocation,
            fail(error, ERROR_USAGE, "--json and --events both want standard output; give one");
 }
 
-int verb_run(int argc, char **argv)
+int run_main(const struct command *command, run_chooser *choose, void *owner, int argc, char **argv)
 {
-    static const struct command command = {.help = help, .max_operands = 1, .keeps_trailing = true};
     AUTO_SETTINGS struct settings flags = {0};
     AUTO_RUN_OPTIONS struct run_options options = {0};
     struct error error;
     AUTO_INVOCATION struct invocation invocation = {0};
-    bool understood = run_flags_parse(&command, argc, argv, &invocation, &flags, &error);
+    bool understood = run_flags_parse(command, argc, argv, &invocation, &flags, &error);
     if (invocation.wants_help)
         return 0;
-    if (!understood || !resolve(&options, &invocation, &flags, &error))
-        return supervisor_refuse(&error, is_on(OPTION_JSON, &flags, &options),
-                                 is_on(OPTION_EVENTS, &flags, &options));
+    if (!understood || !resolve(&options, &invocation, &flags, &error) ||
+        !choose(owner, &invocation, &flags, &options, &error))
+        return supervisor_refuse(&error, options_has(&options, &flags, OPTION_JSON),
+                                 options_has(&options, &flags, OPTION_EVENTS));
     return supervisor_main(&options);
+}
+
+static bool choose_operand(void *owner, const struct invocation *invocation,
+                           const struct settings *flags, struct run_options *options,
+                           struct error *error)
+{
+    (void)owner;
+    (void)flags;
+    if (invocation->operands.count == 0)
+        return fail(error, ERROR_USAGE, "name the container to run; see 'rvm run --help'");
+    options->container = invocation->operands.items[0];
+    return true;
+}
+
+int verb_run(int argc, char **argv)
+{
+    static const struct command command = {.help = help, .max_operands = 1, .keeps_trailing = true};
+    return run_main(&command, choose_operand, NULL, argc, argv);
 }

@@ -243,3 +243,9 @@ bool options_resolve(struct run_options *options, const struct settings *flags, 
     }
     return true;
 }
+
+bool options_has(const struct run_options *options, const struct settings *flags,
+                 enum run_option option)
+{
+    return flags->values[option].count || options->configured.values[option].count;
+}

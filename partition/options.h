@@ -62,3 +62,7 @@ void options_release(struct run_options *options);
 /* The defaults, then the config file that `flags` names, if any, then `flags`, which it borrows. */
 MUST_CHECK bool options_resolve(struct run_options *options, const struct settings *flags,
                                 struct error *error);
+
+/* Whether a flag or the config gave it, even if options_resolve then failed. */
+bool options_has(const struct run_options *options, const struct settings *flags,
+                 enum run_option option);

@@ -13,12 +13,17 @@ static bool is_name(const char *choice)
     return !strchr(choice, '/') && !(dot && strcmp(dot, BASE_EXTENSION) == 0);
 }
 
+char *base_path(const char *choice, struct error *error)
+{
+    AUTO_FREE char *relative = string_format(BASE_FOLDER "/%s" BASE_EXTENSION, choice);
+    return is_name(choice) ? home_path(relative, error) : string_copy(choice);
+}
+
 static bool load_choice(struct container *base, const char *choice, struct error *error)
 {
     if (!is_name(choice))
         return container_load(base, choice, error) || fail_within(error, "the base");
-    AUTO_FREE char *relative = string_format(BASE_FOLDER "/%s" BASE_EXTENSION, choice);
-    AUTO_FREE char *path = home_path(relative, error);
+    AUTO_FREE char *path = base_path(choice, error);
     if (path && container_load(base, path, error))
         return true;
     if (error->system_code == ENOENT)
@@ -48,6 +53,15 @@ static bool verify_as_it_is(struct container *base, struct error *error)
 bool base_open(struct container *base, const char *choice, struct error *error)
 {
     return load_choice(base, choice, error) && verify_as_it_is(base, error);
+}
+
+bool base_open_signed(struct container *base, const char *choice, const struct public_key *keys,
+                      size_t key_count, struct error *error)
+{
+    if (is_name(choice))
+        return base_open(base, choice, error);
+    struct acceptance signers = {.keys = keys, .key_count = key_count};
+    return load_choice(base, choice, error) && verify_base(base, &signers, error);
 }
 
 static bool keep_if_identical(struct container *base, const struct digest *identity)
@@ -108,9 +122,6 @@ bool base_load(struct container *base, const struct container *agent, const char
         return fail(error, ERROR_USAGE,
                     "%s has no root filesystem; name a base to run it on with --base FILE|NAME",
                     agent->path);
-    if (is_name(choice))
-        return base_open(base, choice, error);
     /* The pinned identity is the agent's, and says nothing of a base that the agent never named. */
-    struct acceptance signers = {.keys = acceptance->keys, .key_count = acceptance->key_count};
-    return load_choice(base, choice, error) && verify_base(base, &signers, error);
+    return base_open_signed(base, choice, acceptance->keys, acceptance->key_count, error);
 }

@@ -17,5 +17,14 @@
 MUST_CHECK bool base_load(struct container *base, const struct container *agent, const char *choice,
                           const struct acceptance *acceptance, struct error *error);
 
+/* The path that FILE or NAME stands for, whether or not it exists. The caller frees it. */
+char *base_path(const char *choice, struct error *error);
+
+/* Loads an installed NAME, or a FILE that one of the keys signed; with none, a trusted publisher.
+ */
+MUST_CHECK bool base_open_signed(struct container *base, const char *choice,
+                                 const struct public_key *keys, size_t key_count,
+                                 struct error *error);
+
 /* Loads FILE or NAME for a publisher to build on. It must be whole, but anyone may have made it. */
 MUST_CHECK bool base_open(struct container *base, const char *choice, struct error *error);

@@ -18,11 +18,16 @@ die() {
 UNWANTED=(./usr/share/{man,info,lintian,bug,locale,applications,pixmaps,binfmts,gdb,systemtap}
     ./usr/share/{doc-base,initramfs-tools,menu,gcc} ./usr/include ./etc/{init.d,ld.so.conf.d})
 
+# download PACKAGE...: into ../packages.
+download() {
+    (cd ../packages && apt-get download --quiet "$@") >../apt.log 2>&1 ||
+        die "$(grep -m1 '^E:' ../apt.log); bases need Debian 12's package lists: run 'apt-get update'"
+}
+
 # unpack PACKAGE...: into the current folder.
 unpack() {
     local file
-    (cd ../packages && apt-get download --quiet "$@") >../apt.log 2>&1 ||
-        die "$(grep -m1 '^E:' ../apt.log); bases need Debian 12's package lists: run 'apt-get update'"
+    download "$@"
     for file in ../packages/*.deb; do
         dpkg-deb --fsys-tarfile "$file" | tar --extract --keep-directory-symlink --no-same-owner \
             --no-same-permissions "${UNWANTED[@]/#/--exclude=}"

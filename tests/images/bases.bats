@@ -15,7 +15,7 @@ setup() {
 
 @test "an unknown base or action is refused with the choices" {
     run -2 rvm base build ../ruby
-    contains "$output" "choose busybox, python or node"
+    contains "$output" "choose one of busybox, node, python, toolset"
     run -2 rvm base
     contains "$output" "'list' or 'build NAME'"
 }

@@ -153,7 +153,8 @@ def random_layers(seed):
             rng.shuffle(parts)
             return [folder(path, **fields)] + sum(parts, [])
         return {"none": [], "file": [file(path, rng.randbytes(rng.randrange(9)), **fields)],
-                "link": [symlink(path, "nowhere")], "whiteout": [file(f"{parent}/.wh.{name}")]}[kind]
+                "link": [symlink(path, "nowhere")],
+                "whiteout": [file(f"{parent}/.wh.{name}")]}[kind]
 
     return [tar(folder("t/random"), *sum((change(f"t/random/{n}", 3) for n in range(30)), []))
             for _ in range(4)]
@@ -181,7 +182,8 @@ def write_good(program, outside):
     image = {name: many.image([tar()], Cmd=[name]) for name in ("v3", "base", "arm", "sig", "b")}
     many.publish(b=image["b"], arm={**image["arm"], "platform": ARM64}, multi=many.index(
         {**image["arm"], "platform": ARM64}, {**image["sig"], "artifactType": "text/plain"},
-        {**image["v3"], "platform": {**AMD64, "variant": "v3"}}, {**image["base"], "platform": AMD64}))
+        {**image["v3"], "platform": {**AMD64, "variant": "v3"}},
+        {**image["base"], "platform": AMD64}))
 
     shell = tar(file("bin/busybox", pathlib.Path("/bin/busybox").read_bytes(), mode=0o755),
                 *(symlink("bin/" + name, "busybox") for name in ("sh", "echo", "id", "touch")),

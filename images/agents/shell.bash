@@ -1,0 +1,1 @@
+# The shell is the base's own, so there is nothing to fetch.
