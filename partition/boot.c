@@ -61,8 +61,9 @@ static bool load_linux(struct boot *boot, const struct run_options *options,
     const struct payload *sealed = manifest_payload(&agent->manifest, PAYLOAD_KERNEL);
     if (options->kernel) {
         boot->origin = "operator";
-        return (load_file(&boot->kernel, options->kernel, error) &&
-                kernel_check(boot->kernel.bytes, error)) ||
+        if (!load_file(&boot->kernel, options->kernel, error))
+            return fail_within(error, "--kernel");
+        return kernel_check(boot->kernel.bytes, error) ||
                fail_within(error, "--kernel %s", options->kernel);
     }
     if (sealed) {
