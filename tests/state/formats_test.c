@@ -131,16 +131,11 @@ static void an_archive_makes_and_changes_nothing_outside_its_folder(void **state
         mode_t mode;
         const char *target;
     } last[] = {
-        {"../made", S_IFREG},
-        {harness_path("%s/made", outside), S_IFREG},
-        {"up/made", S_IFDIR},
-        {"up", S_IFDIR},
-        {"to-victim", S_IFREG},
-        {"..", S_IFDIR},
-        {"", S_IFREG},
-        {"fifo", S_IFIFO},
-        {"twin", 0, "../victim"},
-        {"twin", 0, "up/victim"},
+        {"../made", S_IFREG, NULL},   {harness_path("%s/made", outside), S_IFREG, NULL},
+        {"up/made", S_IFDIR, NULL},   {"up", S_IFDIR, NULL},
+        {"to-victim", S_IFREG, NULL}, {"..", S_IFDIR, NULL},
+        {"", S_IFREG, NULL},          {"fifo", S_IFIFO, NULL},
+        {"twin", 0, "../victim"},     {"twin", 0, "up/victim"},
         {"twin", 0, victim},
     };
     for (size_t i = 0; i < COUNT_OF(last); i++) {
