@@ -13,6 +13,7 @@
 #include "broker/approvals.h"
 #include "guest/abi/channel.h"
 #include "guest/abi/exec.h"
+#include "guest/abi/freeze.h"
 #include "policy/quota.h"
 #include "support/loop.h"
 
@@ -55,6 +56,7 @@ struct launch_description {
     const char *workdir;
     const char *user;                    /* NULL for root */
     const struct frame_window *terminal; /* its size, or NULL for none */
+    const struct frame_wake *wake;       /* if not NULL, the agent runs already: see freeze.h */
     const struct frame_extent *layers;   /* lowest first */
     size_t layer_count;
     const struct launch_payload *payloads;
@@ -90,6 +92,8 @@ struct broker_events {
     void (*missing_call)(void *owner, uint32_t number);
     /* For the first few only. */
     void (*out_of_memory_kill)(void *owner, struct span name);
+    /* The guest has answered broker_quiesce, with 0 or an errno. */
+    void (*quiesced)(void *owner, int status);
     /* Something that a service relies on has failed, and the run goes on. May be hostile text. */
     void (*trouble)(void *owner, const char *line);
 };

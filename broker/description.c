@@ -1,5 +1,6 @@
 #include "broker/description.h"
 
+#include <signal.h>
 #include <sodium.h>
 #include <string.h>
 
@@ -38,6 +39,12 @@ static bool put_named(struct buffer *out, enum frame_type type, struct span head
     return true;
 }
 
+static void put_terminal(struct buffer *out, const struct frame_window *window)
+{
+    if (window)
+        frame_put(out, FRAME_TERMINAL, span_of(window, sizeof *window), NOTHING);
+}
+
 bool description_put_command(struct buffer *out, const struct launch_description *launch,
                              struct error *error)
 {
@@ -49,18 +56,15 @@ bool description_put_command(struct buffer *out, const struct launch_description
         if (!put_named(out, FRAME_ENVIRONMENT, NOTHING, launch->environment[i], error))
             return false;
     }
-    if (launch->terminal)
-        frame_put(out, FRAME_TERMINAL, span_of(launch->terminal, sizeof *launch->terminal),
-                  NOTHING);
+    put_terminal(out, launch->terminal);
     if (launch->user)
         frame_put(out, FRAME_USER, NOTHING, span_of_string(launch->user));
     return !launch->workdir || put_named(out, FRAME_WORKDIR, NOTHING, launch->workdir, error);
 }
 
-static bool put_filesystem(struct buffer *out, const struct broker_options *options,
-                           struct error *error)
+static bool put_root(struct buffer *out, const struct launch_description *launch,
+                     struct error *error)
 {
-    const struct launch_description *launch = &options->launch;
     for (size_t i = 0; i < launch->layer_count; i++)
         frame_put(out, FRAME_LAYER, span_of(&launch->layers[i], sizeof *launch->layers), NOTHING);
     for (size_t i = 0; i < launch->payload_count; i++) {
@@ -69,6 +73,12 @@ static bool put_filesystem(struct buffer *out, const struct broker_options *opti
         if (!put_named(out, FRAME_PAYLOAD, extent, payload->path, error))
             return false;
     }
+    return true;
+}
+
+static bool put_folders(struct buffer *out, const struct broker_options *options,
+                        struct error *error)
+{
     for (size_t i = 0; i < options->folder_count; i++) {
         const struct granted_folder *folder = &options->folders[i];
         struct frame_folder head = {.flags = folder->writable ? FRAME_FOLDER_WRITABLE : 0};
@@ -109,13 +119,21 @@ static void put_loopbacks(struct buffer *out, const struct grants *grants)
 
 bool description_put(struct buffer *out, const struct broker_options *options, struct error *error)
 {
-    if (!description_put_command(out, &options->launch, error) ||
-        !put_filesystem(out, options, error))
+    const struct launch_description *launch = &options->launch;
+    if (launch->wake) {
+        frame_put(out, FRAME_WAKE, span_of(launch->wake, sizeof *launch->wake), NOTHING);
+        put_terminal(out, launch->terminal);
+    } else if (!description_put_command(out, launch, error) || !put_root(out, launch, error)) {
+        return false;
+    }
+    if (!put_folders(out, options, error))
         return false;
     put_loopbacks(out, options->gate->grants);
     uint8_t seed[FRAME_SEED_SIZE];
     randombytes_buf(seed, sizeof seed);
     frame_put(out, FRAME_SEED, span_of(seed, sizeof seed), NOTHING);
     frame_put(out, FRAME_START, NOTHING, NOTHING);
+    if (launch->wake)
+        frame_put(out, FRAME_SIGNAL, span_of(&(uint32_t){SIGCONT}, sizeof(uint32_t)), NOTHING);
     return true;
 }

@@ -18,6 +18,8 @@ static void forward(struct connection *connection)
 {
     struct broker *broker = connection->broker;
     struct input *input = connection->state;
+    if (input->held)
+        return;
     struct stream *stream = &input->stream;
     struct buffer *output = connection_output(connection);
     struct error error;

@@ -8,6 +8,7 @@ struct input {
     struct stream stream;
     struct connection *connection; /* NULL before the guest asks, and after it closes */
     bool is_endless;               /* its end is not passed on: a terminal that nobody types at */
+    bool held;                     /* none is read for now */
 };
 
 void input_open(struct input *input, int fd);

@@ -7,11 +7,11 @@
 #include "broker/description.h"
 #include "broker/feed.h"
 #include "broker/network/linger.h"
+#include "broker/quiesce.h"
 #include "broker/state.h"
 #include "support/clock.h"
 
 #define MAX_EXIT_STATUS 255
-#define MAX_ERRNO 4095
 
 _Static_assert(sizeof(struct frame_header) + FRAME_MAX_BODY <= CONNECTION_MAX_MESSAGE,
                "a frame fits a connection's input");
@@ -154,7 +154,7 @@ static bool exit_is_possible(struct frame_exit exit)
     case EXIT_CAUSE_NOT_STARTED:
     case EXIT_CAUSE_BAD_ROOT:
     case EXIT_CAUSE_BAD_USER:
-        return exit.value > 0 && exit.value <= MAX_ERRNO;
+        return exit.value > 0 && exit.value <= SESSION_MAX_ERRNO;
     default:
         return false;
     }
@@ -193,6 +193,8 @@ static bool handle_frame(struct broker *broker, uint32_t type, struct reader *bo
     case FRAME_OOM_KILL:
         note_kill(broker, body->rest);
         return true;
+    case FRAME_QUIESCED:
+        return quiesce_hear(broker, body);
     case FRAME_EXIT:
         return note_exit(broker, body);
     default:

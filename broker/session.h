@@ -7,6 +7,7 @@
 
 /* How many different missing calls, and how many out-of-memory kills, the owner hears of. */
 #define SESSION_MAX_NOTICES 64
+#define SESSION_MAX_ERRNO 4095
 
 struct output {
     struct stream stream;

@@ -26,6 +26,8 @@ struct broker {
 
     struct session session;
     struct input input;
+    uint64_t quiesce_round;  /* the last that was asked for */
+    uint64_t quiesced_round; /* the last that was answered */
     struct exec *execs;
     size_t exec_count;
     uint32_t last_exec;

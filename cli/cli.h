@@ -23,6 +23,7 @@ int verb_logs(int argc, char **argv);
 int verb_metrics(int argc, char **argv);
 int verb_policy(int argc, char **argv);
 int verb_ps(int argc, char **argv);
+int verb_fork(int argc, char **argv);
 int verb_resume(int argc, char **argv);
 int verb_revoke(int argc, char **argv);
 int verb_rm(int argc, char **argv);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "broker/rehearsal.h"
+#include "partition/origin.h"
 #include "partition/roots.h"
 
 /* Of each output stream, for --json. */
@@ -134,6 +135,8 @@ bool channel_open(struct partition *partition, const struct broker_events *event
     AUTO(contents_release) struct contents contents = list_contents(plan);
     struct frame_window window =
         partition->options->tty ? terminal_window() : (struct frame_window){0};
+    const struct origin *origin = partition->options->origin;
+    struct frame_wake wake = {origin && origin->is_fork ? FRAME_WAKE_FORK : 0};
     struct launch_description launch = {
         .arguments = plan->arguments.items,
         .argument_count = plan->arguments.count,
@@ -142,6 +145,7 @@ bool channel_open(struct partition *partition, const struct broker_events *event
         .workdir = plan->workdir,
         .user = plan->user,
         .terminal = partition->options->tty ? &window : NULL,
+        .wake = origin ? &wake : NULL,
         .layers = contents.layers,
         .layer_count = contents.layer_count,
         .payloads = contents.payloads,

@@ -9,6 +9,7 @@
 #include "attest/folder.h"
 #include "partition/console.h"
 #include "partition/description.h"
+#include "partition/origin.h"
 #include "partition/supervise.h"
 #include "support/home.h"
 
@@ -72,12 +73,16 @@ static bool attest(struct partition *partition, const struct measurements *measu
     description_add_jail(details, "jail", partition->machine.jail);
     description_add_jail(details, "waived", partition->options->waived);
     states_describe(details, &partition->plan.states);
+    const struct origin *origin = partition->options->origin;
+    AUTO_JSON cJSON *reported = json_copy_object(details);
+    origin_add(reported, origin, true);
+    origin_add(details, origin, false);
     struct launch_claims claims = {
         .measurements = *measurements,
         .nonce = partition->options->nonce,
         .virtualization = vmm_kvm_name(partition->machine.kvm),
-        .origin = "boot",
-        .details = details,
+        .origin = origin_name(origin),
+        .details = reported,
     };
     return witness_launch(partition->witness, &claims, details, error);
 }
@@ -97,7 +102,7 @@ static const char *launch(struct partition *partition, struct error *error)
     machine_order_early(machine, &plan->boot, options);
 
     /* 1. Seal the container and its base, and verify them. */
-    if (!plan_verify(plan, options, error))
+    if (!(options->origin ? origin_verify : plan_verify)(plan, options, error))
         return "container";
 
     /* 2. Make the capabilities, and put the wall and the gate around them. */
@@ -117,6 +122,8 @@ static const char *launch(struct partition *partition, struct error *error)
     if (!supervise_prepare(partition, error) || !presence_open(partition, error) ||
         !console_start(partition, error))
         return "channel";
+    if (!origin_join(partition, error))
+        return "budget";
 
     /* 3. Measure, sign the report, and write the launch receipt. */
     if (!measure(partition, &measurements, error) || !attest(partition, &measurements, error))
@@ -228,7 +235,9 @@ cJSON *partition_describe(const struct partition *partition)
 
 void partition_release(struct partition *partition)
 {
+    freeze_release(partition);
     broker_release(&partition->broker);
+    lineage_release(&partition->lineage);
     feed_release(&partition->feed);
     for (size_t i = 0; i < partition->folder_count; i++)
         fd_release(&partition->folders[i].fd);

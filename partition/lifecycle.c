@@ -27,17 +27,15 @@ void lifecycle_suspend(struct partition *partition, void (*then)(struct partitio
 {
     INVARIANT(partition->state == PARTITION_RUNNING);
     partition->lifecycle.suspended = then;
-    if (!enter(partition, PARTITION_SUSPENDING, "suspending", NULL))
-        return;
-    vmm_pause(&partition->machine.vmm);
-    on_frozen(partition);
+    if (enter(partition, PARTITION_SUSPENDING, "suspending", NULL))
+        freeze_begin(partition, on_frozen);
 }
 
 void lifecycle_resume(struct partition *partition)
 {
     INVARIANT(partition->state == PARTITION_SUSPENDED);
     if (enter(partition, PARTITION_RUNNING, "resumed", NULL))
-        vmm_resume(&partition->machine.vmm);
+        freeze_end(partition);
 }
 
 void lifecycle_force(struct partition *partition, const char *when)

@@ -1,5 +1,7 @@
 #include "partition/machine.h"
 
+#include "partition/origin.h"
+
 static void await_measurer(struct machine *machine)
 {
     if (TAKE(machine->measuring))
@@ -41,7 +43,8 @@ static bool spawn(struct machine *machine, const struct boot *boot, const struct
     int images[IMAGE_COUNT];
     struct vmm_setup setup = {
         .binary = machine->programs.files[VMM_PROGRAM_OURS],
-        .kernel = boot->kernel.fd,
+        .kernel = options->origin ? options->origin->snapshot->machine.fd : boot->kernel.fd,
+        .is_saved = options->origin != NULL,
         .memory = options->memory,
         .waived = options->waived,
         .guest = boot->guest,
@@ -78,7 +81,7 @@ void machine_order_early(struct machine *machine, struct boot *boot,
 {
     struct error unreported; /* plan_boot meets it again */
     machine->early = is_own_backend(options) && boot_choose(options, NULL) == VMM_GUEST_MICRO &&
-                     options->cpus == 1 && boot_load_micro(boot, &unreported);
+                     options->cpus == 1 && (options->origin || boot_load_micro(boot, &unreported));
     if (machine->early)
         order(machine, boot, NULL, options);
 }

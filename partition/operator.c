@@ -5,6 +5,7 @@
 #include "broker/judge.h"
 #include "broker/peers/peers.h"
 #include "partition/exec.h"
+#include "partition/fork.h"
 #include "partition/partition.h"
 
 #define ANY_STATE \
@@ -26,10 +27,10 @@ static const struct operator_request {
     unsigned legal_in;
     operator_service *serve;
 } requests[] = {
-    {"exec", PARTITION_RUNNING, answer_exec},       {"status", ANY_STATE, answer_status},
-    {"suspend", PARTITION_RUNNING, answer_suspend}, {"resume", PARTITION_SUSPENDED, answer_resume},
-    {"terminate", ANY_STATE, answer_terminate},     {"list", ANY_STATE, list_capabilities},
-    {"revoke", ANY_STATE, revoke_capability},
+    {"exec", PARTITION_RUNNING, answer_exec},        {"status", ANY_STATE, answer_status},
+    {"suspend", PARTITION_RUNNING, answer_suspend},  {"resume", PARTITION_SUSPENDED, answer_resume},
+    {"terminate", ANY_STATE, answer_terminate},      {"list", ANY_STATE, list_capabilities},
+    {FORK_REQUEST, PARTITION_SUSPENDED, fork_serve}, {"revoke", ANY_STATE, revoke_capability},
 };
 
 const char *partition_state_name(enum partition_state state)

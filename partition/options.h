@@ -13,6 +13,7 @@
 struct run_options {
     const char *container;
     struct string_list arguments; /* for after the entry point's own */
+    struct origin *origin;        /* NULL to boot: see origin.h */
 
     struct string_list keys;
     bool has_identity;

@@ -4,11 +4,13 @@
 #include "broker/broker.h"
 #include "broker/feed.h"
 #include "partition/cpu_meter.h"
+#include "partition/freeze.h"
 #include "partition/lifecycle.h"
 #include "partition/machine.h"
 #include "partition/notices.h"
 #include "partition/presence.h"
 #include "policy/gate.h"
+#include "policy/lineage.h"
 #include "support/terminal.h"
 
 struct partition {
@@ -26,6 +28,7 @@ struct partition {
 
     struct loop loop;
     struct gate gate;
+    struct lineage lineage;
     struct key_text publisher; /* what the gate's agent points at */
     struct granted_folder folders[GRANT_MAX_COUNT];
     size_t folder_count;
@@ -37,6 +40,7 @@ struct partition {
     struct control control;
     enum partition_state state; /* only lifecycle.c changes it */
     struct lifecycle lifecycle;
+    struct freeze freeze;
     struct presence presence;
 
     /* See supervise.c. */

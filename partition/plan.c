@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "partition/console.h"
+#include "partition/origin.h"
 #include "policy/path.h"
 #include "rvf/base.h"
 #include "rvf/user.h"
@@ -21,21 +22,28 @@ void plan_release(struct plan *plan)
     container_release(&plan->agent);
 }
 
-bool plan_verify(struct plan *plan, const struct run_options *options, struct error *error)
+bool plan_acceptance(struct acceptance *acceptance, struct key_list *keys,
+                     const struct run_options *options, struct error *error)
 {
-    if (!container_load(&plan->agent, options->container, error))
-        return false;
-    AUTO_KEY_LIST struct key_list keys = {0};
     for (size_t i = 0; i < options->keys.count; i++) {
-        if (!key_list_add_argument(&keys, options->keys.items[i], error))
+        if (!key_list_add_argument(keys, options->keys.items[i], error))
             return false;
     }
-    struct acceptance acceptance = {
-        .keys = keys.keys,
-        .key_count = keys.count,
+    *acceptance = (struct acceptance){
+        .keys = keys->keys,
+        .key_count = keys->count,
         .identity = options->has_identity ? &options->identity : NULL,
     };
-    return container_verify(&plan->agent, &acceptance, error) &&
+    return true;
+}
+
+bool plan_verify(struct plan *plan, const struct run_options *options, struct error *error)
+{
+    AUTO_KEY_LIST struct key_list keys = {0};
+    struct acceptance acceptance;
+    return container_load(&plan->agent, options->container, error) &&
+           plan_acceptance(&acceptance, &keys, options, error) &&
+           container_verify(&plan->agent, &acceptance, error) &&
            base_load(&plan->base, &plan->agent, options->base, &acceptance, error);
 }
 
@@ -86,6 +94,10 @@ static void choose_command(struct plan *plan, const struct string_list *given)
 
 bool plan_entry(struct plan *plan, const struct run_options *options, struct error *error)
 {
+    if (options->origin) {
+        origin_entry(plan, options->origin);
+        return true;
+    }
     const struct run_spec *base = &plan->base.manifest.run;
     const struct run_spec *agent = &plan->agent.manifest.run;
     if (!choose_user(plan, options, error) ||
@@ -189,7 +201,9 @@ bool plan_policy(struct plan *plan, const struct run_options *options, struct er
 
 bool plan_boot(struct plan *plan, const struct run_options *options, struct error *error)
 {
-    return boot_load(&plan->boot, options, &plan->agent, error);
+    if (options->origin)
+        origin_boot(plan, options);
+    return options->origin || boot_load(&plan->boot, options, &plan->agent, error);
 }
 
 const char *plan_guest(const struct plan *plan, const struct run_options *options)

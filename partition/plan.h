@@ -39,6 +39,10 @@ struct plan {
 
 void plan_release(struct plan *plan);
 
+/* What the options accept as a container. It borrows `keys`, which it fills, and the options. */
+MUST_CHECK bool plan_acceptance(struct acceptance *acceptance, struct key_list *keys,
+                                const struct run_options *options, struct error *error);
+
 /* Copies the container and its base into sealed memory, and decides whether they may run. */
 MUST_CHECK bool plan_verify(struct plan *plan, const struct run_options *options,
                             struct error *error);

@@ -84,6 +84,8 @@ static void on_vmm_event(struct watch *watch, uint32_t events)
         keep_a_socket_spare(partition);
     else if (event.kind == VMM_LOG)
         notices_kernel_log(&partition->notices, span_of(event.text, event.length));
+    else if (event.kind == VMM_SAVED || event.kind == VMM_NOT_SAVED)
+        freeze_hear_vmm(partition, &event);
     else if (event.kind == VMM_STOPPED)
         stop_vmm(partition, vmm_stop_name(event.stop), event.text);
     else if (event.kind == VMM_FAILED)
@@ -160,6 +162,17 @@ static void on_missing_call(void *owner, uint32_t number)
 static void on_out_of_memory_kill(void *owner, struct span name)
 {
     notices_out_of_memory_kill(&((struct partition *)owner)->notices, name);
+}
+
+static void on_quiesced(void *owner, int status)
+{
+    freeze_hear_guest(owner, status);
+}
+
+static void on_budget_failure(struct lineage *lineage, const struct error *error)
+{
+    supervise_end(CONTAINER_OF(lineage, struct partition, lineage),
+                  ending_failed("supervisor_fault", error->text));
 }
 
 static void on_trouble(void *owner, const char *line)
@@ -254,8 +267,10 @@ bool supervise_prepare(struct partition *partition, struct error *error)
         .decided = on_decision,
         .missing_call = on_missing_call,
         .out_of_memory_kill = on_out_of_memory_kill,
+        .quiesced = on_quiesced,
         .trouble = on_trouble,
     };
+    partition->lineage.on_failure = on_budget_failure;
     partition->timeout.expired = on_timeout;
     partition->last_word.expired = on_no_last_word;
     partition->vmm_events = (struct watch){partition->machine.vmm.control, on_vmm_event, 0};
