@@ -172,7 +172,7 @@ static void the_largest_machine_is_described_whole(void **state)
     size_t length = table[4] | (size_t)table[5] << 8;
     assert_memory_equal(pointer, "_MP_\x00\xf0\x09", 8);
     assert_int_equal(sum_of(pointer, 16), 0);
-    assert_int_equal(length, 44 + 20 * LINUX_MAX_CPUS + 3 * 8);
+    assert_int_equal(length, 44 + 20 * LINUX_MAX_CPUS + 4 * 8);
     assert_int_equal(sum_of(table, length), 0);
 }
 
