@@ -177,6 +177,8 @@ static bool load_ram(const struct machine *machine, const struct saved_header *h
 
 static bool load_cpus(const struct machine *machine, struct span file, struct error *error)
 {
+    if (!saved_cpu_forget_tsc(machine->vcpus[0].fd, error))
+        return false;
     for (unsigned id = 0; id < machine->shape.cpus; id++) {
         const struct saved_cpu *cpu = (const void *)&file.data[cpu_offset(id)];
         if (!saved_cpu_load(cpu, machine->vcpus[id].fd, error))

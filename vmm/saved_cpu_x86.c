@@ -5,6 +5,9 @@
 
 #include "vmm/machine.h"
 
+#define MSR_TSC 0x10
+#define DISTANT_TSC (UINT64_C(1) << 60)
+
 enum word {
     EAX,
     EBX,
@@ -38,7 +41,7 @@ static const struct feature_word {
 
 /* A snapshot cannot name others. The TSC comes before the deadline that is counted by it. */
 static const uint32_t msrs[] = {
-    0x10,       /* the TSC */
+    MSR_TSC,
     0x3b,       /* its adjustment */
     0x6e0,      /* the APIC timer's deadline */
     0x48,       /* speculation control */
@@ -180,6 +183,17 @@ bool saved_cpu_take(struct saved_cpu *saved, int vcpu, struct error *error)
     take_msrs(saved, vcpu);
     return kvm_call(vcpu, KVM_GET_LAPIC, &saved->apic, error) &&
            kvm_call(vcpu, KVM_GET_VCPU_EVENTS, &saved->events, error);
+}
+
+/*
+ * KVM takes a TSC within a second of the last one written as meant to equal it, which keeps the
+ * vCPUs in step. Before Linux 6.7 that includes the zero of a new VM, so a young guest's would step
+ * back.
+ */
+bool saved_cpu_forget_tsc(int vcpu, struct error *error)
+{
+    struct msr_list list = {.count = 1, .entries[0] = {.index = MSR_TSC, .data = DISTANT_TSC}};
+    return kvm_call(vcpu, KVM_SET_MSRS, &list, error);
 }
 
 /*

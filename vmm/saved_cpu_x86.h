@@ -35,4 +35,7 @@ struct saved_cpu {
 
 /* Its last KVM_RUN must have ended with EINTR: until then, an exit may be only half served. */
 MUST_CHECK bool saved_cpu_take(struct saved_cpu *saved, int vcpu, struct error *error);
+
+/* Call this on the first vCPU before any is loaded. */
+MUST_CHECK bool saved_cpu_forget_tsc(int vcpu, struct error *error);
 MUST_CHECK bool saved_cpu_load(const struct saved_cpu *saved, int vcpu, struct error *error);

@@ -24,6 +24,8 @@
 #define APIC_SPURIOUS 0xf0
 #define APIC_ENABLED 0x1ff
 #define APIC_REQUESTED 0x200
+#define MSR_TSC 0x10
+#define YOUNG_TSC 1900000000
 
 __attribute__((aligned(16))) uint8_t stack[PAGE];
 
@@ -227,4 +229,20 @@ ENTRY(echo)
         *word_at(MACHINE_APIC_ADDRESS + APIC_REQUESTED + MACHINE_VIRTIO_VECTOR / 32 * 16);
     if (requested == 1U << MACHINE_VIRTIO_VECTOR % 32)
         log_text("interrupted\n");
+}
+
+/* Sets its TSC to under a second, and watches it until it finds itself on a machine with an image.
+ */
+ENTRY(watch_clock)
+{
+    map_upper_memory();
+    __asm__ volatile("wrmsr" : : "c"(MSR_TSC), "a"(YOUNG_TSC), "d"(0));
+    uint64_t highest = __builtin_ia32_rdtsc();
+    log_text("watching\n");
+    while (*word_at(FIRST_IMAGE) == UINT32_MAX) {
+        uint64_t now = __builtin_ia32_rdtsc();
+        highest = now > highest ? now : highest;
+    }
+    if (__builtin_ia32_rdtsc() >= highest)
+        log_text("forwards");
 }
