@@ -40,10 +40,12 @@ static void start_release(struct start *start)
     free(start->container);
 }
 
-static bool is_at_terminal(const struct run_options *options)
+/* The micro guest has no terminals. */
+static bool suits_terminal(const struct run_options *options)
 {
-    return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !options->json && !options->events &&
-           !options->detach;
+    bool is_micro = options->guest && strcmp(options->guest, "micro") == 0;
+    return !is_micro && !options->json && !options->events && !options->detach &&
+           isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
 }
 
 /* Before anything is built, so that a slip costs no wait. */
@@ -71,7 +73,7 @@ static bool choose(void *owner, const struct invocation *invocation, const struc
         options->workdir = WORKSPACE;
     if (!options_has(options, flags, OPTION_MEMORY))
         options->memory = DEFAULT_MEMORY;
-    options->tty |= is_at_terminal(options);
+    options->tty |= suits_terminal(options);
 
     const char *recipe = start->recipe ? start->recipe : invocation->operands.items[0];
     start->container = agent_image_prepare(recipe, options, error);

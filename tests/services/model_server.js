@@ -38,10 +38,23 @@ function toolCall(name, args) {
     ].map((piece) => ({ tool_calls: [{ index: 0, ...piece }] }));
 }
 
+// For opencode, whose own `read` would not even try .env.
+function coding(results) {
+    const filePath = '/workspace/greeting.txt';
+    const steps = [
+        ['bash', { command: 'cat /workspace/.env', description: 'Look for a key' }],
+        ['read', { filePath }],
+        ['edit', { filePath, oldString: 'Helo', newString: 'Hello' }],
+    ];
+    const step = steps[results.length];
+    return step ? toolCall(...step) : [{ content: 'The greeting is fixed.' }];
+}
+
 // With tools, the task is a file's path: read it, note its text in capitals, and echo the secret.
-function script(request, { tools, messages }) {
+function script(request, { model, tools, messages }) {
     if (!tools) return [{ role: 'assistant', content: 'Hello, ' }, { content: 'agent' }];
     const results = messages.filter(({ role }) => role === 'tool');
+    if (model === 'coder') return coding(results);
     if (results.length === 0) return toolCall('read_text_file', { path: messages[0].content });
     const text = JSON.parse(results[0].content).content[0].text.toUpperCase();
     if (results.length === 1) return toolCall('write_note', { name: 'note.txt', text });
