@@ -78,13 +78,17 @@ bool file_sync_parent(const char *path, struct error *error)
     return true;
 }
 
+/* The draft's name is its own, since the file's may already be as long as a name can be. */
+static char *name_draft(const char *path)
+{
+    AUTO_FREE char *scratch = string_copy(path);
+    return string_format("%s/.rvm-draft.%08x%08x", dirname(scratch), arc4random(), arc4random());
+}
+
 static bool write_whole(const char *path, struct span bytes, mode_t mode,
                         enum file_existing existing, bool synced, struct error *error)
 {
-    /* The draft's name is its own, since the file's may already be as long as a name can be. */
-    AUTO_FREE char *scratch = string_copy(path);
-    AUTO_FREE char *draft =
-        string_format("%s/.rvm-draft.%08x%08x", dirname(scratch), arc4random(), arc4random());
+    AUTO_FREE char *draft = name_draft(path);
     AUTO_FD int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0) {
         error_set_errno(error, "cannot create %s", path);
@@ -102,6 +106,27 @@ bool file_publish(const char *path, struct span bytes, mode_t mode, enum file_ex
                   struct error *error)
 {
     return write_whole(path, bytes, mode, existing, true, error) && file_sync_parent(path, error);
+}
+
+bool file_publish_filled(const char *path, file_filler *fill, const void *context, mode_t mode,
+                         struct error *error)
+{
+    AUTO_FREE char *draft = name_draft(path);
+    AUTO_FREE char *scratch = string_copy(path);
+    AUTO_FD int fd = open(dirname(scratch), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+    AUTO_FREE char *nameless = fd < 0 ? NULL : string_format("/proc/self/fd/%d", fd);
+    if (!nameless)
+        fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd < 0)
+        return fail_errno(error, "cannot create %s", path);
+    if (fill(fd, context, error) &&
+        (fsync(fd) == 0 || fail_errno(error, "cannot write %s", path)) &&
+        (!nameless || linkat(AT_FDCWD, nameless, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) == 0 ||
+         fail_errno(error, "cannot create %s", path)) &&
+        give_name(draft, path, FILE_REPLACE_EXISTING, error))
+        return file_sync_parent(path, error);
+    unlink(draft);
+    return false;
 }
 
 bool file_replace_unsynced(const char *path, struct span bytes, mode_t mode, struct error *error)

@@ -30,7 +30,16 @@ enum file_existing {
 MUST_CHECK bool file_publish(const char *path, struct span bytes, mode_t mode,
                              enum file_existing existing, struct error *error);
 
-/* The same without waiting for the disk, for a file that a crash may lose or leave empty. */
+/*
+ * The same, replacing any file there, for one that `fill` writes piece by piece. Where the
+ * filesystem has nameless files, a process that dies meanwhile leaves no draft behind.
+ */
+typedef bool file_filler(int fd, const void *context, struct error *error);
+MUST_CHECK bool file_publish_filled(const char *path, file_filler *fill, const void *context,
+                                    mode_t mode, struct error *error);
+
+/* As file_publish, without waiting for the disk, for a file that a crash may lose or leave empty.
+ */
 MUST_CHECK bool file_replace_unsynced(const char *path, struct span bytes, mode_t mode,
                                       struct error *error);
 
