@@ -3,18 +3,8 @@
 # kernel's own structures for the VM are in neither process's account.
 # shellcheck source=bench/common.bash
 source "$(dirname "${BASH_SOURCE[0]}")/common.bash"
-
-GUEST_MIB=256
-
-# usage PID: KiB of PSS and of RSS, then of PSS in the guest's RAM and its sealed images.
-usage() {
-    awk -v ram=$((GUEST_MIB * 1024)) '
-        /^[0-9a-f]+-[0-9a-f]+ / { image = $6 ~ /^\/memfd:/ }
-        $1 == "Size:" { guest = image || $2 >= ram }
-        $1 == "Pss:" { pss[guest] += $2 }
-        $1 == "Rss:" { rss[guest] += $2 }
-        END { print pss[0], rss[0], pss[1] + 0 }' "/proc/$1/smaps"
-}
+# shellcheck source=bench/resident.bash
+source "$RVM_SOURCE/bench/resident.bash"
 
 row() {
     printf '%-12s %9s %9s %15s\n' "$@"

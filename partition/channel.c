@@ -164,6 +164,7 @@ bool channel_open(struct partition *partition, const struct broker_events *event
         .root_count = roots.count,
         .launch = launch,
         .stdin_fd = STDIN_FILENO,
+        .stdin_is_endless = partition->options->tty && partition->options->detach,
         .stdout_fd = STDOUT_FILENO,
         .stderr_fd = STDERR_FILENO,
         .capture_limit = partition->options->json ? CAPTURE_LIMIT : 0,

@@ -1,25 +1,15 @@
 #include "partition/cpu_meter.h"
 
-#include <errno.h>
-
+#include "partition/usage.h"
 #include "support/clock.h"
 
 #define READING_INTERVAL (100 * MILLISECOND)
-
-/* 0 once the process is gone. */
-static uint64_t time_used(clockid_t clock)
-{
-    struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
 
 static void take_reading(struct timer *timer)
 {
     struct cpu_meter *meter = CONTAINER_OF(timer, struct cpu_meter, timer);
     uint64_t used = 0;
-    for (size_t i = 0; i < meter->clock_count; i++)
-        used += time_used(meter->clocks[i]);
+    usage_add_cpu(meter->vmm, &used);
     uint64_t begun = used / SECOND + 1;
     if (begun > meter->charged) {
         broker_charge(meter->broker, QUOTA_CPU_SECONDS, begun - meter->charged);
@@ -31,12 +21,9 @@ static void take_reading(struct timer *timer)
 bool cpu_meter_start(struct cpu_meter *meter, struct loop *loop, struct broker *broker,
                      const struct vmm *vmm, struct error *error)
 {
-    *meter = (struct cpu_meter){.timer.expired = take_reading, .loop = loop, .broker = broker};
-    meter->clocks[meter->clock_count++] = CLOCK_PROCESS_CPUTIME_ID;
-    errno = clock_getcpuclockid(vmm->pid, &meter->clocks[meter->clock_count++]);
-    if (!errno && vmm->qemu)
-        errno = clock_getcpuclockid(vmm->qemu, &meter->clocks[meter->clock_count++]);
-    if (errno)
+    *meter = (struct cpu_meter){
+        .timer.expired = take_reading, .loop = loop, .broker = broker, .vmm = vmm};
+    if (!usage_add_cpu(vmm, &(uint64_t){0}))
         return fail_errno(error, "cannot read the VMM's processor time");
     take_reading(&meter->timer);
     return true;

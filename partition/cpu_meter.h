@@ -2,8 +2,6 @@
  * supervisor. */
 #pragma once
 
-#include <time.h>
-
 #include "broker/broker.h"
 #include "vmm/vmm.h"
 
@@ -11,8 +9,7 @@ struct cpu_meter {
     struct timer timer;
     struct loop *loop;
     struct broker *broker;
-    clockid_t clocks[3]; /* ours, the VMM's, and any of QEMU's */
-    size_t clock_count;
+    const struct vmm *vmm;
     uint64_t charged; /* seconds */
 };
 

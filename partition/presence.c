@@ -82,13 +82,12 @@ static void add_counts(cJSON *facts, const struct partition *partition)
 
 void answer_status(struct partition *partition, struct control_request *request)
 {
-    struct usage usage = {0};
-    usage_add(&usage, getpid());
-    usage_add(&usage, partition->machine.vmm.pid);
+    uint64_t cpu = 0;
+    usage_add_cpu(&partition->machine.vmm, &cpu);
     AUTO_JSON cJSON *status = json_new_object();
     json_add_string(status, "state", partition_state_name(partition->state));
-    json_add_u64(status, "memory_bytes", usage.memory);
-    json_add_u64(status, "cpu_ms", usage.cpu / MILLISECOND);
+    json_add_u64(status, "memory_bytes", usage_memory(&partition->machine.vmm));
+    json_add_u64(status, "cpu_ms", cpu / MILLISECOND);
     add_counts(status, partition);
     control_answer(request->socket, status);
 }

@@ -1,15 +1,10 @@
-/* What the host's processes use, as its kernel counts it. */
+/* What a partition's processes use, as the host's kernel counts it: this one, the VMM and QEMU. */
 #pragma once
 
-#include <sys/types.h>
+#include "vmm/vmm.h"
 
-#include "support/base.h"
+/* Resident bytes, so a page that processes share counts for each. */
+uint64_t usage_memory(const struct vmm *vmm);
 
-/* Starts as {0}. */
-struct usage {
-    uint64_t memory; /* resident bytes, so a page that processes share counts for each */
-    uint64_t cpu;    /* nanoseconds */
-};
-
-/* Adds this process's, or an unreaped child's. One that has ended adds nothing. */
-void usage_add(struct usage *usage, pid_t pid);
+/* Adds their processor time. False, with errno, if that of one could not be read. */
+bool usage_add_cpu(const struct vmm *vmm, uint64_t *nanoseconds);
