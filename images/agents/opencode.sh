@@ -41,4 +41,11 @@ export OPENCODE_CONFIG_CONTENT
 export OPENCODE_DISABLE_AUTOUPDATE="${OPENCODE_DISABLE_AUTOUPDATE-1}"
 export OPENCODE_DISABLE_MODELS_FETCH="${OPENCODE_DISABLE_MODELS_FETCH-1}"
 export OPENCODE_DISABLE_LSP_DOWNLOAD="${OPENCODE_DISABLE_LSP_DOWNLOAD-1}"
+
+# Or it would ask npm for the package that plug-ins import, into a folder that has no plug-in.
+settings=${XDG_CONFIG_HOME:-$HOME/.config}/opencode
+if [ ! -e "$settings" ] && mkdir -p "$settings/node_modules"; then
+    echo '{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}' \
+        >"$settings/package-lock.json"
+fi
 exec /opt/opencode/bin/opencode "$@"

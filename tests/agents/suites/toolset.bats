@@ -93,6 +93,7 @@ greetings from greeter
     decided=$(receipts ev 'select(.type == "rvm:decision") | "\(.decision) \(.tool_name) \(.resource)"')
     contains "$decided" "deny fs.read /workspace/.env"
     contains "$decided" "allow fs.write /workspace/greeting.txt"
+    [[ $decided != *net.connect* ]]
     contains "$(seen .body)" ".env: Permission denied"
     equals "$(seen .headers.authorization | uniq)" "Bearer $SECRET"
     run -1 grep -r -e hunter2 "$MOCK/requests" ev
