@@ -12,3 +12,6 @@ add_executable(bench-stop bench/stop.c)
 target_link_libraries(bench-stop PRIVATE strict_warnings)
 target_link_options(bench-stop PRIVATE
   -nostdlib -static -no-pie LINKER:-Ttext-segment=0x100000,-e,enter)
+
+add_executable(bench-first-output bench/first_output.c)
+target_link_libraries(bench-first-output PRIVATE support strict_warnings)

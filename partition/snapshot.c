@@ -5,6 +5,7 @@
 #include "partition/snapshot.h"
 
 #include "attest/position.h"
+#include "broker/peers/peers.h"
 #include "partition/origin.h"
 #include "partition/partition.h"
 
@@ -66,6 +67,7 @@ static cJSON *list_ancestors(const struct partition *partition)
         grant_put(&text, &partition->gate.grants->items[i]);
         json_add_bytes(grants, NULL, buffer_span(&text));
     }
+    peers_add_held(partition->broker, grants);
     if (cJSON_GetArraySize(ancestors) > MAX_ANCESTORS)
         fold_second_into_first(ancestors);
     return ancestors;

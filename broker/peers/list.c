@@ -79,6 +79,15 @@ int errand_list(struct errand *errand)
     return 0;
 }
 
+void peers_add_held(const struct broker *broker, cJSON *array)
+{
+    for (const struct share *each = broker->services->peers->shares; each; each = each->next) {
+        AUTO_FREE char *text = each->role == SHARE_HELD ? terms_text(&each->capability) : NULL;
+        if (text)
+            json_add_format(array, NULL, "%s from %s", text, each->peer.name);
+    }
+}
+
 void peers_answer_list(struct broker *broker, struct control_request *request)
 {
     AUTO_JSON cJSON *list = list_live(broker->services->peers);

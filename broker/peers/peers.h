@@ -18,6 +18,9 @@ void peers_release(struct peers **peers);
 /* Serves another supervisor's request, and refuses whatever is not one. */
 void peers_serve(struct broker *broker, struct control_request *request);
 
+/* Adds to `array`, as text, each capability that other partitions have ever handed to this one. */
+void peers_add_held(const struct broker *broker, cJSON *array);
+
 /* The operator's requests: the live capabilities, and an end to the one named `capability`. */
 void peers_answer_list(struct broker *broker, struct control_request *request);
 void peers_answer_revoke(struct broker *broker, struct control_request *request);
