@@ -19,7 +19,8 @@ enum rule_kind {
     RULE_ONLY,     /* the claim, an array, has no others */
     RULE_AT_LEAST, /* the claim is no weaker on `scale` */
     RULE_AGE,
-    RULE_MEASUREMENTS
+    RULE_DIGESTS,     /* an object, with RULE_ONE_OF for each member */
+    RULE_MEASUREMENTS /* the same, with only the names that a launch measures */
 };
 
 static const struct rule {
@@ -37,6 +38,9 @@ static const struct rule {
     {"origin", RULE_ONE_OF, .claim = "origin"},
     {"jail", RULE_ALL_OF, .claim = "jail"},
     {"waivable", RULE_ONLY, .claim = "waived"},
+    {"events", RULE_ONLY, .claim = "events"},
+    {"tpm_pcrs", RULE_DIGESTS, .claim = "pcrs", .within = "rvm_tpm"},
+    {"tpm_start", RULE_ONE_OF, .claim = "start", .within = "rvm_tpm"},
     {"nonce", RULE_ONE_OF, .claim = "eat_nonce"},
     {"max_age", RULE_AGE, .claim = "iat"},
 };
@@ -65,7 +69,7 @@ static size_t rank_of(const char *const *scale, const cJSON *value)
     return 0;
 }
 
-static bool check_measurements(const cJSON *listed, struct error *error)
+static bool check_digests(const struct rule *rule, const cJSON *listed, struct error *error)
 {
     if (!cJSON_IsObject(listed) || !listed->child)
         return fail(error, ERROR_CONFIG, "expected an object, as 'rvm measure' writes");
@@ -73,7 +77,7 @@ static bool check_measurements(const cJSON *listed, struct error *error)
         enum measured part = 0;
         while (part < MEASURE_COUNT && strcmp(measure_name(part), values->string) != 0)
             part++;
-        if (part == MEASURE_COUNT)
+        if (rule->kind == RULE_MEASUREMENTS && part == MEASURE_COUNT)
             return fail(error, ERROR_CONFIG, "no launch measures a \"%s\"", values->string);
         FOR_EACH_VALUE (value, values) {
             struct digest digest;
@@ -98,8 +102,8 @@ static bool check_scale(const char *const *scale, const cJSON *value, struct err
 static bool check_values(const struct rule *rule, const cJSON *values, struct error *error)
 {
     uint64_t age;
-    if (rule->kind == RULE_MEASUREMENTS)
-        return check_measurements(values, error);
+    if (rule->kind == RULE_MEASUREMENTS || rule->kind == RULE_DIGESTS)
+        return check_digests(rule, values, error);
     if (rule->kind == RULE_AT_LEAST)
         return check_scale(rule->scale, values, error);
     if (rule->kind == RULE_AGE)
@@ -207,9 +211,19 @@ static void apply(const struct rule *rule, const cJSON *claims, const cJSON *val
     const cJSON *found =
         json_get(rule->within ? json_get(claims, rule->within) : claims, rule->claim);
     switch (rule->kind) {
+    case RULE_DIGESTS:
+        for (const cJSON *part = values->child; part; part = part->next) {
+            AUTO_FREE char *name = string_format("%s.%s", rule->claim, part->string);
+            expect_one_of(name, json_get(found, part->string), part, mismatches);
+        }
+        break;
     case RULE_MEASUREMENTS:
         for (const cJSON *part = values->child; part; part = part->next)
             expect_one_of(part->string, json_get(found, part->string), part, mismatches);
+        /* A running partition's policy may have been replaced since it was measured. */
+        if (json_get(values, "policy") && json_get(claims, "policy_digest"))
+            expect_one_of("policy_digest", json_get(claims, "policy_digest"),
+                          json_get(values, "policy"), mismatches);
         break;
     case RULE_ONE_OF:
         expect_one_of(rule->claim, found, values, mismatches);
@@ -218,7 +232,7 @@ static void apply(const struct rule *rule, const cJSON *claims, const cJSON *val
         expect_subset(rule->claim, values, "lacks", found, mismatches);
         break;
     case RULE_ONLY:
-        expect_subset(rule->claim, found, "layers include", values, mismatches);
+        expect_subset(rule->claim, found, "claim includes", values, mismatches);
         break;
     case RULE_AT_LEAST:
         if (rank_of(rule->scale, found) < rank_of(rule->scale, values))

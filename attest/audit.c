@@ -103,6 +103,18 @@ static void advance(struct log_head *head, struct span line, const cJSON *payloa
              json_get_string(payload, "policy_digest") ?: "");
 }
 
+static bool check_quoted(const struct walk *walk, struct error *error)
+{
+    const struct checkpoint *quoted = walk->options->quoted;
+    if (!quoted || quoted->size != walk->audit->receipts)
+        return true;
+    struct digest root = merkle_root(&walk->audit->head.tree);
+    return digest_equal(&root, &quoted->root) ||
+           fail_invalid(error,
+                        "the receipts up to here are not those that the report gave the head "
+                        "of: it is another run's, or the log was rewritten");
+}
+
 static bool check_line(void *context, struct span line, struct error *error)
 {
     struct walk *walk = context;
@@ -132,7 +144,7 @@ static bool check_line(void *context, struct span line, struct error *error)
     else if (json_string_is(payload, "type", RECEIPT_EXIT))
         walk->audit->exit = TAKE(payload);
     walk->audit->receipts++;
-    return true;
+    return check_quoted(walk, error);
 }
 
 static bool compare_checkpoint(struct walk *walk, const char *name, struct span note,
@@ -188,7 +200,7 @@ static bool compare_report(const struct walk *walk, struct span token, struct er
     if (!json_string_is(launch, "report_digest", digest_name(&digest).text))
         return fail_invalid(error, "it is not the report that the launch receipt names");
 
-    AUTO_JSON cJSON *claims = report_verify(token, KEY_LIST_OF(&walk->signer), error);
+    AUTO_JSON cJSON *claims = report_verify_unrooted(token, KEY_LIST_OF(&walk->signer), error);
     if (!claims)
         return false;
     for (size_t i = 0; i < COUNT_OF(shared); i++) {
@@ -233,6 +245,11 @@ static bool check_stdout(const struct walk *walk, struct error *error)
 static bool check_vouched(const struct walk *walk, bool closed, struct error *error)
 {
     struct audit *audit = walk->audit;
+    const struct checkpoint *quoted = walk->options->quoted;
+    if (quoted && quoted->size > audit->receipts)
+        return fail_invalid(error,
+                            "the report tells of %" PRIu64 " receipts, and the log has %" PRIu64,
+                            quoted->size, audit->receipts);
     if (!audit->launch)
         return true;
     const cJSON *attachments = json_get(audit->launch, "attachments");

@@ -1,13 +1,15 @@
 /* Verifying a run's evidence folder, in memory that does not grow with the log. */
 #pragma once
 
+#include "attest/checkpoint.h"
 #include "attest/finding.h"
 #include "attest/witness.h"
 
 struct audit_options {
     const struct key_list *keys;
-    const char *checkpoint_path; /* a copy that was kept elsewhere, or NULL */
-    const char *stdout_path;     /* what the agent is said to have printed, or NULL */
+    const char *checkpoint_path;     /* a copy that was kept elsewhere, or NULL */
+    const char *stdout_path;         /* what the agent is said to have printed, or NULL */
+    const struct checkpoint *quoted; /* a head from a report made during the run, or NULL */
 };
 
 /* What was found. Starts as {0}. */

@@ -5,6 +5,7 @@
 
 #include "attest/finding.h"
 #include "attest/signer.h"
+#include "attest/tpm/quote.h"
 #include "crypto/base64.h"
 #include "support/clock.h"
 #include "support/text.h"
@@ -30,30 +31,28 @@ bool report_check_nonce(const char *nonce, struct error *error)
     return true;
 }
 
-static void add_base64(cJSON *json, const char *name, struct span bytes)
+void report_renew(cJSON *claims, const char *nonce)
 {
-    AUTO_FREE char *text = base64_string(bytes, BASE64_URL);
-    json_add_string(json, name, text);
+    json_add_u64(claims, "iat", clock_wall() / SECOND);
+    if (nonce) {
+        json_add_string(claims, "eat_nonce", nonce);
+    } else {
+        uint8_t random[RANDOM_NONCE_SIZE];
+        randombytes_buf(random, sizeof random);
+        base64_add(claims, "eat_nonce", span_of(random, sizeof random));
+    }
 }
 
 static void add_standard_claims(cJSON *json, const char *nonce, const struct public_key *key)
 {
-    json_add_u64(json, "iat", clock_wall() / SECOND);
+    report_renew(json, nonce);
     json_add_string(json, "eat_profile", REPORT_PROFILE);
     json_add_string(json, "swname", "rvm");
     json_add_string(json_add_array(json, "swversion"), NULL, RVM_VERSION);
-    if (nonce) {
-        json_add_string(json, "eat_nonce", nonce);
-    } else {
-        uint8_t random[RANDOM_NONCE_SIZE];
-        randombytes_buf(random, sizeof random);
-        add_base64(json, "eat_nonce", span_of(random, sizeof random));
-    }
-
     struct digest host = digest_of(span_of(key->bytes, KEY_SIZE));
     uint8_t ueid[1 + DIGEST_SIZE] = {UEID_TYPE_RANDOM};
     memcpy(&ueid[1], host.bytes, DIGEST_SIZE);
-    add_base64(json, "ueid", span_of(ueid, sizeof ueid));
+    base64_add(json, "ueid", span_of(ueid, sizeof ueid));
 }
 
 static void put_part(struct buffer *out, const cJSON *json)
@@ -63,31 +62,35 @@ static void put_part(struct buffer *out, const cJSON *json)
     base64_put(out, buffer_span(&text), BASE64_URL);
 }
 
-void report_put(struct buffer *out, const struct launch_claims *claims, const char *partition,
-                const char *backend, const struct signing_key *key)
+cJSON *report_new_claims(const struct launch_claims *launch, const char *partition,
+                         const char *backend, const struct public_key *signer)
+{
+    const struct measurements *measurements = &launch->measurements;
+    struct digest whole = measure_launch(measurements);
+    cJSON *claims = json_copy_object(launch->details);
+    add_standard_claims(claims, launch->nonce, signer);
+    json_add_string(claims, "partition", partition);
+    json_add_string(claims, "artifact", digest_name(&measurements->of[MEASURE_CONTAINER]).text);
+    json_add_string(claims, "sandbox_backend", backend);
+    json_add_string(claims, "virtualization", launch->virtualization);
+    json_add_string(claims, "trust", "software");
+    json_add_string(claims, "origin", launch->origin);
+    json_add_string(claims, "launch_digest", digest_name(&whole).text);
+    json_add(claims, "rvm_measurements", measure_to_json(measurements));
+    return claims;
+}
+
+void report_put(struct buffer *out, const cJSON *claims, const struct signing_key *key)
 {
     AUTO_JSON cJSON *header = json_new_object();
     json_add_string(header, "alg", ALGORITHM);
     json_add_string(header, "typ", TOKEN_TYPE);
     json_add_string(header, "kid", key_issuer_id(&key->public_key).text);
 
-    const struct measurements *measurements = &claims->measurements;
-    struct digest launch = measure_launch(measurements);
-    AUTO_JSON cJSON *body = json_copy_object(claims->details);
-    add_standard_claims(body, claims->nonce, &key->public_key);
-    json_add_string(body, "partition", partition);
-    json_add_string(body, "artifact", digest_name(&measurements->of[MEASURE_CONTAINER]).text);
-    json_add_string(body, "sandbox_backend", backend);
-    json_add_string(body, "virtualization", claims->virtualization);
-    json_add_string(body, "trust", "software");
-    json_add_string(body, "origin", claims->origin);
-    json_add_string(body, "launch_digest", digest_name(&launch).text);
-    json_add(body, "rvm_measurements", measure_to_json(measurements));
-
     AUTO_BUFFER struct buffer signed_text = {0};
     put_part(&signed_text, header);
     buffer_put_u8(&signed_text, '.');
-    put_part(&signed_text, body);
+    put_part(&signed_text, claims);
     struct signature signature = key_sign(key, buffer_span(&signed_text));
     buffer_put(out, buffer_span(&signed_text));
     buffer_put_u8(out, '.');
@@ -163,16 +166,55 @@ static bool check_term(const cJSON *claims, const struct key_list *keys,
     uint64_t issued;
     if (!json_get_u64(claims, "iat", &issued) || issued >= UINT64_MAX / 2 / SECOND)
         return fail_invalid(error, "it has no claim \"iat\"");
-    return signer_check_term(keys, signer, issued * SECOND, SIGNER_BEGINS, error);
+    return signer_check_term(keys, signer, issued * SECOND,
+                             json_get(claims, "occasion") ? SIGNER_GOES_ON : SIGNER_BEGINS, error);
 }
 
-cJSON *report_verify(struct span token, const struct key_list *keys, struct error *error)
+static bool check_quote(const cJSON *claims, const struct public_key *signer, struct error *error)
+{
+    const cJSON *quote = json_get(claims, "rvm_tpm");
+    if (json_string_is(claims, "trust", "software") && !quote)
+        return true;
+    if (!json_string_is(claims, "trust", "tpm") || !quote)
+        return fail_invalid(error, "its trust level is neither 'software', nor 'tpm' with a quote");
+    struct tpm_binding binding;
+    if (!tpm_binding_of(claims, signer, &binding))
+        return fail_invalid(error, "it has a TPM's quote, and no measurement of its VMM");
+    /* An agent cannot keep the TPM busy, so its report carries the launch's quote. */
+    if (json_string_is(claims, "occasion", REPORT_FOR_AGENT))
+        binding.nonce = json_get_string(quote, "nonce") ?: "";
+    return tpm_quote_check(quote, &binding, error) || fail_within(error, "its TPM quote");
+}
+
+cJSON *report_verify_unrooted(struct span token, const struct key_list *keys, struct error *error)
 {
     struct span body;
     struct public_key signer;
     if (!check_signature(token, keys, &body, &signer, error))
         return NULL;
     AUTO_JSON cJSON *claims = parse_part(body);
-    return check_claims(claims, error) && check_term(claims, keys, &signer, error) ? TAKE(claims)
-                                                                                   : NULL;
+    if (!claims)
+        error_set(error, ERROR_VERIFICATION, "its claims are malformed JSON, or repeat a member");
+    return claims && check_claims(claims, error) && check_term(claims, keys, &signer, error) &&
+                   check_quote(claims, &signer, error)
+               ? TAKE(claims)
+               : NULL;
+}
+
+static bool check_root(const cJSON *claims, const struct key_list *keys, struct error *error)
+{
+    struct p256_key key;
+    if (!p256_from_jwk(json_get(json_get(claims, "rvm_tpm"), "key"), &key))
+        return true;
+    if (keys->tpm_count == 0)
+        return fail_undecidable(error, "it has a TPM's quote, and no TPM's key was given; give "
+                                       "--key what 'rvm key show --tpm' prints on its host");
+    return key_list_has_tpm(keys, &key) ||
+           fail_invalid(error, "its quote is from another TPM than those whose keys were given");
+}
+
+cJSON *report_verify(struct span token, const struct key_list *keys, struct error *error)
+{
+    AUTO_JSON cJSON *claims = report_verify_unrooted(token, keys, error);
+    return claims && check_root(claims, keys, error) ? TAKE(claims) : NULL;
 }

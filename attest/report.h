@@ -14,6 +14,7 @@ struct launch_claims {
     const char *virtualization; /* "vmx", "svm", "pvm" or "emulated" */
     const char *origin;         /* "boot", "restore" or "fork" */
     const cJSON *details;       /* an object of further claims, or NULL */
+    bool tpm;                   /* a quote from this host's TPM is wanted */
 };
 
 /* A nonce is UTF-8 text of REPORT_MIN_NONCE to REPORT_MAX_NONCE bytes. The kind is ERROR_USAGE. */
@@ -22,12 +23,26 @@ MUST_CHECK bool report_check_nonce(const char *nonce, struct error *error);
 #define REPORT_PROFILE "urn:rvm:report:1"
 #define REPORT_MAX_SIZE MIB
 
-/* Appends the signed token. The nonce, if there is one, has passed report_check_nonce. */
-void report_put(struct buffer *out, const struct launch_claims *claims, const char *partition,
-                const char *backend, const struct signing_key *key);
+/* The claim `occasion` of a report on a running partition. A launch's report has none. */
+#define REPORT_FOR_QUOTE "quote"
+#define REPORT_FOR_AGENT "agent"
+
+/* A launch's claims, at the trust level "software". A nonce has passed report_check_nonce. */
+cJSON *report_new_claims(const struct launch_claims *launch, const char *partition,
+                         const char *backend, const struct public_key *signer);
+
+/* Dates the claims now, and gives them this nonce, or a random one for NULL. */
+void report_renew(cJSON *claims, const char *nonce);
+
+/* Appends the signed token. */
+void report_put(struct buffer *out, const cJSON *claims, const struct signing_key *key);
 
 /*
- * The claims of a well-formed report that one of `keys` signed. Whether they are good ones is the
- * caller's to judge, and it releases them. Errors are as in finding.h.
+ * The claims of a well-formed report that one of `keys` signed, with a sound quote from one of
+ * their TPMs if it claims that. Whether they are good ones is the caller's to judge, and it
+ * releases them. Errors are as in finding.h.
  */
 cJSON *report_verify(struct span token, const struct key_list *keys, struct error *error);
+
+/* The same for one who does not rely on the claim `trust`: any key may have made the quote. */
+cJSON *report_verify_unrooted(struct span token, const struct key_list *keys, struct error *error);

@@ -10,6 +10,8 @@
 #include "attest/receipt.h"
 #include "attest/store.h"
 #include "attest/syncer.h"
+#include "attest/tpm/client.h"
+#include "crypto/base64.h"
 #include "crypto/merkle.h"
 #include "crypto/random.h"
 #include "support/clock.h"
@@ -25,6 +27,8 @@ struct witness {
     char *artifact;      /* NULL while it is not known */
     char *policy_digest; /* the same */
     cJSON *attachments;  /* name to digest, for the launch receipt */
+    cJSON *claims;       /* of the launch's report */
+    cJSON *events;       /* a member for each lifecycle event that has come */
     struct digest last_line;
     struct merkle tree; /* its size is the next seq */
     bool in_host_log;
@@ -47,6 +51,7 @@ static struct witness *witness_new(const struct witness_options *options)
     witness->partition = string_copy(options->partition);
     witness->backend = string_copy(options->backend);
     witness->attachments = json_new_object();
+    witness->events = json_new_object();
     return witness;
 }
 
@@ -92,6 +97,8 @@ void witness_release(struct witness **address)
     free(witness->artifact);
     free(witness->policy_digest);
     json_release(&witness->attachments);
+    json_release(&witness->claims);
+    json_release(&witness->events);
 }
 
 const char *witness_partition(const struct witness *witness)
@@ -221,8 +228,12 @@ bool witness_launch(struct witness *witness, const struct launch_claims *claims,
     if (!check_unlaunched(witness, error) ||
         (claims->nonce && !report_check_nonce(claims->nonce, error)))
         return false;
+    const struct public_key *signer = &witness->key->public_key;
+    witness->claims = report_new_claims(claims, witness->partition, witness->backend, signer);
+    if (claims->tpm && !tpm_vouch(witness->claims, signer, error))
+        return false;
     AUTO_BUFFER struct buffer report = {0};
-    report_put(&report, claims, witness->partition, witness->backend, witness->key);
+    report_put(&report, witness->claims, witness->key);
 
     const struct digest *measured = claims->measurements.of;
     struct digest launch_digest = measure_launch(&claims->measurements);
@@ -233,6 +244,31 @@ bool witness_launch(struct witness *witness, const struct launch_claims *claims,
     json_add_string(payload, "report_digest", digest_name(&report_digest).text);
     return append_launch(witness, &measured[MEASURE_CONTAINER], &measured[MEASURE_POLICY], payload,
                          buffer_span(&report), error);
+}
+
+bool witness_report(const struct witness *witness, const struct later_report *report,
+                    struct buffer *out, struct error *error)
+{
+    AUTO_JSON cJSON *claims = json_copy_object(witness->claims);
+    report_renew(claims, report->nonce);
+    json_add_string(claims, "occasion", report->nonce ? REPORT_FOR_QUOTE : REPORT_FOR_AGENT);
+    if (!report->nonce)
+        base64_add(claims, "agent_data", report->agent_data);
+
+    struct digest root = merkle_root(&witness->tree);
+    cJSON *head = json_add_object(claims, "log");
+    json_add_u64(head, "size", witness->tree.size);
+    json_add_string(head, "root", digest_name(&root).text);
+    json_add_string(claims, "policy_digest", witness->policy_digest);
+    cJSON *events = json_add_array(claims, "events");
+    for (const cJSON *event = witness->events->child; event; event = event->next)
+        json_add_string(events, NULL, event->string);
+
+    if (report->nonce && json_get(claims, "rvm_tpm") &&
+        !tpm_vouch(claims, &witness->key->public_key, error))
+        return false;
+    report_put(out, claims, witness->key);
+    return true;
 }
 
 bool witness_refuse(struct witness *witness, const struct refusal *refusal, struct error *error)
@@ -285,6 +321,7 @@ bool witness_lifecycle(struct witness *witness, const char *event, const cJSON *
 {
     AUTO_JSON cJSON *payload = json_copy_object(details);
     json_add_string(payload, "event", event);
+    json_add_bool(witness->events, event, true);
     return append(witness, RECEIPT_LIFECYCLE, payload, error);
 }
 

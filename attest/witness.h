@@ -78,6 +78,16 @@ MUST_CHECK bool witness_attach(struct witness *witness, const char *name, struct
 MUST_CHECK bool witness_launch(struct witness *witness, const struct launch_claims *claims,
                                const cJSON *details, struct error *error);
 
+/* Either the operator's challenge, or with no nonce, data of the agent's. */
+struct later_report {
+    const char *nonce;
+    struct span agent_data;
+};
+
+/* Appends a fresh report on a launched partition: its launch's claims, and its log's head. */
+MUST_CHECK bool witness_report(const struct witness *witness, const struct later_report *report,
+                               struct buffer *out, struct error *error);
+
 struct refusal {
     const struct digest *artifact; /* NULL if the launch was refused before it was known */
     const struct digest *policy;   /* the same */

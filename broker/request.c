@@ -1,4 +1,5 @@
 #include "broker/request.h"
+#include "broker/attestation.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -24,6 +25,7 @@ struct request_kind {
     enum capability_class class; /* of the resource that its body names */
     bool has_body;
     bool has_number; /* a uint32_t as its body, which names no resource */
+    bool has_data;   /* a body of the agent's own, which names none either */
     bool once;
     bool is_kernels; /* the guest's kernel waits for it, so a connection is kept for it */
 };
@@ -50,6 +52,8 @@ static const struct request_kind kinds[] = {
     [CHANNEL_MESSAGES] = {"messages", messages_accept, .has_body = false},
     /* capability.delegate */
     [CHANNEL_CAPABILITIES] = {"capabilities", capabilities_accept, .has_body = false},
+    /* It reaches nothing outside the partition, so it is recorded and not judged. */
+    [CHANNEL_ATTEST] = {"attest", attestation_accept, .has_data = true},
     /* Only for a command that the operator has asked for. */
     [CHANNEL_EXEC] = {"exec", exec_accept, .has_number = true, .is_kernels = true},
     [CHANNEL_EXEC_INPUT] = {"exec input", exec_accept_input, .has_number = true,
@@ -60,7 +64,7 @@ static size_t longest_body(const struct request_kind *kind)
 {
     if (kind->has_number)
         return sizeof(uint32_t);
-    return kind->has_body ? CHANNEL_MAX_BODY : 0;
+    return kind->has_body || kind->has_data ? CHANNEL_MAX_BODY : 0;
 }
 
 static const struct request_kind *check_header(struct broker *broker,

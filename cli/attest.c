@@ -1,25 +1,30 @@
-/* rvm attest verify */
+/* rvm attest verify, rvm attest quote */
 #include <libgen.h>
 #include <string.h>
 
 #include "attest/appraise.h"
 #include "attest/folder.h"
 #include "attest/report.h"
+#include "cli/attest_quote.h"
 #include "cli/evidence.h"
+#include "crypto/base64.h"
 #include "support/clock.h"
 #include "support/file.h"
 #include "support/text.h"
 
 static const char help[] =
     "Usage: rvm attest verify REPORT --key HOSTKEY [--nonce N] [--artifact F.rvf]\n"
-    "                         [--expect FILE] [--json]\n\n"
-    "Checks a launch's attestation report, and prints what was measured. REPORT is an\n"
-    "attestation.jwt, or the evidence folder that holds it.\n\n"
+    "                         [--expect FILE] [--agent-data FILE] [--json]\n"
+    "       rvm attest quote ID --nonce N [--json]\n\n"
+    "'verify' checks an attestation report, and prints what was measured. REPORT is a file, or\n"
+    "the evidence folder that holds a launch's. 'quote' prints a fresh report on a running\n"
+    "partition, with its log's current head.\n\n"
     "  --key HOSTKEY      a host's public key, or a file that holds one, such as the output\n"
     "                     of 'rvm key show'; may be repeated\n"
-    "  --nonce N          the challenge that was given to 'rvm run --nonce'\n"
+    "  --nonce N          the challenge that the report must answer\n"
     "  --artifact F.rvf   the container that should have run, or its identity, sha256:HEX\n"
     "  --expect FILE      reference values that it must meet, as 'rvm measure' writes them\n"
+    "  --agent-data FILE  what the agent must have bound into it, with 'rvm-cap attest'\n"
     "  --json             print one JSON object\n\n"
     "Exit status: 0 valid, 1 invalid, 2 undecidable.\n";
 
@@ -30,6 +35,8 @@ struct request {
     const char *nonce;
     const char *artifact;
     const char *expect;
+    const char *agent_data;
+    bool wants_quote;
     cJSON *mismatches; /* against those */
 };
 
@@ -49,6 +56,7 @@ static bool parse(int argc, char **argv, struct request *request, struct error *
                 {"key", .values = &request->keys.words},
                 {"nonce", .value = &request->nonce},
                 {"artifact", .value = &request->artifact},
+                {"agent-data", .value = &request->agent_data},
                 {"expect", .value = &request->expect},
             },
         .max_operands = 2,
@@ -56,9 +64,14 @@ static bool parse(int argc, char **argv, struct request *request, struct error *
     if (!command_parse(&command, argc, argv, &request->invocation, error))
         return false;
     const struct string_list *operands = &request->invocation.operands;
-    if (operands->count != 2 || strcmp(operands->items[0], "verify") != 0)
+    request->wants_quote = operands->count == 2 && !strcmp(operands->items[0], "quote");
+    if (request->wants_quote &&
+        (request->keys.words.count || request->artifact || request->expect || request->agent_data))
+        return fail(error, ERROR_USAGE, "'quote' checks nothing; use 'rvm attest verify' for that");
+    if (!request->wants_quote &&
+        (operands->count != 2 || strcmp(operands->items[0], "verify") != 0))
         return fail(error, ERROR_USAGE,
-                    "expected 'rvm attest verify REPORT'; see 'rvm attest --help'");
+                    "expected 'rvm attest verify REPORT' or 'quote ID'; see 'rvm attest --help'");
     request->report = operands->items[1];
     return true;
 }
@@ -74,7 +87,7 @@ static bool read_token(const struct request *request, struct buffer *token, stru
         !key_arguments_check_outside(&request->keys, folder, error))
         return false;
     bool found = is_folder ? folder_read(path, WITNESS_REPORT_FILE, REPORT_MAX_SIZE, token, error)
-                           : file_read(path, REPORT_MAX_SIZE, token, error);
+                           : file_read_text(path, REPORT_MAX_SIZE, token, error);
     if (!found && is_folder && folder_has(path, WITNESS_RECEIPTS_FILE))
         error_advise(error, "a refused launch has no report: see 'rvm witness show'");
     else if (!found)
@@ -100,6 +113,20 @@ static bool check_expectations(const struct request *request, const cJSON *claim
     return true;
 }
 
+static bool check_agent_data(const struct request *request, const cJSON *claims,
+                             struct error *error)
+{
+    AUTO_BUFFER struct buffer data = {0};
+    if (!request->agent_data)
+        return true;
+    if (!file_read(request->agent_data, REPORT_MAX_SIZE, &data, error))
+        return false;
+    AUTO_FREE char *expected = base64_string(buffer_span(&data), BASE64_URL);
+    return json_string_is(claims, "agent_data", expected) ||
+           fail_invalid(error, "the agent did not bind the bytes of %s into it",
+                        request->agent_data);
+}
+
 static bool check_reference(const struct request *request, const cJSON *claims, struct error *error)
 {
     if (!request->expect)
@@ -121,6 +148,7 @@ static cJSON *verify(const struct request *request, struct error *error)
     AUTO_JSON cJSON *claims =
         report_verify(text_trim(buffer_span(&token)), &request->keys.keys, error);
     return claims && check_expectations(request, claims, error) &&
+                   check_agent_data(request, claims, error) &&
                    check_reference(request, claims, error)
                ? TAKE(claims)
                : NULL;
@@ -137,6 +165,8 @@ static void print_claims(const struct request *request, const cJSON *claims)
         "partition", "artifact", "agent", "sandbox_backend", "virtualization",
         "jail",      "waived",   "trust", "origin",          "eat_nonce",
     };
+    static const char *const of_later[] = {"occasion", "log", "policy_digest", "events",
+                                           "agent_data"};
     cli_line(stdout, "%s: valid", request->report);
     uint64_t issued;
     if (json_get_u64(claims, "iat", &issued))
@@ -146,12 +176,17 @@ static void print_claims(const struct request *request, const cJSON *claims)
         AUTO_FREE char *text = claim ? evidence_text(claim) : NULL;
         print_row(shown[i], text);
     }
+    for (size_t i = 0; i < COUNT_OF(of_later); i++) {
+        AUTO_FREE char *text = evidence_text(json_get(claims, of_later[i]));
+        if (json_get(claims, of_later[i]))
+            print_row(of_later[i], text);
+    }
     puts("measured:");
     for (enum measured part = 0; part < MEASURE_COUNT; part++) {
         const char *name = measure_name(part);
         print_row(name, json_get_string(json_get(claims, "rvm_measurements"), name));
     }
-    if (!request->nonce && !request->expect)
+    if (!request->nonce && !request->expect && !request->agent_data)
         puts("Without --nonce, this may be the report of any earlier launch.");
 }
 
@@ -169,6 +204,12 @@ int verb_attest(int argc, char **argv)
     bool understood = parse(argc, argv, &request, &error);
     if (request.invocation.wants_help)
         return 0;
+    if (understood && request.wants_quote) {
+        if (attest_quote(request.report, request.nonce, request.invocation.json, &error))
+            return 0;
+        cli_complain(&error);
+        return (int)error.kind;
+    }
     if (!understood || !key_arguments_load(&request.keys, &error))
         return evidence_give_up(&error, request.invocation.json);
     AUTO_JSON cJSON *claims = verify(&request, &error);

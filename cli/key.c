@@ -1,12 +1,13 @@
 /* rvm key show, rotate and revoke */
 #include <string.h>
 
+#include "attest/tpm/client.h"
 #include "cli/command.h"
 #include "crypto/host_key.h"
 #include "support/clock.h"
 
 static const char help[] =
-    "Usage: rvm key show [--hex] [--json]\n"
+    "Usage: rvm key show [--tpm] [--hex] [--json]\n"
     "       rvm key rotate [--json]\n"
     "       rvm key revoke KID [--since TIME] [--json]\n\n"
     "'show' prints the public keys that have signed this host's evidence, as a JWKS, with the\n"
@@ -15,24 +16,29 @@ static const char help[] =
     "'rotate' makes a new key for launches from now on; what the old one signed stays valid.\n"
     "'revoke' erases a key, and makes what it signs from then on invalid. Both print the new\n"
     "JWKS, which checkers need.\n\n"
+    "  --tpm          ask the TPM for its attestation key, which is listed from then on\n"
     "  --hex          print only the newest key, as 64 hex digits\n"
     "  --since TIME   when the key may have been stolen, as 2026-01-02T03:04:05Z; default: now\n"
     "  --json         print the JWKS on one line\n";
 
 struct settings {
     bool hex;
+    bool tpm;
     const char *since;
 };
 
-static bool show(const struct invocation *invocation, bool hex, struct error *error)
+static bool show(const struct invocation *invocation, const struct settings *settings,
+                 struct error *error)
 {
     AUTO_HOST_KEYS struct host_keys keys = {0};
     if (!host_keys_load(&keys, error))
         return false;
     AUTO_KEY_LIST struct key_list list = {0};
     host_keys_list(&keys, &list);
+    if (!tpm_list_keys(&list, settings->tpm, error))
+        return false;
     AUTO_JSON cJSON *jwks = key_list_to_jwks(&list);
-    if (hex) {
+    if (settings->hex) {
         puts(key_hex(&list.keys[0]).text);
     } else if (invocation->json) {
         cli_print_json(jwks);
@@ -76,14 +82,16 @@ int verb_key(int argc, char **argv)
     struct settings settings = {0};
     const struct command command = {
         .help = help,
-        .options = {{"hex", .flag = &settings.hex}, {"since", .value = &settings.since}},
+        .options = {{"hex", .flag = &settings.hex},
+                    {"tpm", .flag = &settings.tpm},
+                    {"since", .value = &settings.since}},
         .max_operands = 2,
     };
     AUTO_INVOCATION struct invocation invocation = {0};
     struct error error;
     bool understood = command_parse(&command, argc, argv, &invocation, &error);
-    if (invocation.wants_help || (understood && act(&invocation, &settings, &error) &&
-                                  show(&invocation, settings.hex, &error)))
+    if (invocation.wants_help ||
+        (understood && act(&invocation, &settings, &error) && show(&invocation, &settings, &error)))
         return 0;
     cli_complain(&error);
     return (int)error.kind;

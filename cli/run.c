@@ -57,6 +57,7 @@ static const char help[] =
     "Its evidence and result:\n"
     "  --evidence DIR         a new or empty folder (default: under $RVM_HOME/evidence)\n"
     "  --nonce TEXT           a verifier's challenge, for the report\n"
+    "  --tpm                  bind the report to this host's TPM, with a quote\n"
     "  --sync group|every     sync receipts within 50 ms (default), or before each effect\n"
     "  --json                 print one result object, with the agent's output inside it\n"
     "  --events               print the run as it happens, one JSON object a line\n"

@@ -7,10 +7,12 @@
 #include "cli/witness_history.h"
 #include "cli/witness_log.h"
 #include "cli/witness_show.h"
+#include "support/file.h"
+#include "support/text.h"
 
 static const char help[] =
     "Usage: rvm witness verify DIR... --key HOSTKEY [--checkpoint FILE] [--stdout FILE]\n"
-    "                          [--log LOG [--cosigner KEY]] [--json]\n"
+    "                          [--report FILE] [--log LOG [--cosigner KEY]] [--json]\n"
     "       rvm witness show DIR [--json]\n\n"
     "'verify' checks each run's evidence folder: every receipt's signature, the chain, the\n"
     "closing checkpoint, the report, launch.json and policy/; and the links by which one run\n"
@@ -20,6 +22,7 @@ static const char help[] =
     "                      of 'rvm key show'; may be repeated\n"
     "  --checkpoint FILE   a copy of the run's checkpoint that was kept elsewhere; with\n"
     "                      --log, it may be an earlier checkpoint of the host's log\n"
+    "  --report FILE       also check the log against a report that was made during the run\n"
     "  --log LOG           also hold the runs against their host's log, and name the runs that\n"
     "                      only the log has. LOG is its folder, or a proof: see 'rvm log'\n"
     "  --cosigner KEY      a second party who must have cosigned that log; may be repeated\n"
@@ -34,6 +37,8 @@ struct request {
     struct key_arguments keys;
     struct audit_options audit;
     struct log_check log;
+    const char *report;
+    struct checkpoint quoted;
     struct history history;
 };
 
@@ -55,6 +60,7 @@ static bool parse(int argc, char **argv, struct request *request, struct error *
                 {"key", .values = &request->keys.words},
                 {"checkpoint", .value = &request->audit.checkpoint_path},
                 {"stdout", .value = &request->audit.stdout_path},
+                {"report", .value = &request->report},
                 {"log", .value = &request->log.inquiry.path},
                 {"cosigner", .values = &request->log.cosigners.words},
             },
@@ -147,7 +153,25 @@ static enum finding verify_one(struct request *request, const char *folder, cJSO
 
 static bool names_files(const struct request *request)
 {
-    return request->audit.checkpoint_path || request->audit.stdout_path;
+    return request->audit.checkpoint_path || request->audit.stdout_path || request->report;
+}
+
+static bool read_quoted_head(struct request *request, struct error *error)
+{
+    AUTO_BUFFER struct buffer token = {0};
+    if (!file_read_text(request->report, REPORT_MAX_SIZE, &token, error))
+        return false;
+    AUTO_JSON cJSON *claims =
+        report_verify_unrooted(text_trim(buffer_span(&token)), &request->keys.keys, error);
+    if (!claims)
+        return fail_within(error, "%s", request->report);
+    const cJSON *head = json_get(claims, "log");
+    request->audit.quoted = &request->quoted;
+    return (json_get_u64(head, "size", &request->quoted.size) && request->quoted.size > 0 &&
+            digest_parse_name(json_get_string(head, "root"), &request->quoted.root)) ||
+           fail(error, ERROR_USAGE,
+                "%s gives no head of a log; 'rvm attest quote' makes one that does",
+                request->report);
 }
 
 static bool prepare_verify(struct request *request, struct error *error)
@@ -158,9 +182,10 @@ static bool prepare_verify(struct request *request, struct error *error)
         !log_check_prepare(&request->log, &request->keys, &request->audit, error))
         return false;
     if (request->folders.count > 1 && names_files(request))
-        return fail(error, ERROR_USAGE, "--checkpoint and --stdout are one run's; name one folder");
+        return fail(error, ERROR_USAGE,
+                    "--checkpoint, --report and --stdout are one run's; name one folder");
     request->audit.keys = &request->keys.keys;
-    return true;
+    return !request->report || read_quoted_head(request, error);
 }
 
 static int verify(struct request *request)

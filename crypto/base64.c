@@ -50,3 +50,9 @@ bool base64_decode_exact(struct span text, enum base64_style style, uint8_t *out
     size_t decoded;
     return decode(text, style, out, length, &decoded) && decoded == length;
 }
+
+void base64_add(cJSON *object, const char *name, struct span bytes)
+{
+    AUTO_FREE char *text = base64_string(bytes, BASE64_URL);
+    json_add_string(object, name, text);
+}

@@ -1,8 +1,7 @@
 /* Ed25519 keys: signing, their names, and the forms in which they are stored and handed over. */
 #pragma once
 
-#include "crypto/digest.h"
-#include "support/json.h"
+#include "crypto/p256.h"
 
 #define KEY_SIZE 32
 #define KEY_SEED_SIZE 32
@@ -80,6 +79,8 @@ struct key_list {
     struct public_key *keys;
     struct key_term *terms; /* one for each key, or NULL if none has a bound */
     size_t count;
+    struct p256_key *tpm_keys; /* the attestation keys that a JWKS gives beside them */
+    size_t tpm_count;
 };
 
 /* A list that borrows one key, and is neither added to nor released. */
@@ -93,6 +94,8 @@ void key_list_add(struct key_list *list, const struct public_key *key);
 void key_list_add_with_term(struct key_list *list, const struct public_key *key,
                             struct key_term term);
 struct key_term key_list_term(const struct key_list *list, const struct public_key *key);
+void key_list_add_tpm(struct key_list *list, const struct p256_key *key);
+bool key_list_has_tpm(const struct key_list *list, const struct p256_key *key);
 bool key_list_has(const struct key_list *list, const struct public_key *key);
 
 /*

@@ -11,6 +11,8 @@
 #define MAX_FILE_SIZE MIB
 #define PEM_BEGIN "-----BEGIN PUBLIC KEY-----"
 #define PEM_END "-----END PUBLIC KEY-----"
+/* Not "sig", so that no JOSE library takes it for a signer of tokens. */
+#define TPM_KEY_USE "tpm-quote"
 #define FORMS "an Ed25519 public key as 64 hex digits, base64, PEM, JWK or JWKS"
 
 /* RFC 8410: the DER that comes before an Ed25519 key in a SubjectPublicKeyInfo. */
@@ -21,6 +23,7 @@ void key_list_release(struct key_list *list)
 {
     memory_release(&list->keys);
     memory_release(&list->terms);
+    memory_release(&list->tpm_keys);
     *list = (struct key_list){0};
 }
 
@@ -68,6 +71,23 @@ void key_list_add_with_term(struct key_list *list, const struct public_key *key,
 void key_list_add(struct key_list *list, const struct public_key *key)
 {
     key_list_add_with_term(list, key, (struct key_term){0});
+}
+
+bool key_list_has_tpm(const struct key_list *list, const struct p256_key *key)
+{
+    for (size_t i = 0; i < list->tpm_count; i++) {
+        if (memcmp(&list->tpm_keys[i], key, sizeof *key) == 0)
+            return true;
+    }
+    return false;
+}
+
+void key_list_add_tpm(struct key_list *list, const struct p256_key *key)
+{
+    if (key_list_has_tpm(list, key))
+        return;
+    list->tpm_keys = memory_grow(list->tpm_keys, list->tpm_count, sizeof *key);
+    list->tpm_keys[list->tpm_count++] = *key;
 }
 
 bool key_term_read(const cJSON *object, const char *name, uint64_t *time, struct error *error)
@@ -162,6 +182,9 @@ static bool add_json(struct key_list *list, struct span text, struct error *erro
     bool any = false;
     const cJSON *set = json_get(json, "keys");
     for (const cJSON *jwk = cJSON_IsArray(set) ? set->child : NULL; jwk; jwk = jwk->next) {
+        struct p256_key tpm_key;
+        if (json_string_is(jwk, "use", TPM_KEY_USE) && p256_from_jwk(jwk, &tpm_key))
+            key_list_add_tpm(list, &tpm_key);
         if (!is_ed25519_jwk(jwk))
             continue;
         if (!add_member(list, jwk, "x", error))
@@ -226,18 +249,22 @@ cJSON *key_list_to_jwks(const struct key_list *list)
     cJSON *jwks = json_new_object();
     cJSON *keys = json_add_array(jwks, "keys");
     for (size_t i = 0; i < list->count; i++) {
-        AUTO_FREE char *x = base64_string(span_of(list->keys[i].bytes, KEY_SIZE), BASE64_URL);
         cJSON *jwk = json_add_object(keys, NULL);
         json_add_string(jwk, "kty", "OKP");
         json_add_string(jwk, "crv", "Ed25519");
         json_add_string(jwk, "alg", "EdDSA");
         json_add_string(jwk, "use", "sig");
         json_add_string(jwk, "kid", key_issuer_id(&list->keys[i]).text);
-        json_add_string(jwk, "x", x);
+        base64_add(jwk, "x", span_of(list->keys[i].bytes, KEY_SIZE));
         struct key_term term = key_list_term(list, &list->keys[i]);
         add_bound(jwk, "valid_from", term.from);
         add_bound(jwk, "valid_until", earlier_bound(term.until, term.revoked));
         add_bound(jwk, "revoked_at", term.revoked);
+    }
+    for (size_t i = 0; i < list->tpm_count; i++) {
+        cJSON *jwk = json_add_object(keys, NULL);
+        p256_to_jwk(jwk, &list->tpm_keys[i]);
+        json_add_string(jwk, "use", TPM_KEY_USE);
     }
     return jwks;
 }

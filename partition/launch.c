@@ -80,6 +80,7 @@ static bool attest(struct partition *partition, const struct measurements *measu
     struct launch_claims claims = {
         .measurements = *measurements,
         .nonce = partition->options->nonce,
+        .tpm = partition->options->tpm,
         .virtualization = vmm_kvm_name(partition->machine.kvm),
         .origin = origin_name(origin),
         .details = reported,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "broker/attestation.h"
 #include "broker/judge.h"
 #include "broker/peers/peers.h"
 #include "partition/exec.h"
@@ -21,16 +22,26 @@ static void revoke_capability(struct partition *partition, struct control_reques
     peers_answer_revoke(partition->broker, request);
 }
 
+static void answer_quote(struct partition *partition, struct control_request *request)
+{
+    attestation_answer(partition->broker, request);
+}
+
 /* All that the operator may ask. What other supervisors may is in broker/peers/peers.c. */
 static const struct operator_request {
     const char *type;
     unsigned legal_in;
     operator_service *serve;
 } requests[] = {
-    {"exec", PARTITION_RUNNING, answer_exec},        {"status", ANY_STATE, answer_status},
-    {"suspend", PARTITION_RUNNING, answer_suspend},  {"resume", PARTITION_SUSPENDED, answer_resume},
-    {"terminate", ANY_STATE, answer_terminate},      {"list", ANY_STATE, list_capabilities},
-    {FORK_REQUEST, PARTITION_SUSPENDED, fork_serve}, {"revoke", ANY_STATE, revoke_capability},
+    {"exec", PARTITION_RUNNING, answer_exec},
+    {"status", ANY_STATE, answer_status},
+    {"suspend", PARTITION_RUNNING, answer_suspend},
+    {"resume", PARTITION_SUSPENDED, answer_resume},
+    {"terminate", ANY_STATE, answer_terminate},
+    {"list", ANY_STATE, list_capabilities},
+    {FORK_REQUEST, PARTITION_SUSPENDED, fork_serve},
+    {"revoke", ANY_STATE, revoke_capability},
+    {"quote", ANY_STATE, answer_quote},
 };
 
 const char *partition_state_name(enum partition_state state)

@@ -171,6 +171,9 @@ static bool apply(struct run_options *options, enum run_option option, const cha
         return true;
     case OPTION_LOG_SIZE:
         return parse_log_size(value, &options->log_size, error);
+    case OPTION_TPM:
+        options->tpm = true;
+        return true;
     case OPTION_JSON:
         options->json = true;
         return true;

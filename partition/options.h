@@ -44,6 +44,7 @@ struct run_options {
 
     const char *evidence;
     const char *nonce;
+    bool tpm;
     enum witness_sync sync;
     bool detach;
     int launcher; /* under `detach`, for the caller to set: the child's pipe, as in detach.h */

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "attest/tpm/client.h"
 #include "broker/http/upstream.h"
 #include "broker/process/order.h"
 #include "crypto/storage_key.h"
@@ -112,9 +113,10 @@ static bool add_own_files(struct roots *roots, struct error *error)
     AUTO_FREE char *linux_kernel = home_companion(BOOT_LINUX_FILE, error);
     AUTO_FREE char *initramfs = home_companion(BOOT_INITRAMFS_FILE, error);
     AUTO_FREE char *keeper = home_companion(KEEPER_FILE, error);
+    AUTO_FREE char *tpm = home_companion(TPM_PROGRAM, error);
     AUTO_FREE char *client = home_companion(UPSTREAM_PROGRAM, error);
     if (!state || !host_key || !vmm || !back_end || !kernel || !linux_kernel || !initramfs ||
-        !keeper || !client)
+        !keeper || !tpm || !client)
         return false;
     add(roots, state, HIDDEN);
     add(roots, host_key, HIDDEN); /* by its own inode, since a hard link may lie elsewhere */
@@ -124,6 +126,7 @@ static bool add_own_files(struct roots *roots, struct error *error)
     add(roots, vmm, HIDDEN);
     add(roots, back_end, HIDDEN);
     add(roots, keeper, HIDDEN);
+    add(roots, tpm, HIDDEN);
     add(roots, kernel, HIDDEN);
     add(roots, linux_kernel, HIDDEN);
     add(roots, initramfs, HIDDEN);

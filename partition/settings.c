@@ -38,6 +38,7 @@ static const struct {
     [OPTION_WAIVE] = {"waive", SHAPE_LIST},
     [OPTION_EVIDENCE] = {"evidence", SHAPE_SINGLE},
     [OPTION_NONCE] = {"nonce", SHAPE_SINGLE},
+    [OPTION_TPM] = {"tpm", SHAPE_SWITCH},
     [OPTION_SYNC] = {"sync", SHAPE_SINGLE},
     [OPTION_DETACH] = {"detach", SHAPE_SWITCH, 'd'},
     [OPTION_REMOVE] = {"rm", SHAPE_SWITCH},

@@ -32,6 +32,7 @@ enum run_option {
     OPTION_WAIVE,
     OPTION_EVIDENCE,
     OPTION_NONCE,
+    OPTION_TPM,
     OPTION_SYNC,
     OPTION_DETACH,
     OPTION_REMOVE,

@@ -44,6 +44,8 @@ enum channel_kind {
     /* The body is FRAME_EXEC's number. As the first two, for a further command: see exec.h. */
     CHANNEL_EXEC = 10,
     CHANNEL_EXEC_INPUT = 11,
+    /* The body is any data of the agent's. Becomes a signed report that holds it, then ends. */
+    CHANNEL_ATTEST = 12,
 };
 
 /* The longest body of a request or a reply. */

@@ -14,6 +14,7 @@
 #define CAP_EXIT_REFUSED 126
 
 /* Each verb gets the arguments from its own name on, and returns the exit status. */
+int verb_attest(int count, char **arguments);
 int verb_connect(int count, char **arguments);
 int verb_exec(int count, char **arguments);
 int verb_delegate(int count, char **arguments);
@@ -36,6 +37,8 @@ _Noreturn void cap_fail_with_status(const char *subject, uint32_t status, const 
 
 /* Makes a request, and returns the socket that has become its stream. `body` may be NULL. */
 int cap_open(enum channel_kind kind, const char *body);
+/* The same with any bytes. A refusal speaks of `subject`. */
+int cap_open_with(enum channel_kind kind, const void *body, size_t length, const char *subject);
 
 /* All of the bytes. */
 void cap_write(int fd, const void *bytes, size_t length);

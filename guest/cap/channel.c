@@ -98,6 +98,11 @@ int cap_open(enum channel_kind kind, const char *body)
     size_t length = body ? strlen(body) : 0;
     if (length > CHANNEL_MAX_BODY)
         cap_fail("a name has %zu bytes; the limit is %d", length, CHANNEL_MAX_BODY);
+    return cap_open_with(kind, body, length, body);
+}
+
+int cap_open_with(enum channel_kind kind, const void *body, size_t length, const char *subject)
+{
     struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = CHANNEL_SOCKET};
     int channel = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (channel < 0 || connect(channel, (struct sockaddr *)&address, sizeof address) < 0)
@@ -113,7 +118,7 @@ int cap_open(enum channel_kind kind, const char *body)
         cap_fail("the host's reply is too long");
     read_due(channel, why, reply.length);
     if (reply.status)
-        cap_fail_with_status(body, reply.status, why, reply.length);
+        cap_fail_with_status(subject, reply.status, why, reply.length);
     return channel;
 }
 

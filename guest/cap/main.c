@@ -23,6 +23,8 @@ static const struct verb verbs[] = {
      verb_list},
     {"delegate", "NAME CLASS=SCOPE[:ro] [--expires 1h]",
      "hand a capability to another partition, and print its id", verb_delegate},
+    {"attest", "[DATA]", "print a report on this partition that binds DATA, or else standard input",
+     verb_attest},
     {"revoke", "ID", "end a capability and all that was derived from it", verb_revoke},
 };
 

@@ -253,7 +253,8 @@ static void a_nonce_is_text_of_8_to_88_bytes_and_random_by_default(void **state)
     const char *nonces[2];
     for (size_t i = 0; i < COUNT_OF(nonces); i++) {
         AUTO_BUFFER struct buffer token = {0};
-        report_put(&token, &claims, "id", "kvm", &key);
+        AUTO_JSON cJSON *body = report_new_claims(&claims, "id", "kvm", &key.public_key);
+        report_put(&token, body, &key);
         AUTO_JSON cJSON *found =
             report_verify(buffer_span(&token), KEY_LIST_OF(&key.public_key), &error);
         nonces[i] = harness_path("%s", json_get_string(found, "eat_nonce"));

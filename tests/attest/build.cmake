@@ -13,5 +13,5 @@ if(GO AND EXISTS ${debian_go_path}/src/golang.org/x/mod/sumdb)
   add_custom_command(OUTPUT tests/check_log DEPENDS ${source}
     COMMAND ${CMAKE_COMMAND} -E env GO111MODULE=off GOPATH=${debian_go_path} CGO_ENABLED=0
       ${GO} build -o tests/check_log ${source})
-  add_custom_target(check_log ALL DEPENDS tests/check_log)
+  add_custom_target(log-checker ALL DEPENDS ${PROJECT_BINARY_DIR}/tests/check_log)
 endif()

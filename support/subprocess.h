@@ -1,0 +1,13 @@
+/* Running a trusted program to its end, for its output. */
+#pragma once
+
+#include "support/buffer.h"
+#include "support/error.h"
+
+/*
+ * `arguments` ends in NULL, and its first is sought on PATH if it is bare. The program gets our
+ * environment and no input. Its standard output is appended to `output`, which may be NULL. Unless
+ * it exits with 0, the error is of kind ERROR_TOOLCHAIN and holds what it wrote to standard error.
+ */
+MUST_CHECK bool subprocess_run(const char *const *arguments, struct buffer *output,
+                               struct error *error);
