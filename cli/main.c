@@ -22,6 +22,8 @@ static const struct verb {
     {"logs", verb_logs, "print a detached partition's output"},
     {"suspend", verb_suspend, "hold a partition still"},
     {"resume", verb_resume, "let a suspended partition go on"},
+    {"checkpoint", verb_checkpoint, "save a partition to an encrypted file"},
+    {"restore", verb_restore, "go on from such a file, in a new partition"},
     {"fork", verb_fork, "start a copy-on-write child of a suspended partition"},
     {"terminate", verb_terminate, "end a partition"},
     {"wait", verb_wait, "wait for a partition to end, and print its exit status"},

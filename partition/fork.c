@@ -98,7 +98,7 @@ bool fork_receive(struct packet *answer, struct snapshot *snapshot, struct origi
 {
     struct reader summaries = reader_of(buffer_span(&answer->body));
     AUTO(image_release) struct image record = {0};
-    *origin = (struct origin){snapshot, true, json_get(answer->head, "details"), {0}, {0}};
+    *origin = (struct origin){snapshot, true, .details = json_get(answer->head, "details")};
     if (!borrow(&snapshot->machine, answer, LOAN_MACHINE, &summaries, error) ||
         !borrow(&record, answer, LOAN_RECORD, &summaries, error) ||
         !borrow(&origin->container, answer, LOAN_CONTAINER, &summaries, error) ||

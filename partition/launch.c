@@ -99,6 +99,11 @@ static const char *launch(struct partition *partition, struct error *error)
     if (!console_claim(partition, error))
         return "channel";
 
+    if (options->bad_snapshot) {
+        *error = *options->bad_snapshot;
+        return "snapshot";
+    }
+
     /* The VMM builds an empty VM while the container is copied and hashed. */
     machine_order_early(machine, &plan->boot, options);
 
@@ -251,6 +256,7 @@ void partition_release(struct partition *partition)
     notices_release(&partition->notices);
     plan_release(&partition->plan);
     machine_release(&partition->machine);
+    saving_release(&partition->saving);
     lifecycle_release(&partition->lifecycle);
     presence_release(&partition->presence);
 }

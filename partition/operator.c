@@ -37,6 +37,7 @@ static const struct operator_request {
     {"status", ANY_STATE, answer_status},
     {"suspend", PARTITION_RUNNING, answer_suspend},
     {"resume", PARTITION_SUSPENDED, answer_resume},
+    {SAVING_REQUEST, PARTITION_RUNNING | PARTITION_SUSPENDED, answer_checkpoint},
     {"terminate", ANY_STATE, answer_terminate},
     {"list", ANY_STATE, list_capabilities},
     {FORK_REQUEST, PARTITION_SUSPENDED, fork_serve},

@@ -12,8 +12,9 @@
  */
 struct run_options {
     const char *container;
-    struct string_list arguments; /* for after the entry point's own */
-    struct origin *origin;        /* NULL to boot: see origin.h */
+    struct string_list arguments;     /* for after the entry point's own */
+    struct origin *origin;            /* NULL to boot: see origin.h */
+    const struct error *bad_snapshot; /* if not NULL, why the launch is to be refused */
 
     struct string_list keys;
     bool has_identity;

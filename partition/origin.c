@@ -134,9 +134,10 @@ void origin_boot(struct plan *plan, const struct run_options *options)
 
 bool origin_join(struct partition *partition, struct error *error)
 {
-    const struct origin *origin = partition->options->origin;
-    return !origin || lineage_join(&partition->lineage, &origin->snapshot->lineage,
-                                   &partition->gate.quotas, &partition->loop, error);
+    struct origin *origin = partition->options->origin;
+    return !origin || (lineage_join(&partition->lineage, &origin->snapshot->lineage,
+                                    &partition->gate.quotas, &partition->loop, error) &&
+                       (!origin->admit || origin->admit(origin, error)));
 }
 
 const char *origin_name(const struct origin *origin)

@@ -15,6 +15,8 @@ struct origin {
     /* Sealed memory that a live parent lends, which the launch takes. If {0}, files are read. */
     struct image container;
     struct image base;
+    /* If not NULL, called by origin_join, when nothing else is left to refuse the launch. */
+    bool (*admit)(struct origin *origin, struct error *error);
 };
 
 #define AUTO_ORIGIN AUTO(origin_release)

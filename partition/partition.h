@@ -9,6 +9,7 @@
 #include "partition/machine.h"
 #include "partition/notices.h"
 #include "partition/presence.h"
+#include "partition/saving.h"
 #include "policy/gate.h"
 #include "policy/lineage.h"
 #include "support/terminal.h"
@@ -41,6 +42,7 @@ struct partition {
     enum partition_state state; /* only lifecycle.c changes it */
     struct lifecycle lifecycle;
     struct freeze freeze;
+    struct saving saving;
     struct presence presence;
 
     /* See supervise.c. */

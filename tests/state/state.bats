@@ -48,7 +48,7 @@ setup() {
     equals "$(receipts ev 'select(.tool_name) | "\(.tool_name) \(.resource) \(.decision)"' | sort -u)" \
         $'state.read notes allow\nstate.write notes deny'
 
-    run -1 agent --grant persistent-state=notes:64K -- 'dd if=/dev/zero of=/state/notes/big bs=1k count=100'
+    run -1 agent --grant persistent-state=notes:64K -- sh -c 'dd if=/dev/zero of=/state/notes/big bs=1k count=100'
     contains "$output" "No space left"
     refuses "holds more than its grant allows" -- agent --grant persistent-state=notes:8K -- true
     refuses "from 4K to 1G" -- agent --grant persistent-state=notes:2G -- true
@@ -90,11 +90,11 @@ setup() {
 }
 
 @test "an fsync commits before it returns, to readers and past a SIGKILL; a second writer is refused" {
-    start --grant persistent-state=notes --workdir /state/notes -- \
+    start --grant persistent-state=notes --workdir /state/notes -- sh -c \
         'echo synced >n; sync n; echo ready; while echo later >>n; do sleep 0.1; done'
     refuses "one writer at a time" -- with_state true
     run -14 rvm state remove "$AGENT" notes
-    run -1 agent --grant persistent-state=notes:ro -- 'head -1 /state/notes/n; rm /state/notes/n'
+    run -1 agent --grant persistent-state=notes:ro -- sh -c 'head -1 /state/notes/n; rm /state/notes/n'
     equals "${lines[0]}" synced
     kill -KILL "$SUPERVISOR"
     exits_with 137
@@ -103,7 +103,7 @@ setup() {
 }
 
 @test "a change is committed unasked once the folder is quiet, and one that is cut off is dropped" {
-    start --grant persistent-state=notes --workdir /state/notes -- \
+    start --grant persistent-state=notes --workdir /state/notes -- sh -c \
         'echo old >n; echo ready; read -r; exec 3>n; echo writing; while echo half >&3; do sleep 0.01; done'
     eventually grep -q '"cause":"timer"' ev/receipts.jsonl
     echo >&7
@@ -118,7 +118,7 @@ setup() {
 @test "a commit that cannot be written fails the fsync and the run, and keeps the last" {
     with_state 'echo old >n'
     mkdir "$(state_file | sed 's/state$/blocked/')"
-    start --grant persistent-state=notes --workdir /state/notes -- \
+    start --grant persistent-state=notes --workdir /state/notes -- sh -c \
         'echo ready; read -r; echo new >n; sync n || echo unsynced'
     mv "$(state_file | sed 's/state$/blocked/')" "$(state_file | sed 's/state$/next/')"
     echo >&7
@@ -156,4 +156,12 @@ setup() {
     verify first third
     run -1 verify first second third
     contains "$output" "both changed the same commit"
+}
+
+@test "the Linux guest carries on from the micro guest's state, and its fsync commits" {
+    needs_pairing linux qemu-tcg
+    with_state 'echo micro >n'
+    with_state 'echo linux >>n; sync n; mv deep moved' --guest linux --backend qemu-tcg --evidence ev
+    equals "$(receipts ev 'select(.event == "state_committed").cause' | sed -n '1p;$p' | xargs)" "fsync exit"
+    equals "$(with_state 'cat n moved/seed' | xargs)" "micro linux sealed-in"
 }

@@ -1,0 +1,37 @@
+/*
+ * A snapshot on the disk: a signed vault whose sections are the record and the machine, and the
+ * ledger's entry for it. docs/snapshots.md gives the header.
+ */
+#pragma once
+
+#include "attest/position.h"
+#include "partition/snapshot.h"
+#include "policy/ledger.h"
+
+#define SNAPSHOT_FILE_MAGIC "rvmsnaps"
+
+/* What a file says besides the snapshot. Starts as {0}. */
+struct snapshot_label {
+    struct log_position log; /* the receipt that witnesses it */
+    char *container;         /* where these two lay when it was taken, or NULL */
+    char *base;
+};
+
+#define AUTO_SNAPSHOT_LABEL AUTO(snapshot_label_release)
+void snapshot_label_release(struct snapshot_label *label);
+
+/* Enters it in the ledger, then makes `path` the whole file, synced, or leaves `path` as it was. */
+MUST_CHECK bool snapshot_file_write(const char *path, const struct snapshot *snapshot,
+                                    const struct snapshot_label *label,
+                                    const struct signing_key *key, struct error *error);
+
+/* Checks every byte, the signature and the signer's standing, then opens the snapshot. */
+MUST_CHECK bool snapshot_file_read(const char *path, struct snapshot *snapshot,
+                                   struct snapshot_label *label, struct error *error);
+
+/* Locks its entry in the ledger, which must be there, and says how often it has been restored. */
+MUST_CHECK bool snapshot_entry_open(struct ledger_entry *entry, const struct snapshot *snapshot,
+                                    uint64_t *restores, struct error *error);
+
+/* Counts one more, and releases the entry. */
+MUST_CHECK bool snapshot_entry_count(struct ledger_entry *entry, struct error *error);
