@@ -1,0 +1,228 @@
+#include "guest/linux/run/entry.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <linux/random.h>
+
+#include "guest/linux/fs/folders.h"
+#include "guest/linux/fs/layers.h"
+#include "guest/linux/fs/root.h"
+#include "guest/linux/net/connect.h"
+#include "guest/linux/net/network.h"
+#include "guest/linux/net/relay.h"
+#include "guest/linux/run/cgroup.h"
+#include "guest/linux/run/commands.h"
+#include "guest/linux/run/freeze.h"
+#include "guest/linux/run/kills.h"
+#include "guest/linux/run/user.h"
+#include "support/clock.h"
+
+/* At the end, how long what the agent has written may stand still before it is given up. */
+#define LAST_PATIENCE (2 * SECOND)
+#define LAST_CHECK (5 * MILLISECOND)
+
+static struct session entry;
+
+static int randomness;
+static bool ran_out_of_memory;
+static bool has_children;
+static struct frame_exit ending; /* its cause is 0 while the entry process lives */
+
+static void set_clock(uint64_t wall)
+{
+    struct timespec now = timespec_of(wall);
+    MUST(clock_settime(CLOCK_REALTIME, &now));
+}
+
+static void seed(struct span bytes)
+{
+    AUTO_BUFFER struct buffer pool_info = {0};
+    buffer_put_u32(&pool_info, (uint32_t)bytes.length * 8);
+    buffer_put_u32(&pool_info, (uint32_t)bytes.length);
+    buffer_put(&pool_info, bytes);
+    MUST(syscall(SYS_ioctl, randomness, RNDADDENTROPY, pool_info.data));
+    /* Or two clones would go on with one key until the next periodic reseeding. */
+    MUST(syscall(SYS_ioctl, randomness, RNDRESEEDCRNG, 0));
+}
+
+static void on_frame(const struct frame *frame)
+{
+    struct reader fields = frame_fields(frame);
+    if (frame->type == FRAME_CLOCK)
+        set_clock(reader_u64(&fields));
+    else if (frame->type == FRAME_SEED)
+        seed(fields.rest);
+    else if (frame->type == FRAME_LOOPBACK)
+        connect_add_loopback(&fields);
+    else if (frame->type == FRAME_FOLDER)
+        folders_add_late(&fields);
+    else if (frame->type == FRAME_FOLDER_GONE)
+        folders_remove(&fields);
+    else if (frame->type == FRAME_EXEC && !ending.cause)
+        commands_start(fields.rest);
+    else if (frame->type == FRAME_QUIESCE)
+        freeze(&entry, &fields);
+}
+
+/* The host ends the machine. */
+static _Noreturn void on_over(struct session *session)
+{
+    if (!session->has_sent_end)
+        die("the supervisor has closed the session");
+    for (;;)
+        pause();
+}
+
+/* Files get their last stores as their processes die, and tunnels their last bytes after that. */
+static void end_when_drained(struct timer *timer)
+{
+    static uint64_t carried, deadline;
+    uint64_t now = clock_monotonic();
+    uint64_t total = relays_bytes_sent() + folders_requests_made();
+    if (!deadline || total != carried)
+        deadline = now + LAST_PATIENCE;
+    carried = total;
+    if ((has_children || relays_are_sending()) && now < deadline)
+        loop_arm(&loop, timer, now + LAST_CHECK);
+    else
+        session_end(&entry, ending);
+}
+
+static void conclude_entry(int status)
+{
+    static struct timer timer = {.expired = end_when_drained};
+    kills_catch_up();
+    ending = process_conclude(&entry.process, status);
+    if (ran_out_of_memory)
+        ending = (struct frame_exit){.cause = EXIT_CAUSE_OUT_OF_MEMORY};
+    kill(-1, SIGKILL);
+    loop_arm(&loop, &timer, 0);
+}
+
+static void reap(struct watch *watch, uint32_t events)
+{
+    (void)events;
+    struct signalfd_siginfo signal;
+    read_all(watch->fd, &signal, sizeof signal);
+    int status;
+    pid_t id;
+    while ((id = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+        struct session *command = ending.cause ? NULL : commands_find(id);
+        if (id == entry.process.id)
+            conclude_entry(status);
+        else if (command)
+            session_end(command, process_conclude(&command->process, status));
+    }
+    has_children = id == 0;
+}
+
+static void watch_children(void)
+{
+    static struct watch watch = {.ready = reap};
+    sigset_t deaths;
+    sigemptyset(&deaths);
+    sigaddset(&deaths, SIGCHLD);
+    MUST(sigprocmask(SIG_BLOCK, &deaths, NULL));
+    watch.fd = MUST(signalfd(-1, &deaths, SFD_NONBLOCK | SFD_CLOEXEC));
+    watch_for(&watch, EPOLLIN);
+}
+
+static void on_kill(pid_t id, struct span name)
+{
+    if (id == entry.process.id)
+        ran_out_of_memory = true;
+    else
+        session_send(&entry, FRAME_OOM_KILL, name);
+}
+
+/* Payloads and folders must wait until all the layers have come. */
+struct attachments {
+    struct frame *frames;
+    size_t count;
+};
+
+static void attachments_release(struct attachments *attachments)
+{
+    for (size_t i = 0; i < attachments->count; i++)
+        frame_release(&attachments->frames[i]);
+    free(attachments->frames);
+}
+
+static void receive_description(struct description *description, struct attachments *attachments)
+{
+    AUTO_FRAME struct frame frame = {0};
+    while (frame.type != FRAME_START) {
+        if (!frame_receive(entry.host.fd, &frame))
+            on_over(&entry);
+        if (frame.type == FRAME_LAYER || frame.type == FRAME_PAYLOAD ||
+            frame.type == FRAME_FOLDER) {
+            attachments->frames =
+                memory_grow(attachments->frames, attachments->count, sizeof frame);
+            attachments->frames[attachments->count++] = TAKE(frame);
+        } else if (!description_take(description, &frame)) {
+            on_frame(&frame);
+        }
+    }
+}
+
+static int attach(const struct attachments *attachments, enum frame_type type,
+                  int (*add)(struct reader *fields))
+{
+    int error = 0;
+    for (size_t i = 0; i < attachments->count && !error; i++) {
+        struct reader fields = frame_fields(&attachments->frames[i]);
+        if (attachments->frames[i].type == type)
+            error = add(&fields);
+    }
+    return error;
+}
+
+static struct frame_exit start(struct description *description,
+                               const struct attachments *attachments)
+{
+    static struct user user;
+    int error = attach(attachments, FRAME_LAYER, layers_add)
+                    ?: root_enter()
+                    ?: attach(attachments, FRAME_PAYLOAD, root_add_payload);
+    if (error)
+        return (struct frame_exit){EXIT_CAUSE_BAD_ROOT, (uint32_t)error};
+    error = user_resolve(description->user, &user);
+    if (error)
+        return (struct frame_exit){EXIT_CAUSE_BAD_USER, (uint32_t)error};
+    cgroup_open();
+    network_open();
+    folders_set_owner(user.id, user.group);
+    error = attach(attachments, FRAME_FOLDER, folders_add);
+    if (error)
+        return (struct frame_exit){EXIT_CAUSE_BAD_ROOT, (uint32_t)error};
+    error = session_start(&entry, description);
+    return (struct frame_exit){error ? EXIT_CAUSE_NOT_STARTED : 0, (uint32_t)error};
+}
+
+void entry_launch(void)
+{
+    randomness = MUST(open("/dev/urandom", O_WRONLY | O_CLOEXEC));
+    watch_children();
+    kills_watch(on_kill);
+    entry.on_frame = on_frame;
+    entry.on_over = on_over;
+    session_open(&entry, MUST(host_open(CHANNEL_SESSION, (struct span){0})));
+
+    AUTO_DESCRIPTION struct description description = {.makes_workdir = true};
+    AUTO(attachments_release) struct attachments attachments = {0};
+    receive_description(&description, &attachments);
+    ending = start(&description, &attachments);
+    if (ending.cause)
+        session_end(&entry, ending);
+    else
+        input_connect(&entry.input, host_open(CHANNEL_STDIN, (struct span){0}));
+}
