@@ -53,6 +53,7 @@ rvm_split_debug(rvm)
 
 include(guest/cap/build.cmake)
 include(guest/micro/build.cmake OPTIONAL)
+include(guest/linux/build.cmake)
 include(bench/build.cmake OPTIONAL)
 
 if(RVM_TESTS)

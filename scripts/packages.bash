@@ -2,12 +2,14 @@
 # shellcheck disable=SC2034 # ./dev reads the lists
 
 BUILD_PACKAGES=(cmake ninja-build gcc libc6-dev libsodium-dev libssl-dev libcjson-dev libfdt-dev
-    libseccomp-dev libxxhash-dev musl-tools libhttp-parser-dev libcurl4-openssl-dev libtss2-dev libarchive-dev)
+    libseccomp-dev libxxhash-dev musl-tools libhttp-parser-dev libcurl4-openssl-dev libtss2-dev libarchive-dev
+    cpio)
+KERNEL_PACKAGES=(linux-source-6.12 make patch flex bison bc libelf-dev xz-utils)
 DEMO_PACKAGES=(busybox-static)
 TEST_PACKAGES=(libcmocka-dev bats jq busybox-static erofs-utils bubblewrap clang lld
     wasi-libc libclang-rt-dev-wasm32 python3.11-minimal git sqlite3 golang-go golang-golang-x-mod-dev swtpm tpm2-tools openssl curl
     umoci zstd python3)
-SLOW_PACKAGES=(qemu-system-x86 cpio xz-utils)
+SLOW_PACKAGES=(qemu-system-x86 xz-utils crun)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck flake8)
 BENCH_PACKAGES=(busybox-static hyperfine jq bubblewrap runsc)
 

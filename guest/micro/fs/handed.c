@@ -1,24 +1,13 @@
-/*
- * Where a folder from another partition appears. That partition chooses the path, so the folder
- * must neither hide this agent's files nor lie where its programs look for code or settings.
- */
+/* Where a folder from another partition appears: see guest/abi/handed.h. */
+#include "guest/abi/handed.h"
 #include "guest/micro/fs/fs.h"
 #include "guest/micro/fs/path.h"
 #include "guest/micro/fs/ram.h"
 #include "guest/micro/memory/heap.h"
 
-#define ASIDE "/handed"
-#define MAX_SEARCH_DEPTH 16
-
-/* These count even if the image lacks them: a search path may still name them. */
-static const char *const system_folders[] = {
-    "/agent", "/bin",  "/dev",  "/etc", "/lib", "/lib32", "/lib64", "/node_modules", "/opt",
-    "/proc",  "/root", "/sbin", "/sys", "/tmp", "/usr",   "/var",   ASIDE,
-};
-
 static bool holds_only_folders(struct entry *folder, unsigned depth)
 {
-    if (!is_ram_folder(folder) || depth == MAX_SEARCH_DEPTH || layers_have_names(folder))
+    if (!is_ram_folder(folder) || depth == HANDED_MAX_DEPTH || layers_have_names(folder))
         return false;
     list_for_each (each, &ram_of(folder->node)->folder.entries, struct entry, link) {
         if (!holds_only_folders(each, depth + 1))
@@ -39,10 +28,8 @@ static bool is_on_free_ground(const char *path)
 {
     const char *end = strchr(path + 1, '/');
     AUTO_FREE char *top = heap_string(path, end ? (size_t)(end - path) : strlen(path));
-    for (size_t i = 0; i < COUNT_OF(system_folders); i++) {
-        if (strcmp(top, system_folders[i]) == 0)
-            return false;
-    }
+    if (handed_is_system_folder(top))
+        return false;
     AUTO_PLACE struct place place = {0};
     int error = path_resolve_from(root_entry, top, 0, &place);
     return error ? error == -ENOENT : is_ram_folder(place.entry) && !layers_have_names(place.entry);
@@ -50,9 +37,9 @@ static bool is_on_free_ground(const char *path)
 
 static char *path_aside(const char *guest_path)
 {
-    size_t size = sizeof ASIDE + strlen(guest_path);
+    size_t size = sizeof HANDED_ASIDE + strlen(guest_path);
     char *path = heap_new(size);
-    format(path, size, ASIDE "%s", guest_path);
+    format(path, size, HANDED_ASIDE "%s", guest_path);
     return path;
 }
 
