@@ -21,11 +21,13 @@ char *base_path(const char *choice, struct error *error)
 
 static bool load_choice(struct container *base, const char *choice, struct error *error)
 {
-    if (!is_name(choice))
-        return container_load(base, choice, error) || fail_within(error, "the base");
     AUTO_FREE char *path = base_path(choice, error);
-    if (path && container_load(base, path, error))
+    if (!path)
+        return false;
+    if (container_load(base, path, error))
         return true;
+    if (!is_name(choice))
+        return fail_within(error, "the base");
     if (error->system_code == ENOENT)
         error_set(error, ERROR_NOT_FOUND,
                   "no base is installed as %s; see 'rvm base --help', or give a file, as in ./%s",

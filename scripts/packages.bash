@@ -11,7 +11,7 @@ TEST_PACKAGES=(libcmocka-dev bats jq busybox-static erofs-utils bubblewrap clang
     umoci zstd python3)
 SLOW_PACKAGES=(qemu-system-x86 xz-utils crun)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck flake8)
-BENCH_PACKAGES=(busybox-static hyperfine jq bubblewrap runsc)
+BENCH_PACKAGES=(busybox-static hyperfine jq bubblewrap runsc umoci python3)
 
 as_root() {
     if ((EUID == 0)); then
