@@ -38,7 +38,8 @@ static const struct verb {
     {"key", verb_key, "show, rotate or revoke this host's key"},
     {"log", verb_log, "publish, prove or cosign a host's log of all its runs"},
     {"witness", verb_witness, "verify or show a run's receipts"},
-    {"attest", verb_attest, "verify a run's attestation report"},
+    {"attest", verb_attest, "verify an attestation report, or get a fresh one"},
+    {"measure", verb_measure, "predict a launch's measurements, as reference values"},
 };
 
 static void print_help(FILE *stream)

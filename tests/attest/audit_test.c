@@ -90,7 +90,7 @@ static void any_changed_byte_of_a_report_is_invalid(void **state)
 {
     (void)state;
     uint64_t seed = 2;
-    struct key_list keys = {&key.public_key, 1};
+    struct key_list keys = *KEY_LIST_OF(&key.public_key);
     AUTO_BUFFER struct buffer token = load(new_run(), WITNESS_REPORT_FILE);
     AUTO_JSON cJSON *claims = report_verify(buffer_span(&token), &keys, &error);
     assert_true(json_string_is(claims, "eat_nonce", SAMPLE_NONCE));
