@@ -12,11 +12,15 @@
 /* For a supervisor that is to be killed if it stays silent. */
 #define KILL_PATIENCE (3 * SECOND)
 #define RETRY_MS 10
+#define FILES_A_TARGET 2
+#define SPARE_FILES 32
 
 struct round {
     struct management *management;
     struct target *targets;
     size_t count;
+    size_t room;    /* for how many targets there are descriptors */
+    cJSON *results; /* under --json */
     int status;
 };
 
@@ -50,7 +54,7 @@ static void begin(struct round *round, const char *who)
     }
 }
 
-static void finish(struct round *round, struct target *target, cJSON *results)
+static void finish(struct round *round, struct target *target)
 {
     static const char *const shown[] = {"partition", "name", "status", "reason", "exit_code"};
     struct management *management = round->management;
@@ -61,8 +65,8 @@ static void finish(struct round *round, struct target *target, cJSON *results)
     }
     const cJSON *facts = target->record.facts;
     uint64_t code;
-    if (results) {
-        cJSON *result = json_add_object(results, NULL);
+    if (round->results) {
+        cJSON *result = json_add_object(round->results, NULL);
         for (size_t i = 0; i < COUNT_OF(shown); i++) {
             if (json_get(facts, shown[i]))
                 json_add(result, shown[i], cJSON_Duplicate(json_get(facts, shown[i]), true));
@@ -75,16 +79,32 @@ static void finish(struct round *round, struct target *target, cJSON *results)
     fflush(stdout);
 }
 
+static void finish_all(struct round *round)
+{
+    for (size_t i = 0; i < round->count; i++) {
+        finish(round, &round->targets[i]);
+        record_release(&round->targets[i].record);
+    }
+    memory_release(&round->targets);
+    round->count = 0;
+}
+
+/* Each keeps its record open, so that it can be read after its removal. */
+static size_t room_for_targets(void)
+{
+    struct rlimit files;
+    INVARIANT(getrlimit(RLIMIT_NOFILE, &files) == 0);
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0)
+        files.rlim_cur = files.rlim_max;
+    return (files.rlim_cur - size_min(files.rlim_cur, SPARE_FILES)) / FILES_A_TARGET;
+}
+
 static bool prepare(struct management *management, const struct invocation *invocation,
                     const char *verb, struct run_ids *ids, struct error *error)
 {
     if (management->all == (invocation->operands.count > 0))
         return fail(error, ERROR_USAGE, "%s; see 'rvm %s --help'",
                     management->all ? "give --all or names, not both" : "name a partition", verb);
-    /* Each target keeps its record open, so that it outlasts its removal. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     return (!management->prepare || management->prepare(management, error)) &&
            (!management->all || run_folder_list(ids, error));
 }
@@ -93,7 +113,7 @@ int manage_main(const struct command *command, struct management *management, in
 {
     AUTO_INVOCATION struct invocation invocation = {0};
     AUTO(run_ids_release) struct run_ids ids = {0};
-    struct round round = {.management = management};
+    struct round round = {.management = management, .room = room_for_targets()};
     struct error error;
     bool understood = command_parse(command, argc, argv, &invocation, &error);
     if (invocation.wants_help)
@@ -103,17 +123,15 @@ int manage_main(const struct command *command, struct management *management, in
         return round.status;
     }
     for (size_t i = 0; i < ids.count; i++)
-        begin(&round, ids.items[i].text);
-    for (size_t i = 0; i < invocation.operands.count; i++)
-        begin(&round, invocation.operands.items[i]);
-
+        string_list_add(&invocation.operands, ids.items[i].text);
     AUTO_JSON cJSON *result = json_new_object();
-    cJSON *results = invocation.json ? json_add_array(result, "partitions") : NULL;
-    for (size_t i = 0; i < round.count; i++) {
-        finish(&round, &round.targets[i], results);
-        record_release(&round.targets[i].record);
+    round.results = invocation.json ? json_add_array(result, "partitions") : NULL;
+    for (size_t i = 0; i < invocation.operands.count; i++) {
+        begin(&round, invocation.operands.items[i]);
+        if (round.count >= round.room)
+            finish_all(&round);
     }
-    memory_release(&round.targets);
+    finish_all(&round);
     if (invocation.json)
         cli_print_json(result);
     return round.status;

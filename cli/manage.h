@@ -12,7 +12,7 @@ struct target {
 
 /* Embedded in the verb's settings. */
 struct management {
-    /* Each may be NULL. `prepare` checks the options; every `begin` comes before any `finish`. */
+    /* Each may be NULL. `prepare` checks the options; all begin before any has to finish. */
     bool (*prepare)(struct management *management, struct error *error);
     bool (*begin)(struct management *management, struct target *target, struct error *error);
     bool (*finish)(struct management *management, struct target *target, struct error *error);

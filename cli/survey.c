@@ -44,8 +44,10 @@ static void keep(struct survey *survey, struct record *record)
 static void keep_ended(struct survey *survey, struct record *record)
 {
     struct error error;
-    if (!record_settle(record, &error))
+    if (!record_settle(record, &error)) {
+        error_advise(&error, "'rvm rm -f %s' forgets it", record->id.text);
         cli_complain(&error);
+    }
     bool died = json_string_is(record->facts, "status", WITNESS_INTERRUPTED);
     json_add_string(record->facts, "state", died ? WITNESS_INTERRUPTED : STATE_EXITED);
     keep(survey, record);

@@ -147,6 +147,19 @@ has_counted_past() {
     run -2 rvm witness verify a.ev --key "$HOST_KEY" --stdout <(echo ready)
 }
 
+@test "a verb goes on past a failure, and manages more partitions than it has descriptors for" {
+    for _ in {1..17}; do
+        agent -d --memory 16M -- sleep 300
+    done >ids
+    # Of 17 ids, two begin with the same digit.
+    run -2 rvm suspend "$(cut -c1 ids | sort | uniq -d | head -n 1)"
+    contains "$output" "give more of it"
+    run -11 rvm suspend absent "$(head -n 1 ids)"
+    equals "$(rvm ps --json | jq -r '.partitions[0].state')" suspended
+    equals "$(ulimit -n 36 && rvm rm -fa | sort)" "$(sort ids)"
+    is_run_folder_empty
+}
+
 @test "stored output is bounded, and the latest of it is whole" {
     agent -d --name a --log-size 64k -- seq 50000
     equals "$(rvm wait a)" 0

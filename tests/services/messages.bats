@@ -107,6 +107,7 @@ write_policies() {
     run -11 rvm revoke A g1
     contains "$output" "not running"
     agent --name A -- true
+    equals "$(rvm rm --all --json | jq -r '.partitions[].status')" interrupted
     equals "$(ls -A home/run)" ""
 
     chmod 750 home/run
