@@ -17,15 +17,16 @@ target_compile_options(init-objects PRIVATE -nostdinc "SHELL:-isystem ${CMAKE_MA
 find_program(CPIO cpio REQUIRED)
 set(initramfs ${PROJECT_BINARY_DIR}/rvm-initramfs)
 set(initramfs_files ${PROJECT_BINARY_DIR}/initramfs)
-file(MAKE_DIRECTORY ${initramfs_files})
+set(initramfs_names init rvm-cap dev/console)
+file(MAKE_DIRECTORY ${initramfs_files}/dev)
 add_custom_command(OUTPUT ${initramfs} COMMAND_EXPAND_LISTS VERBATIM
   DEPENDS init-objects $<TARGET_OBJECTS:init-objects> cap-program ${rvm_cap}
   COMMAND ${MUSL_GCC} -static -s -Wl,--gc-sections,--build-id=none -o ${initramfs_files}/init
     $<TARGET_OBJECTS:init-objects>
   COMMAND cp ${rvm_cap} ${initramfs_files}
   COMMAND cd ${initramfs_files}
-  COMMAND chmod 755 init rvm-cap
-  COMMAND touch --date=@0 init rvm-cap
-  COMMAND printf "%s\\n" init rvm-cap |
+  COMMAND touch --date=@0 ${initramfs_names}
+  COMMAND chmod 755 ${initramfs_names}
+  COMMAND printf "%s\\n" ${initramfs_names} |
     ${CPIO} --create --quiet --format=newc --reproducible --owner=0:0 -O ${initramfs})
 add_custom_target(rvm-initramfs-archive ALL DEPENDS ${initramfs})

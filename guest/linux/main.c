@@ -35,11 +35,12 @@ static void mount_early(const char *type, const char *path)
     MUST(mount(type, path, type, MS_NOSUID, NULL));
 }
 
-/* There is no console, so the kernel has opened nothing. */
+/* There is no console. What the kernel has opened is an empty file that spares it a complaint. */
 static void open_standard_streams(void)
 {
-    MUST(dup2(MUST(open("/dev/null", O_RDONLY)), STDIN_FILENO));
-    int log = MUST(open("/dev/kmsg", O_WRONLY));
+    AUTO_FD int nothing = MUST(open("/dev/null", O_RDONLY));
+    AUTO_FD int log = MUST(open("/dev/kmsg", O_WRONLY));
+    MUST(dup2(nothing, STDIN_FILENO));
     MUST(dup2(log, STDOUT_FILENO));
     MUST(dup2(log, STDERR_FILENO));
 }

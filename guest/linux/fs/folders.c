@@ -19,9 +19,8 @@
  * With no cache, each open is one that the agent made, and the host's changes show at once. All
  * users share one attachment. The host has no extended attributes, so it is spared the questions.
  */
-#define MOUNT_OPTIONS                                                                  \
-    "trans=fd,rfdno=%d,wfdno=%d,version=" NINEP_VERSION_STRING ",msize=%d,cache=none," \
-    "access=any,noxattr"
+#define MOUNT_OPTIONS \
+    "trans=fd,rfdno=%d,wfdno=%d,msize=%d,version=9p2000.L,cache=none,access=any,noxattr"
 
 struct folder {
     char *name;  /* by which the host knows it */
