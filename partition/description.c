@@ -58,6 +58,8 @@ static cJSON *describe_machine(cJSON *document, const struct plan *plan,
 {
     cJSON *machine = json_add_object(document, "machine");
     json_add_string(machine, "backend", options->backend);
+    if (options->libvirt)
+        json_add_string(machine, "libvirt", options->libvirt);
     json_add_string(machine, "guest", plan_guest(plan, options));
     json_add_u64(machine, "cpus", options->cpus);
     json_add_u64(machine, "memory", options->memory);

@@ -70,7 +70,7 @@ static bool attest(struct partition *partition, const struct measurements *measu
 {
     AUTO_JSON cJSON *details = json_new_object();
     description_add_container(details, "agent", &partition->plan.agent);
-    description_add_jail(details, "jail", partition->machine.jail);
+    machine_describe_jail(&partition->machine, partition->options, details);
     description_add_jail(details, "waived", partition->options->waived);
     states_describe(details, &partition->plan.states);
     const struct origin *origin = partition->options->origin;
@@ -104,6 +104,7 @@ static const char *launch(struct partition *partition, struct error *error)
         return "snapshot";
     }
 
+    machine->id = partition->id.text;
     /* The VMM builds an empty VM while the container is copied and hashed. */
     machine_order_early(machine, &plan->boot, options);
 

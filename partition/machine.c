@@ -1,5 +1,7 @@
 #include "partition/machine.h"
 
+#include "partition/description.h"
+
 #include "partition/origin.h"
 
 static void await_measurer(struct machine *machine)
@@ -13,7 +15,7 @@ void machine_release(struct machine *machine)
     await_measurer(machine);
     vmm_release(&machine->vmm);
     programs_release(&machine->programs);
-    *machine = (struct machine){0};
+    *machine = (struct machine){.id = machine->id};
 }
 
 static bool is_own_backend(const struct run_options *options)
@@ -23,6 +25,9 @@ static bool is_own_backend(const struct run_options *options)
 
 bool machine_check(const struct plan *plan, const struct run_options *options, struct error *error)
 {
+    if (options->libvirt && is_own_backend(options))
+        return fail(error, ERROR_TARGET,
+                    "libvirt runs QEMU, not our own VMM; add --backend qemu-kvm or qemu-tcg");
     return programs_backend(options) == VMM_BACKEND_QEMU_TCG ||
            boot_choose(options, &plan->agent) == VMM_GUEST_MICRO || vmm_check_linux(error);
 }
@@ -41,6 +46,8 @@ static bool spawn(struct machine *machine, const struct boot *boot, const struct
     if (!programs_open(&machine->programs, options, error))
         return false;
     int images[IMAGE_COUNT];
+    struct vmm_libvirt libvirt = {machine->programs.files[VMM_PROGRAM_LIBVIRT], options->libvirt,
+                                  machine->id, options->name};
     struct vmm_setup setup = {
         .binary = machine->programs.files[VMM_PROGRAM_OURS],
         .kernel = options->origin ? options->origin->snapshot->machine.fd : boot->kernel.fd,
@@ -52,6 +59,7 @@ static bool spawn(struct machine *machine, const struct boot *boot, const struct
         .initramfs = boot->initramfs.fd,
         .backend = programs_backend(options),
         .qemu = machine->programs.files[VMM_PROGRAM_QEMU],
+        .libvirt = options->libvirt ? &libvirt : NULL,
         .images = images,
         .image_count = plan ? list_images(plan, images) : 0,
     };
@@ -80,8 +88,9 @@ void machine_order_early(struct machine *machine, struct boot *boot,
                          const struct run_options *options)
 {
     struct error unreported; /* plan_boot meets it again */
-    machine->early = is_own_backend(options) && boot_choose(options, NULL) == VMM_GUEST_MICRO &&
-                     options->cpus == 1 && (options->origin || boot_load_micro(boot, &unreported));
+    machine->early = is_own_backend(options) && !options->libvirt &&
+                     boot_choose(options, NULL) == VMM_GUEST_MICRO && options->cpus == 1 &&
+                     (options->origin || boot_load_micro(boot, &unreported));
     if (machine->early)
         order(machine, boot, NULL, options);
 }
@@ -106,6 +115,14 @@ bool machine_await(struct machine *machine, const struct plan *plan,
     machine->kvm = event.kvm;
     machine->jail = event.jail;
     return true;
+}
+
+void machine_describe_jail(const struct machine *machine, const struct run_options *options,
+                           cJSON *details)
+{
+    if (options->libvirt)
+        json_add_string(json_add_array(details, "jail"), NULL, "libvirt");
+    description_add_jail(details, options->libvirt ? "back_end_jail" : "jail", machine->jail);
 }
 
 bool machine_start(struct machine *machine, const struct plan *plan, struct error *error)

@@ -15,6 +15,7 @@ enum machine_image {
 
 /* Starts as {0}. */
 struct machine {
+    const char *id; /* for the caller to set: the partition's */
     struct vmm vmm;
     bool early; /* machine_order_early has ordered a machine for the micro guest */
     pthread_t measurer;
@@ -50,6 +51,10 @@ MUST_CHECK bool machine_check(const struct plan *plan, const struct run_options 
  */
 MUST_CHECK bool machine_await(struct machine *machine, const struct plan *plan,
                               const struct run_options *options, struct error *error);
+
+/* Adds "jail", the layers in force, to what the report says. */
+void machine_describe_jail(const struct machine *machine, const struct run_options *options,
+                           cJSON *details);
 
 /* Maps the plan's sealed images into the guest, and lets it run. */
 MUST_CHECK bool machine_start(struct machine *machine, const struct plan *plan,

@@ -1,11 +1,13 @@
 #include "partition/options.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "partition/transcript.h"
 #include "policy/scope.h"
 #include "rvf/user.h"
 #include "support/text.h"
+#include "vmm/libvirt/request.h"
 #include "vmm/vmm.h"
 
 #define DEFAULT_MEMORY (256 * MIB)
@@ -152,6 +154,9 @@ static bool apply(struct run_options *options, enum run_option option, const cha
     case OPTION_BACKEND:
         options->backend = value;
         return check_choice(value, backends, error);
+    case OPTION_LIBVIRT:
+        options->libvirt = value;
+        return libvirt_check_uri(value, error);
     case OPTION_WAIVE:
         return jail_layer_waive(value, &options->waived, error);
     case OPTION_EVIDENCE:
@@ -234,6 +239,10 @@ bool options_resolve(struct run_options *options, const struct settings *flags, 
     options->backend = backends[0];
     options->sync = WITNESS_SYNC_GROUP;
 
+    /* For a host that has no KVM. The operator has still named the wall. */
+    const char *backend = getenv("RVM_BACKEND");
+    if (backend && *backend && !apply(options, OPTION_BACKEND, backend, error))
+        return fail_within(error, "RVM_BACKEND");
     if (!apply_config(options, flags, error))
         return false;
     for (enum run_option option = 0; option < OPTION_COUNT; option++) {

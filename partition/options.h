@@ -39,6 +39,7 @@ struct run_options {
     const char *guest;  /* NULL leaves it to the container */
     const char *kernel; /* a file that replaces Linux's, or NULL */
     const char *backend;
+    const char *libvirt; /* a URI, or NULL */
     bool tty;
     bool private_memory; /* neither borrows nor lends a container's sealed memory */
     unsigned waived;

@@ -26,7 +26,7 @@ bool programs_open(struct programs *programs, const struct run_options *options,
                    struct error *error)
 {
     enum vmm_backend backend = programs_backend(options);
-    size_t wanted = backend == VMM_BACKEND_KVM ? 1 : 2;
+    size_t wanted = backend == VMM_BACKEND_KVM ? 1 : options->libvirt ? 3 : 2;
     while (programs->count < wanted) {
         int file = vmm_open_program(backend, (enum vmm_program)programs->count, error);
         if (file < 0)
@@ -48,7 +48,7 @@ bool programs_hash(struct programs *programs, struct error *error)
 
 struct digest programs_measure(const struct programs *programs, cJSON *document)
 {
-    static const char *const names[VMM_PROGRAM_COUNT] = {"back_end", "qemu"};
+    static const char *const names[VMM_PROGRAM_COUNT] = {"back_end", "qemu", "libvirt_helper"};
     if (programs->count == 1)
         return programs->digests[VMM_PROGRAM_OURS];
     cJSON *files = json_add_object(document, "vmm");

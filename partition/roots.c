@@ -134,6 +134,19 @@ static bool add_own_files(struct roots *roots, struct error *error)
     return true;
 }
 
+/* QEMU belongs to the system, so it may be read. If it is missing, the launch says so. */
+static void add_qemu_files(struct roots *roots, enum vmm_backend backend)
+{
+    struct error missing;
+    AUTO_FREE char *helper = vmm_find_program(backend, VMM_PROGRAM_LIBVIRT, &missing);
+    AUTO_FREE char *qemu =
+        backend == VMM_BACKEND_KVM ? NULL : vmm_find_program(backend, VMM_PROGRAM_QEMU, &missing);
+    if (helper)
+        add(roots, helper, HIDDEN);
+    if (qemu)
+        add(roots, qemu, READ_ONLY);
+}
+
 bool roots_gather(struct roots *roots, const struct run_options *options, const struct plan *plan,
                   struct error *error)
 {
@@ -158,5 +171,6 @@ bool roots_gather(struct roots *roots, const struct run_options *options, const 
         add_if_file(roots, options->policies.items[i], READ_ONLY);
     for (size_t i = 0; i < options->sources.count; i++)
         add_if_file(roots, options->sources.items[i], READ_ONLY);
+    add_qemu_files(roots, programs_backend(options));
     return add_own_files(roots, error);
 }

@@ -35,6 +35,7 @@ static const struct {
     [OPTION_GUEST] = {"guest", SHAPE_SINGLE},
     [OPTION_KERNEL] = {"kernel", SHAPE_SINGLE},
     [OPTION_BACKEND] = {"backend", SHAPE_SINGLE},
+    [OPTION_LIBVIRT] = {"libvirt", SHAPE_SINGLE},
     [OPTION_WAIVE] = {"waive", SHAPE_LIST},
     [OPTION_EVIDENCE] = {"evidence", SHAPE_SINGLE},
     [OPTION_NONCE] = {"nonce", SHAPE_SINGLE},

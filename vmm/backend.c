@@ -39,6 +39,8 @@ char *vmm_find_program(enum vmm_backend backend, enum vmm_program program, struc
 {
     if (program == VMM_PROGRAM_QEMU)
         return find_qemu(error);
+    if (program == VMM_PROGRAM_LIBVIRT)
+        return home_companion("rvm-libvirt", error);
     return home_companion(backend == VMM_BACKEND_KVM ? "rvm-vmm" : "rvm-qemu", error);
 }
 
@@ -56,7 +58,11 @@ int vmm_open_program(enum vmm_backend backend, enum vmm_program program, struct 
     AUTO_FD int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) {
         error_set_errno(error, "cannot open the VMM, %s", path);
-        if (program != VMM_PROGRAM_QEMU)
+        if (program == VMM_PROGRAM_LIBVIRT)
+            error_advise(
+                error,
+                "--libvirt needs a build of rvm with libvirt's headers (Debian's libvirt-dev)");
+        if (program == VMM_PROGRAM_OURS)
             error_advise(error, "install %s beside rvm", strrchr(path, '/') + 1);
         return -1;
     }

@@ -14,8 +14,9 @@ enum vmm_backend {
 const char *vmm_backend_name(enum vmm_backend backend);
 
 enum vmm_program {
-    VMM_PROGRAM_OURS, /* beside rvm: rvm-vmm, or rvm-qemu, which stands in for it */
-    VMM_PROGRAM_QEMU, /* the first on PATH */
+    VMM_PROGRAM_OURS,    /* beside rvm: rvm-vmm, or rvm-qemu, which stands in for it */
+    VMM_PROGRAM_QEMU,    /* the first on PATH */
+    VMM_PROGRAM_LIBVIRT, /* beside rvm, if it was built */
     VMM_PROGRAM_COUNT
 };
 

@@ -17,3 +17,11 @@ endfunction()
 
 rvm_jailed_program(rvm-vmm vmm/main.c)
 rvm_jailed_program(rvm-qemu vmm/qemu/main.c vmm/qemu/firmware_x86.S)
+
+# Optional: built where libvirt's headers are.
+find_library(LIBVIRT virt)
+if(LIBVIRT)
+  add_executable(rvm-libvirt vmm/libvirt/main.c)
+  target_link_libraries(rvm-libvirt PRIVATE host_flags strict_warnings ${LIBVIRT})
+  rvm_split_debug(rvm-libvirt)
+endif()

@@ -15,6 +15,7 @@ enum order_kind {
     ORDER_LOAD,      /* in place of ORDER_SETUP, with /dev/kvm and a saved machine */
     ORDER_SAVE,      /* after the start, with the file to write */
     ORDER_IMAGES,    /* second, to rvm-qemu, whose setup has QEMU in place of /dev/kvm */
+    ORDER_LIBVIRT,   /* third, with rvm-libvirt, if rvm-qemu has arguments */
 };
 
 /* From the supervisor. The fields after `kind` belong to ORDER_SETUP. */

@@ -34,6 +34,7 @@ int vmm_open_kvm(struct error *error)
     else
         error_advise(error, "turn on virtualisation in the firmware or the cloud instance and load "
                             "kvm_intel or kvm_amd, or pass the device into this container");
+    error_advise(error, "or emulate, behind a weaker wall: --backend qemu-tcg");
     return -1;
 }
 

@@ -53,7 +53,7 @@ static bool do_without(const struct jail *jail, enum jail_layer layer, struct er
     return fail_advising(error, "enable it in the kernel, or run without it: --waive %s", name);
 }
 
-static bool die_with(pid_t supervisor, struct error *error)
+bool jail_die_with(pid_t supervisor, struct error *error)
 {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
         return fail_errno(error, "cannot tie the VMM's life to its supervisor's");
@@ -109,7 +109,7 @@ bool jail_enter(struct jail *jail, pid_t supervisor, struct error *error)
 {
     /* In this order, because a change of credentials can clear the parent-death signal. */
     return drop_privileges(jail, error) && enter_landlock(jail, error) &&
-           die_with(supervisor, error);
+           jail_die_with(supervisor, error);
 }
 
 bool jail_has_seccomp(void)

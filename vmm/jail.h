@@ -36,6 +36,9 @@ void jail_settle_in(const char *name);
  */
 MUST_CHECK bool jail_enter(struct jail *jail, pid_t supervisor, struct error *error);
 
+/* The first of those, alone. */
+MUST_CHECK bool jail_die_with(pid_t supervisor, struct error *error);
+
 /* Leaves every thread only the system calls of filter/main.c. Any other ends the process. */
 MUST_CHECK bool jail_seal(struct jail *jail, struct error *error);
 

@@ -14,11 +14,10 @@
 
 #include "devices/vsock_credit.h"
 #include "vmm/control.h"
-
-#define PROGRAM "rvm-vmm"
+#include "vmm/libvirt/request.h"
 
 /* Returns an errno. In a session of its own, the VMM is beyond the reach of a terminal's keys. */
-static int spawn_program(pid_t *pid, int binary, int control)
+static int spawn_program(pid_t *pid, int binary, const char **arguments, int control)
 {
     /* The control socket is about to replace the standard descriptors, which `binary` may be. */
     AUTO_FD int program = fcntl(binary, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -34,19 +33,26 @@ static int spawn_program(pid_t *pid, int binary, int control)
     INVARIANT(posix_spawnattr_init(&attributes) == 0);
     INVARIANT(posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID) == 0);
 
-    int code =
-        posix_spawn(pid, path, &actions, &attributes, (char *[]){PROGRAM, NULL}, (char *[]){NULL});
+    int code = posix_spawn(pid, path, &actions, &attributes, (char **)arguments, (char *[]){NULL});
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return code;
 }
 
-static bool spawn(struct vmm *vmm, int binary, int control, struct error *error)
+static bool spawn(struct vmm *vmm, const struct vmm_setup *setup, int control, struct error *error)
 {
+    const char *name = setup->backend == VMM_BACKEND_KVM ? "rvm-vmm" : "rvm-qemu";
+    const struct vmm_libvirt *libvirt = setup->libvirt;
+    AUTO_STRING_LIST struct string_list arguments = {0};
+    string_list_add(&arguments, name);
+    if (libvirt)
+        libvirt_request(&arguments, libvirt->uri, libvirt->id, libvirt->title);
+    string_list_add(&arguments, NULL);
+
     pid_t pid = 0;
-    errno = spawn_program(&pid, binary, control);
+    errno = spawn_program(&pid, setup->binary, arguments.items, control);
     if (errno != 0)
-        return fail_errno(error, "cannot run " PROGRAM);
+        return fail_errno(error, "cannot run %s", name);
     vmm->pidfd = pidfd_open(pid, 0);
     if (vmm->pidfd < 0) {
         error_set_errno(error, "cannot watch the VMM's process");
@@ -56,6 +62,14 @@ static bool spawn(struct vmm *vmm, int binary, int control, struct error *error)
     }
     vmm->pid = pid;
     return true;
+}
+
+static bool send_qemu_orders(int control, const struct vmm_setup *setup, struct error *error)
+{
+    struct order images = {.kind = ORDER_IMAGES};
+    struct order libvirt = {.kind = ORDER_LIBVIRT};
+    return order_send(control, images, setup->images, setup->image_count, error) &&
+           (!setup->libvirt || order_send(control, libvirt, &setup->libvirt->helper, 1, error));
 }
 
 bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct error *error)
@@ -89,11 +103,9 @@ bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct error *err
         .backend = setup->backend,
     };
     bool with_qemu = setup->backend != VMM_BACKEND_KVM;
-    struct order images = {.kind = ORDER_IMAGES};
     int files[] = {with_qemu ? setup->qemu : kvm, setup->kernel, setup->initramfs};
     if (!order_send(ours, order, files, COUNT_OF(files) - (!is_linux || setup->is_saved), error) ||
-        (with_qemu && !order_send(ours, images, setup->images, setup->image_count, error)) ||
-        !spawn(vmm, setup->binary, theirs, error))
+        (with_qemu && !send_qemu_orders(ours, setup, error)) || !spawn(vmm, setup, theirs, error))
         return false;
     vmm->control = fd_take(&ours);
     vmm->backend = setup->backend;

@@ -93,6 +93,13 @@ struct vmm_event {
     char text[VMM_MAX_TEXT + 1]; /* hostile bytes, with a NUL after them */
 };
 
+struct vmm_libvirt {
+    int helper; /* from vmm_open_program */
+    const char *uri;
+    const char *id;    /* the partition's */
+    const char *title; /* or NULL */
+};
+
 struct vmm_setup {
     int binary;      /* from vmm_open_program */
     int kernel;      /* an ELF file, in a memfd sealed against writing, growing and shrinking */
@@ -108,6 +115,7 @@ struct vmm_setup {
     int qemu;
     const int *images;
     size_t image_count;
+    const struct vmm_libvirt *libvirt; /* NULL to run QEMU ourselves */
 };
 
 /* Starts as {0}. */

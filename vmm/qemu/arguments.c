@@ -36,7 +36,8 @@ static uint64_t without_hole(uint64_t address)
                                        : address;
 }
 
-uint64_t arguments_memory_size(const struct board *board)
+/* RAM, the images, and the gaps before them. */
+static uint64_t whole_size(const struct board *board)
 {
     const struct guest_region *last = &board->memory.regions[board->memory.count - 1];
     return align_up(without_hole(last->address) + last->size, HUGE_PAGE);
@@ -53,7 +54,6 @@ void arguments_put_frame(struct arguments *arguments, const struct board *board,
     else
         OPTION(arguments, "-accel", "kvm");
     OPTION(arguments, "-smp", "%u", board->cpus);
-    OPTION(arguments, "-m", "%zuM", arguments_memory_size(board) / MIB);
 }
 
 struct pieces {
@@ -85,18 +85,23 @@ static void add_file(struct pieces *pieces, const char *files, int fd, uint64_t 
     add_piece(pieces, path, size, mode);
 }
 
-static void put_memory(struct arguments *arguments, const struct board *board, const char *files)
+static void put_memory(struct arguments *arguments, const struct board *board,
+                       const struct wiring *wiring)
 {
+    const char *files = wiring->files;
     static const char read_only[] = "share=off,readonly=on";
     struct pieces pieces = {.arguments = arguments};
-    add_file(&pieces, files, board->ram, board->ram_size, "share=on");
+    OPTION(arguments, "-m", "%zuM", whole_size(board) / MIB);
+    if (wiring->passes_ram)
+        add_file(&pieces, files, board->ram, board->ram_size, "share=on");
+    pieces.size = board->ram_size;
     const struct guest_region *image =
         &board->memory.regions[board->memory.count - board->image_count];
     for (size_t i = 0; i < board->image_count; i++, image++) {
         add_piece(&pieces, "/dev/zero", without_hole(image->address) - pieces.size, read_only);
         add_file(&pieces, files, board->images[i], image->size, read_only);
     }
-    add_piece(&pieces, "/dev/zero", arguments_memory_size(board) - pieces.size, read_only);
+    add_piece(&pieces, "/dev/zero", whole_size(board) - pieces.size, read_only);
 }
 
 static void put_port(struct arguments *arguments, unsigned port, const char *files, int fd)
@@ -120,7 +125,7 @@ void arguments_put_contents(struct arguments *arguments, const struct board *boa
            emulated ? "max,erms=off,fsrm=off,la57=off,mpx=off" : "host,pmu=off");
     OPTION(arguments, "-global", "apic-common.vapic=off");
     OPTION(arguments, "-bios", "%s/%d", wiring->files, board->firmware);
-    put_memory(arguments, board, wiring->files);
+    put_memory(arguments, board, wiring);
     put_port(arguments, MACHINE_LOG_PORT, wiring->files, wiring->log);
     put_port(arguments, MACHINE_PANIC_PORT, wiring->files, wiring->panic);
     /* Where nothing answers, Linux sees a clock chip that is busy, and waits a second for it. */

@@ -20,14 +20,12 @@ struct wiring {
     const char *socket; /* the options that lead a chardev to the vhost-user back end */
     int log;
     int panic;
+    bool passes_ram; /* else the first NUMA node is there already, and is the RAM */
 };
 
-/* What libvirt would choose for itself: the machine's type and size, and what runs it. */
+/* What libvirt would choose for itself: the machine's type and processors, and what runs them. */
 void arguments_put_frame(struct arguments *arguments, const struct board *board, bool emulated);
 
 /* All the rest. */
 void arguments_put_contents(struct arguments *arguments, const struct board *board, bool emulated,
                             const struct wiring *wiring);
-
-/* What QEMU takes for the machine's memory: RAM, the images, and the gaps before them. */
-uint64_t arguments_memory_size(const struct board *board);

@@ -20,8 +20,11 @@ static const struct {
     {"kvm run failed", VMM_STOP_HOST_FAULT},
 };
 
-bool back_end_open(struct back_end *back_end, int theirs[PIPE_COUNT], struct error *error)
+bool back_end_open(struct back_end *back_end, int control, const struct board *board,
+                   int theirs[PIPE_COUNT], struct error *error)
 {
+    back_end->control = control;
+    back_end->board = board;
     int *ours[] = {&back_end->log, &back_end->panic, &back_end->output};
     for (size_t i = 0; i < COUNT_OF(ours); i++) {
         int ends[2];
@@ -86,7 +89,7 @@ bool back_end_await(struct back_end *back_end, int socket, struct error *error)
         else if (sources[0].revents == POLLIN)
             return true;
         else
-            break;
+            socket = -1;
     }
     return fail(error, ERROR_TARGET, "QEMU could not build the machine: %s", last_words(back_end));
 }

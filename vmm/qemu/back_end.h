@@ -7,7 +7,6 @@
 #include "devices/vsock.h"
 #include "vmm/qemu/board.h"
 
-/* Starts with `control` and `board` set. */
 struct back_end {
     int control;
     const struct board *board;
@@ -30,12 +29,12 @@ enum back_end_pipe {
 };
 
 /* Makes the device and the pipes. `theirs` gets the ends for QEMU. */
-MUST_CHECK bool back_end_open(struct back_end *back_end, int theirs[PIPE_COUNT],
-                              struct error *error);
+MUST_CHECK bool back_end_open(struct back_end *back_end, int control, const struct board *board,
+                              int theirs[PIPE_COUNT], struct error *error);
 
 /*
- * Waits until `socket` is readable. Fails, with what QEMU said, if QEMU's output ends first, or the
- * socket does.
+ * Waits until `socket` is readable. If it ends instead, or QEMU's output does, fails with what was
+ * said.
  */
 MUST_CHECK bool back_end_await(struct back_end *back_end, int socket, struct error *error);
 

@@ -20,6 +20,9 @@ struct board {
 MUST_CHECK bool board_create(struct board *board, const struct order *setup,
                              const struct order_files *images, struct error *error);
 
+/* Before RAM is filled: puts a memfd that QEMU has made in its place. */
+MUST_CHECK bool board_replace_ram(struct board *board, int ram, struct error *error);
+
 /* Fills RAM, as layout_load_kernel does. The firmware may run after this. */
 MUST_CHECK bool board_load_kernel(struct board *board, int kernel, int initramfs, uint32_t tsc_khz,
                                   struct error *error);

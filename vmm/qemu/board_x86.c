@@ -52,6 +52,20 @@ bool board_create(struct board *board, const struct order *setup, const struct o
     return true;
 }
 
+bool board_replace_ram(struct board *board, int ram, struct error *error)
+{
+    int seals = fcntl(ram, F_GET_SEALS);
+    if (seals < 0 || !(seals & F_SEAL_SHRINK) || lseek(ram, 0, SEEK_END) != (off_t)board->ram_size)
+        return fail(error, ERROR_TARGET, "QEMU's RAM is not sealed at the size that was asked for");
+    void *place = board->memory.regions[0].host;
+    if (mmap(place, board->ram_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, ram, 0) ==
+            MAP_FAILED ||
+        madvise(place, board->ram_size, MADV_DONTDUMP) < 0)
+        return fail_errno(error, "cannot map QEMU's RAM");
+    fd_release(&board->ram);
+    return true;
+}
+
 bool board_load_kernel(struct board *board, int kernel, int initramfs, uint32_t tsc_khz,
                        struct error *error)
 {
