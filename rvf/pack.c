@@ -1,5 +1,6 @@
 #include "rvf/pack.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -122,9 +123,12 @@ static bool put_root(struct writer *writer, struct manifest *manifest, const str
                      struct error *error)
 {
     AUTO_BUFFER struct buffer image = {0};
-    return build_root(&image, recipe, &manifest->run, error) &&
-           (image.length == 0 || writer_put_payload(writer, manifest, PAYLOAD_ROOT, "root.erofs",
-                                                    buffer_span(&image), error));
+    if (!build_root(&image, recipe, &manifest->run, error))
+        return false;
+    malloc_trim(
+        0); /* or the tree's small files would stay resident beside two copies of the image */
+    return image.length == 0 || writer_put_payload(writer, manifest, PAYLOAD_ROOT, "root.erofs",
+                                                   buffer_span(&image), error);
 }
 
 static bool list_files(struct loose_files *loose, const struct tree_node *folder,

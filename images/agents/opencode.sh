@@ -35,8 +35,8 @@ if [ -z "$providers" ]; then
     echo "opencode has no model: name one in --config, and pass --grant model=NAME" >&2
 fi
 
-: "${OPENCODE_CONFIG_CONTENT:="{\"provider\": {$providers}, \"enabled_providers\": [$enabled]}"}"
-export OPENCODE_CONFIG_CONTENT
+config=$(printf '{"provider": {%s}, "enabled_providers": [%s]}' "$providers" "$enabled")
+export OPENCODE_CONFIG_CONTENT="${OPENCODE_CONFIG_CONTENT-$config}"
 # These would only be refused, unless the operator grants their hosts and sets them to 0.
 export OPENCODE_DISABLE_AUTOUPDATE="${OPENCODE_DISABLE_AUTOUPDATE-1}"
 export OPENCODE_DISABLE_MODELS_FETCH="${OPENCODE_DISABLE_MODELS_FETCH-1}"

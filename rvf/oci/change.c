@@ -30,7 +30,7 @@ static void spot_release(struct spot *spot)
     memory_release(&spot->name);
 }
 
-static bool is_whiteout(const char *name)
+bool change_is_whiteout(const char *name)
 {
     return span_starts_with(span_of_string(name), WHITEOUT);
 }
@@ -165,7 +165,7 @@ static bool find_linked(struct changes *changes, struct archive_entry *entry,
         return fail_within(error, "its target");
     struct tree *tree = changes->tree;
     /* A builder that links equal files together may link an empty one to a whiteout. */
-    if (is_whiteout(spot.name)) {
+    if (change_is_whiteout(spot.name)) {
         *node = tree_new_node(tree, S_IFREG);
         return set_status(changes, *node, entry, error);
     }
@@ -233,6 +233,6 @@ bool change_apply(struct changes *changes, struct archive_entry *entry, struct t
     if (spot.is_hidden)
         return true;
     /* The name alone makes a whiteout, whatever the entry's type. */
-    return is_whiteout(spot.name) ? white_out(changes, &spot, error)
-                                  : add(changes, &spot, entry, file, error);
+    return change_is_whiteout(spot.name) ? white_out(changes, &spot, error)
+                                         : add(changes, &spot, entry, file, error);
 }

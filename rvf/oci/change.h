@@ -13,6 +13,8 @@ struct changes {
     size_t dropped_attributes;
 };
 
+bool change_is_whiteout(const char *name);
+
 /* Reads no data. Sets `*file` if the entry makes a regular file, which is left empty. */
 MUST_CHECK bool change_apply(struct changes *changes, struct archive_entry *entry,
                              struct tree_node **file, struct error *error);

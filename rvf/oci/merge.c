@@ -119,6 +119,9 @@ static bool passes_screening(struct tree_entry *entry, void *owner)
 {
     const struct screening *screening = owner;
     struct gatherer *gatherer = screening->gatherer;
+    /* An entry beneath a symlink to such a name has made a folder of it. */
+    if (change_is_whiteout(entry->name))
+        return false;
     AUTO_FREE char *path = string_format("%s/%s", screening->folder, entry->name);
     tree_keep(entry->node, passes_screening, &(struct screening){gatherer, path});
     if (!gather_holds_key(gatherer, buffer_span(&entry->node->content)))

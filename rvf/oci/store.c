@@ -92,7 +92,7 @@ static bool read_in_archive(const struct oci_store *store, const char *name, uns
 {
     AUTO_ARCHIVE
     struct archive *archive = libarchive_new(UNPACK_COMPRESSION | UNPACK_TAR, error);
-    struct archive_entry *entry;
+    struct archive_entry *entry = NULL;
     if (!archive || !find_member(store, archive, name, &entry, error))
         return false;
     const char *hard = libarchive.archive_entry_hardlink(entry);
