@@ -4,27 +4,39 @@
 # shellcheck source=bench/common.bash
 source "$(dirname "${BASH_SOURCE[0]}")/common.bash"
 
-AGENT='
+# parent NAME STATEMENT: suspended, with STATEMENT as the next thing that its children do.
+parent() {
+    "${GUEST[@]}" --detach --name "$1" --timeout 30m -- -I -c "
 import asyncio, json, os, random, signal, urllib.request
 signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCONT})
-print("ready", flush=True)
+print('ready', flush=True)
 signal.sigwait({signal.SIGCONT})
-random.seed()
-print(json.dumps({"roll": random.random()}), flush=True)
-os._exit(0)'
+$2
+os._exit(0)" >/dev/null
+    grep -qm1 ready <(rvm logs --follow "$1")
+    rvm suspend "$1" >/dev/null
+}
 
 on_base python /usr/bin/python3
-"${GUEST[@]}" --detach --name parent --timeout 30m -- -I -c "$AGENT" >/dev/null
-trap 'rvm terminate parent >/dev/null; rm -rf "$TMPFS" "$DISK"' EXIT
-grep -qm1 ready <(rvm logs --follow parent)
-rvm suspend parent >/dev/null
+trap 'rvm terminate greeter roller >/dev/null; rm -rf "$TMPFS" "$DISK"' EXIT
+parent greeter "print('hello', flush=True)"
+# Each page that a child touches for the first time costs it a fault.
+parent roller "random.seed(); print(json.dumps({'roll': random.random()}), flush=True)"
 
+rvm fork roller </dev/null >/dev/null
 {
-    "$BUILD/bench-first-output" 1 -- rvm fork parent
-    "$BUILD/bench-first-output" "${ROUNDS:-100}" -- rvm fork parent -- "${NATIVE[@]}" -I -c pass
+    "$BUILD/bench-first-output" 1 -- rvm fork greeter
+    "$BUILD/bench-first-output" "${ROUNDS:-100}" -- rvm fork greeter -- rvm fork roller \
+        -- "${NATIVE[@]}" -I -c pass
 } </dev/null >figures
-printf '%s\n' "the first fork" "each later fork" bubblewrap | paste - figures | awk -F '[\t ]' '
-    BEGIN { printf "%-18s %16s %7s %13s\n", "median ms", "to first output", "least", "to its exit" }
-    { name = $0; sub(/\t.*/, "", name); printf "%-18s %16s %7s %13s\n", name, $(NF - 2), $(NF - 1), $NF }'
-verdict "a fork's first output, evidence on tmpfs" \
-    "$(awk 'NR == 2 { fork = $1 } NR == 3 { print fork / $3 }' figures)" 1 "times bubblewrap"
+
+names=("the first fork, which saves" "a fork that prints" "one that reseeds, prints JSON" bubblewrap)
+mapfile -t figures <figures
+printf '%-30s %16s %7s %12s\n' "median ms" "to first output" least "to its exit"
+for row in "${!names[@]}"; do
+    read -r output least exit <<<"${figures[row]}"
+    printf '%-30s %16s %7s %12s\n' "${names[row]}" "$output" "$least" "$exit"
+done
+for row in 1 2; do
+    verdict "${names[row]}, evidence on tmpfs" "$(jq -n "${figures[row]%% *} / $exit")" 1 "times bubblewrap"
+done

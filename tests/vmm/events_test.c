@@ -71,6 +71,17 @@ static void the_supervisor_bounds_the_log_itself(void **state)
     assert_false(accepts(ready, log, TEXT_OF(1)));
 }
 
+static void only_a_save_that_was_ordered_is_answered(void **state)
+{
+    (void)state;
+    const struct vmm saving = {.started = true, .saving = true};
+    struct notice saved = {.kind = VMM_SAVED, .detail = 1};
+    assert_true(accepts(saving, saved, TEXT_OF(0)));
+    assert_false(accepts(running, saved, TEXT_OF(0)));
+    assert_false(accepts(saving, (struct notice){.kind = VMM_SAVED}, TEXT_OF(0)));
+    assert_false(accepts(running, (struct notice){.kind = VMM_NOT_SAVED}, TEXT_OF(0)));
+}
+
 static void a_short_or_unknown_notice_is_refused(void **state)
 {
     (void)state;
@@ -89,6 +100,7 @@ int main(void)
         cmocka_unit_test(ready_comes_once_and_only_with_the_jail_that_was_asked_for),
         cmocka_unit_test(only_an_offered_socket_can_be_taken),
         cmocka_unit_test(the_supervisor_bounds_the_log_itself),
+        cmocka_unit_test(only_a_save_that_was_ordered_is_answered),
         cmocka_unit_test(a_short_or_unknown_notice_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -195,9 +195,18 @@ static void a_call_outside_the_list_ends_the_process(void **state)
     (void)state;
     const long allowed[][4] = {{SYS_ioctl, -1, KVM_RUN}, {SYS_mmap, 0, 0, PROT_READ}};
     const long forbidden[][4] = {
-        {SYS_socket, AF_UNIX, SOCK_STREAM}, {SYS_openat, -1}, {SYS_execve},
-        {SYS_ioctl, -1, KVM_CREATE_VCPU},   {SYS_mprotect},   {SYS_mmap, 0, 0, PROT_EXEC},
-        {SYS_prctl, PR_SET_PDEATHSIG},      {SYS_write, -1},  {SYS_fcntl, -1, F_DUPFD},
+        {SYS_socket, AF_UNIX, SOCK_STREAM},
+        {SYS_openat, -1},
+        {SYS_execve},
+        {SYS_ioctl, -1, KVM_CREATE_VCPU},
+        {SYS_mprotect},
+        {SYS_mmap, 0, 0, PROT_EXEC},
+        {SYS_prctl, PR_SET_PDEATHSIG},
+        {SYS_write, -1},
+        {SYS_fcntl, -1, F_DUPFD},
+        {SYS_tgkill, -1, -1, SIGKILL},
+        {SYS_ioctl, -1, KVM_SET_SREGS},
+        {SYS_ioctl, -1, KVM_SET_MSRS},
     };
     for (size_t i = 0; i < COUNT_OF(allowed); i++)
         assert_int_equal(in_child(survives_call, allowed[i]), 0);
