@@ -13,7 +13,7 @@ static bool check_one(const char *folder, const char *name, cJSON *unseen, struc
 {
     AUTO_JSON cJSON *expected = cJSON_DetachItemFromObjectCaseSensitive(unseen, name);
     if (!cJSON_IsString(expected))
-        return fail_invalid(error, "%s was added later: the launch receipt does not name it", name);
+        return fail_invalid(error, "%s was added later: no receipt names it", name);
     AUTO_BUFFER struct buffer bytes = {0};
     if (!folder_read(folder, name, MAX_SIZE, &bytes, error))
         return false;
@@ -23,18 +23,20 @@ static bool check_one(const char *folder, const char *name, cJSON *unseen, struc
     if (bytes.length == 0)
         return fail_undecidable(
             error, "%s is empty, as a power cut may leave it; remove it to check the rest", name);
-    return fail_invalid(error, "%s was changed: it is not what the launch receipt names", name);
+    return fail_invalid(error, "%s was changed: it is not what its receipt names", name);
 }
 
-static bool check_policies(const char *folder, cJSON *unseen, struct error *error)
+static bool check_policies(const char *folder, const char *part, cJSON *unseen, struct error *error)
 {
-    AUTO_FREE char *path = string_format("%s/" WITNESS_POLICY_FOLDER, folder);
+    if (!folder_has(folder, part))
+        return true;
+    AUTO_FREE char *path = string_format("%s/%s", folder, part);
     AUTO_LISTING struct listing listing = {0};
     if (!listing_read(&listing, AT_FDCWD, path, path, error))
         return false;
     for (size_t i = 0; i < listing.count; i++) {
         const char *file = listing.entries[i]->d_name;
-        AUTO_FREE char *name = string_format(WITNESS_POLICY_FOLDER "/%s", file);
+        AUTO_FREE char *name = string_format("%s/%s", part, file);
         /* Editors and file managers leave hidden files wherever they look. */
         if (*file != '.' && !check_one(folder, name, unseen, error))
             return false;
@@ -47,5 +49,6 @@ bool attachments_check(const char *folder, cJSON *unseen, struct error *error)
     if (folder_has(folder, WITNESS_LAUNCH_FILE) &&
         !check_one(folder, WITNESS_LAUNCH_FILE, unseen, error))
         return false;
-    return !folder_has(folder, WITNESS_POLICY_FOLDER) || check_policies(folder, unseen, error);
+    return check_policies(folder, WITNESS_POLICY_FOLDER, unseen, error) &&
+           check_policies(folder, WITNESS_REPLACED_FOLDER, unseen, error);
 }

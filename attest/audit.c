@@ -67,6 +67,33 @@ static bool check_first(const cJSON *payload, struct error *error)
     return true;
 }
 
+static bool replaces_policy(const cJSON *payload)
+{
+    return json_string_is(payload, "type", RECEIPT_LIFECYCLE) &&
+           json_string_is(payload, "event", WITNESS_POLICY_REPLACED);
+}
+
+static bool check_policy(const struct walk *walk, const cJSON *payload, struct error *error)
+{
+    const char *in_force = walk->audit->head.policy_digest.text;
+    if (!replaces_policy(payload))
+        return strcmp(json_get_string(payload, "policy_digest") ?: "", in_force) == 0 ||
+               fail_invalid(error, "its policy_digest changes, and no receipt announces that");
+    return (json_string_is(payload, "previous_policy_digest", in_force) &&
+            json_get_string(payload, "policy_digest")) ||
+           fail_invalid(error, "the policy that it replaces is not the one in force");
+}
+
+static void note_attachments(struct audit *audit, const cJSON *payload)
+{
+    const cJSON *attachments = json_get(payload, "attachments");
+    if (!audit->absent)
+        audit->absent = json_new_object();
+    for (const cJSON *each = cJSON_IsObject(attachments) ? attachments->child : NULL; each;
+         each = each->next)
+        json_add_string(audit->absent, each->string, cJSON_GetStringValue(each));
+}
+
 static bool check_later(const struct walk *walk, const cJSON *payload,
                         const struct public_key *signer, struct error *error)
 {
@@ -91,7 +118,7 @@ static bool check_later(const struct walk *walk, const cJSON *payload,
         !(json_get_u64(payload, "decision_seq", &decision_seq) &&
           decision_seq < walk->audit->head.tree.size))
         return fail_invalid(error, "it is the outcome of no earlier receipt");
-    return true;
+    return check_policy(walk, payload, error);
 }
 
 static void advance(struct log_head *head, struct span line, const cJSON *payload)
@@ -139,6 +166,8 @@ static bool check_line(void *context, struct span line, struct error *error)
         return false;
     }
     advance(&walk->audit->head, line, payload);
+    if (!walk->audit->launch || replaces_policy(payload))
+        note_attachments(walk->audit, payload);
     if (!walk->audit->launch)
         walk->audit->launch = TAKE(payload);
     else if (json_string_is(payload, "type", RECEIPT_EXIT))
@@ -252,8 +281,6 @@ static bool check_vouched(const struct walk *walk, bool closed, struct error *er
                             quoted->size, audit->receipts);
     if (!audit->launch)
         return true;
-    const cJSON *attachments = json_get(audit->launch, "attachments");
-    audit->absent = json_copy_object(cJSON_IsObject(attachments) ? attachments : NULL);
     return check_report(walk, closed, error) && check_stdout(walk, error) &&
            attachments_check(walk->folder, audit->absent, error);
 }

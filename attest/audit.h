@@ -22,7 +22,7 @@ struct audit {
     bool signer_revoked;  /* since the times that the receipts give */
     bool is_open;         /* nothing is wrong but that the log has not been closed */
     bool is_running;      /* and its supervisor is alive, on this host */
-    cJSON *absent;        /* once valid: the launch's `attachments` that are not in the folder */
+    cJSON *absent;        /* once valid: the receipts' `attachments` that are not in the folder */
 };
 
 #define AUTO_AUDIT AUTO(audit_release)

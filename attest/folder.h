@@ -10,6 +10,10 @@
 #define WITNESS_DRAFT_FILE "checkpoint.draft"
 #define WITNESS_LAUNCH_FILE "launch.json"
 #define WITNESS_POLICY_FOLDER "policy"
+/* SEQ-NAME for each file of the policy that the receipt SEQ put in force. */
+#define WITNESS_REPLACED_FOLDER "policy-replaced"
+/* That receipt's `event`. */
+#define WITNESS_POLICY_REPLACED "policy_replaced"
 
 bool folder_has(const char *folder, const char *name);
 

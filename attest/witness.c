@@ -1,5 +1,6 @@
 #include "attest/witness.h"
 
+#include <inttypes.h>
 #include <sodium.h>
 #include <stdlib.h>
 
@@ -323,6 +324,34 @@ bool witness_lifecycle(struct witness *witness, const char *event, const cJSON *
     json_add_string(payload, "event", event);
     json_add_bool(witness->events, event, true);
     return append(witness, RECEIPT_LIFECYCLE, payload, error);
+}
+
+static char *replaced_name(uint64_t seq, const struct witness_file *file)
+{
+    return string_format(WITNESS_REPLACED_FOLDER "/%" PRIu64 "-%s", seq, file->name);
+}
+
+/* The receipt comes first: a crash may leave a named file absent, but never one unnamed. */
+bool witness_replace_policy(struct witness *witness, const struct digest *digest,
+                            const struct witness_file *files, size_t count, struct error *error)
+{
+    uint64_t seq = witness->tree.size;
+    AUTO_JSON cJSON *details = json_new_object();
+    json_add_string(details, "previous_policy_digest", witness->policy_digest);
+    cJSON *attachments = json_add_object(details, "attachments");
+    for (size_t i = 0; i < count; i++) {
+        AUTO_FREE char *name = replaced_name(seq, &files[i]);
+        struct digest stored = digest_of(files[i].bytes);
+        json_add_string(attachments, name, digest_name(&stored).text);
+    }
+    set_name(&witness->policy_digest, digest);
+    bool ok = witness_lifecycle(witness, WITNESS_POLICY_REPLACED, details, error) &&
+              witness_sync(witness, error);
+    for (size_t i = 0; ok && i < count; i++) {
+        AUTO_FREE char *name = replaced_name(seq, &files[i]);
+        ok = store_add_note(&witness->store, name, files[i].bytes, error);
+    }
+    return ok;
 }
 
 static bool finish(struct witness *witness, struct span last_line, struct error *error)

@@ -132,6 +132,19 @@ MUST_CHECK bool witness_lifecycle(struct witness *witness, const char *event, co
 /* The exit code of such a run, and of a refused one. */
 #define WITNESS_EXIT_FAILED 125
 
+struct witness_file {
+    const char *name;
+    struct span bytes;
+};
+
+/*
+ * Writes the lifecycle receipt from which on receipts carry `digest`, then stores the policy's
+ * files, which it names.
+ */
+MUST_CHECK bool witness_replace_policy(struct witness *witness, const struct digest *digest,
+                                       const struct witness_file *files, size_t count,
+                                       struct error *error);
+
 struct exit_receipt {
     const char *status; /* "exited", "signalled", "timeout", "oom", "quota" or "failed" */
     int exit_code;

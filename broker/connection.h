@@ -35,7 +35,8 @@ struct connection {
     void *state; /* the service's */
     /* For another partition's guest: the one capability that it was handed. Else NULL. */
     const struct capability *delegated;
-    const struct capability *opened_under; /* if any: it is closed when that one ends */
+    const struct capability *opened_under;  /* if any: it is closed when that one ends */
+    const struct capability *address_grant; /* the same, for the private address that it dialled */
     struct buffer input;
     struct buffer output; /* what is put here is sent; see connection_output */
     struct hold hold;

@@ -43,6 +43,8 @@ struct services {
     struct commands *commands;
     struct mcp *mcp;
     struct peers *peers;
+    /* Planned for a later grant, oldest first. The first that has something by a name serves it. */
+    struct services *annex;
 };
 
 MUST_CHECK bool services_plan(struct services *services, const struct service_settings *settings,
@@ -50,5 +52,14 @@ MUST_CHECK bool services_plan(struct services *services, const struct service_se
 
 /* For what must be there before the guest's first request. Writes no receipt. */
 MUST_CHECK bool services_start(struct broker *broker, struct error *error);
+
+/*
+ * For a grant to a running partition. `fresh` was planned for that grant
+ * alone. If it has a model, service, command or server that is new, it is started and taken over,
+ * and `news` gets what was measured of those. Its programs must have passed jailer_open.
+ */
+MUST_CHECK bool services_annex(struct services *services, struct services *fresh, cJSON *news,
+                               struct error *error);
+
 void services_stop(struct broker *broker);
 void services_release(struct services *services);

@@ -6,10 +6,12 @@
 
 static const char help[] =
     "Usage: rvm policy check FILE... [--publisher] [--json]\n"
+    "       rvm policy replace ID FILE... [--json]\n"
     "       rvm policy schema [--json]\n"
     "       rvm policy suggest EVIDENCE_DIR [--key HOSTKEY] [--json]\n"
     "\n"
     "  check     find the faults that would refuse a launch\n"
+    "  replace   put other files in the place of a running partition's --policy\n"
     "  schema    print the actions and attributes that a policy can name, as a Cedar schema\n"
     "  suggest   write the narrowest grants and policy that allow what a run tried\n"
     "\n"
@@ -57,6 +59,7 @@ static const struct {
     int (*run)(int argc, char **argv);
 } verbs[] = {
     {"check", "policy check", policy_check},
+    {"replace", "policy replace", policy_replace},
     {"schema", "policy schema", policy_schema},
     {"suggest", "policy suggest", policy_suggest},
 };

@@ -28,21 +28,26 @@ static void open_gate(struct partition *partition)
     gate_open(&partition->gate);
 }
 
+bool channel_open_folder(const struct grant *grant, struct granted_folder *folder,
+                         struct error *error)
+{
+    *folder = (struct granted_folder){
+        .fd = open(grant->host_path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
+        .guest_path = grant->scope,
+        .writable = grant->rights & RIGHT_WRITE,
+    };
+    return folder->fd >= 0 ||
+           fail_errno(error, "cannot open the granted folder %s", grant->host_path);
+}
+
 static bool open_folders(struct partition *partition, struct error *error)
 {
     const struct grants *grants = &partition->plan.grants;
     for (size_t i = 0; i < grants->count; i++) {
-        const struct grant *grant = &grants->items[i];
-        if (grant->class != CLASS_FILESYSTEM)
-            continue;
-        int fd = open(grant->host_path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        if (fd < 0)
-            return fail_errno(error, "cannot open the granted folder %s", grant->host_path);
-        partition->folders[partition->folder_count++] = (struct granted_folder){
-            .fd = fd,
-            .guest_path = grant->scope,
-            .writable = grant->rights & RIGHT_WRITE,
-        };
+        if (grants->items[i].class == CLASS_FILESYSTEM &&
+            !channel_open_folder(&grants->items[i], &partition->folders[partition->folder_count++],
+                                 error))
+            return false;
     }
     return true;
 }

@@ -11,3 +11,7 @@ MUST_CHECK bool channel_open(struct partition *partition, const struct broker_ev
 struct rehearsal;
 MUST_CHECK bool channel_rehearse(struct partition *partition, struct rehearsal *rehearsal,
                                  struct error *error);
+
+/* Opens a filesystem grant's folder, borrowing its scope. */
+MUST_CHECK bool channel_open_folder(const struct grant *grant, struct granted_folder *folder,
+                                    struct error *error);

@@ -5,6 +5,7 @@
 #include "broker/attestation.h"
 #include "broker/judge.h"
 #include "broker/peers/peers.h"
+#include "partition/amend/amend.h"
 #include "partition/exec.h"
 #include "partition/fork.h"
 #include "partition/partition.h"
@@ -39,6 +40,9 @@ static const struct operator_request {
     {"resume", PARTITION_SUSPENDED, answer_resume},
     {SAVING_REQUEST, PARTITION_RUNNING | PARTITION_SUSPENDED, answer_checkpoint},
     {"terminate", ANY_STATE, answer_terminate},
+    {"grant", ANY_STATE, answer_grant},
+    {"quota", ANY_STATE, answer_quota},
+    {"replace-policy", ANY_STATE, answer_policy},
     {"list", ANY_STATE, list_capabilities},
     {FORK_REQUEST, PARTITION_SUSPENDED, fork_serve},
     {"revoke", ANY_STATE, revoke_capability},

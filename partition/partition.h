@@ -31,7 +31,7 @@ struct partition {
     struct gate gate;
     struct lineage lineage;
     struct key_text publisher; /* what the gate's agent points at */
-    struct granted_folder folders[GRANT_MAX_COUNT];
+    struct granted_folder folders[GRANT_MAX_TOTAL];
     size_t folder_count;
     struct broker *broker;
 

@@ -1,5 +1,6 @@
 #include "partition/plan.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "partition/console.h"
@@ -13,6 +14,9 @@ void plan_release(struct plan *plan)
 {
     boot_release(&plan->boot);
     policy_set_release(&plan->policies);
+    for (size_t i = 0; i < plan->later_policies.count; i++)
+        free((char *)plan->later_policies.items[i]);
+    string_list_release(&plan->later_policies);
     states_release(&plan->states);
     services_release(&plan->services);
     grants_release(&plan->grants);
@@ -47,12 +51,6 @@ bool plan_verify(struct plan *plan, const struct run_options *options, struct er
            base_load(&plan->base, &plan->agent, options->base, &acceptance, error);
 }
 
-static void add_all(struct string_list *list, const struct string_list *more)
-{
-    for (size_t i = 0; i < more->count; i++)
-        string_list_add(list, more->items[i]);
-}
-
 /* A later layer of settings wins: the base's, the container's, the services', the operator's. */
 static void overlay(struct plan *plan, const char *const *variables, size_t count,
                     const char *workdir)
@@ -85,11 +83,11 @@ static void choose_command(struct plan *plan, const struct string_list *given)
     const struct run_spec *run = &plan->agent.manifest.run;
     if (run->entry.count == 0 && run->args.count == 0)
         run = &plan->base.manifest.run;
-    add_all(&plan->arguments, &run->entry);
+    string_list_add_all(&plan->arguments, &run->entry);
     if (given->count == 0 || (run->entry.count == 0 && *given->items[0] == '-'))
-        add_all(&plan->arguments, &run->args);
+        string_list_add_all(&plan->arguments, &run->args);
     plan->signed_arguments = plan->arguments.count;
-    add_all(&plan->arguments, given);
+    string_list_add_all(&plan->arguments, given);
 }
 
 bool plan_entry(struct plan *plan, const struct run_options *options, struct error *error)
@@ -160,12 +158,17 @@ static bool check_newest_place(const struct grants *grants, struct error *error)
     return check_apart(scope, "/dev", error) && check_apart(scope, "/proc", error);
 }
 
+bool plan_add_grant(struct grants *grants, const struct container *agent, const char *text,
+                    struct error *error)
+{
+    return check_declared(agent, text, error) && grants_add(grants, text, error) &&
+           check_newest_place(grants, error);
+}
+
 bool plan_grants(struct plan *plan, const struct run_options *options, struct error *error)
 {
     for (size_t i = 0; i < options->grants.count; i++) {
-        const char *text = options->grants.items[i];
-        if (!check_declared(&plan->agent, text, error) || !grants_add(&plan->grants, text, error) ||
-            !check_newest_place(&plan->grants, error))
+        if (!plan_add_grant(&plan->grants, &plan->agent, options->grants.items[i], error))
             return false;
     }
     struct service_settings settings = {
@@ -191,12 +194,27 @@ bool plan_policy(struct plan *plan, const struct run_options *options, struct er
                                  error))
             return false;
     }
-    const struct payload *sealed = manifest_payload(&plan->agent.manifest, PAYLOAD_POLICY);
+    return plan_add_publishers(&plan->policies, &plan->agent, error);
+}
+
+bool plan_add_publishers(struct policy_set *set, const struct container *agent, struct error *error)
+{
+    const struct payload *sealed = manifest_payload(&agent->manifest, PAYLOAD_POLICY);
     if (!sealed)
         return true;
-    AUTO_FREE char *origin = string_format("the policy in %s", plan->agent.path);
-    return policy_set_add(&plan->policies, POLICY_PUBLISHER, origin,
-                          container_bytes(&plan->agent, sealed), error);
+    AUTO_FREE char *origin = string_format("the policy in %s", agent->path);
+    return policy_set_add(set, POLICY_PUBLISHER, origin, container_bytes(agent, sealed), error);
+}
+
+void plan_replace_policy(struct plan *plan, struct policy_set *set, const struct string_list *paths)
+{
+    policy_set_release(&plan->policies);
+    plan->policies = TAKE(*set);
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = string_copy(paths->items[i]);
+        string_list_add(&plan->later_policies, path);
+        string_list_add(&plan->services.needs.fixed_files, path);
+    }
 }
 
 bool plan_boot(struct plan *plan, const struct run_options *options, struct error *error)

@@ -22,6 +22,7 @@ struct plan {
     struct grants grants;
     struct services services;
     struct policy_set policies;
+    struct string_list later_policies; /* the paths of its replacements, which it owns */
 
     /* After states_load, which comes after plan_grants. */
     struct states states;
@@ -53,6 +54,15 @@ MUST_CHECK bool plan_grants(struct plan *plan, const struct run_options *options
 
 MUST_CHECK bool plan_policy(struct plan *plan, const struct run_options *options,
                             struct error *error);
+
+/* Parts of those two steps, for a change during the run. */
+MUST_CHECK bool plan_add_grant(struct grants *grants, const struct container *agent,
+                               const char *text, struct error *error);
+MUST_CHECK bool plan_add_publishers(struct policy_set *set, const struct container *agent,
+                                    struct error *error);
+/* Takes `set`. The files that it came from are roots of trust from now on. */
+void plan_replace_policy(struct plan *plan, struct policy_set *set,
+                         const struct string_list *paths);
 
 MUST_CHECK bool plan_entry(struct plan *plan, const struct run_options *options,
                            struct error *error);

@@ -1,6 +1,7 @@
 #include "policy/capability.h"
 
 #include "policy/scope.h"
+#include "support/clock.h"
 
 struct capability capability_from_grant(const struct grant *grant, const struct digest *launch)
 {
@@ -58,6 +59,11 @@ enum reason capability_check_live(const struct capability *capability, uint64_t 
             return link == capability ? REASON_EXPIRED : REASON_CHAIN_EXPIRED;
     }
     return REASON_ALLOWED;
+}
+
+bool capability_has_ended(const struct capability *capability)
+{
+    return capability && capability_check_live(capability, clock_monotonic()) != REASON_ALLOWED;
 }
 
 static bool is_no_wider(const struct capability *link, const struct capability *source)

@@ -39,6 +39,9 @@ enum reason capability_check(const struct capability *capability, enum capabilit
 /* Is every link of its chain, itself included, neither revoked nor expired? */
 enum reason capability_check_live(const struct capability *capability, uint64_t now);
 
+/* The opposite, by the clock, for code that only cleans up. False for NULL. */
+bool capability_has_ended(const struct capability *capability);
+
 /*
  * The proof check: is every link live, bound to `launch` and no wider than the one before it, and
  * does the chain begin at one of the operator's `grants` within CAPABILITY_MAX_CHAIN links?

@@ -8,10 +8,19 @@
 
 void gate_open(struct gate *gate)
 {
-    gate->capability_count = gate->grants->count;
-    gate->capabilities = memory_new(gate->capability_count, sizeof *gate->capabilities);
-    for (size_t i = 0; i < gate->capability_count; i++)
-        gate->capabilities[i] = capability_from_grant(&gate->grants->items[i], &gate->launch);
+    gate->capability_count = 0;
+    gate->capabilities = memory_resize(NULL, GRANT_MAX_TOTAL, sizeof *gate->capabilities);
+    while (gate->capability_count < gate->grants->count)
+        gate_extend(gate, CAPABILITY_NEVER_EXPIRES);
+}
+
+const struct capability *gate_extend(struct gate *gate, uint64_t expires)
+{
+    size_t index = gate->capability_count++;
+    INVARIANT(index < gate->grants->count);
+    gate->capabilities[index] = capability_from_grant(&gate->grants->items[index], &gate->launch);
+    gate->capabilities[index].expires = expires;
+    return &gate->capabilities[index];
 }
 
 void gate_release(struct gate *gate)
@@ -23,8 +32,8 @@ void gate_release(struct gate *gate)
 const struct capability *gate_find(const struct gate *gate, enum capability_class class,
                                    struct span scope)
 {
-    for (size_t i = 0; i < gate->capability_count; i++) {
-        const struct capability *capability = &gate->capabilities[i];
+    for (size_t i = gate->capability_count; i > 0; i--) {
+        const struct capability *capability = &gate->capabilities[i - 1];
         if (capability->class == class && span_is(scope, capability->scope))
             return capability;
     }

@@ -28,10 +28,13 @@ struct gate {
 
 void gate_open(struct gate *gate);
 
+/* Makes the capability for a grant that has just been added to `grants`. None ever moves. */
+const struct capability *gate_extend(struct gate *gate, uint64_t expires);
+
 #define AUTO_GATE AUTO(gate_release)
 void gate_release(struct gate *gate);
 
-/* The capability with exactly this scope, such as a granted folder's guest path, or NULL. */
+/* The newest capability with exactly this scope, such as a granted folder's guest path, or NULL. */
 const struct capability *gate_find(const struct gate *gate, enum capability_class class,
                                    struct span scope);
 

@@ -192,13 +192,24 @@ static bool check_room(const struct grants *grants, const struct grant *grant, s
     return true;
 }
 
+const struct grant *grants_add_copy(struct grants *grants, const struct grant *grant)
+{
+    INVARIANT(grants->count < GRANT_MAX_TOTAL);
+    if (!grants->items)
+        grants->items = memory_resize(NULL, GRANT_MAX_TOTAL, sizeof *grant);
+    struct grant *copy = &grants->items[grants->count++];
+    *copy = *grant;
+    copy->scope = string_copy(grant->scope);
+    copy->host_path = grant->host_path ? string_copy(grant->host_path) : NULL;
+    return copy;
+}
+
 bool grants_add(struct grants *grants, const char *text, struct error *error)
 {
     AUTO(grant_release) struct grant grant = {0};
     if (!parse_grant(text, &grant, error) || !check_room(grants, &grant, error))
         return fail_within(error, "--grant %.200s", text);
-    grants->items = memory_resize(grants->items, grants->count + 1, sizeof grant);
-    grants->items[grants->count++] = TAKE(grant);
+    grants_add_copy(grants, &grant);
     return true;
 }
 

@@ -5,7 +5,9 @@
 #include "support/buffer.h"
 #include "support/error.h"
 
+/* At one time, and in all of a partition's life. */
 #define GRANT_MAX_COUNT 64
+#define GRANT_MAX_TOTAL 512
 
 /* Where the guest has each persistent state, and how much it may hold. */
 #define GRANT_STATE_PLACE "/state/"
@@ -26,7 +28,7 @@ struct grant {
     uint64_t size; /* of a persistent state */
 };
 
-/* Starts as {0}. In the order given. */
+/* Starts as {0}. In the order given. A grant never moves, so capabilities may point at it. */
 struct grants {
     struct grant *items;
     size_t count;
@@ -41,6 +43,9 @@ void grants_release(struct grants *grants);
  * scope that is already granted, and any class that rvm cannot enforce.
  */
 MUST_CHECK bool grants_add(struct grants *grants, const char *text, struct error *error);
+
+/* Adds a copy, with no check but that there are fewer than GRANT_MAX_TOTAL. */
+const struct grant *grants_add_copy(struct grants *grants, const struct grant *grant);
 
 /* The grant with exactly this scope, or NULL. */
 const struct grant *grants_find(const struct grants *grants, enum capability_class class,

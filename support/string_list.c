@@ -14,6 +14,12 @@ void string_list_add(struct string_list *list, const char *item)
     list->items[list->count++] = item;
 }
 
+void string_list_add_all(struct string_list *list, const struct string_list *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        string_list_add(list, more->items[i]);
+}
+
 bool string_list_from_json(struct string_list *list, const cJSON *array)
 {
     const cJSON *item;

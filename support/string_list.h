@@ -13,6 +13,7 @@ struct string_list {
 void string_list_release(struct string_list *list);
 
 void string_list_add(struct string_list *list, const char *item);
+void string_list_add_all(struct string_list *list, const struct string_list *more);
 
 /* Adds the strings of `array`, which keeps them. False if it is not an array of strings. */
 MUST_CHECK bool string_list_from_json(struct string_list *list, const cJSON *array);

@@ -55,6 +55,17 @@ struct fid *fid_point(struct mount *mount, uint32_t number, const struct place *
     return fid;
 }
 
+bool fid_is_writing(const struct mount *mount, struct identity file)
+{
+    for (size_t i = 0; i < MOUNT_FID_BUCKETS; i++) {
+        for (const struct fid *fid = mount->fids[i]; fid; fid = fid->next) {
+            if (fid->handle && fid->handle->writable && identity_equal(fid->identity, file))
+                return true;
+        }
+    }
+    return false;
+}
+
 static void end_linked(struct files *files, struct fid **link)
 {
     struct fid *fid = *link;

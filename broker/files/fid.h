@@ -25,6 +25,8 @@ MUST_CHECK int fid_check_room(const struct mount *mount, const char *path);
 /* Makes the fid if there is none. The caller has checked for room. */
 struct fid *fid_point(struct mount *mount, uint32_t number, const struct place *place);
 
+bool fid_is_writing(const struct mount *mount, struct identity file);
+
 void fid_end(struct mount *mount, struct fid *fid);
 void fid_end_all(struct mount *mount);
 

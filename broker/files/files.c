@@ -39,8 +39,8 @@ static const struct capability *find_capability(const struct gate *gate, struct 
     return gate_find(gate, CLASS_STATE, name.rest);
 }
 
-static bool add_folder(struct files *files, const struct granted_folder *granted,
-                       struct error *error)
+bool files_add_folder(struct files *files, const struct granted_folder *granted,
+                      struct error *error)
 {
     struct stat status;
     if (fstat(granted->fd, &status) < 0)
@@ -52,6 +52,12 @@ static bool add_folder(struct files *files, const struct granted_folder *granted
         .identity = identity_of(&status),
     };
     INVARIANT(folder->capability);
+    return true;
+}
+
+static bool check_folder(const struct files *files, const struct granted_folder *granted,
+                         struct error *error)
+{
     return granted->keeper || pins_check_grant(&files->pins, granted, error);
 }
 
@@ -60,16 +66,41 @@ struct files *files_open(struct broker *broker, const struct broker_options *opt
 {
     AUTO(files_release) struct files *files = memory_new(1, sizeof *files);
     files->broker = broker;
-    files->folders = memory_new(options->folder_count, sizeof *files->folders);
+    files->folders = memory_resize(NULL, GRANT_MAX_TOTAL, sizeof *files->folders);
     files->open_limit = open_limit();
     files->digest_credit = HANDLE_FIRST_CREDIT;
     if (!add_roots(&files->pins, options, error))
         return NULL;
     for (size_t i = 0; i < options->folder_count; i++) {
-        if (!add_folder(files, &options->folders[i], error))
+        if (!check_folder(files, &options->folders[i], error) ||
+            !files_add_folder(files, &options->folders[i], error))
             return NULL;
     }
     return TAKE(files);
+}
+
+bool files_guard(struct broker *broker, const struct broker_options *options, struct error *error)
+{
+    if (!broker->files)
+        broker->files = files_open(broker, &(struct broker_options){0}, error);
+    struct files *files = broker->files;
+    if (!files || !add_roots(&files->pins, options, error))
+        return false;
+    pins_compact(&files->pins);
+    return files->folder_count == options->folder_count ||
+           check_folder(files, &options->folders[files->folder_count], error);
+}
+
+bool files_are_writing(const struct files *files, const char *host_path)
+{
+    struct stat status;
+    if (!files || stat(host_path, &status) < 0)
+        return false;
+    for (const struct mount *mount = files->mounts; mount; mount = mount->next) {
+        if (!capability_has_ended(mount->capability) && fid_is_writing(mount, identity_of(&status)))
+            return true;
+    }
+    return false;
 }
 
 void files_release(struct files **files)
@@ -135,6 +166,7 @@ int files_accept(struct connection *connection, struct span body)
     mount->next = files->mounts;
     files->mounts = mount;
     files->mount_count += !connection->delegated;
+    connection->opened_under = capability;
     connection->service = &mount_service;
     connection->state = mount;
     return 0;

@@ -20,6 +20,19 @@ struct files;
 
 struct files *files_open(struct broker *broker, const struct broker_options *options,
                          struct error *error);
+
+/*
+ * During the run: keeps the options' roots out of reach from now on, and checks the last of their
+ * folders if the service does not have it yet. Then, once it has its capability, files_add_folder.
+ */
+MUST_CHECK bool files_guard(struct broker *broker, const struct broker_options *options,
+                            struct error *error);
+MUST_CHECK bool files_add_folder(struct files *files, const struct granted_folder *granted,
+                                 struct error *error);
+
+/* Whether a guest has this host file open for writing. `files` may be NULL. */
+bool files_are_writing(const struct files *files, const char *host_path);
+
 /* After the last connection has closed. */
 void files_release(struct files **files);
 

@@ -134,6 +134,30 @@ bool pins_add_root(struct pins *pins, const struct trust_root *root, struct erro
     return true;
 }
 
+static bool is_same_pin(const struct pin *a, const struct pin *b)
+{
+    return identity_equal(a->folder, b->folder) && identity_equal(a->object, b->object) &&
+           a->exists == b->exists && span_equal(buffer_span(&a->name), buffer_span(&b->name));
+}
+
+void pins_compact(struct pins *pins)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < pins->count; i++) {
+        struct pin pin = pins->items[i];
+        struct pin *twin = pins->items;
+        while (twin < &pins->items[kept] && !is_same_pin(twin, &pin))
+            twin++;
+        if (twin == &pins->items[kept]) {
+            pins->items[kept++] = pin;
+        } else {
+            twin->protection = protection_max(twin->protection, pin.protection);
+            buffer_release(&pin.name);
+        }
+    }
+    pins->count = kept;
+}
+
 void pins_release(struct pins *pins)
 {
     for (size_t i = 0; i < pins->count; i++)

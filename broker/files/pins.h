@@ -32,6 +32,9 @@ void pins_release(struct pins *pins);
 MUST_CHECK bool pins_add_root(struct pins *pins, const struct trust_root *root,
                               struct error *error);
 
+/* Drops each pin that an earlier one repeats, for whoever adds the same roots again. */
+void pins_compact(struct pins *pins);
+
 /* Fails if the folder is, or lies in, a root that it would expose. */
 MUST_CHECK bool pins_check_grant(const struct pins *pins, const struct granted_folder *folder,
                                  struct error *error);

@@ -65,6 +65,8 @@ void call_close(struct exchange *exchange, const char *error)
     struct call *call = &exchange->call;
     if (!call->is_open)
         return;
+    if (decide_bytes(exchange, 0).verdict != VERDICT_ALLOW)
+        transfer_halt(&call->transfer);
     transfer_cancel(&call->transfer);
     runner_stop_waiting(&call->waiter);
 

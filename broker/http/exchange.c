@@ -123,6 +123,17 @@ const struct site *http_find_site(const struct http *http, const char *host)
     return NULL;
 }
 
+/* A later grant's, if the launch did not prepare it. */
+static const struct site *find_granted_site(const struct services *services, const char *host)
+{
+    for (const struct services *each = services; each && each->http; each = each->annex) {
+        const struct site *site = http_find_site(each->http, host);
+        if (site && site->is_granted)
+            return site;
+    }
+    return http_find_site(services->http, host);
+}
+
 /* Any name is taken: its requests are then refused in HTTP, which a client can show. */
 int http_accept(struct connection *connection, struct span body)
 {
@@ -139,7 +150,7 @@ int http_accept(struct connection *connection, struct span body)
     struct exchange *self = memory_new(1, sizeof *self);
     self->connection = connection;
     self->hangup = (struct watch){.fd = twin, .ready = hung_up};
-    self->site = http_find_site(services->http, host);
+    self->site = find_granted_site(services, host);
     self->host = TAKE(host);
     connection->state = self;
     connection->service = &http_service;

@@ -144,8 +144,6 @@ void hearing_put(struct exchange *exchange)
         status = judge(connection->broker, &self->operation, &seq);
     } else {
         status = route_judge(&self->route, &self->operation, &seq);
-        if (status == 0)
-            connection->opened_under = self->route.capability;
     }
 
     if (status == 0)

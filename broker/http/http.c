@@ -123,9 +123,9 @@ bool http_plan(struct services *services, struct error *error)
     return true;
 }
 
-bool http_start(struct broker *broker, struct error *error)
+bool http_start(const struct services *services, struct error *error)
 {
-    const struct http *http = broker->services->http;
+    const struct http *http = services->http;
     for (size_t i = 0; http && i < http->site_count; i++) {
         const struct site *site = &http->sites[i];
         if (site->runner && site->is_granted && !weights_load(&site->runner->weights, error))
@@ -134,9 +134,9 @@ bool http_start(struct broker *broker, struct error *error)
     return true;
 }
 
-void http_stop(struct broker *broker)
+void http_stop(const struct services *services)
 {
-    const struct http *http = broker->services->http;
+    const struct http *http = services->http;
     for (size_t i = 0; http && i < http->site_count; i++) {
         client_program_stop(&http->sites[i].upstream->program);
         if (http->sites[i].runner)

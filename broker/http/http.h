@@ -17,7 +17,7 @@ struct http {
 
 /* Without either key in the config, services->http stays NULL. */
 MUST_CHECK bool http_plan(struct services *services, struct error *error);
-MUST_CHECK bool http_start(struct broker *broker, struct error *error);
-void http_stop(struct broker *broker);
+MUST_CHECK bool http_start(const struct services *services, struct error *error);
+void http_stop(const struct services *services);
 void http_release(struct http **http);
 int http_accept(struct connection *connection, struct span body);

@@ -24,8 +24,8 @@ struct upstream {
     char *secret_file;
     char *ca_file;
     struct buffer certificates;
-    struct ip_address address;       /* from the URL or --resolve; else of no family */
-    const struct services *services; /* NULL for a server on a Unix socket */
+    struct ip_address address;     /* from the URL or --resolve; else of no family */
+    const struct network *network; /* NULL for a server on a Unix socket */
     int socket_file; /* for a server on a Unix socket, an O_PATH descriptor; else -1 */
     struct client_program program;
 };

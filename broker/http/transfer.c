@@ -1,5 +1,6 @@
 /* The supervisor's end of one transfer: what goes to rvm-http, and what may come back from it. */
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 
@@ -7,10 +8,13 @@
 #include "broker/http/server.h"
 #include "broker/http/wire.h"
 #include "broker/network/route.h"
+#include "support/clock.h"
 
 #define STATUS_FIRST_FINAL 200
 #define STATUS_PARTIAL_CONTENT 206
 #define STATUS_LAST 599
+/* Only a name's lookup holds rvm-http up for long, and then it has no connection. */
+#define HALT_WAIT SECOND
 
 struct transfer {
     const struct upstream *upstream;
@@ -55,7 +59,7 @@ static void put_route(struct buffer *out, const struct upstream *upstream,
         ip = &loopback; /* libcurl knows both addresses, and makes no query */
     }
     /* Not the operator's URL: libcurl parses that otherwise, and quotes it in its errors. */
-    const struct proxy *proxy = route_choose_proxy(upstream->services->network, ip);
+    const struct proxy *proxy = route_choose_proxy(upstream->network, ip);
     if (proxy)
         put_frame(out, WIRE_PROXY, span_of_string(proxy->name));
     if (proxy && proxy->credentials)
@@ -80,7 +84,7 @@ static void put_request(struct buffer *out, const struct upstream *upstream,
     }
     put_frame(out, WIRE_HEADERS, buffer_span(&headers));
 
-    if (upstream->services)
+    if (upstream->network)
         put_route(out, upstream, request->address.family ? &request->address : &upstream->address);
     put_frame(out, WIRE_CERTIFICATES, buffer_span(&upstream->certificates));
     put_frame(out, WIRE_CONTENT, request->body);
@@ -99,6 +103,23 @@ void transfer_cancel(struct transfer **transfer)
     buffer_release(&self->frame);
     redactor_release(&self->redactor);
     free(self);
+}
+
+void transfer_halt(struct transfer **transfer)
+{
+    if (!*transfer)
+        return;
+    struct pollfd stream = {.fd = (*transfer)->watch.fd, .events = POLLIN};
+    struct buffer *unwanted = &(*transfer)->frame;
+    uint8_t *room = buffer_reserve(unwanted, WIRE_MAX_REPLY_FRAME);
+    shutdown(stream.fd, SHUT_WR);
+    uint64_t deadline = clock_monotonic() + HALT_WAIT;
+    for (uint64_t now; (now = clock_monotonic()) < deadline;) {
+        if (poll(&stream, 1, (int)((deadline - now) / MILLISECOND)) <= 0 ||
+            recv(stream.fd, room, WIRE_MAX_REPLY_FRAME, MSG_DONTWAIT) <= 0)
+            break;
+    }
+    transfer_cancel(transfer);
 }
 
 static void redact_whole(const struct transfer *self, struct span text, struct buffer *out)

@@ -131,7 +131,7 @@ struct upstream *upstream_plan(struct services *services, const cJSON *entry, cJ
         string_list_add(&services->needs.secret_files, upstream->secret_file);
     if (upstream->ca_file)
         string_list_add(&services->needs.fixed_files, upstream->ca_file);
-    upstream->services = services;
+    upstream->network = services->network;
     upstream->address = find_address(services->network, &upstream->endpoint);
     return TAKE(upstream);
 }

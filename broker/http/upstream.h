@@ -66,5 +66,8 @@ void transfer_pause(struct transfer *transfer, bool paused);
 /* Drops the connection and frees the transfer, with no further event. It may be NULL. */
 void transfer_cancel(struct transfer **transfer);
 
+/* The same, and waits until rvm-http has dropped what it had yet to send: for a revocation. */
+void transfer_halt(struct transfer **transfer);
+
 /* The value of the first header of this name, in any case; empty if there is none. */
 struct span upstream_header(struct span headers, const char *name);

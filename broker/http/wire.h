@@ -6,7 +6,8 @@
  * carries a stream socket and, for a server on a Unix socket, an O_PATH descriptor of that.
  *
  * On the stream go frames (struct frame_header): the request's, then the reply's. Closing it
- * cancels the transfer.
+ * cancels the transfer. So does a half-close, which rvm-http answers by closing once it has reset
+ * the server's connection.
  */
 #pragma once
 

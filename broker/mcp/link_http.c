@@ -33,6 +33,7 @@ struct exchange {
 
 struct http_link {
     struct link link;
+    const struct capability *capability;
     struct exchange *exchanges;
     size_t exchange_count;
     char *session_id;
@@ -53,6 +54,8 @@ static void drop(struct exchange *exchange)
         place = &(*place)->next;
     *place = exchange->next;
     exchange->link->exchange_count--;
+    if (capability_has_ended(exchange->link->capability))
+        transfer_halt(&exchange->transfer);
     transfer_cancel(&exchange->transfer);
     event_stream_release(&exchange->events);
     buffer_release(&exchange->body);
@@ -216,6 +219,7 @@ static struct link *open_link(struct conversation *conversation, struct error *e
     (void)error;
     struct http_link *link = memory_new(1, sizeof *link);
     link->link = (struct link){.kind = &link_http, .conversation = conversation};
+    link->capability = conversation->connection->opened_under;
     link->sweep.expired = sweep;
     loop_arm(conversation->broker->loop, &link->sweep, clock_monotonic() + SWEEP_INTERVAL);
     return &link->link;

@@ -90,7 +90,9 @@ static struct mcp_server *find_granted(const struct mcp *mcp, struct span name)
 int mcp_accept(struct connection *connection, struct span body)
 {
     struct broker *broker = connection->broker;
-    struct mcp_server *server = find_granted(broker->services->mcp, body);
+    struct mcp_server *server = NULL;
+    for (const struct services *each = broker->services; each && !server; each = each->annex)
+        server = find_granted(each->mcp, body);
     struct request request = mcp_request(connection, body);
     request.excluded = server ? REASON_ALLOWED : REASON_NOT_GRANTED;
     AUTO_JSON cJSON *details = json_new_object();

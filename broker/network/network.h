@@ -5,6 +5,7 @@
 #include "broker/network/answers.h"
 #include "broker/network/flow.h"
 #include "broker/network/linger.h"
+#include "broker/network/parting.h"
 #include "broker/network/proxy.h"
 #include "broker/services.h"
 
@@ -14,6 +15,7 @@ struct network {
     struct pipe_pool pipes;
     size_t tunnel_count;
     struct linger_state linger;
+    struct partings partings;
 };
 
 MUST_CHECK bool network_plan(struct services *services, struct error *error);

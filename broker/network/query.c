@@ -6,6 +6,7 @@ struct query {
     const char *name;
     struct request request;
     struct decision decision;
+    char *rule; /* the decision's, whose policy may be replaced meanwhile */
     cJSON *details;
     cJSON *particulars;
     struct buffer copies[4]; /* of the request's spans */
@@ -28,6 +29,7 @@ struct query *query_new(const struct operation *operation, const struct request 
         .details = json_copy_object(operation->details),
         .particulars = operation->particulars ? json_copy_object(operation->particulars) : NULL,
     };
+    query->decision.rule = query->rule = decision->rule ? string_copy(decision->rule) : NULL;
     struct endpoint_resource *endpoint = &query->request.endpoint;
     keep(&endpoint->text, &query->copies[0]);
     keep(&endpoint->service, &query->copies[1]);
@@ -41,6 +43,7 @@ void query_release(struct query **query)
     struct query *self = TAKE(*query);
     if (!self)
         return;
+    free(self->rule);
     json_release(&self->details);
     json_release(&self->particulars);
     for (size_t i = 0; i < COUNT_OF(self->copies); i++)

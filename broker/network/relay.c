@@ -250,18 +250,19 @@ void relay_close(struct relay *relay)
 {
     struct broker *broker = relay->guest->broker;
     bool is_whole = relay->out.is_over && relay->in.is_over;
+    const struct route *route = relay->route;
     if (!is_whole &&
-        capability_check_live(relay->route->capability, clock_monotonic()) != REASON_ALLOWED) {
+        (capability_has_ended(route->capability) || capability_has_ended(route->address_grant))) {
         note_ending(relay, "capability_ended");
         relay->is_cut = true;
     }
-    /* A reset, so that the server does not take a cut stream for a whole one. */
-    if (relay->is_cut)
-        setsockopt(relay->server.fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
-                   sizeof(struct linger));
     loop_disarm(broker->loop, &relay->refill);
     loop_unwatch(broker->loop, &relay->server);
-    fd_release(&relay->server.fd);
+    if (relay->is_cut)
+        socket_reset(&relay->server.fd);
+    else
+        partings_add(&broker->services->network->partings, broker->loop, fd_take(&relay->server.fd),
+                     route);
     flow_release(&relay->out.flow);
     flow_release(&relay->in.flow);
 

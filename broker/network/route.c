@@ -95,6 +95,10 @@ static int settle(struct route *route, const struct operation *operation,
     route->proxy = route_choose_proxy(broker->services->network, &route->ip);
     route->capability = attempt->request.capability;
     route->address_grant = attempt->address_grant;
+    if (is_allowed(attempt)) {
+        operation->asker->opened_under = route->capability;
+        operation->asker->address_grant = route->address_grant;
+    }
 
     AUTO_JSON cJSON *details = json_copy_object(operation->details);
     if (route->ip.family)

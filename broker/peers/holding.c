@@ -15,6 +15,15 @@ static bool overlaps(const struct capability *folder, const char *path)
            (path_is_within(first, second) || path_is_within(second, first));
 }
 
+bool peers_hold_place(const struct broker *broker, const char *path)
+{
+    for (const struct share *each = broker->services->peers->shares; each; each = each->next) {
+        if (each->mounted && share_is_live(each) && overlaps(&each->capability, path))
+            return true;
+    }
+    return false;
+}
+
 /* One guest path has one owner. */
 static bool is_place_taken(const struct peers *peers, const char *path)
 {
@@ -23,11 +32,7 @@ static bool is_place_taken(const struct peers *peers, const char *path)
         if (overlaps(&gate->capabilities[i], path))
             return true;
     }
-    for (const struct share *each = peers->shares; each; each = each->next) {
-        if (each->mounted && share_is_live(each) && overlaps(&each->capability, path))
-            return true;
-    }
-    return false;
+    return peers_hold_place(peers->broker, path);
 }
 
 /* False once it has told `caller` why not, and recorded that as the outcome of `seq`. */
@@ -50,30 +55,29 @@ static bool check_room(struct peers *peers, const struct terms *terms, int calle
 }
 
 /* A folder that has ended stays in the guest, and refuses, until another needs its place. */
-static void mount_folder(struct share *share)
+static void mount_folder(struct peers *peers, const struct capability *folder, uint32_t flags)
 {
-    struct session *session = &share->peers->broker->session;
-    for (struct share *each = share->peers->shares; each; each = each->next) {
-        if (each->mounted && overlaps(&each->capability, share->terms.scope)) {
+    struct session *session = &peers->broker->session;
+    for (struct share *each = peers->shares; each; each = each->next) {
+        if (each->mounted && overlaps(&each->capability, folder->scope)) {
             each->mounted = false;
             session_send_frame(session, FRAME_FOLDER_GONE, (struct span){0},
                                span_of_string(each->terms.scope));
         }
     }
-    struct frame_folder head = {share->terms.rights & RIGHT_WRITE ? FRAME_FOLDER_WRITABLE : 0};
+    struct frame_folder head = {flags | (folder->rights & RIGHT_WRITE ? FRAME_FOLDER_WRITABLE : 0)};
     session_send_frame(session, FRAME_FOLDER, span_of(&head, sizeof head),
-                       span_of_string(share->terms.scope));
-    share->mounted = true;
+                       span_of_string(folder->scope));
 }
 
-static void tell_guest(struct share *share)
+void shares_tell_guest(struct peers *peers, const struct capability *capability, uint32_t flags)
 {
     struct frame_loopback loopback;
-    if (share->terms.class == CLASS_FILESYSTEM)
-        mount_folder(share);
-    else if (share->terms.class == CLASS_NETWORK &&
-             description_loopback(share->terms.scope, &loopback))
-        session_send_frame(&share->peers->broker->session, FRAME_LOOPBACK,
+    if (capability->class == CLASS_FILESYSTEM)
+        mount_folder(peers, capability, flags);
+    else if (capability->class == CLASS_NETWORK &&
+             description_loopback(capability->scope, &loopback))
+        session_send_frame(&peers->broker->session, FRAME_LOOPBACK,
                            span_of(&loopback, sizeof loopback), (struct span){0});
 }
 
@@ -139,7 +143,8 @@ static void take_up(struct referral *referral)
     json_add_u64(details, "decision_seq", referral->seq);
     if (!judge_lifecycle(peers->broker, "capability_accepted", details))
         return;
-    tell_guest(share);
+    shares_tell_guest(peers, &share->capability, 0);
+    share->mounted = share->terms.class == CLASS_FILESYSTEM;
     inbox_acknowledge(referral->caller, referral->seq);
 }
 
@@ -189,6 +194,18 @@ void answer_offer(struct peers *peers, const struct party *from, struct control_
     if (inbox_admit(peers, &arrival, request->socket, &seq) &&
         check_room(peers, &terms, request->socket, seq))
         claim(peers, from, &issuer, &terms, request, seq);
+}
+
+size_t peers_end_held(struct broker *broker)
+{
+    size_t count = 0;
+    for (struct share *each = broker->services->peers->shares; each; each = each->next) {
+        if (each->role == SHARE_HELD && !each->ended) {
+            share_end(each, CAUSE_POLICY, NULL);
+            count++;
+        }
+    }
+    return count;
 }
 
 /* For the receipt of a request that is refused before any service has read it. */

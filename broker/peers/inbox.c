@@ -15,7 +15,7 @@ static const struct capability *grant_for(const struct peers *peers, const struc
 static struct allowance *allowance_for(struct peers *peers, const struct party *from)
 {
     const struct capability *grant = grant_for(peers, from);
-    return &peers->senders[grant ? grant - peers->broker->gate->capabilities : GRANT_MAX_COUNT];
+    return &peers->senders[grant ? grant - peers->broker->gate->capabilities : GRANT_MAX_TOTAL];
 }
 
 static void count_refusal(struct peers *peers, const struct party *from)

@@ -25,6 +25,19 @@ void peers_add_held(const struct broker *broker, cJSON *array);
 void peers_answer_list(struct broker *broker, struct control_request *request);
 void peers_answer_revoke(struct broker *broker, struct control_request *request);
 
+/* Whether a live folder from another partition overlaps this guest path. */
+bool peers_hold_place(const struct broker *broker, const char *path);
+
+/*
+ * Records a capability that the operator has just granted, with what `details` adds, then tells the
+ * guest of it and sees to its expiry. False if the log has failed. `details` gets its terms.
+ */
+MUST_CHECK bool peers_announce_grant(struct broker *broker, const struct capability *grant,
+                                     cJSON *details);
+
+/* Ends all that is held from others, whose issuers have a copy of the old policy. How many? */
+size_t peers_end_held(struct broker *broker);
+
 int messages_accept(struct connection *connection, struct span body);
 int capabilities_accept(struct connection *connection, struct span body);
 

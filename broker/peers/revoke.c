@@ -12,46 +12,89 @@
 #define BY_OPERATOR "operator"
 #define BY_HOLDER "holder"
 
-/* By its id, or as CLASS=SCOPE. */
-static struct capability *find_grant(const struct peers *peers, const char *text)
+static bool is_spelled(const struct capability *capability, const char *text, bool knows_host)
+{
+    AUTO_FREE char *whole = terms_text(capability);
+    AUTO_FREE char *bare = string_format("%s=%s", class_name(capability->class), capability->scope);
+    AUTO_BUFFER struct buffer given = {0};
+    grant_put(&given, capability->grant);
+    AUTO_FREE char *read_only = string_format("%s:ro", text);
+    return strcmp(text, whole) == 0 || strcmp(text, bare) == 0 ||
+           (knows_host &&
+            (span_is(buffer_span(&given), text) || span_is(buffer_span(&given), read_only)));
+}
+
+/* By its id, or the newest by CLASS=SCOPE. An agent must not find host paths by guessing. */
+static struct capability *find_grant(const struct peers *peers, const char *text, const char *by)
 {
     struct gate *gate = peers->broker->gate;
-    for (size_t i = 0; i < gate->capability_count; i++) {
-        struct capability *each = &gate->capabilities[i];
-        AUTO_FREE char *whole = terms_text(each);
-        AUTO_FREE char *bare = string_format("%s=%s", class_name(each->class), each->scope);
-        if (strcmp(text, whole) == 0 || strcmp(text, bare) == 0)
-            return each;
+    for (size_t i = gate->capability_count; i > 0; i--) {
+        if (is_spelled(&gate->capabilities[i - 1], text, strcmp(by, BY_OPERATOR) == 0))
+            return &gate->capabilities[i - 1];
     }
     return shares_grant_with_id(peers, text);
 }
 
-static void revoke_grant(struct peers *peers, struct capability *grant, const char *by)
+/* `by` is NULL for one that has expired. An `expires` of 0 says that this was recorded. */
+static void end_grant(struct peers *peers, struct capability *grant, const char *by)
 {
-    if (grant->revoked)
+    if (grant->revoked || grant->expires == 0)
         return;
-    grant->revoked = true;
+    if (by)
+        grant->revoked = true;
+    else
+        grant->expires = 0;
     struct capability_id id = shares_id_of(peers, grant);
     AUTO_JSON cJSON *details = json_new_object();
     terms_add(details, &id, grant);
-    json_add_string(details, "cause", CAUSE_REVOKED);
-    json_add_string(details, "by", by);
+    json_add_string(details, "cause", by ? CAUSE_REVOKED : CAUSE_EXPIRED);
+    if (by)
+        json_add_string(details, "by", by);
     judge_lifecycle(peers->broker, "capability_ended", details);
     shares_sweep(peers);
+}
+
+static void end_expired(struct timer *timer)
+{
+    struct peers *peers = CONTAINER_OF(timer, struct peers, expiry);
+    const struct gate *gate = peers->broker->gate;
+    uint64_t soonest = CAPABILITY_NEVER_EXPIRES;
+    for (size_t i = 0; i < gate->capability_count; i++) {
+        struct capability *each = &gate->capabilities[i];
+        if (each->expires <= clock_monotonic())
+            end_grant(peers, each, NULL);
+        else if (!each->revoked && each->expires < soonest)
+            soonest = each->expires;
+    }
+    if (soonest != CAPABILITY_NEVER_EXPIRES)
+        loop_arm(peers->broker->loop, timer, soonest);
+}
+
+bool peers_announce_grant(struct broker *broker, const struct capability *grant, cJSON *details)
+{
+    struct peers *peers = broker->services->peers;
+    struct capability_id id = shares_id_of(peers, grant);
+    terms_add(details, &id, grant);
+    if (!judge_lifecycle(broker, "capability_granted", details))
+        return false;
+    shares_tell_guest(peers, grant, FRAME_FOLDER_GRANTED);
+    peers->expiry.expired = end_expired;
+    end_expired(&peers->expiry);
+    return true;
 }
 
 /* False if nothing here has that name. `elsewhere` is set if it is for its issuer to revoke. */
 static bool revoke_here(struct peers *peers, const char *text, const char *by,
                         const struct share **elsewhere)
 {
-    struct capability *grant = find_grant(peers, text);
+    struct capability *grant = find_grant(peers, text, by);
     struct share *lent = share_with_id(peers, text, SHARE_LENT);
     const struct share *known = share_with_id(peers, text, SHARE_HELD);
     if (!known)
         known = share_with_id(peers, text, SHARE_PASSED);
     *elsewhere = NULL;
     if (grant)
-        revoke_grant(peers, grant, by);
+        end_grant(peers, grant, by);
     else if (lent)
         share_end(lent, CAUSE_REVOKED, by);
     else if (known && !known->ended)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "broker/files/files.h"
+#include "broker/network/network.h"
 #include "broker/process/child.h"
 
 bool shares_have_room(const struct peers *peers)
@@ -40,14 +41,9 @@ void share_tether(struct share *share, int socket, void (*ready)(struct watch *,
         broker_fail(broker, &error);
 }
 
-static bool is_live(const struct capability *capability)
-{
-    return capability_check_live(capability, clock_monotonic()) == REASON_ALLOWED;
-}
-
 bool share_is_live(const struct share *share)
 {
-    return is_live(&share->capability);
+    return !capability_has_ended(&share->capability);
 }
 
 struct share *share_with_id(const struct peers *peers, const char *id, enum share_role role)
@@ -177,7 +173,8 @@ static void end_one(struct share *share, const char *cause, const char *by)
  */
 static bool must_close(const struct connection *connection)
 {
-    return connection->opened_under && !is_live(connection->opened_under) &&
+    return (capability_has_ended(connection->opened_under) ||
+            capability_has_ended(connection->address_grant)) &&
            (!files_is_mount(connection) || connection->output.length > 0);
 }
 
@@ -190,6 +187,8 @@ void shares_sweep(struct peers *peers)
     }
     children_check(peers->broker);
     connections_drop_where(peers->broker, must_close);
+    partings_sweep(&peers->broker->services->network->partings);
+    children_await_revoked(peers->broker);
 }
 
 void share_end(struct share *share, const char *cause, const char *by)
@@ -200,6 +199,8 @@ void share_end(struct share *share, const char *cause, const char *by)
 
 void shares_stop(struct peers *peers)
 {
+    if (peers->broker)
+        loop_disarm(peers->broker->loop, &peers->expiry);
     for (struct share *each = peers->shares; each; each = each->next) {
         const char *cause = each->role == SHARE_HELD ? CAUSE_HOLDER_GONE : CAUSE_SOURCE_ENDED;
         end_one(each, each->role == SHARE_LENT ? CAUSE_ISSUER_GONE : cause, NULL);

@@ -27,6 +27,7 @@ enum share_role {
 #define CAUSE_SOURCE_ENDED "source_ended"
 #define CAUSE_HOLDER_GONE "holder_gone"
 #define CAUSE_ISSUER_GONE "issuer_gone"
+#define CAUSE_POLICY "policy_replaced"
 #define CAUSE_REFUSALS "refusals"
 #define CAUSE_EVIDENCE "evidence"
 
@@ -89,6 +90,9 @@ enum reason shares_choose(const struct peers *peers, enum capability_class class
 void share_end(struct share *share, const char *cause, const char *by);
 /* The same for whatever stood on a grant that has just been revoked. */
 void shares_sweep(struct peers *peers);
+
+/* Tells the guest of a new folder or loopback address. `flags` are a frame_folder's. */
+void shares_tell_guest(struct peers *peers, const struct capability *capability, uint32_t flags);
 
 void shares_stop(struct peers *peers);
 void shares_release(struct peers *peers);

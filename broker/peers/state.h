@@ -41,7 +41,8 @@ struct peers {
     struct share *shares;  /* newest first */
     struct message *inbox; /* oldest first */
     /* For the partition that each grant names, and last for all others together. */
-    struct allowance senders[GRANT_MAX_COUNT + 1];
+    struct allowance senders[GRANT_MAX_TOTAL + 1];
+    struct timer expiry; /* of the grant that ends soonest */
 };
 
 /* Takes the request's socket and head, and puts `question` to the partition with that id. */

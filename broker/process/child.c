@@ -183,6 +183,23 @@ void child_ending_describe(const struct child_ending *ending, cJSON *details)
     json_add_u64(details, "cpu_ms", ending->cpu_time / MILLISECOND);
 }
 
+static bool answers_by(const struct child *child, uint64_t deadline)
+{
+    uint64_t now = clock_monotonic();
+    struct pollfd answer = {.fd = child->control.fd, .events = POLLIN};
+    return poll(&answer, 1, now < deadline ? (int)((deadline - now) / MILLISECOND) : 0) > 0;
+}
+
+void children_await_revoked(const struct broker *broker)
+{
+    const struct jailer *jailer = broker->services->jailer;
+    uint64_t deadline = clock_monotonic() + LAST_WAIT;
+    for (const struct child *each = jailer ? jailer->children : NULL; each; each = each->next) {
+        if (each->is_revoked)
+            answers_by(each, deadline);
+    }
+}
+
 void children_await(struct broker *broker)
 {
     struct jailer *jailer = broker->services->jailer;
@@ -192,9 +209,7 @@ void children_await(struct broker *broker)
     for (struct child *child = jailer->children, *next; child; child = next) {
         INVARIANT(!child->ended);
         next = child->next;
-        uint64_t now = clock_monotonic();
-        struct pollfd answer = {.fd = child->control.fd, .events = POLLIN};
-        if (poll(&answer, 1, now < deadline ? (int)((deadline - now) / MILLISECOND) : 0) > 0)
+        if (answers_by(child, deadline))
             collect(child);
         forget_keeper(child);
         free_child(child);

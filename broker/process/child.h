@@ -63,3 +63,6 @@ void children_check(struct broker *broker);
 
 /* Waits a little for the last of them to be gone. Every child has been released. */
 void children_await(struct broker *broker);
+
+/* Waits, without serving anything, until those that lost a capability are dead. */
+void children_await_revoked(const struct broker *broker);

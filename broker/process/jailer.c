@@ -61,15 +61,24 @@ bool jailer_adopt(struct services *services, struct program *program, struct err
                          open_keeper(jailer, &services->needs, error));
 }
 
+static bool is_hidden(const struct jailer *jailer, const char *path)
+{
+    for (size_t i = 0; i < jailer->hidden_count; i++) {
+        if (strcmp(jailer->hidden[i], path) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool add_roots(struct jailer *jailer, const struct trust_root *roots, size_t count,
                       struct error *error)
 {
     for (size_t i = 0; i < count; i++) {
-        char *resolved = roots[i].readable ? NULL : realpath(roots[i].path, NULL);
-        if (!resolved)
+        AUTO_FREE char *resolved = roots[i].readable ? NULL : realpath(roots[i].path, NULL);
+        if (!resolved || is_hidden(jailer, resolved))
             continue;
         jailer->hidden = memory_grow(jailer->hidden, jailer->hidden_count, sizeof *jailer->hidden);
-        jailer->hidden[jailer->hidden_count++] = resolved;
+        jailer->hidden[jailer->hidden_count++] = TAKE(resolved);
     }
     return exposure_check_roots(jailer, roots, count, error);
 }
@@ -87,13 +96,9 @@ static bool check_working_dir(const struct jailer *jailer, const struct program 
                 program->label, path);
 }
 
-bool jailer_open(const struct broker_options *options, struct error *error)
+static bool check_reach(struct jailer *jailer, const struct broker_options *options,
+                        struct error *error)
 {
-    struct jailer *jailer = options->services->jailer;
-    if (!jailer)
-        return true;
-    jailer->folders = options->folders;
-    jailer->folder_count = options->folder_count;
     for (const struct program *each = jailer->programs; each; each = each->next) {
         if (!check_working_dir(jailer, each, error) || !exposure_check_program(jailer, each, error))
             return false;
@@ -107,6 +112,33 @@ bool jailer_open(const struct broker_options *options, struct error *error)
     if (!evidence)
         return fail_errno(error, "cannot tell where the evidence folder lies");
     return add_roots(jailer, &(struct trust_root){.path = evidence}, 1, error);
+}
+
+bool jailer_open(const struct broker_options *options, struct error *error)
+{
+    struct jailer *jailer = options->services->jailer;
+    if (!jailer)
+        return true;
+    size_t before = jailer->folder_count;
+    jailer->folders = options->folders;
+    jailer->folder_count = options->folder_count;
+    if (check_reach(jailer, options, error))
+        return true;
+    jailer->folder_count = before;
+    return false;
+}
+
+void jailer_merge(struct jailer **jailer, struct jailer **other)
+{
+    if (!*jailer) {
+        *jailer = TAKE(*other);
+    } else if (*other) {
+        struct program **last = &(*jailer)->programs;
+        while (*last)
+            last = &(*last)->next;
+        *last = TAKE((*other)->programs);
+        jailer_release(other);
+    }
 }
 
 void jailer_release(struct jailer **address)
@@ -130,7 +162,7 @@ void jailer_release(struct jailer **address)
 const struct granted_folder *jailer_find_folder(const struct jailer *jailer, struct span guest_path)
 {
     for (size_t i = 0; i < jailer->folder_count; i++) {
-        if (!jailer->folders[i].keeper &&
+        if (!jailer->folders[i].keeper && !jailer->folders[i].is_displaced &&
             path_is_within(guest_path, span_of_string(jailer->folders[i].guest_path)))
             return &jailer->folders[i];
     }
@@ -140,7 +172,7 @@ const struct granted_folder *jailer_find_folder(const struct jailer *jailer, str
 const struct capability *jailer_folder_capability(const struct broker *broker,
                                                   const struct granted_folder *folder)
 {
-    if (folder->keeper)
+    if (folder->keeper || folder->is_displaced)
         return NULL;
     const struct capability *capability =
         gate_find(broker->gate, CLASS_FILESYSTEM, span_of_string(folder->guest_path));

@@ -27,8 +27,14 @@ struct jailer {
 MUST_CHECK bool jailer_adopt(struct services *services, struct program *program,
                              struct error *error);
 
-/* Fails, with advice, if a program could reach a root of trust or the guest could change one. */
+/*
+ * Fails, with advice, if a program could reach a root of trust or the guest could change one. Call
+ * it again for more folders or roots: after a failure, programs are shown the folders as before.
+ */
 MUST_CHECK bool jailer_open(const struct broker_options *options, struct error *error);
+
+/* Moves the programs of one that has started none. Either may be NULL. */
+void jailer_merge(struct jailer **jailer, struct jailer **other);
 
 void jailer_release(struct jailer **address);
 

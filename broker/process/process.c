@@ -49,11 +49,11 @@ static bool plan_command(struct services *services, const char *name, cJSON *mea
         program_plan(services, label, settings.path ?: name, &settings, error);
     if (!program)
         return false;
+    cJSON *description = json_add_object(measured, name);
     struct commands *commands = services->commands;
-    commands->items[commands->count].name = name;
+    commands->items[commands->count].name = description->string;
     commands->items[commands->count++].program = program;
 
-    cJSON *description = json_add_object(measured, name);
     program_describe(program, description);
     string_list_to_json(description, "guest_env", &program->settings.guest_env);
     json_add_u64(description, "timeout_ms", program->settings.timeout / MILLISECOND);
@@ -84,13 +84,14 @@ void process_release(struct commands **commands)
     memory_release(commands);
 }
 
-static struct program *find_program(const struct commands *commands, struct span name)
+static struct program *find_program(const struct services *services, struct span name)
 {
+    const struct commands *commands = services->commands;
     for (size_t i = 0; commands && i < commands->count; i++) {
         if (span_is(name, commands->items[i].name))
             return commands->items[i].program;
     }
-    return NULL;
+    return services->annex ? find_program(services->annex, name) : NULL;
 }
 
 static bool has_room(const struct broker *broker)
@@ -107,7 +108,7 @@ int process_accept(struct connection *connection, struct span body)
 {
     if (!has_room(connection->broker))
         return EAGAIN;
-    run_open(connection, body, find_program(connection->broker->services->commands, body));
+    run_open(connection, body, find_program(connection->broker->services, body));
     return 0;
 }
 
@@ -115,7 +116,7 @@ void process_foresee(const struct connection *asker, struct request *request)
 {
     struct span name = request->command.name;
     AUTO(exec_request_release) struct exec_request exec;
-    exec_request_open(&exec, name, find_program(asker->broker->services->commands, name));
+    exec_request_open(&exec, name, find_program(asker->broker->services, name));
     AUTO(permit_release) struct permit permit = {.folder = -1};
     permit_complete(&permit, asker, &exec, true, request);
 }

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "broker/descriptor.h"
 #include "broker/http/headers.h"
@@ -36,6 +37,18 @@ static struct {
     CURLM *pools[MAX_IDLE_POOLS];
     size_t count;
 } idle = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* This thread's transfer is given up, so what the kernel still holds of it must not be sent. */
+static _Thread_local bool is_abandoning;
+
+static int close_socket(void *unused, curl_socket_t socket)
+{
+    (void)unused;
+    if (is_abandoning)
+        setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
+                   sizeof(struct linger));
+    return close(socket);
+}
 
 static CURLM *take_pool(void)
 {
@@ -211,6 +224,7 @@ static void set_callbacks(struct fetch *self)
 {
     SET(self->easy, CURLOPT_NOSIGNAL, 1L);
     SET(self->easy, CURLOPT_ERRORBUFFER, self->failure);
+    SET(self->easy, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
     SET(self->easy, CURLOPT_PREREQFUNCTION, on_connected);
     SET(self->easy, CURLOPT_PREREQDATA, self);
     SET(self->easy, CURLOPT_HEADERFUNCTION, on_header);
@@ -249,10 +263,14 @@ static void transfer(struct fetch *self)
     CURLM *pool = take_pool();
     INVARIANT(curl_multi_add_handle(pool, self->easy) == CURLM_OK);
     CURLcode code = perform(self, pool);
+    is_abandoning = code != CURLE_OK;
     curl_multi_remove_handle(pool, self->easy);
     curl_easy_cleanup(self->easy);
     /* Before the end is told, so that the next request finds this connection. */
-    return_pool(pool);
+    if (is_abandoning)
+        curl_multi_cleanup(pool);
+    else
+        return_pool(pool);
 
     const char *failure = *self->failure ? self->failure : curl_easy_strerror(code);
     send_frame(self, WIRE_END, span_of_string(code == CURLE_OK ? "" : failure));
