@@ -13,4 +13,4 @@ foreach(name describe scribble panic triple_fault run_nowhere chatter idle misus
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY tests/guests)
   add_dependencies(vmm_fixtures vmm_guest_${name})
 endforeach()
-add_dependencies(vmm_fixtures rvm-vmm)
+add_dependencies(vmm_fixtures rvm-vmm rvm-qemu)
