@@ -1,0 +1,61 @@
+#!/usr/bin/env bats
+# Predicting a launch, and reports on a partition that is running.
+
+load common
+
+setup_file() {
+    make_agent
+}
+
+setup() {
+    needs_kvm
+    enter_test
+}
+
+@test "measure predicts a launch without running it, and each change is named" {
+    mkdir work
+    echo 'permit (principal, action, resource);' >policy.cedar
+    options=(--key "$PUB" --grant filesystem=work:/work:rw --policy policy.cedar --env A=1 --nonce a-challenge)
+    RVM_HOME=$PWD/auditor rvm measure "$AGENT" "${options[@]}" -- touch /work/made >expect.json
+    [[ ! -e work/made && ! -e auditor ]]
+    rvm run "$AGENT" "${options[@]}" --evidence same -- touch /work/made
+    rvm attest verify same --key "$HOST_KEY" --expect expect.json
+
+    rvm run "$AGENT" "${options[@]}" --evidence other --memory 64M --no-pack secrets --quota actions=9 -- true
+    run -1 rvm attest verify other --key "$HOST_KEY" --expect expect.json --json
+    equals "$(jq -r '[.mismatches[].claim] | join(" ")' <<<"$output")" "entry machine policy grants"
+    run -9 rvm measure "$AGENT"
+    contains "$output" "--key"
+}
+
+@test "a quote answers its nonce with the log's head, and holds the finished log to it" {
+    start --name quoted -- sh -c 'echo ready; read -r _'
+    rvm attest quote quoted --nonce a-challenge >quote.jwt
+    run -0 rvm attest verify quote.jwt --key "$HOST_KEY" --nonce a-challenge --artifact "$AGENT" --json
+    equals "$(jq -c '.claims | [.occasion, .log.size, .events]' <<<"$output")" '["quote",2,["report"]]'
+    run -2 rvm attest quote quoted --nonce short
+    echo >&7
+    exits_with 0
+
+    rvm witness verify ev --key "$HOST_KEY" --report quote.jwt
+    agent --evidence other -- true
+    run -1 rvm witness verify other --key "$HOST_KEY" --report quote.jwt
+    contains "$output" "it is another run's, or the log was rewritten"
+    sed -i '2,$d' ev/receipts.jsonl
+    rm ev/checkpoint
+    run -1 rvm witness verify ev --key "$HOST_KEY" --report quote.jwt
+    contains "$output" "the report tells of 2 receipts"
+}
+
+@test "an agent binds data of its own, and cannot choose any other claim" {
+    printf '","eat_nonce":"a-challenge\0\377' >data
+    agent --evidence ev -- sh -c 'rvm-cap attest' <data >agent.jwt
+    rvm attest verify agent.jwt --key "$HOST_KEY" --agent-data data
+    run -1 rvm attest verify agent.jwt --key "$HOST_KEY" --nonce a-challenge
+    run -1 rvm attest verify ev --key "$HOST_KEY" --agent-data data
+    contains "$output" "did not bind"
+    equals "$(receipts ev 'select(.event == "report") | [.occasion, (.agent_data | keys)]')" '["agent",["salt","sha256"]]'
+
+    run -125 agent -- sh -c 'head -c 4097 /dev/zero | rvm-cap attest'
+    contains "$output" "more than 4096 bytes"
+}
