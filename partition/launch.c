@@ -11,6 +11,7 @@
 #include "partition/description.h"
 #include "partition/origin.h"
 #include "partition/supervise.h"
+#include "rvf/loan.h"
 #include "support/home.h"
 
 static bool open_evidence(struct partition *partition, struct error *error)
@@ -109,6 +110,8 @@ static const char *launch(struct partition *partition, struct error *error)
     machine_order_early(machine, &plan->boot, options);
 
     /* 1. Seal the container and its base, and verify them. */
+    if (!options->private_memory && !options->origin)
+        loans_enable();
     if (!(options->origin ? origin_verify : plan_verify)(plan, options, error))
         return "container";
 
@@ -135,6 +138,8 @@ static const char *launch(struct partition *partition, struct error *error)
     /* 3. Measure, sign the report, and write the launch receipt. */
     if (!measure(partition, &measurements, error) || !attest(partition, &measurements, error))
         return "evidence";
+    loan_offer(&plan->agent.image);
+    loan_offer(&plan->base.image);
     return NULL;
 }
 

@@ -14,6 +14,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "rvf/loan.h"
 #include "rvf/page.h"
 #include "support/file.h"
 #include "support/thread.h"
@@ -26,12 +27,14 @@
 #define PIECE (2 * MIB)        /* a huge page */
 #define WORTH_HUGE (512 * KIB) /* a piece with less of the file than this keeps small pages */
 #define WORTH_THREAD (2 * PIECE)
+#define COMPARED_AT_ONCE (64 * KIB)
 #define SEALS (F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK)
 
 struct copy {
     struct image *image;
     int source;
     const char *path;
+    bool (*take_piece)(struct copy *copy, size_t offset);
     sem_t pieces_done;
     atomic_bool failed; /* set, after `error`, before the last post */
     struct error error;
@@ -75,7 +78,7 @@ static bool make_memory(struct image *image, size_t length, size_t size, const c
     if (sysinfo(&host) == 0 && length / host.mem_unit >= host.totalram)
         return fail(error, ERROR_IO, "%s is larger than this host's memory, which must hold it",
                     path);
-    AUTO_FD int fd = memfd_create("rvm-image", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    AUTO_FD int fd = memfd_create(IMAGE_MEMORY_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     const uint8_t *data = fd < 0 || ftruncate(fd, (off_t)size) < 0 ? NULL : map_aligned(fd, size);
     if (!data)
         return fail_errno(error, "cannot get memory to hold %s", path);
@@ -114,11 +117,25 @@ static bool copy_piece(struct copy *copy, size_t offset)
     return true;
 }
 
+/* In place of copying, for memory that is borrowed. It sets no error. */
+static bool compare_piece(struct copy *copy, size_t offset)
+{
+    AUTO_FREE uint8_t *room = memory_resize(NULL, COMPARED_AT_ONCE, 1);
+    for (struct reader rest = reader_of(piece_at(copy->image, offset)); !reader_done(&rest);) {
+        struct span part = reader_take(&rest, size_min(rest.rest.length, COMPARED_AT_ONCE));
+        if (pread(copy->source, room, part.length, (off_t)offset) != (ssize_t)part.length ||
+            !span_equal(part, span_of(room, part.length)))
+            return false;
+        offset += part.length;
+    }
+    return true;
+}
+
 static void *copy_pieces(void *argument)
 {
     struct copy *copy = argument;
     for (size_t offset = 0; offset < copy->image->bytes.length && !copy->failed; offset += PIECE) {
-        copy->failed = !copy_piece(copy, offset);
+        copy->failed = !copy->take_piece(copy, offset);
         sem_post(&copy->pieces_done);
     }
     return NULL;
@@ -147,14 +164,13 @@ static void hash_pieces(struct copy *copy)
  * Where to take the body's digest must be known before the pass, so it comes from the unsealed
  * file. It is only a hint: verification compares it with what the sealed bytes say.
  */
-static uint64_t guess_body_length(int source, size_t length)
+static uint64_t guess_body_length(int source, size_t length, uint8_t tail[PAGE_LENGTH])
 {
-    uint8_t tail[PAGE_LENGTH];
     struct page page;
     struct error ignored;
-    bool found = length > sizeof tail &&
-                 pread(source, tail, sizeof tail, (off_t)(length - sizeof tail)) == sizeof tail &&
-                 page_parse(span_of(tail, sizeof tail), &page, &ignored);
+    bool found = length > PAGE_LENGTH &&
+                 pread(source, tail, PAGE_LENGTH, (off_t)(length - PAGE_LENGTH)) == PAGE_LENGTH &&
+                 page_parse(span_of(tail, PAGE_LENGTH), &page, &ignored);
     return found && page.manifest_offset < length ? page.manifest_offset : 0;
 }
 
@@ -165,61 +181,28 @@ static bool seal(const struct image *image, const char *path, struct error *erro
     return true;
 }
 
-static bool fill(struct image *image, int source, const char *path, struct error *error)
+static bool take_and_hash(struct copy *copy)
 {
-    struct copy copy = {.image = image, .source = source, .path = path};
-    INVARIANT(sem_init(&copy.pieces_done, 0, 0) == 0);
-    image->body_length = guess_body_length(source, image->bytes.length);
-
+    INVARIANT(sem_init(&copy->pieces_done, 0, 0) == 0);
     pthread_t copier;
     bool overlapped =
-        image->bytes.length >= WORTH_THREAD && thread_start(&copier, copy_pieces, &copy);
+        copy->image->bytes.length >= WORTH_THREAD && thread_start(&copier, copy_pieces, copy);
     if (!overlapped)
-        copy_pieces(&copy);
-    hash_pieces(&copy);
+        copy_pieces(copy);
+    hash_pieces(copy);
     if (overlapped)
         pthread_join(copier, NULL);
-    sem_destroy(&copy.pieces_done);
-
-    if (copy.failed) {
-        *error = copy.error;
-        return false;
-    }
-    return seal(image, path, error);
+    sem_destroy(&copy->pieces_done);
+    return !copy->failed;
 }
 
-bool image_load(struct image *image, const char *path, struct error *error)
+static bool fill(struct image *image, int source, const char *path, struct error *error)
 {
-    struct stat status;
-    /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
-    AUTO_FD int source = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-    if (source < 0 || fstat(source, &status) < 0) {
-        error_set_errno(error, "cannot open %s", path);
-        return fail_advising(error, "name a container that you can read");
-    }
-    if (!S_ISREG(status.st_mode) || status.st_size == 0)
-        return fail(error, ERROR_INVALID_RVF, "%s is %s; name a file that 'rvm create' made", path,
-                    S_ISREG(status.st_mode) ? "empty" : "not a regular file");
-    size_t length = (size_t)status.st_size;
-    if (!make_memory(image, length, memory_size_for(length), path, error))
-        return false;
-    if (fill(image, source, path, error))
-        return true;
-    image_release(image);
+    struct copy copy = {.image = image, .source = source, .path = path, .take_piece = copy_piece};
+    if (take_and_hash(&copy))
+        return seal(image, path, error);
+    *error = copy.error;
     return false;
-}
-
-bool image_copy(struct image *image, struct span bytes, struct error *error)
-{
-    const char *name = "a copy";
-    if (!make_memory(image, bytes.length, align_up(bytes.length, SMALL_PAGE), name, error))
-        return false;
-    if (!file_write_fd(image->fd, name, bytes, error) || !seal(image, name, error)) {
-        image_release(image);
-        return false;
-    }
-    image->identity = digest_of(image->bytes);
-    return true;
 }
 
 /* Takes the descriptor only if it succeeds. */
@@ -236,6 +219,62 @@ static bool map_sealed(struct image *image, int *fd, uint64_t size, uint64_t len
     if (!data)
         return fail_errno(error, "cannot map sealed memory");
     *image = (struct image){.fd = fd_take(fd), .size = size, .bytes = span_of(data, length)};
+    return true;
+}
+
+/* The image is what a copy would have been, to the last byte of its padding, or there is none. */
+static bool borrow(struct image *image, int source, size_t length, uint64_t body_length,
+                   struct span root_page)
+{
+    struct error ignored;
+    AUTO_FD int lent = loan_find(root_page, length);
+    if (lent < 0 || !map_sealed(image, &lent, memory_size_for(length), length, &ignored))
+        return false;
+    image->body_length = body_length;
+    struct copy copy = {.image = image, .source = source, .take_piece = compare_piece};
+    if (span_is_zero(span_of(&image->bytes.data[length], image->size - length)) &&
+        take_and_hash(&copy))
+        return true;
+    image_release(image);
+    return false;
+}
+
+bool image_load(struct image *image, const char *path, struct error *error)
+{
+    struct stat status;
+    /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
+    AUTO_FD int source = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (source < 0 || fstat(source, &status) < 0) {
+        error_set_errno(error, "cannot open %s", path);
+        return fail_advising(error, "name a container that you can read");
+    }
+    if (!S_ISREG(status.st_mode) || status.st_size == 0)
+        return fail(error, ERROR_INVALID_RVF, "%s is %s; name a file that 'rvm create' made", path,
+                    S_ISREG(status.st_mode) ? "empty" : "not a regular file");
+    size_t length = (size_t)status.st_size;
+    uint8_t tail[PAGE_LENGTH];
+    uint64_t body_length = guess_body_length(source, length, tail);
+    if (body_length && borrow(image, source, length, body_length, span_of(tail, sizeof tail)))
+        return true;
+    if (!make_memory(image, length, memory_size_for(length), path, error))
+        return false;
+    image->body_length = body_length;
+    if (fill(image, source, path, error))
+        return true;
+    image_release(image);
+    return false;
+}
+
+bool image_copy(struct image *image, struct span bytes, struct error *error)
+{
+    const char *name = "a copy";
+    if (!make_memory(image, bytes.length, align_up(bytes.length, SMALL_PAGE), name, error))
+        return false;
+    if (!file_write_fd(image->fd, name, bytes, error) || !seal(image, name, error)) {
+        image_release(image);
+        return false;
+    }
+    image->identity = digest_of(image->bytes);
     return true;
 }
 

@@ -4,6 +4,8 @@
 #include "crypto/digest.h"
 #include "support/error.h"
 
+#define IMAGE_MEMORY_NAME "rvm-image"
+
 /* Starts as {0}, which holds no descriptor. */
 struct image {
     int fd;            /* a memfd, close-on-exec, sealed against every change */
@@ -16,7 +18,10 @@ struct image {
     struct digest body_digest;
 };
 
-/* Reads a regular file once. Nothing that happens to the file afterwards changes the image. */
+/*
+ * Reads a regular file once. Nothing that happens to the file afterwards changes the image. Its
+ * memory may be another process's too, if that proves to hold the same bytes: see loan.h.
+ */
 MUST_CHECK bool image_load(struct image *image, const char *path, struct error *error);
 
 /* The same for bytes that are in memory already, and not empty. It takes no body's digest. */
