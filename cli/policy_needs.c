@@ -104,6 +104,7 @@ static const struct named_class {
     [CLASS_PROCESS] = {"resource", {"sha256"}},
     [CLASS_MODEL] = {"resource", {"method", "path", "model"}},
     [CLASS_MCP] = {"server", {"server"}},
+    [CLASS_STATE] = {.scope = "resource"},
     [CLASS_MESSAGING] = {"resource", {"capability"}},
 };
 
@@ -163,6 +164,9 @@ static bool add_named(struct needs *needs, const struct attempt *attempt)
         buffer_put_string(&also, "resource.capability == \"\"");
     grant(needs, attempt, scope);
     draft_permit(&needs->draft, attempt->action, "name", buffer_span(&name), buffer_string(&also));
+    /* A receipt names only the last of an operation's actions, and the others are reads. */
+    if (attempt->action == ACTION_STATE_WRITE && json_get(attempt->receipt, "actions"))
+        draft_permit(&needs->draft, ACTION_STATE_READ, "name", buffer_span(&name), "");
     note_reach(needs, attempt, scope);
     return true;
 }

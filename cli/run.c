@@ -20,6 +20,8 @@ static const char help[] =
     "                       + a folder, read-only by default\n"
     "  --grant network=HOST:PORT\n"
     "                       + a name, *.suffix, * or an address\n"
+    "  --grant persistent-state=NAME[:SIZE][:ro]\n"
+    "                       + /state/NAME, which lasts between runs; 64M by default\n"
     "  --grant CLASS=NAME   + process, model, mcp or inter-agent-messaging\n"
     "  --resolve NAME=ADDRESS\n"
     "                       + your own answer for a name; it counts as granting the address\n"

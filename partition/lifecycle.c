@@ -88,6 +88,8 @@ void lifecycle_release(struct lifecycle *lifecycle)
 
 static void tell_caller(struct partition *partition)
 {
+    /* Ending it now would cut it off, and a fork reads only what is committed. */
+    states_try_commit(&partition->plan.states, "suspend");
     control_agree(partition->lifecycle.caller);
     lifecycle_release(&partition->lifecycle);
 }

@@ -130,6 +130,12 @@ static int commit_while_running(struct state *state, const char *cause)
     return error.system_code == ENOSPC || error.system_code == EDQUOT ? ENOSPC : EIO;
 }
 
+void states_try_commit(struct states *states, const char *cause)
+{
+    for (size_t i = 0; i < states->count; i++)
+        commit_while_running(&states->items[i], cause);
+}
+
 static int on_sync(struct folder_keeper *keeper)
 {
     return commit_while_running(CONTAINER_OF(keeper, struct state, keeper), "fsync");

@@ -3,8 +3,8 @@
  * commit, and that the broker serves like any other.
  *
  * A commit is of the whole folder at one instant. It is made before an fsync returns, at a
- * checkpoint, when the agent exits, and some time after any other change. A partition that is cut
- * off loses what came since, as a machine does in a power cut.
+ * suspension or a checkpoint, when the agent exits, and some time after any other change. A
+ * partition that is cut off loses what came since, as a machine does in a power cut.
  */
 #pragma once
 
@@ -56,6 +56,9 @@ MUST_CHECK bool states_mount(struct partition *partition, struct error *error);
 
 /* Commits those that have changed. `cause` is a stable code for the receipts. */
 MUST_CHECK bool states_commit(struct states *states, const char *cause, struct error *error);
+
+/* The same, but a failure is only told to the operator, and tried again later. */
+void states_try_commit(struct states *states, const char *cause);
 
 /* Before the exit receipt. If the last commit fails, so does the run. */
 void states_finish(struct partition *partition);

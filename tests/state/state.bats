@@ -48,6 +48,10 @@ setup() {
     equals "$(receipts ev 'select(.tool_name) | "\(.tool_name) \(.resource) \(.decision)"' | sort -u)" \
         $'state.read notes allow\nstate.write notes deny'
 
+    with_state 'exec 3<>both' --evidence both
+    rvm policy suggest both --key "$HOST_KEY" >suggested.cedar
+    with_state 'exec 3<>both' --policy suggested.cedar
+
     run -1 agent --grant persistent-state=notes:64K -- sh -c 'dd if=/dev/zero of=/state/notes/big bs=1k count=100'
     contains "$output" "No space left"
     refuses "holds more than its grant allows" -- agent --grant persistent-state=notes:8K -- true
@@ -113,6 +117,15 @@ setup() {
     contains "$(<err)" "stays as it was at its last commit"
     equals "$(receipts ev 'select(.status).state.notes.changes_lost')" true
     equals "$(with_state 'cat n')" old
+}
+
+@test "a suspension commits, so ending the partition then loses nothing" {
+    start --name a --grant persistent-state=notes -- sh -c \
+        'echo kept >/state/notes/n; echo ready; while touch /state/notes/n; do sleep 0.05; done'
+    rvm suspend a
+    rvm terminate a
+    exits_with 143
+    equals "$(with_state 'cat n')" kept
 }
 
 @test "a commit that cannot be written fails the fsync and the run, and keeps the last" {
