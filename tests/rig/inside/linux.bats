@@ -18,10 +18,6 @@ linux() {
     agent --guest linux --timeout 5m --evidence ev "$@"
 }
 
-has_said_ready() {
-    rvm logs a | grep -q ready
-}
-
 @test "three processors are one package, RAM spans the hole, and powering off ends the run" {
     run -125 --separate-stderr linux --cpus 3 --memory 3200M --kernel "$RVM_BUILD/rvm-linux" -- sh -c '
         echo "<3>found" $(cat /sys/devices/system/cpu/cpu*/topology/core_siblings_list \
@@ -40,8 +36,8 @@ has_said_ready() {
 }
 
 @test "a container's own kernel boots, in place of the machine that was begun for the micro guest" {
-    rvm create own.rvf --kernel "$RVM_BUILD/tests/guests/triple_fault" \
-        --key-file "$FIXTURES/rvforge-publisher.key" -- /none
+    rvm create own.rvf --add "$PUB:/file" --kernel "$RVM_BUILD/tests/guests/triple_fault" \
+        --key-file "$FIXTURES/rvforge-publisher.key" -- /file
     run -125 rvm run own.rvf --key "$PUB" --evidence ev --timeout 5m
     contains "$output" "guest kernel: last words"
     ended_as ev "failed 125 triple_fault"
@@ -50,10 +46,10 @@ has_said_ready() {
 @test "kvmclock, each processor's timer and the interrupt's route survive a pause, a save and a load" {
     detach a 'echo kvm-clock >/sys/devices/system/clocksource/clocksource0/current_clocksource
         echo 2 >/proc/irq/5/smp_affinity
+        read -r before _ </proc/uptime
         echo ready
         until read -r script && [ "$script" ]; do sleep 0.1; read -r before _ </proc/uptime; done
         eval "$script"' --guest linux --cpus 2 --memory 64M
-    eventually has_said_ready
     rvm suspend a
     rvm resume a
     rvm checkpoint a -o saved --terminate
