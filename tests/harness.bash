@@ -8,13 +8,22 @@ export RVM_BUILD=${RVM_BUILD:-$RVM_SOURCE/build}
 export RVM_TEST_DATA=${RVM_TEST_DATA:-$RVM_SOURCE/../shared/data}
 export PATH=$RVM_BUILD:$PATH
 
+source "$RVM_SOURCE/scripts/backend.bash"
+choose_backend 2>/dev/null
+
 enter_scratch() {
     cd "$BATS_TEST_TMPDIR" || return
     export RVM_HOME=$BATS_TEST_TMPDIR/home
 }
 
+# For a test of KVM itself, or of what only our own VMM does.
 needs_kvm() {
-    [[ -r /dev/kvm && -w /dev/kvm ]] || skip "/dev/kvm is not usable"
+    kvm_is_usable || skip "/dev/kvm is not usable"
+}
+
+# For a test that runs the micro guest on whichever backend is the default.
+needs_machine() {
+    needs_pairing micro "${RVM_BACKEND:-kvm}"
 }
 
 has_hardware_kvm() {

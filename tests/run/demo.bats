@@ -17,9 +17,11 @@ setup() {
     run -1 grep -r rotate demo/report
 }
 
-@test "without KVM, the demo says so" {
-    local hidden=(bwrap --bind / / --dev /dev)
+@test "without KVM, the demo says so, and emulates" {
+    needs_pairing micro qemu-tcg
+    local hidden=(bwrap --bind / / --dev /dev --unsetenv RVM_BACKEND)
     "${hidden[@]}" true || skip "bubblewrap cannot make a mount namespace here"
-    run -1 "${hidden[@]}" "$RVM_SOURCE/scripts/demo" "$PWD/demo"
+    run -0 "${hidden[@]}" "$RVM_SOURCE/scripts/demo" "$PWD/demo"
     contains "$output" "KVM is not usable here"
+    contains "$output" "backend qemu-tcg; exited, exit code 0"
 }

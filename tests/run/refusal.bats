@@ -133,7 +133,7 @@ segment_offsets() {
     local hidden=(bwrap --bind / / --dev /dev)
     "${hidden[@]}" true || skip "bubblewrap cannot make a mount namespace here"
     refuses "cannot open /dev/kvm" "; turn on virtualisation" -- \
-        "${hidden[@]}" rvm run "$AGENT" --key "$PUB" --evidence ev -- true
+        "${hidden[@]}" rvm run "$AGENT" --key "$PUB" --backend kvm --evidence ev -- true
     equals "$(receipts ev 'select(.seq == 0) | .reason')" machine
 }
 
@@ -146,7 +146,7 @@ segment_offsets() {
 }
 
 @test "evidence is never written into a folder that holds something" {
-    needs_kvm
+    needs_machine
     mkdir ev
     echo earlier >ev/receipts.jsonl
     refuses ev empty -- agent --evidence ev -- echo ran
