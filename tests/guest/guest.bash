@@ -1,6 +1,6 @@
 # Running the same root in the micro guest and on the host's Linux, which is the oracle.
 
-load ../harness
+load "${BASH_SOURCE[0]%/*}/../harness"
 
 # pack_root ROOT [CREATE_OPTION...]: signs ROOT as the container that in_guest runs. For setup_file.
 pack_root() {

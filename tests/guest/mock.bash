@@ -1,6 +1,6 @@
 # A server on the host's loopback address: see programs/remote.c. It serves the files of $WWW too.
 
-load guest
+load "${BASH_SOURCE[0]%/*}/guest"
 
 # For setup_file. Sets PORT, and MUTE_PORT, where no connect is ever answered.
 start_mock() {
