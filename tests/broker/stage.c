@@ -101,7 +101,10 @@ void stage_grant(const char *host_path, const char *guest_path, const char *mode
     const char *text = harness_path("filesystem=%s:%s:%s", host_path, guest_path, mode);
     assert_ok(grants_add(&stage.grants, text, &error), &error);
     stage.folders[stage.options.folder_count++] = (struct granted_folder){
-        open(host_path, O_PATH | O_DIRECTORY | O_CLOEXEC), guest_path, strcmp(mode, "rw") == 0};
+        .fd = open(host_path, O_PATH | O_DIRECTORY | O_CLOEXEC),
+        .guest_path = guest_path,
+        .writable = strcmp(mode, "rw") == 0,
+    };
 }
 
 void stage_protect(const char *path, bool readable)

@@ -118,3 +118,21 @@ load common
     rvm suspend parent
     equals "$(child -- "say woken")" woken
 }
+
+@test "a long line of ancestors is folded, and loses none of their grants" {
+    begin --grant network=a0.test:1
+    tell await
+    local generation name=parent
+    for generation in {1..17}; do
+        rvm suspend "$name"
+        rvm fork "$name" --name "child$generation" --grant "network=a$generation.test:1" --evidence "ev$generation" \
+            <in >>out 3>&- 7>&- &
+        OTHER=$SUPERVISOR SUPERVISOR=$!
+        eventually test -s "ev$generation/receipts.jsonl"
+        kill -KILL "$OTHER"
+        wait "$OTHER" 2>/dev/null || true
+        name=child$generation
+    done
+    equals "$(report ev17 '.snapshot.ancestors | [length, .[0].folded, .[0].partition, ([.[].grants[]] | unique | length)]')" \
+        "[16,1,\"$(report ev .partition)\",17]"
+}

@@ -138,3 +138,15 @@ first.recv(1)' >port 3>&- &
     eventually has_lines_or_gone 4
     equals "$(tail -n 1 out)" old
 }
+
+@test "a restore reads on from the very byte, however much input was on its way" {
+    { echo await && echo cat && seq 300000; } >input
+    exec 8<input
+    rvm run "$AGENT" --key "$PUB" --name parent --memory 32M <&8 >out 3>&- &
+    SUPERVISOR=$!
+    eventually grep -qs waiting out
+    rvm checkpoint parent -o saved --terminate
+    eventually is_gone "$SUPERVISOR"
+    rvm restore saved <&8 | cmp - <(seq 300000)
+    equals "$(echo "say a fork" | rvm restore saved)" "a fork"
+}
