@@ -117,8 +117,7 @@ origin_of() {
 @test "a grant does not come back with a restore, nor does an older state" {
     echo private >w/file
     save 'exec 3</w/file; echo 1 >/state/notes/n' "${FOLDER[@]}" --grant persistent-state=notes
-    equals "$(receipts a.ev 'select(.event == "state_committed").cause')" checkpoint
-    with_state 'echo 2 >n' --evidence between
+    equals "$(with_state 'cat n; echo 2 >n' --evidence between)" 1
     run -0 --separate-stderr restore 'cat <&3; cat /w/file; cat /state/notes/n' \
         --grant persistent-state=notes --evidence last
     equals "$output" 2

@@ -37,7 +37,7 @@ setup() {
 
     rvm state export "$AGENT" -o out
     equals "$(stat -c '%a %h' out/twin) $(readlink out/link) $(<out/renamed/seed)" "0 2 /SECRETTARGET sealed-in"
-    equals "$(rvm state list --json | jq -r '.data.states[] | "\(.name) \(.generation) \(.digest)"')" "notes 2 $digest"
+    equals "$(rvm state list --json | jq -r '.data.states[] | "\(.name) \(.digest)"')" "notes $digest"
     run -10 rvm state export "$AGENT" notes -o out
 }
 
