@@ -53,8 +53,8 @@ struct partition {
     struct timer last_word;
     struct cpu_meter cpu;
     size_t connections;
-    int stop_signal; /* the first that the operator sent, or 0 */
     uint64_t stop_time;
+    int stop_signal; /* the first that the operator sent, or 0 */
     bool vmm_stopped;
     bool session_over;
     struct ending vmm_ending; /* once vmm_stopped */

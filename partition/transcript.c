@@ -45,17 +45,6 @@ bool transcript_open(struct transcript *transcript, int run_folder, const char *
     return transcript->folder >= 0 || fail_errno(error, "cannot open " WHAT);
 }
 
-bool transcript_create(struct transcript *transcript, int run_folder, const char *id,
-                       uint64_t limit, struct error *error)
-{
-    INVARIANT(limit >= TRANSCRIPT_MIN_LIMIT);
-    if (mkdirat(run_folder, run_file(id, RUN_OUTPUT_SUFFIX).text, S_IRWXU) < 0)
-        return fail_errno(error, "cannot make a folder for " WHAT);
-    bool opened = transcript_open(transcript, run_folder, id, error);
-    transcript->limit = limit;
-    return opened;
-}
-
 static bool write_bytes(struct transcript *transcript, struct span bytes, struct error *error)
 {
     transcript->size += bytes.length;
@@ -77,13 +66,24 @@ static bool begin_file(struct transcript *transcript, struct error *error)
                        error);
 }
 
+bool transcript_create(struct transcript *transcript, int run_folder, const char *id,
+                       uint64_t limit, struct error *error)
+{
+    INVARIANT(limit >= TRANSCRIPT_MIN_LIMIT);
+    if (mkdirat(run_folder, run_file(id, RUN_OUTPUT_SUFFIX).text, S_IRWXU) < 0)
+        return fail_errno(error, "cannot make a folder for " WHAT);
+    bool opened = transcript_open(transcript, run_folder, id, error);
+    transcript->limit = limit;
+    /* A follower that has the file open loses nothing when the folder is removed. */
+    return opened && begin_file(transcript, error);
+}
+
 bool transcript_add(struct transcript *transcript, enum transcript_stream stream, struct span bytes,
                     struct error *error)
 {
     uint64_t full = transcript->limit / KEPT_FILES;
     for (struct reader rest = reader_of(bytes); !reader_done(&rest);) {
-        if ((transcript->file < 0 || transcript->size + CHUNK_HEAD >= full) &&
-            !begin_file(transcript, error))
+        if (transcript->size + CHUNK_HEAD >= full && !begin_file(transcript, error))
             return false;
         size_t room = size_min(full - transcript->size - CHUNK_HEAD, MAX_CHUNK);
         struct span part = reader_take(&rest, size_min(rest.rest.length, room));

@@ -53,8 +53,8 @@ bool run_folder_list(struct run_ids *ids, struct error *error)
 
 static bool fail_unknown(const char *who, struct error *error)
 {
-    error_set(error, ERROR_NOT_FOUND, "the partition %s is not running, or known; see 'rvm ps -a'",
-              who);
+    error_set(error, ERROR_NOT_FOUND,
+              "the partition %s is not running, and has left no record; see 'rvm ps -a'", who);
     error->system_code = ESRCH;
     return false;
 }

@@ -82,11 +82,30 @@ static void a_torn_chunk_is_left_out(void **state)
     buffer_release(&follower.seen);
 }
 
+static void an_early_follower_gets_output_that_is_removed_at_once(void **state)
+{
+    (void)state;
+    AUTO_FD int folder = open(harness_scratch(), O_PATH | O_CLOEXEC);
+    AUTO_TRANSCRIPT struct transcript writer = TRANSCRIPT_EMPTY;
+    AUTO_TRANSCRIPT struct transcript reader = TRANSCRIPT_EMPTY;
+    struct follower follower = {.visitor.chunk = see};
+    assert_ok(transcript_create(&writer, folder, "a", MIB, &error), &error);
+    assert_ok(transcript_open(&reader, folder, "a", &error), &error);
+    assert_ok(transcript_read(&reader, &follower.visitor, &error), &error);
+
+    assert_ok(transcript_add(&writer, TRANSCRIPT_STDOUT, span_of_string("only"), &error), &error);
+    assert_ok(transcript_remove(folder, "a", &error), &error);
+    assert_ok(transcript_read(&reader, &follower.visitor, &error), &error);
+    assert_string_equal(buffer_string(&follower.seen), "only");
+    buffer_release(&follower.seen);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_follower_gets_every_byte_once_or_is_told_of_the_gap),
         cmocka_unit_test(a_torn_chunk_is_left_out),
+        cmocka_unit_test(an_early_follower_gets_output_that_is_removed_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
