@@ -175,6 +175,8 @@ static void well_signed_receipts_must_still_be_one_run(void **state)
         {3, "partition", "\"another\"", "its partition is not", 3},
         {3, "artifact", "null", "its artifact is not", 3},
         {3, "sandbox_backend", "\"none\"", "its sandbox_backend is not", 3},
+        {3, "policy_digest", "\"sha256:00\"", "no receipt announces", 3},
+        {3, "policy_digest", "null", "no receipt announces", 3},
         {3, "issuer_id", NULL, "its signer is not", 3},
         {3, "issuer_id", "\"someone\"", "its kid is not", 3},
         {3, "seq", "7", "seq 7 where 2 belongs", 3},
@@ -191,6 +193,37 @@ static void well_signed_receipts_must_still_be_one_run(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(forgeries); i++) {
         const char *folder = new_run();
+        forge(folder, &forgeries[i], true);
+        expect(folder, FINDING_INVALID, forgeries[i].line_at_fault, forgeries[i].problem);
+    }
+}
+
+static const char *new_run_with_a_second_policy(void)
+{
+    const char *folder = harness_scratch();
+    struct witness_file file = {"policy.cedar", span_of_string("// second\n")};
+    struct digest digest = digest_of(file.bytes);
+    struct exit_receipt exit = sample_exit();
+    AUTO_WITNESS struct witness *witness = sample_launch(folder, &key, WITNESS_SYNC_GROUP, &error);
+    assert_ok(witness && witness_replace_policy(witness, &digest, &file, 1, &error) &&
+                  witness_exit(witness, &exit, &error),
+              &error);
+    return folder;
+}
+
+static void a_policy_changes_only_as_its_receipt_says(void **state)
+{
+    (void)state;
+    static const struct forgery forgeries[] = {
+        {2, "event", "\"quota_changed\"", "no receipt announces", 2},
+        {2, "type", "\"rvm:decision\"", "no receipt announces", 2},
+        {2, "previous_policy_digest", "\"sha256:00\"", "not the one in force", 2},
+        {2, "policy_digest", "\"sha256:00\"", "no receipt announces", 3},
+        {2, "attachments", "{}", "1-policy.cedar was added later", 0},
+    };
+    expect(new_run_with_a_second_policy(), FINDING_VALID, 0, NULL);
+    for (size_t i = 0; i < COUNT_OF(forgeries); i++) {
+        const char *folder = new_run_with_a_second_policy();
         forge(folder, &forgeries[i], true);
         expect(folder, FINDING_INVALID, forgeries[i].line_at_fault, forgeries[i].problem);
     }
@@ -286,6 +319,7 @@ int main(void)
         cmocka_unit_test(any_changed_byte_of_a_report_is_invalid),
         cmocka_unit_test(a_log_cut_anywhere_is_invalid_or_without_a_checkpoint_undecidable),
         cmocka_unit_test(well_signed_receipts_must_still_be_one_run),
+        cmocka_unit_test(a_policy_changes_only_as_its_receipt_says),
         cmocka_unit_test(only_the_checkpoint_exposes_a_log_that_its_signer_rewrote),
         cmocka_unit_test(a_later_version_and_a_log_without_an_exit_are_undecidable),
         cmocka_unit_test(a_cosigned_checkpoint_is_valid),

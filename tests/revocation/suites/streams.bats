@@ -3,7 +3,7 @@
 # The guest's shell expands these.
 # shellcheck disable=SC2016
 
-load peers
+load ../../services/peers
 
 INITIALIZE='{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}'
 PADDING='head -c 900000 /dev/zero | tr "\0" x'
@@ -18,7 +18,7 @@ setup() {
 }
 
 serve() {
-    python3 -I "$RVM_SOURCE/tests/services/programs/stream_server.py" 3>&- &
+    python3 -I "$RVM_SOURCE/tests/revocation/stream_server.py" 3>&- &
     PID[server]=$!
     eventually test -s port
     PORT=$(<port)
