@@ -60,9 +60,12 @@ def flood(client):
 
 
 def answer_mcp(client, message):
-    result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "s"}}
-    body = json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}) if "id" in message else ""
-    client.sendall(f"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+    result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+    body = ""
+    if "id" in message:
+        body = json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result})
+    head = f"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {len(body)}\r\n\r\n"
+    client.sendall((head + body).encode())
 
 
 class Handler(socketserver.StreamRequestHandler):
@@ -81,7 +84,8 @@ class Handler(socketserver.StreamRequestHandler):
                 self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
                 flood(self.request)
             else:
-                answer_mcp(self.request, json.loads(self.request.recv(int(length[1]), socket.MSG_WAITALL)))
+                body = self.request.recv(int(length[1]), socket.MSG_WAITALL)
+                answer_mcp(self.request, json.loads(body))
         except ConnectionError:
             pass
 

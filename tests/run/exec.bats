@@ -12,7 +12,7 @@ setup() {
 }
 
 teardown() {
-    kill -KILL ${CALLER:+"$CALLER"} ${SUPERVISOR:+"$SUPERVISOR"} 2>/dev/null || true
+    kill -KILL ${CALLER:+"$CALLER"} ${COPY:+"$COPY"} ${SUPERVISOR:+"$SUPERVISOR"} 2>/dev/null || true
 }
 
 host() {
@@ -141,6 +141,45 @@ caller_exits_with() {
     caller_exits_with 137
     contains "$(<complaint)" "box ended"
     contains "$(endings | tail -n 1)" "signalled 137 partition_ended"
+}
+
+@test "a command lives through a suspension, and its copy in a fork is hung up on" {
+    mkdir W
+    echo later >W/file
+    host
+    call 'trap "echo hung >/tmp/hung; exit" HUP; trap "exit 3" USR1; echo up; busybox sleep 1000 & wait'
+    rvm suspend box
+    refuses "it is suspended" -- rvm exec box busybox true
+    rvm grant box filesystem=W:/w
+    mkfifo never
+    rvm fork box --name copy <>never 3>&- 7>&- &
+    COPY=$!
+    eventually rvm exec copy busybox test -s /tmp/hung
+    run -1 rvm exec copy busybox cat /w/file
+    rvm resume box
+    equals "$(rvm exec box busybox cat /w/file)" later
+    kill -TERM "$COPY"
+    wait "$COPY" || COPY=
+    kill -USR1 "$CALLER"
+    caller_exits_with 3
+    finish
+}
+
+@test "commands are limited in number and in size" {
+    host
+    callers=()
+    for _ in {1..16}; do
+        rvm exec box busybox sh -c 'echo up; exec busybox sleep 1000' >>called 2>/dev/null 3>&- 7>&- &
+        callers+=($!)
+    done
+    eventually grep -q '"exec":16' ev/receipts.jsonl
+    refuses "16 commands are running" -- rvm exec box busybox true
+    kill -KILL "${callers[0]}"
+    eventually has_endings 1
+    long=$(printf %090000d 0)
+    equals "$(rvm exec box busybox sh -c 'echo ${#0}' "$long")" 90000
+    refuses "too long" -- rvm exec box busybox true "$long" "$long"
+    finish
 }
 
 @test "a caller learns that the supervisor has died" {

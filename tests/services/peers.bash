@@ -1,6 +1,6 @@
 # Several partitions at once, each a shell that runs what a test sends it.
 
-load ../run/common
+load "${BASH_SOURCE[0]%/*}/../run/common"
 
 AGENT=$FIXTURES/peer.rvf
 

@@ -34,7 +34,7 @@ class Console:
     def become(self, command):
         os.setpgid(0, 0)
         os.tcsetpgrp(self.slave, os.getpid())
-        for number in (signal.SIGTTOU, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
+        for number in (signal.SIGTTOU, signal.SIGHUP, signal.SIGINT, signal.SIGTSTP):
             signal.signal(number, signal.SIG_DFL)
         for stream in range(3):
             os.dup2(self.slave, stream)
@@ -75,7 +75,8 @@ class Console:
 
     def is_raw(self):
         modes = termios.tcgetattr(self.slave)
-        return not modes[3] & (termios.ICANON | termios.ECHO | termios.ISIG) and not modes[1] & termios.OPOST
+        cooking = termios.ICANON | termios.ECHO | termios.ISIG
+        return not modes[3] & cooking and not modes[1] & termios.OPOST
 
     def is_restored(self):
         return termios.tcgetattr(self.slave) == self.usual
