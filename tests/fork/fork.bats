@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # rvm fork: what a child shares, what is its own, and what its evidence says.
+# shellcheck disable=SC2030,SC2031 # each test has its own SUPERVISOR, which `begin` sets
 
 load common
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What a guest finds when it wakes on a new machine.
+# shellcheck disable=SC2034 # teardown uses SUPERVISOR and OTHER
 
 load common
 

@@ -86,7 +86,7 @@ void freeze_serve(const struct frame_quiesce *order)
     batch_flush();
     int result = keep_input(&entry_session, order->input_bytes);
     scheduler_account();
-    /* PVM lets the agent use vector registers that KVM knows nothing of, and would not save. */
+    /* Under PVM the agent may use vector registers that KVM does not list, and would not save. */
     cpu_context_save(&current->context);
     uint64_t stopped_at = time_monotonic();
     if (!session_quiesce(&(struct frame_quiesced){order->round, (uint64_t)-result}))
