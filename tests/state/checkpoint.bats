@@ -33,12 +33,43 @@ restore() {
     rvm restore saved "${@:2}" <<<"$1"
 }
 
+# has_counted_past NAME N
+has_counted_past() {
+    (($(rvm logs "$1" | wc -l) > $2))
+}
+
 origin_of() {
     rvm attest verify "$1/attestation.jwt" --key "$HOST_KEY" --json | jq -r '.. | .origin? // empty'
 }
 
+# It counts on its output and in two files that it keeps open, one granted and one in its state.
 @test "a counter survives suspend, checkpoint, its supervisor's death and restore, as one history" {
-    counter_survives
+    local grants=(--grant filesystem=counted:/w:rw --grant persistent-state=notes) before
+    mkdir counted
+    detach a 'exec 3>/w/count 4>>/state/notes/count; n=0
+        until [ -e /w/stop ]; do n=$((n + 1)); echo $n; echo $n >&3; echo $n >&4; sleep 0.01; done' \
+        "${grants[@]}"
+    eventually has_counted_past a 3
+    rvm suspend a
+    rvm checkpoint a -o saved
+    kill -KILL "$SUPERVISOR"
+    eventually is_gone "$SUPERVISOR"
+    before=$(rvm logs a | wc -l)
+    rvm ps >/dev/null
+
+    rvm restore saved -d --name b --evidence b.ev "${grants[@]}"
+    eventually has_counted_past b 3
+    rvm checkpoint b -o saved --terminate
+    touch counted/stop
+    rvm restore saved --evidence c.ev "${grants[@]}" </dev/null >last
+
+    cat <(rvm logs a) <(rvm logs b) last >printed
+    rvm state export "$AGENT" -o kept
+    (($(wc -l <printed) > before + 3))
+    equals "$(<printed)" "$(seq "$(wc -l <printed)")"
+    cmp printed counted/count
+    cmp printed kept/count
+    contains "$(verify a.ev b.ev c.ev)" "these 3 logs are one history"
 }
 
 @test "a checkpoint lets a partition go on, or stay suspended; the file is small, private and opaque" {

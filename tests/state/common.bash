@@ -1,5 +1,4 @@
 # What the suites of persistent state and snapshots share.
-# shellcheck disable=SC2016 # the guest's shell expands these
 
 load "${BASH_SOURCE[0]%/*}/../run/common"
 
@@ -27,40 +26,4 @@ state_file() {
 # verify FOLDER...
 verify() {
     rvm witness verify "$@" --key "$HOST_KEY"
-}
-
-# has_counted_past NAME N
-has_counted_past() {
-    (($(rvm logs "$1" | wc -l) > $2))
-}
-
-# counter_survives [OPTION...]: it counts on its output and in two files that it keeps open, one
-# granted and one in its state. Needs run/detached.
-counter_survives() {
-    local grants=(--grant filesystem=counted:/w:rw --grant persistent-state=notes) before
-    mkdir counted
-    detach a 'exec 3>/w/count 4>>/state/notes/count; n=0
-        until [ -e /w/stop ]; do n=$((n + 1)); echo $n; echo $n >&3; echo $n >&4; sleep 0.01; done' \
-        "${grants[@]}" "$@"
-    eventually has_counted_past a 3
-    rvm suspend a
-    rvm checkpoint a -o saved
-    kill -KILL "$SUPERVISOR"
-    eventually is_gone "$SUPERVISOR"
-    before=$(rvm logs a | wc -l)
-    rvm ps >/dev/null
-
-    rvm restore saved -d --name b --evidence b.ev "${grants[@]}"
-    eventually has_counted_past b 3
-    rvm checkpoint b -o saved --terminate
-    touch counted/stop
-    rvm restore saved --evidence c.ev "${grants[@]}" </dev/null >last
-
-    cat <(rvm logs a) <(rvm logs b) last >printed
-    rvm state export "$AGENT" -o kept
-    (($(wc -l <printed) > before + 3))
-    equals "$(<printed)" "$(seq "$(wc -l <printed)")"
-    cmp printed counted/count
-    cmp printed kept/count
-    contains "$(verify a.ev b.ev c.ev)" "these 3 logs are one history"
 }
