@@ -56,8 +56,10 @@ static const cJSON *next_of(const cJSON *values, const cJSON *value)
     return cJSON_IsArray(values) ? value->next : NULL;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `value` is declared here
 #define FOR_EACH_VALUE(value, values) \
     for (const cJSON *value = first_of(values); value; value = next_of(values, value))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* From 1 up; 0 for what is not on the scale. */
 static size_t rank_of(const char *const *scale, const cJSON *value)
@@ -131,7 +133,8 @@ bool reference_check(const cJSON *reference, struct error *error)
         if (rule < rules + COUNT_OF(rules) && !check_values(rule, member, error))
             return fail_within(error, "%s", member->string);
     }
-    return reference->child->next || fail(error, ERROR_CONFIG, "it expects nothing of a report");
+    return cJSON_GetArraySize(reference) > 1 ||
+           fail(error, ERROR_CONFIG, "it expects nothing of a report");
 }
 
 /* Takes `problem`. */

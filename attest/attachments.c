@@ -7,15 +7,13 @@
 #include "crypto/digest.h"
 #include "support/listing.h"
 
-#define MAX_SIZE (64 * MIB)
-
 static bool check_one(const char *folder, const char *name, cJSON *unseen, struct error *error)
 {
     AUTO_JSON cJSON *expected = cJSON_DetachItemFromObjectCaseSensitive(unseen, name);
     if (!cJSON_IsString(expected))
         return fail_invalid(error, "%s was added later: no receipt names it", name);
     AUTO_BUFFER struct buffer bytes = {0};
-    if (!folder_read(folder, name, MAX_SIZE, &bytes, error))
+    if (!folder_read(folder, name, ATTACHMENT_MAX_SIZE, &bytes, error))
         return false;
     struct digest digest = digest_of(buffer_span(&bytes));
     if (span_is(span_of_string(expected->valuestring), digest_name(&digest).text))

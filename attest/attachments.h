@@ -3,6 +3,8 @@
 
 #include "support/json.h"
 
+#define ATTACHMENT_MAX_SIZE (64 * MIB)
+
 /*
  * `unseen` starts as a copy of the receipts' `attachments`, and is left with those that are not in
  * the folder. That is no fault: an operator may withhold them. One that differs, or that no

@@ -10,6 +10,9 @@ struct audit_options {
     const char *checkpoint_path;     /* a copy that was kept elsewhere, or NULL */
     const char *stdout_path;         /* what the agent is said to have printed, or NULL */
     const struct checkpoint *quoted; /* a head from a report made during the run, or NULL */
+    /* If not NULL, it is given each sound receipt's payload, in order. */
+    void (*visit)(void *visitor, const cJSON *payload);
+    void *visitor;
 };
 
 /* What was found. Starts as {0}. */
@@ -18,6 +21,8 @@ struct audit {
     uint64_t line;     /* after a failure: the log's line at fault, from 1; else 0 */
     cJSON *launch;     /* the payloads of the launch and exit receipts, if they are sound */
     cJSON *exit;
+    cJSON *claims; /* the report's, and launch.json, if they are there and sound */
+    cJSON *description;
     struct log_head head; /* after the sound receipts */
     bool signer_revoked;  /* since the times that the receipts give */
     bool is_open;         /* nothing is wrong but that the log has not been closed */

@@ -6,3 +6,27 @@ if(TSS2_ESYS)
     tss2-tctildr)
   rvm_split_debug(rvm-tpm)
 endif()
+
+# librvm-verify takes what it needs from the same objects as rvm, so those must suit a shared
+# library. Unlike rvm, it links its dependencies dynamically.
+include(GNUInstallDirs)
+foreach(part support crypto attest)
+  get_target_property(part_sources ${part} SOURCES)
+  set_source_files_properties(${part_sources} PROPERTIES COMPILE_OPTIONS "-fPIC;-fvisibility=hidden")
+endforeach()
+if(NOT RVM_SANITIZE)
+  add_library(rvm-verify SHARED attest/library/main.c)
+  add_dependencies(rvm-verify attest)
+  set_target_properties(rvm-verify PROPERTIES VERSION 1.0.0 SOVERSION 1 C_VISIBILITY_PRESET hidden)
+  target_compile_definitions(rvm-verify PRIVATE _GNU_SOURCE)
+  target_link_libraries(rvm-verify PRIVATE strict_warnings $<TARGET_FILE:attest>
+    $<TARGET_FILE:crypto> $<TARGET_FILE:support> ${CJSON} -lsodium -lcrypto)
+  target_link_options(rvm-verify PRIVATE LINKER:--gc-sections,--no-undefined,-z,relro,-z,now)
+
+  file(RELATIVE_PATH pkgconfig_to_prefix /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+  configure_file(attest/library/rvm-verify.pc.in rvm-verify.pc @ONLY)
+  install(TARGETS rvm-verify COMPONENT library)
+  install(FILES attest/library/rvm-verify.h TYPE INCLUDE COMPONENT library)
+  install(FILES ${PROJECT_BINARY_DIR}/rvm-verify.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+    COMPONENT library)
+endif()

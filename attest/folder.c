@@ -2,14 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "attest/finding.h"
+#include "attest/log_lock.h"
 #include "attest/receipt.h"
 #include "support/file.h"
 
 #define READ_CHUNK (64 * KIB)
+#define FOLLOW_PAUSE_MS 100
 
 bool folder_has(const char *folder, const char *name)
 {
@@ -57,8 +60,8 @@ static bool visit_lines(struct buffer *window, folder_visitor *visit, void *cont
     }
 }
 
-bool folder_each_line_of(const char *folder, const char *name, folder_visitor *visit, void *context,
-                         uint64_t *number, struct error *error)
+static bool read_lines(const char *folder, const char *name, bool follow, folder_visitor *visit,
+                       void *context, uint64_t *number, struct error *error)
 {
     *number = 0;
     AUTO_FD int fd = folder_open(folder, name, O_RDONLY, error);
@@ -69,20 +72,42 @@ bool folder_each_line_of(const char *folder, const char *name, folder_visitor *v
         ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(&window, READ_CHUNK), READ_CHUNK));
         if (got < 0)
             return fail_errno(error, "cannot read it");
-        if (got == 0)
+        if (got == 0 && follow) {
+            /* Once the writer has gone, one more pass reads its last words. */
+            follow = log_is_running(folder);
+            poll(NULL, 0, follow ? FOLLOW_PAUSE_MS : 0);
+        } else if (got == 0) {
             return window.length == 0 || fail(error, ERROR_NOT_FOUND, "it is cut short");
+        }
         buffer_commit(&window, (size_t)got);
         if (!visit_lines(&window, visit, context, number, error))
             return false;
     }
 }
 
+bool folder_each_line_of(const char *folder, const char *name, folder_visitor *visit, void *context,
+                         uint64_t *number, struct error *error)
+{
+    return read_lines(folder, name, false, visit, context, number, error);
+}
+
+static bool advise_if_absent(uint64_t number, struct error *error)
+{
+    if (number == 0 && (error->system_code == ENOENT || error->system_code == ENOTDIR))
+        error_advise(error, "give the evidence folder of one run");
+    return false;
+}
+
 bool folder_each_line(const char *folder, folder_visitor *visit, void *context, uint64_t *number,
                       struct error *error)
 {
-    if (folder_each_line_of(folder, WITNESS_RECEIPTS_FILE, visit, context, number, error))
-        return true;
-    if (*number == 0 && (error->system_code == ENOENT || error->system_code == ENOTDIR))
-        error_advise(error, "give the evidence folder of one run");
-    return false;
+    return read_lines(folder, WITNESS_RECEIPTS_FILE, false, visit, context, number, error) ||
+           advise_if_absent(*number, error);
+}
+
+bool folder_follow_lines(const char *folder, folder_visitor *visit, void *context, uint64_t *number,
+                         struct error *error)
+{
+    return read_lines(folder, WITNESS_RECEIPTS_FILE, true, visit, context, number, error) ||
+           advise_if_absent(*number, error);
 }

@@ -69,3 +69,19 @@ struct digest measure_launch(const struct measurements *measurements)
     AUTO_JSON cJSON *json = measure_to_json(measurements);
     return measure_json(json);
 }
+
+void measure_add_policy_file(cJSON *files, const char *name, const struct digest *digest)
+{
+    cJSON *file = json_add_object(files, NULL);
+    json_add_string(file, "name", name);
+    json_add_string(file, "sha256", digest_hex(digest).text);
+}
+
+struct digest measure_policy(const cJSON *files)
+{
+    AUTO_JSON cJSON *manifest = json_new_object();
+    json_add_string(manifest, "construction", "acta-policy-digest-v1");
+    json_add_string(manifest, "engine", "cedar");
+    json_add(manifest, "files", cJSON_Duplicate(files, true));
+    return measure_json(manifest);
+}

@@ -28,3 +28,9 @@ cJSON *receipt_peek(struct span line, struct error *error);
  */
 cJSON *receipt_verify(struct span line, const struct key_list *keys, struct public_key *signer,
                       struct error *error);
+
+/* Of an action or a launch. */
+static inline bool receipt_is_refusal(const cJSON *payload)
+{
+    return json_get(payload, "decision") && !json_string_is(payload, "decision", "allow");
+}

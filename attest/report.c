@@ -218,3 +218,10 @@ cJSON *report_verify(struct span token, const struct key_list *keys, struct erro
     AUTO_JSON cJSON *claims = report_verify_unrooted(token, keys, error);
     return claims && check_root(claims, keys, error) ? TAKE(claims) : NULL;
 }
+
+bool report_check_answers(const cJSON *claims, const char *nonce, struct error *error)
+{
+    return json_string_is(claims, "eat_nonce", nonce) ||
+           fail_invalid(error, "its nonce is '%s', not '%s': it answers another challenge",
+                        json_get_string(claims, "eat_nonce"), nonce);
+}

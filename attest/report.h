@@ -46,3 +46,6 @@ cJSON *report_verify(struct span token, const struct key_list *keys, struct erro
 
 /* The same for one who does not rely on the claim `trust`: any key may have made the quote. */
 cJSON *report_verify_unrooted(struct span token, const struct key_list *keys, struct error *error);
+
+/* That verified claims answer this challenge. */
+MUST_CHECK bool report_check_answers(const cJSON *claims, const char *nonce, struct error *error);

@@ -15,3 +15,6 @@ target_link_options(bench-stop PRIVATE
 
 add_executable(bench-first-output bench/first_output.c)
 target_link_libraries(bench-first-output PRIVATE support strict_warnings)
+
+add_executable(bench-evidence bench/evidence/main.c)
+target_link_libraries(bench-evidence PRIVATE cli strict_warnings)

@@ -98,9 +98,8 @@ static bool read_token(const struct request *request, struct buffer *token, stru
 static bool check_expectations(const struct request *request, const cJSON *claims,
                                struct error *error)
 {
-    if (request->nonce && !json_string_is(claims, "eat_nonce", request->nonce))
-        return fail_invalid(error, "its nonce is '%s', not '%s': it answers another challenge",
-                            json_get_string(claims, "eat_nonce"), request->nonce);
+    if (request->nonce && !report_check_answers(claims, request->nonce, error))
+        return false;
     if (!request->artifact)
         return true;
     struct digest expected;

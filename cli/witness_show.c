@@ -1,12 +1,15 @@
 #include "cli/witness_show.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "attest/folder.h"
 #include "attest/receipt.h"
 #include "cli/evidence.h"
+#include "support/clock.h"
+#include "support/text.h"
 
 #define SHOWN_DIGITS 12
 
@@ -74,23 +77,21 @@ static void print_heading(const cJSON *first)
     puts("Not verified here: 'rvm witness verify' does that.\n");
 }
 
-/* `context` is where the first payload is kept. */
-static bool print_readable(void *context, struct span text, struct error *error)
+void witness_put_members(struct buffer *line, const cJSON *members)
 {
-    cJSON **first = context;
-    AUTO_JSON cJSON *payload = receipt_peek(text, error);
-    if (!payload)
-        return false;
-    if (!*first) {
-        *first = json_copy_object(payload);
-        print_heading(*first);
+    for (const cJSON *member = members->child; member; member = member->next) {
+        buffer_put_format(line, "%s%s=", line->length ? "  " : "", member->string);
+        put_value(line, member);
     }
+}
+
+static void print_readable(cJSON *payload, const cJSON *first)
+{
     drop(payload, "previousReceiptHash");
     for (size_t i = 0; i < COUNT_OF(common); i++) {
-        if (cJSON_Compare(json_get(payload, common[i]), json_get(*first, common[i]), true))
+        if (cJSON_Compare(json_get(payload, common[i]), json_get(first, common[i]), true))
             drop(payload, common[i]);
     }
-
     AUTO_BUFFER struct buffer line = {0};
     for (size_t i = 0; i < COUNT_OF(leading); i++) {
         if (!json_get(payload, leading[i]))
@@ -99,40 +100,98 @@ static bool print_readable(void *context, struct span text, struct error *error)
         put_value(&line, json_get(payload, leading[i]));
         drop(payload, leading[i]);
     }
-    for (const cJSON *member = payload->child; member; member = member->next) {
-        buffer_put_format(&line, "  %s=", member->string);
-        put_value(&line, member);
-    }
+    witness_put_members(&line, payload);
     cli_line(stdout, "%s", buffer_string(&line));
-    return true;
 }
 
-/* `context` says whether an element has been printed. */
-static bool print_element(void *context, struct span text, struct error *error)
+struct showing {
+    const struct show_options *options;
+    uint64_t since;
+    cJSON *first;
+    bool any_shown;
+};
+
+static bool matches(const struct string_list *patterns, const char *text)
 {
-    bool *started = context;
+    for (size_t i = 0; text && i < patterns->count; i++) {
+        if (fnmatch(patterns->items[i], text, 0) == 0)
+            return true;
+    }
+    return patterns->count == 0;
+}
+
+static bool is_wanted(const struct showing *showing, const cJSON *payload)
+{
+    const struct show_options *options = showing->options;
+    const char *type = json_get_string(payload, "type") ?: "";
+    const char *colon = strchr(type, ':');
+    uint64_t issued;
+    return (!options->refused || receipt_is_refusal(payload)) &&
+           (matches(&options->types, type) || matches(&options->types, colon ? colon + 1 : NULL)) &&
+           matches(&options->actions,
+                   json_get_string(payload, "tool_name") ?: json_get_string(payload, "event")) &&
+           matches(&options->resources, json_get_string(payload, "resource")) &&
+           (!clock_parse_timestamp(json_get_string(payload, "issued_at"), &issued) ||
+            issued >= showing->since);
+}
+
+static bool show_line(void *context, struct span text, struct error *error)
+{
+    struct showing *showing = context;
+    const struct show_options *options = showing->options;
     AUTO_JSON cJSON *payload = receipt_peek(text, error);
     if (!payload)
         return false;
-    fputs(*started ? "," : "", stdout);
-    *started = true;
-    cli_print_json(payload);
+    if (!showing->first && !options->json) {
+        showing->first = json_copy_object(payload);
+        print_heading(showing->first);
+    }
+    if (!is_wanted(showing, payload))
+        return true;
+    if (options->json && !options->follow && showing->any_shown)
+        putchar(',');
+    showing->any_shown = true;
+    if (options->json)
+        cli_print_json(payload);
+    else
+        print_readable(payload, showing->first);
+    return !options->follow || fflush(stdout) == 0 || fail_errno(error, "cannot print it");
+}
+
+static bool parse_since(const char *text, uint64_t *since, struct error *error)
+{
+    uint64_t ago;
+    if (!text || clock_parse_timestamp(text, since))
+        return true;
+    if (!text_parse_duration(text, &ago, error))
+        return fail(error, ERROR_USAGE,
+                    "--since: '%s' is neither a duration such as 10m, nor an RFC 3339 time", text);
+    uint64_t now = clock_wall();
+    *since = now - size_min(ago, now);
     return true;
 }
 
-bool witness_show(const char *folder, bool json, struct error *error)
+void show_options_release(struct show_options *options)
 {
-    uint64_t line;
-    bool whole;
-    if (json) {
-        bool started = false;
+    string_list_release(&options->types);
+    string_list_release(&options->actions);
+    string_list_release(&options->resources);
+}
+
+bool witness_show(const char *folder, const struct show_options *options, struct error *error)
+{
+    struct showing showing = {.options = options};
+    if (!parse_since(options->since, &showing.since, error))
+        return false;
+    bool as_one_object = options->json && !options->follow;
+    if (as_one_object)
         puts("{\"receipts\":[");
-        whole = folder_each_line(folder, print_element, &started, &line, error);
+    uint64_t line;
+    bool whole = (options->follow ? folder_follow_lines : folder_each_line)(folder, show_line,
+                                                                            &showing, &line, error);
+    json_release(&showing.first);
+    if (as_one_object)
         printf("],\"complete\":%s}\n", whole ? "true" : "false");
-    } else {
-        AUTO_JSON cJSON *first = NULL;
-        whole = folder_each_line(folder, print_readable, &first, &line, error);
-    }
     if (!whole && line > 0)
         error_prefix(error, "%s/" WITNESS_RECEIPTS_FILE " line %" PRIu64, folder, line);
     return whole;

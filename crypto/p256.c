@@ -20,7 +20,7 @@
     EACH(EVP_PKEY_verify)      \
     EACH(EVP_PKEY_verify_init) \
     EACH(i2d_ECDSA_SIG)
-#define MEMBER(name) __typeof__(name) *name;
+#define MEMBER(name) __typeof__(name) *(name);
 #define LOAD(name) whole = whole && (openssl->name = dlsym(library, #name));
 
 /* Two integers, each with a tag, a length and a sign byte, in a sequence. */

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "attest/measure.h"
 #include "policy/cedar/evaluate.h"
 #include "policy/cedar/report.h"
 #include "policy/vocabulary.h"
@@ -206,19 +207,12 @@ bool policy_set_add_file(struct policy_set *set, enum policy_author author, cons
 
 struct digest policy_set_digest(const struct policy_set *set)
 {
-    AUTO_JSON cJSON *manifest = json_new_object();
-    json_add_string(manifest, "construction", "acta-policy-digest-v1");
-    json_add_string(manifest, "engine", "cedar");
-    cJSON *files = json_add_array(manifest, "files");
+    AUTO_JSON cJSON *files = json_new_array();
     for (size_t i = 0; i < set->count; i++) {
-        cJSON *file = json_add_object(files, NULL);
         struct digest digest = digest_of(set->files[i].stored);
-        json_add_string(file, "name", set->files[i].name);
-        json_add_string(file, "sha256", digest_hex(&digest).text);
+        measure_add_policy_file(files, set->files[i].name, &digest);
     }
-    AUTO_BUFFER struct buffer canonical = {0};
-    INVARIANT(json_put_canonical(&canonical, manifest));
-    return digest_of(buffer_span(&canonical));
+    return measure_policy(files);
 }
 
 struct span policy_set_approval_note(const struct policy_set *set, const char *rule)

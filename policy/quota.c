@@ -222,3 +222,8 @@ void quotas_consume(struct quotas *quotas, enum quota quota, uint64_t amount, ui
     if (pool)
         pool->store(pool);
 }
+
+const char *quota_name(enum quota quota)
+{
+    return kinds[quota].name;
+}

@@ -63,6 +63,9 @@ struct quotas quotas_default(void);
 /* Sets `NAME=N[/s|/h]`. The first for a name replaces its default; each period may have a limit. */
 MUST_CHECK bool quotas_set(struct quotas *quotas, const char *text, struct error *error);
 
+/* As --quota takes it. */
+const char *quota_name(enum quota quota);
+
 /* Appends every limit as quotas_set takes it, with spaces between: for measuring and showing. */
 void quotas_put(struct buffer *out, const struct quotas *quotas);
 

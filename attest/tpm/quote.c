@@ -67,12 +67,13 @@ static bool check_signature(const cJSON *claim, struct span quote, struct error 
     if (!decode(claim, "signature", &bytes, error))
         return false;
     struct reader reader = reader_of(buffer_span(&bytes));
-    bool is_ecdsa =
-        be16toh(reader_u16(&reader)) == ALG_ECDSA && be16toh(reader_u16(&reader)) == ALG_SHA256;
+    uint16_t scheme = be16toh(reader_u16(&reader));
+    uint16_t hash = be16toh(reader_u16(&reader));
     struct span r = take_sized(&reader);
     struct span s = take_sized(&reader);
     struct p256_key key;
-    if (!is_ecdsa || !reader_done(&reader) || !p256_from_jwk(json_get(claim, "key"), &key))
+    if (scheme != ALG_ECDSA || hash != ALG_SHA256 || !reader_done(&reader) ||
+        !p256_from_jwk(json_get(claim, "key"), &key))
         return fail_invalid(error, "it is not signed with ECDSA on P-256 and SHA-256");
     struct digest digest = digest_of(quote);
     return p256_verify(&key, &digest, r, s, error);

@@ -110,7 +110,8 @@ verifies_as() {
 @test "the log keeps its name through a change of key, and a revoked key's head is refused" {
     origin=$(rvm log head --json | jq -r .origin)
     cp -r home/log copy
-    rvm key revoke "$(jq -r '.keys[0].kid' host.jwks)" >host.jwks
+    kid=$(jq -r '.keys[0].kid' host.jwks)
+    rvm key revoke "$kid" >host.jwks
     runs c
     verifies_as 0 "$origin has these runs" runs/* --log home/log --checkpoint copy/checkpoint
     verifies_as 1 "which is revoked" runs/{a,b} --log copy

@@ -7,14 +7,34 @@
 
 bool sample_joins_host_log;
 
+#define POLICY_TEXT "// none\n"
+
+static cJSON *describe(struct measurements *measurements)
+{
+    cJSON *description = json_new_object();
+    json_add_string(json_add_object(description, "entry"), "workdir", "/");
+    json_add_string(json_add_object(description, "machine"), "backend", "kvm");
+    json_add_array(json_add_object(description, "grants"), "capabilities");
+    json_add_string(json_add_array(description, "policy"), NULL, "policy.cedar");
+    for (enum measured part = 0; part < MEASURE_COUNT; part++) {
+        const cJSON *described = json_get(description, measure_name(part));
+        if (part != MEASURE_BASE)
+            measurements->of[part] =
+                described ? measure_json(described) : digest_of(span_of_string(measure_name(part)));
+    }
+    AUTO_JSON cJSON *files = json_new_array();
+    struct digest policy = digest_of(span_of_string(POLICY_TEXT));
+    measure_add_policy_file(files, "policy.cedar", &policy);
+    measurements->of[MEASURE_POLICY] = measure_policy(files);
+    json_add(description, "measurements", measure_to_json(measurements));
+    return description;
+}
+
 struct launch_claims sample_claims(void)
 {
     struct launch_claims claims = {
         .nonce = SAMPLE_NONCE, .virtualization = "svm", .origin = "boot"};
-    for (enum measured part = 0; part < MEASURE_COUNT; part++) {
-        if (part != MEASURE_BASE)
-            claims.measurements.of[part] = digest_of(span_of_string(measure_name(part)));
-    }
+    cJSON_Delete(describe(&claims.measurements));
     return claims;
 }
 
@@ -44,9 +64,12 @@ struct witness *sample_launch(const char *folder, const struct signing_key *key,
 {
     AUTO_WITNESS struct witness *witness = sample_open(folder, key, sync, error);
     struct launch_claims claims = sample_claims();
+    AUTO_JSON cJSON *description = describe(&claims.measurements);
+    AUTO_BUFFER struct buffer text = {0};
+    json_put_readable(&text, description);
     bool launched =
-        witness && witness_attach(witness, "launch.json", span_of_string("{}\n"), error) &&
-        witness_attach(witness, "policy/policy.cedar", span_of_string("// none\n"), error) &&
+        witness && witness_attach(witness, "launch.json", buffer_span(&text), error) &&
+        witness_attach(witness, "policy/policy.cedar", span_of_string(POLICY_TEXT), error) &&
         witness_launch(witness, &claims, NULL, error);
     return launched ? TAKE(witness) : NULL;
 }

@@ -10,7 +10,7 @@
 /* For a program that has a state folder of its own. */
 extern bool sample_joins_host_log;
 
-/* Each part's measurement is the digest of its name, and there is no base. */
+/* Those of sample_launch. There is no base. */
 struct launch_claims sample_claims(void);
 struct exit_receipt sample_exit(void);
 

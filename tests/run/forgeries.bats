@@ -50,10 +50,10 @@ resigned() {
     rejected "$1" attest forged.jwt "${@:3}"
 }
 
-# claim_bytes NAME: of the quote in a's report.
-claim_bytes() {
+# save_part NAME: of the quote in a's report, in a file of that name.
+save_part() {
     rvm attest verify a --key "$HOST_KEY" --json | jq -r ".claims.rvm_tpm.$1" |
-        node -e 'process.stdout.write(Buffer.from(fs.readFileSync(0, "utf8"), "base64url"))'
+        node -e 'process.stdout.write(Buffer.from(fs.readFileSync(0, "utf8"), "base64url"))' >"$1"
 }
 
 @test "each forgery of a report is rejected with its own reason" {
@@ -106,9 +106,9 @@ claim_bytes() {
 
 @test "tpm2_checkquote accepts our quote and its event log, and we refuse a quote of another PCR" {
     forge pem "$HOST_KEY" >key.pem
-    claim_bytes quote >quote
-    claim_bytes signature >signature
-    claim_bytes event_log >events
+    save_part quote
+    save_part signature
+    save_part event_log
     rvm attest verify a --key "$HOST_KEY" --json | jq .claims >claims
     jq -r '.rvm_tpm.pcrs | to_entries | sort_by(.key | tonumber)[].value[7:]' claims | tr a-f A-F |
         basenc --base16 -d >claimed
@@ -123,7 +123,7 @@ claim_bytes() {
         jq -j .partition claims
     } | sha256sum | cut -c1-64)
     check=(tpm2_checkquote -u key.pem -g sha256 -m quote -s signature)
-    "${check[@]}" -q "$qualifying" -f pcrs -e events
+    "${check[@]}" -q "$qualifying" -f pcrs -e event_log
     run -1 "${check[@]}" -q "$(printf %064d 0)"
 
     tpm2_createprimary -Q -C e -G ecc256:ecdsa-sha256:null -c key.ctx \

@@ -1,0 +1,25 @@
+/* The part of an audit that looks at one receipt after another. */
+#pragma once
+
+#include "attest/audit.h"
+#include "attest/signed_lines.h"
+
+struct audit_walk {
+    const char *folder;
+    const struct audit_options *options;
+    struct audit *audit;
+    struct public_key signer; /* of the launch receipt */
+};
+
+/* A signed_visitor, whose context is the walk: the receipt must follow from those before it. */
+MUST_CHECK bool audit_chain_add(void *walk, struct signed_line *line, struct error *error);
+
+static inline bool audit_was_refused(const struct audit *audit)
+{
+    return !json_string_is(audit->launch, "decision", "allow");
+}
+
+static inline bool audit_same_member(const cJSON *a, const cJSON *b, const char *name)
+{
+    return cJSON_Compare(json_get(a, name), json_get(b, name), true);
+}
