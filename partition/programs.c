@@ -51,6 +51,7 @@ struct digest programs_measure(const struct programs *programs, cJSON *document)
     static const char *const names[VMM_PROGRAM_COUNT] = {"back_end", "qemu", "libvirt_helper"};
     if (programs->count == 1)
         return programs->digests[VMM_PROGRAM_OURS];
+    INVARIANT(programs->count <= VMM_PROGRAM_COUNT);
     cJSON *files = json_add_object(document, "vmm");
     for (size_t i = 0; i < programs->count; i++)
         json_add_string(files, names[i], digest_name(&programs->digests[i]).text);

@@ -106,8 +106,12 @@ start_domain() {
         '["qemu:///session",["back_end","libvirt_helper","qemu"]]'
 }
 
-@test "connections outlive virsh suspend and resume" {
-    start_domain
+@test "connections outlive a suspension, by rvm or by virsh" {
+    start_domain --name shop
+    as_user rvm suspend shop
+    eventually grep -q '^State:.T' "/proc/$QEMU/status"
+    equals "$(virsh_ list --name)" "$DOMAIN"
+    as_user rvm resume shop
     virsh_ suspend "$DOMAIN"
     is_in_state paused
     echo meanwhile >&7
