@@ -31,7 +31,7 @@ setup_file() {
 }
 
 setup() {
-    needs_kvm
+    needs_machine
     enter_scratch
     mkdir granted
 }

@@ -28,7 +28,7 @@ teardown_file() {
 }
 
 setup() {
-    needs_kvm
+    needs_machine
     enter_scratch
 }
 

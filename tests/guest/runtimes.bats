@@ -13,7 +13,7 @@ setup_file() {
 }
 
 setup() {
-    needs_kvm
+    needs_machine
     enter_scratch
 }
 

@@ -75,8 +75,13 @@ start() {
     SUPERVISOR=$!
     eventually is_ready_or_gone
     contains "$(cat out err)" ready || return
-    VMM=$(grep -ls "^PPid:.$SUPERVISOR\$" /proc/[0-9]*/status | cut -d/ -f3)
+    VMM=$(child_named 'rvm-vmm|qemu-system')
     export VMM
+}
+
+# child_named REGEX: the supervisor's child whose name starts so.
+child_named() {
+    grep -ls "^PPid:.$SUPERVISOR\$" /proc/[0-9]*/status | xargs -r grep -lsE "^Name:.($1)" | cut -d/ -f3
 }
 
 is_ready_or_gone() {

@@ -8,7 +8,7 @@ setup() {
 }
 
 @test "the demo packs, runs, refuses and verifies" {
-    needs_kvm
+    needs_machine
     run -0 "$RVM_SOURCE/scripts/demo" "$PWD/demo"
     contains "$output" "rvm: refused fs.read of /workspace/.env"
     contains "$output" "evidence: valid"

@@ -12,7 +12,7 @@ setup_file() {
 }
 
 setup() {
-    needs_kvm
+    needs_machine
     enter_test
 }
 
@@ -23,7 +23,7 @@ program() {
 # on_kernel NAME: runs the agent on one of the tiny kernels of tests/vmm.
 on_kernel() {
     mkdir bin
-    cp "$RVM_BUILD"/{rvm,rvm-vmm} bin/
+    cp "$RVM_BUILD"/{rvm,rvm-vmm,rvm-qemu} bin/
     cp "$RVM_BUILD/tests/guests/$1" bin/rvm-micro
     bin/rvm run "$AGENT" --key "$PUB" --evidence ev -- true
 }
@@ -106,6 +106,7 @@ signal_until_gone() {
 }
 
 @test "a VMM that is killed is reported, and the log is closed" {
+    needs_kvm
     start -- sh -c 'echo ready; read -r'
     kill -KILL "$VMM"
     exits_with 125

@@ -9,7 +9,7 @@ job() {
 }
 
 setup_file() {
-    needs_kvm
+    needs_machine
     make_agent
     mkdir W
     echo "buy milk" >W/notes.txt
@@ -96,6 +96,7 @@ changed_by() {
 }
 
 @test "the report measures the very programs and container that ran" {
+    needs_kvm
     equals "$(measured supervisor)" "$(digest <"$RVM_BUILD/rvm")"
     equals "$(measured vmm)" "$(digest <"$RVM_BUILD/rvm-vmm")"
     equals "$(measured kernel)" "$(digest <"$RVM_BUILD/rvm-micro")"
@@ -104,6 +105,7 @@ changed_by() {
 }
 
 @test "the report names the wall that was built" {
+    needs_kvm
     equals "$(claims ev | jq -c '[.sandbox_backend, .origin, .trust, .waived]')" '["kvm","boot","software",[]]'
     contains "$(claims ev | jq -c .jail)" seccomp
     [[ $(claims ev | jq -r .virtualization) =~ ^(${RVM_TEST_KVM:-vmx|svm|pvm})$ ]]

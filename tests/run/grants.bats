@@ -13,7 +13,7 @@ END
 }
 
 setup() {
-    needs_kvm
+    needs_machine
     enter_test
     mkdir W
     echo "buy milk" >W/notes.txt
@@ -153,10 +153,10 @@ refusals() {
 
 @test "no grant reaches rvm's own programs" {
     mkdir bin
-    cp "$RVM_BUILD"/{rvm,rvm-vmm,rvm-micro} bin/
+    cp "$RVM_BUILD"/{rvm,rvm-vmm,rvm-qemu,rvm-micro} bin/
     echo other >bin/other
     run -1 --separate-stderr bin/rvm run "$AGENT" --key "$PUB" --grant filesystem=bin:/b \
-        -- cat /b/rvm /b/rvm-vmm /b/rvm-micro /b/other
+        -- cat /b/rvm /b/rvm-vmm /b/rvm-qemu /b/rvm-micro /b/other
     equals "$output" other
 }
 

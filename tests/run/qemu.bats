@@ -13,10 +13,6 @@ setup() {
     export RVM_BACKEND=qemu-tcg
 }
 
-child_named() {
-    grep -ls "^PPid:.$SUPERVISOR\$" /proc/[0-9]*/status | xargs grep -ls "^Name:.$1" | cut -d/ -f3
-}
-
 digest_of() {
     echo "sha256:$(sha256sum <"$1" | cut -d' ' -f1)"
 }

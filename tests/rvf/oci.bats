@@ -28,7 +28,7 @@ imported() {
 }
 
 @test "the guest sees the tree that umoci unpacks" {
-    needs_kvm
+    needs_machine
     ((EUID == 0)) || skip "only root can have umoci set owners and make devices"
     (umask 022 && umoci unpack --image "$FIXTURES/rich:latest" bundle)
     "$DESCRIBE" bundle/rootfs/t | sort >expected
@@ -39,7 +39,7 @@ imported() {
 }
 
 @test "whiteouts that are hard links, opaque folders, symlinks out of the root, capabilities and owners" {
-    needs_kvm
+    needs_machine
     # Without privilege, and where nothing can be written but the container.
     bwrap --unshare-user --uid 1000 --gid 1000 --cap-drop ALL --ro-bind / / --bind . "$PWD" \
         --bind "$FIXTURES/outside" "$FIXTURES/outside" \
@@ -72,7 +72,7 @@ imported() {
 }
 
 @test "an image that umoci builds is imported" {
-    needs_kvm
+    needs_machine
     mkdir -p files/bin && cp /bin/busybox files/bin/ && echo inserted >files/note
     umoci init --layout "$FIXTURES/built"
     umoci new --image "$FIXTURES/built:v1"
@@ -95,7 +95,7 @@ imported() {
 }
 
 @test "the image's command, environment and folder apply, beneath what is given" {
-    needs_kvm
+    needs_machine
     import shells:both --quiet
     equals "$(agent; agent -- given)" $'entry default\nentry given'
     import shells:both --quiet -- echo own
@@ -106,7 +106,7 @@ imported() {
 }
 
 @test "the micro guest refuses a user, and never runs the agent as another" {
-    needs_kvm
+    needs_machine
     run -0 import shells:user
     contains "$output" "it runs as app, and so needs the Linux guest"
     equals "$(rvm inspect "$AGENT" --json | jq -c '.data.manifest.run | [.user, .guest]')" '["app","linux"]'

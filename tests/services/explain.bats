@@ -113,7 +113,7 @@ adopt() {
 }
 
 @test "explain agrees with a run about files, links and roots of trust" {
-    needs_kvm
+    needs_machine
     ln -s src/../.env W/alias
     touch W/one && ln W/one W/two
     echo 'permit (principal, action, resource);
@@ -136,7 +136,7 @@ adopt() {
 }
 
 @test "explain agrees with a run about host commands, whose options are not rvm's" {
-    needs_kvm
+    needs_machine
     echo 'permit (principal, action, resource) unless { resource is Command && resource.args.contains("--json") };' >p.cedar
     OPTIONS=(--grant process=true --policy p.cedar)
     agrees allowed "process.exec true -x" "rvm-cap exec true -x"
@@ -148,7 +148,7 @@ adopt() {
 }
 
 @test "explain agrees with a run about a tool's arguments" {
-    needs_kvm
+    needs_machine
     configure_tools
     echo 'permit (principal, action, resource is Tool) when { resource.hasTag("n") && resource.getTag("n") == "a" };' >p.cedar
     OPTIONS=(--config config.json --grant mcp=tools --grant filesystem=W:/w:rw --policy p.cedar)
@@ -157,7 +157,7 @@ adopt() {
 }
 
 @test "explain agrees with a run about endpoints" {
-    needs_kvm
+    needs_machine
     echo 'permit (principal, action, resource);
         forbid (principal, action, resource) when { resource has ip && resource.ip.isLoopback() };' >p.cedar
     OPTIONS=(--grant network=a.test:9 --resolve a.test=127.0.0.1 --policy p.cedar)
@@ -166,7 +166,7 @@ adopt() {
 }
 
 @test "a run with no grant at all is suggested its endpoints and commands, and no neighbour" {
-    needs_kvm
+    needs_machine
     local script='nc a.test 443; rvm-cap exec true'
     run agent --evidence first -- sh -c "$script" </dev/null
     adopt first
@@ -180,7 +180,7 @@ adopt() {
 }
 
 @test "explain agrees with a run about models and services, and suggest pins what was asked" {
-    needs_kvm
+    needs_machine
     # Only the quota, which is the last check, keeps these from being dialled.
     echo '{"quota": {"actions": 0}, "models": {"m": {"url": "http://127.0.0.1:9"}},
         "services": {"s": {"url": "http://127.0.0.1:9", "allow": ["GET /open/*"]}}}' >config.json
@@ -205,7 +205,7 @@ adopt() {
 }
 
 @test "explain agrees with a run about peers, and a suggestion names only the one that was tried" {
-    needs_kvm
+    needs_machine
     OPTIONS=(--name me --grant inter-agent-messaging=ann --grant filesystem=W:/w)
     agrees allowed "capability.delegate ann filesystem=/w/src" "rvm-cap delegate ann filesystem=/w/src"
     agrees missing_right "capability.delegate ann filesystem=/w:rw" "rvm-cap delegate ann filesystem=/w:rw"
@@ -217,7 +217,7 @@ adopt() {
 }
 
 @test "with a suggestion, a tunnel and a model that had no grant reach their server" {
-    needs_kvm
+    needs_machine
     needs_model_server
     configure
     local script
@@ -235,7 +235,7 @@ adopt() {
 }
 
 @test "two rounds of suggestions lead from no grant to a tool's call, and no neighbour" {
-    needs_kvm
+    needs_machine
     configure_tools
     local round
     SUGGESTED=(--grant filesystem=W:/w:rw)
@@ -249,7 +249,7 @@ adopt() {
 }
 
 @test "a suggestion allows what a refused run tried on files, and no neighbour" {
-    needs_kvm
+    needs_machine
     local script='cd /w; cat notes.txt; ls src; echo hi >"new \"file\""; mv src/a.c src/c.c; mkdir out'
     : >nothing.cedar
     run agent --evidence first --grant filesystem=W:/w --grant filesystem=W/src:/unused \
@@ -263,7 +263,7 @@ adopt() {
 }
 
 @test "a suggestion covers a folder's rename and a file that replaces another" {
-    needs_kvm
+    needs_machine
     local script='cd /w; mv src lib; echo x >t; mv t notes.txt; : <>notes.txt'
     cp -r W before
     agent --evidence first --grant filesystem=W:/w:rw -- sh -c "$script"
@@ -274,7 +274,7 @@ adopt() {
 }
 
 @test "suggest refuses altered evidence when it has the key" {
-    needs_kvm
+    needs_machine
     agent --evidence ev --grant filesystem=W:/w -- cat /w/notes.txt
     sed -i s/notes.txt/other.txt/ ev/receipts.jsonl
     run -1 --separate-stderr rvm policy suggest ev --key "$HOST_KEY"

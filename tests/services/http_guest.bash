@@ -20,7 +20,7 @@ teardown_file() {
 }
 
 setup() {
-    needs_kvm
+    needs_machine
     enter_test
     needs_model_server
     cp "$FIXTURES/config.json" .

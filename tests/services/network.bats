@@ -26,7 +26,7 @@ teardown_file() {
 }
 
 setup() {
-    needs_kvm
+    needs_machine
     enter_test
 }
 

@@ -12,7 +12,7 @@ make_peers() {
 }
 
 enter_peers() {
-    needs_kvm
+    needs_machine
     enter_test
     declare -gA PID INPUT OUTPUT
 }

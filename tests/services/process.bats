@@ -13,7 +13,7 @@ setup_file() {
 }
 
 setup() {
-    needs_kvm
+    needs_machine
     enter_test
     mkdir W
     TOUCH=(--grant filesystem=W:/w:rw --workdir /w --grant process=touch)
@@ -132,7 +132,7 @@ END
 @test "the keeper is measured, is out of the agent's reach, and is not run once it has changed" {
     mkdir bin
     echo '{"commands": {"true": {"folders": "none"}}}' >run.json
-    cp "$RVM_BUILD"/rvm{,-vmm,-micro,-keeper} bin/
+    cp "$RVM_BUILD"/rvm{,-vmm,-qemu,-micro,-keeper} bin/
     digest=$(sha256sum <bin/rvm-keeper | cut -d' ' -f1)
     PATH=$PWD/bin:$PATH start --grant filesystem=bin:/b:rw --config run.json --grant process=true -- \
         sh -c 'rvm-cap exec true && echo >>/b/rvm-keeper; echo ready; read -r _; rvm-cap exec true'
