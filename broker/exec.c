@@ -157,12 +157,12 @@ bool exec_prepare(struct exec *exec, struct broker *broker,
     return true;
 }
 
-void exec_start(struct exec *exec)
+void exec_begin(struct exec *exec)
 {
     session_send(&exec->broker->session, FRAME_EXEC, exec->number);
 }
 
-void exec_send(struct exec *exec, enum frame_type type, struct span body)
+void exec_tell(struct exec *exec, enum frame_type type, struct span body)
 {
     struct connection *connection = exec->connection;
     frame_put(connection ? connection_output(connection) : &exec->waiting, type, body,

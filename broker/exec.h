@@ -35,14 +35,14 @@ struct exec {
     struct stream errors;
 };
 
-/* Changes nothing in the guest, and takes the sockets only if it succeeds. Then exec_start it. */
+/* Changes nothing in the guest, and takes the sockets only if it succeeds. Then exec_begin it. */
 MUST_CHECK bool exec_prepare(struct exec *exec, struct broker *broker,
                              const struct launch_description *command, int *input, int *outlet,
                              struct error *error);
-void exec_start(struct exec *exec);
+void exec_begin(struct exec *exec);
 
 /* Sends a frame about its process, as soon as the guest listens. */
-void exec_send(struct exec *exec, enum frame_type type, struct span body);
+void exec_tell(struct exec *exec, enum frame_type type, struct span body);
 
 /* Hangs up on the process. Not from within `ended`. */
 void exec_abandon(struct exec *exec);

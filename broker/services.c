@@ -72,10 +72,10 @@ bool services_annex(struct services *services, struct services *fresh, cJSON *ne
 void services_stop(struct broker *broker)
 {
     peers_stop(broker);
-    for (const struct services *each = broker->services; each; each = each->annex)
-        http_stop(each);
     if (broker->services->network)
         partings_release(&broker->services->network->partings);
+    for (const struct services *each = broker->services; each; each = each->annex)
+        http_stop(each);
     children_await(broker);
 }
 

@@ -194,7 +194,7 @@ static void on_caller(struct watch *watch, uint32_t events)
     if (status == 0 && json_get_u64(packet.head, "frame", &type) &&
         (type == FRAME_SIGNAL || type == FRAME_RESIZE || type == FRAME_OUTPUT_CLOSED) &&
         packet.body.length <= MAX_FRAME_BODY) {
-        exec_send(&command->exec, (enum frame_type)type, buffer_span(&packet.body));
+        exec_tell(&command->exec, (enum frame_type)type, buffer_span(&packet.body));
     } else if (status != EAGAIN) {
         command->caller_has_gone = true;
         exec_abandon(&command->exec);
@@ -222,7 +222,7 @@ void answer_exec(struct partition *partition, struct control_request *request)
     if (!loop_watch(&partition->loop, &command->caller, EPOLLIN, &error)) {
         broker_fail(partition->broker, &error);
     } else if (record_start(command, &order)) {
-        exec_start(&command->exec);
+        exec_begin(&command->exec);
         control_agree(command->caller.fd);
     }
 }

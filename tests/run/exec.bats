@@ -1,5 +1,8 @@
 # `rvm exec`, on the micro guest. tests/linux has the same for Linux, and terminals.
 
+# The guest's shell expands these, and `call` sets CALLER.
+# shellcheck disable=SC2016,SC2030,SC2031
+
 load common
 
 setup_file() {
@@ -69,7 +72,8 @@ caller_exits_with() {
 @test "-i is binary-safe both ways, and a command ends though its input or a child's output stays open" {
     host
     head -c 3000000 /dev/urandom >data
-    rvm exec -i box busybox cat <data | cmp - data
+    rvm exec -i box busybox cat <data >copy
+    cmp copy data
     mkfifo never
     equals "$(rvm exec -i box busybox echo hi <>never)" hi
     equals "$(rvm exec box busybox sh -c 'busybox sleep 1000 & echo hi')" hi

@@ -84,11 +84,11 @@ copies() {
     offset=$(awk -v pid="${HOLDERS[0]}" '$2 == "POSIX" && $4 == "READ" && $5 == pid { print $7 }' /proc/locks)
     teardown
     for lie in none unsealed altered padded longer; do
-        python3 -I "$RVM_SOURCE/tests/run/programs/lender.py" "$AGENT" "$RVM_HOME/images.lock" "$offset" "$lie" >"$lie" 3>&- &
+        python3 -I "$RVM_SOURCE/tests/run/programs/lender.py" "$AGENT" "$RVM_HOME/images.lock" "$offset" "$lie" >"$lie.inode" 3>&- &
         HOLDERS=($!)
-        eventually test -s "$lie"
+        eventually test -s "$lie.inode"
         hold "$lie" "$AGENT" --evidence "$lie.ev"
-        [[ $(memory_of "${HOLDERS[1]}" "$AGENT") != $(<"$lie") ]] || borrowed+=("$lie")
+        [[ $(memory_of "${HOLDERS[1]}" "$AGENT") != $(<"$lie.inode") ]] || borrowed+=("$lie")
         equals "$(receipts "$lie.ev" 'select(.seq == 0).artifact')  -" "sha256:$(sha256sum <"$AGENT")"
         teardown
     done

@@ -1,7 +1,7 @@
 # Once `rvm revoke` returns, or a grant expires, nothing more passes: not even what was buffered.
 
 # The guest's shell expands these.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2028,SC2034
 
 load ../../services/peers
 
@@ -19,7 +19,7 @@ setup() {
 
 serve() {
     python3 -I "$RVM_SOURCE/tests/revocation/stream_server.py" 3>&- &
-    PID[server]=$!
+    PID['server']=$!
     eventually test -s port
     PORT=$(<port)
     jq --null-input --arg url "http://127.0.0.1:$PORT" '{models: {m: {url: $url}}, mcp: {far: {url: $url}}}' >config.json
@@ -55,7 +55,7 @@ stands_still() {
 @test "a file that is being written or read stops, in a partition that has no name too" {
     start --grant filesystem=W:/w:rw -- sh -c '
         echo start >/w/log; exec 5</w/log; yes >>/w/log 2>/dev/null & echo ready; wait; ! head -c 1 <&5'
-    PID[unnamed]=$SUPERVISOR
+    PID['unnamed']=$SUPERVISOR
     eventually grep -q y W/log
     rvm revoke "$(receipts ev 'select(.seq == 0).partition')" "filesystem=$(realpath W):/w:rw"
     size=$(stat -c %s W/log)
