@@ -15,7 +15,7 @@ verbs() {
 # mistaken MESSAGE WORD...
 mistaken() {
     local status=2
-    [[ $2 != run ]] || status=125
+    [[ ! $2 =~ ^(run|shell|agent|exec|restore|fork)$ ]] || status=125
     run "-$status" --separate-stderr rvm "${@:2}"
     equals "$output" ""
     contains "$stderr" "$1"
