@@ -27,8 +27,7 @@ static cJSON *predict(const struct run_options *options, struct error *error)
         !programs_hash(&programs, error) ||
         !measure_file("/proc/self/exe", &measurements.of[MEASURE_SUPERVISOR], error))
         return NULL;
-    AUTO_JSON cJSON *description = description_measure(&plan, options, &measurements);
-    measurements.of[MEASURE_VMM] = programs_measure(&programs, description);
+    AUTO_JSON cJSON *description = description_measure(&plan, options, &programs, &measurements);
 
     cJSON *reference = json_new_object();
     json_add_integer(reference, "version", REFERENCE_VERSION);

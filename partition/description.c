@@ -100,7 +100,7 @@ void description_add_container(cJSON *parent, const char *name, const struct con
 }
 
 cJSON *description_measure(const struct plan *plan, const struct run_options *options,
-                           struct measurements *measurements)
+                           const struct programs *programs, struct measurements *measurements)
 {
     cJSON *document = json_new_object();
     json_add_integer(document, "version", DESCRIPTION_VERSION);
@@ -109,6 +109,7 @@ cJSON *description_measure(const struct plan *plan, const struct run_options *op
         description_add_container(document, "base", &plan->base);
 
     struct digest *of = measurements->of;
+    of[MEASURE_VMM] = programs_measure(programs, document);
     of[MEASURE_KERNEL] = boot_measure(&plan->boot, document);
     of[MEASURE_CONTAINER] = plan->agent.image.identity;
     of[MEASURE_BASE] = plan->base.image.identity;

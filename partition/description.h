@@ -6,13 +6,14 @@
 #pragma once
 
 #include "partition/plan.h"
+#include "partition/programs.h"
 
 /*
- * Adds the measurements that a whole plan determines to the three of our own programs, which the
- * caller has filled in, and returns the document. The caller releases it.
+ * Adds the measurements of a whole plan, and of its hashed `programs`, to the supervisor's, which
+ * the caller has filled in, and returns the document. The caller releases it.
  */
 cJSON *description_measure(const struct plan *plan, const struct run_options *options,
-                           struct measurements *measurements);
+                           const struct programs *programs, struct measurements *measurements);
 
 /* Adds an array of the names of a set of JAIL_ layers. */
 void description_add_jail(cJSON *parent, const char *name, unsigned layers);

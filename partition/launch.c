@@ -56,9 +56,8 @@ static bool measure(struct partition *partition, struct measurements *measuremen
                     struct error *error)
 {
     measurements->of[MEASURE_SUPERVISOR] = partition->machine.supervisor_digest;
-    AUTO_JSON cJSON *description =
-        description_measure(&partition->plan, partition->options, measurements);
-    measurements->of[MEASURE_VMM] = programs_measure(&partition->machine.programs, description);
+    AUTO_JSON cJSON *description = description_measure(&partition->plan, partition->options,
+                                                       &partition->machine.programs, measurements);
     AUTO_BUFFER struct buffer text = {0};
     json_put_readable(&text, description);
     return witness_attach(partition->witness, WITNESS_LAUNCH_FILE, buffer_span(&text), error) &&

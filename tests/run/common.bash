@@ -75,13 +75,13 @@ start() {
     SUPERVISOR=$!
     eventually is_ready_or_gone
     contains "$(cat out err)" ready || return
-    VMM=$(child_named 'rvm-vmm|qemu-system')
+    VMM=$(children_named 'rvm-vmm|qemu-system-x86')
     export VMM
 }
 
-# child_named REGEX: the supervisor's child whose name starts so.
-child_named() {
-    grep -ls "^PPid:.$SUPERVISOR\$" /proc/[0-9]*/status | xargs -r grep -lsE "^Name:.($1)" | cut -d/ -f3
+# children_named REGEX [PARENT]: process ids, of the supervisor's children by default.
+children_named() {
+    grep -ls "^PPid:.${2:-$SUPERVISOR}\$" /proc/[0-9]*/status | xargs -r grep -lsE "^Name:.($1)\$" | cut -d/ -f3
 }
 
 is_ready_or_gone() {

@@ -38,7 +38,7 @@ digest_of() {
 
 @test "both processes are jailed, and die with a supervisor that is killed" {
     start -- sh -c 'echo ready; read -r line'
-    local pid pids=("$(child_named qemu-system)" "$(child_named rvm-qemu)")
+    local pid pids=("$(children_named qemu-system-x86)" "$(children_named rvm-qemu)")
     for pid in "${pids[@]}"; do
         equals "$(grep -hE '^(CapPrm|CapEff|NoNewPrivs|Seccomp):' "/proc/$pid/task"/*/status | sort -u | xargs)" \
             "CapEff: 0000000000000000 CapPrm: 0000000000000000 NoNewPrivs: 1 Seccomp: 2"
@@ -61,7 +61,7 @@ digest_of() {
 
 @test "QEMU's death ends the run, and its time counts against cpu-seconds" {
     start -- sh -c 'echo ready; read -r line'
-    kill -KILL "$(child_named qemu-system)"
+    kill -KILL "$(children_named qemu-system-x86)"
     exits_with 125
     contains "$(<err)" "QEMU has ended"
     ended_as ev "failed 125 host_fault"

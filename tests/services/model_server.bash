@@ -48,8 +48,3 @@ outcomes() {
 decisions() {
     receipts ev 'select(.type == "rvm:decision") | [.tool_name, .decision, .check // empty, .reason] | join(" ")'
 }
-
-# children_named NAME [PARENT]: process ids, of the supervisor's children by default.
-children_named() {
-    grep -ls "^PPid:.${2:-$SUPERVISOR}\$" /proc/[0-9]*/status | xargs grep -ls "^Name:.$1\$" | cut -d/ -f3
-}
