@@ -90,13 +90,15 @@ static void put_quotas(struct buffer *page, const struct story *story, const cJS
             continue;
         html_between(page, "<tr><td>", quota_name(quota), "</td>");
         buffer_put_format(page, "<td>%" PRIu64 "</td><td>", story->used[quota]);
+        size_t unlimited = page->length;
         const cJSON *limit;
         cJSON_ArrayForEach (limit, limits) {
             struct reader text = reader_of(span_of_string(cJSON_GetStringValue(limit) ?: ""));
             if (span_is(reader_until(&text, '='), quota_name(quota)) && text.rest.length)
                 html_between(page, "", (const char *)text.rest.data, " ");
         }
-        buffer_put_string(page, "</td></tr>\n");
+        buffer_put_format(page, "%s</td></tr>\n",
+                          limits && page->length == unlimited ? "none" : "");
     }
     buffer_put_string(page, "</table></section>\n");
 }

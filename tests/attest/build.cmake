@@ -15,3 +15,7 @@ if(GO AND EXISTS ${debian_go_path}/src/golang.org/x/mod/sumdb)
       ${GO} build -o tests/check_log ${source})
   add_custom_target(log-checker ALL DEPENDS ${PROJECT_BINARY_DIR}/tests/check_log)
 endif()
+
+# Never built here: it puts the source in compile_commands.json. A test builds it as a user would.
+add_library(library-user OBJECT EXCLUDE_FROM_ALL tests/attest/service/main.c)
+target_include_directories(library-user PRIVATE attest/library)

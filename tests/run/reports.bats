@@ -59,3 +59,14 @@ setup() {
     run -125 agent -- sh -c 'head -c 4097 /dev/zero | rvm-cap attest'
     contains "$output" "more than 4096 bytes"
 }
+
+@test "show follows a log until its run ends" {
+    start -- sh -c 'echo ready; read -r _'
+    rvm witness show ev --follow --json >followed 3>&- &
+    follower=$!
+    eventually grep -q rvm:launch followed
+    echo >&7
+    exits_with 0
+    wait "$follower"
+    equals "$(jq -sc 'map(.type)' followed)" '["rvm:launch","rvm:exit"]'
+}
