@@ -34,6 +34,7 @@ has_hardware_kvm() {
 needs_pairing() {
     [[ $2 == qemu-tcg ]] || needs_kvm
     [[ $2 == kvm ]] || command -v qemu-system-x86_64 >/dev/null || skip "QEMU is not installed"
+    [[ $2 != qemu-tcg || -z ${RIG_USER:-} ]] || skip "emulation within the rig's emulation takes minutes"
     [[ $1 == linux ]] || return 0
     [[ $2 == qemu-tcg ]] || has_hardware_kvm || skip "Linux does not boot on PVM; the rig runs this"
     [[ -f $RVM_BUILD/rvm-linux ]] || skip "the Linux guest is not built; run ./dev build linux"

@@ -61,7 +61,6 @@ run_script() {
 # decides_alike GUEST BACKEND
 decides_alike() {
     needs_pairing "$1" "$2"
-    [[ $2 != qemu-tcg || -z ${RIG_USER:-} ]] || skip "emulation within the rig's emulation takes minutes"
     run_script --guest "$1" --backend "$2"
     equals "${lines[*]}" "notes greeting refused refused refused"
     equals "$(cat "$FIXTURES"/{work/result,reference/manual})" $'result\nnotes'

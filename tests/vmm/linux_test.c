@@ -1,8 +1,10 @@
 /* What Linux finds in memory and in CPUID, and kernel files that must not be loaded. */
 #include <asm/bootparam.h>
 #include <elf.h>
+#include <glob.h>
 
 #include "guest/abi/linux_x86.h"
+#include "support/file.h"
 #include "tests/vmm/fixture.h"
 #include "vmm/linux_x86.h"
 #include "vmm/mp_table_x86.h"
@@ -218,6 +220,34 @@ static void cpuid_shows_one_package_of_cores_whatever_the_host_has(void **state)
     assert_memory_equal(&leaf_of(&features, 0x8000001e, 0)->eax, ((uint32_t[]){4, 4, 0, 0}), 16);
 }
 
+static void every_processors_thread_is_in_the_jail(void **state)
+{
+    (void)state;
+    needs_kvm();
+    AUTO_BUFFER struct buffer kernel = guest_kernel("panic");
+    AUTO_FD int initramfs = sealed_memfd_of(span_of_string("archive"));
+    struct vmm_setup setup = setup_for(buffer_span(&kernel), TEST_MEMORY);
+    setup.guest = VMM_GUEST_LINUX;
+    setup.cpus = VMM_MAX_CPUS;
+    setup.initramfs = initramfs;
+    AUTO_VMM struct vmm vmm = {0};
+    spawn_setup(&vmm, setup);
+    expect_event(&vmm, VMM_READY);
+
+    AUTO(globfree) glob_t threads = {0};
+    assert_int_equal(glob(harness_path("/proc/%d/task/*/status", vmm.pid), 0, NULL, &threads), 0);
+    assert_true(threads.gl_pathc > VMM_MAX_CPUS);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        struct error error;
+        AUTO_BUFFER struct buffer status = {0};
+        assert_ok(file_read(threads.gl_pathv[i], MIB, &status, &error), &error);
+        assert_contains(buffer_string(&status), "NoNewPrivs:\t1\nSeccomp:\t2\n");
+    }
+    start_guest(&vmm, NULL, 0);
+    AUTO_BUFFER struct buffer log = {0};
+    expect_stop(&vmm, VMM_STOP_PANIC, &log);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -227,6 +257,7 @@ int main(void)
         cmocka_unit_test_setup(no_damage_to_a_kernel_reaches_the_boot_tables, clear_ram),
         cmocka_unit_test_setup(the_largest_machine_is_described_whole, clear_ram),
         cmocka_unit_test(cpuid_shows_one_package_of_cores_whatever_the_host_has),
+        cmocka_unit_test(every_processors_thread_is_in_the_jail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
