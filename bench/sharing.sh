@@ -6,6 +6,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/race.bash"
 
 # pair NAME COMMAND...: a run that shares, against the same one with --private-memory.
 pair() {
+    rm -rf "$TMPFS/evidence"
     contender "$1, shared" "${@:2}" --evidence "$TMPFS/evidence" -- "${ARGUMENTS[@]}"
     rm -rf "$TMPFS/evidence"
     contender "$1, private" "${@:2}" --evidence "$TMPFS/evidence" --private-memory -- "${ARGUMENTS[@]}"

@@ -147,6 +147,9 @@ static struct ending ending_of_command(const struct command *command, struct fra
     if (exit.cause == EXIT_CAUSE_NOT_STARTED)
         return ending_of(ending.status, ending.reason, ending.exit_code, "cannot execute %s: %s",
                          command->program, cause);
+    if (exit.cause == EXIT_CAUSE_OUT_OF_MEMORY)
+        return ending_of(ending.status, ending.reason, ending.exit_code,
+                         "%s was killed: the partition ran out of memory", command->program);
     if (exit.cause == EXIT_CAUSE_BAD_ROOT)
         return ending_of("failed", "bad_workdir", EXIT_RVM_FAILED,
                          "cannot enter the working folder %s: %s", command->workdir, cause);

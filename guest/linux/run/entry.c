@@ -33,7 +33,6 @@
 static struct session entry;
 
 static int randomness;
-static bool ran_out_of_memory;
 static bool has_children;
 static struct frame_exit ending; /* its cause is 0 while the entry process lives */
 
@@ -97,13 +96,18 @@ static void end_when_drained(struct timer *timer)
         session_end(&entry, ending);
 }
 
+static struct frame_exit conclude(struct process *process, int status)
+{
+    kills_catch_up();
+    struct frame_exit end = process_conclude(process, status);
+    return process->ran_out_of_memory ? (struct frame_exit){.cause = EXIT_CAUSE_OUT_OF_MEMORY}
+                                      : end;
+}
+
 static void conclude_entry(int status)
 {
     static struct timer timer = {.expired = end_when_drained};
-    kills_catch_up();
-    ending = process_conclude(&entry.process, status);
-    if (ran_out_of_memory)
-        ending = (struct frame_exit){.cause = EXIT_CAUSE_OUT_OF_MEMORY};
+    ending = conclude(&entry.process, status);
     kill(-1, SIGKILL);
     loop_arm(&loop, &timer, 0);
 }
@@ -120,7 +124,7 @@ static void reap(struct watch *watch, uint32_t events)
         if (id == entry.process.id)
             conclude_entry(status);
         else if (command)
-            session_end(command, process_conclude(&command->process, status));
+            session_end(command, conclude(&command->process, status));
     }
     has_children = id == 0;
 }
@@ -138,9 +142,10 @@ static void watch_children(void)
 
 static void on_kill(pid_t id, struct span name)
 {
-    if (id == entry.process.id)
-        ran_out_of_memory = true;
-    else
+    struct session *victim = id == entry.process.id ? &entry : commands_find(id);
+    if (victim)
+        victim->process.ran_out_of_memory = true;
+    if (victim != &entry)
         session_send(&entry, FRAME_OOM_KILL, name);
 }
 

@@ -140,7 +140,7 @@ int process_start(struct process *process, struct description *description,
         return errno;
     if (id == 0)
         become(description, streams, writing);
-    *process = (struct process){id, fd_take(&reading)};
+    *process = (struct process){.id = id, .failure = fd_take(&reading)};
     return 0;
 }
 

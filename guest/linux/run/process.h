@@ -30,6 +30,7 @@ bool description_take(struct description *description, const struct frame *frame
 struct process {
     pid_t id;    /* 0 once it has ended */
     int failure; /* a pipe, which holds a frame_exit if the program never started */
+    bool ran_out_of_memory;
 };
 
 /* Does not wait for the program, whose file may need an operator's approval. */

@@ -61,6 +61,16 @@ at_run() {
     equals "$(receipts ev 'select(.event == "exec_ended") | "\(.exit_code)"' | xargs)" "5 0 9 129 129 125"
 }
 
+@test "a command that runs out of memory is told apart from exit 137" {
+    start "${LINUX[@]}" --name box --memory 96M -- sh -c 'echo ready; read -r line'
+    run -137 rvm exec box busybox sh -c 'exit 137'
+    equals "$output" ""
+    run -137 rvm exec box busybox awk 'BEGIN { for (;;) all[n++] = sprintf("%1000000d", n) }'
+    contains "$output" "out of memory"
+    echo >&7
+    exits_with 0
+}
+
 @test "without a terminal on the host, -t still gives one, whose input ends unless nobody types" {
     equals "$(printf 'typed\n' | TERM='' agent "${LINUX[@]}" -t -- sh -c 'cat >/tmp/in; echo "$TERM $(stty size) $(cat /tmp/in)"' | tail -n 1)" \
         $'xterm 24 80 typed\r'
