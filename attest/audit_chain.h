@@ -12,7 +12,7 @@ struct audit_walk {
 };
 
 /* A signed_visitor, whose context is the walk: the receipt must follow from those before it. */
-MUST_CHECK bool audit_chain_add(void *walk, struct signed_line *line, struct error *error);
+MUST_CHECK bool audit_chain_add(void *context, struct signed_line *line, struct error *error);
 
 static inline bool audit_was_refused(const struct audit *audit)
 {

@@ -21,5 +21,5 @@ struct story {
 
 void story_release(struct story *story);
 
-/* An audit's `visit`. */
-void story_add(void *story, const cJSON *payload);
+/* An audit's `visit`, whose context is a story. */
+void story_add(void *context, const cJSON *payload);

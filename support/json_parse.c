@@ -26,11 +26,14 @@ static bool reject(struct check *check, const char *problem)
     return false;
 }
 
+static int is_space(int byte)
+{
+    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
 static void skip_space(struct reader *input)
 {
-    for (int next = reader_peek(input); next > 0 && strchr(" \t\r\n", next);
-         next = reader_peek(input))
-        reader_u8(input);
+    reader_take_while(input, is_space);
 }
 
 static bool skip_digits(struct reader *input)
@@ -98,11 +101,17 @@ static bool check_escape(struct check *check)
     return true;
 }
 
+static int is_plain_ascii(int byte)
+{
+    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+}
+
 static bool check_string(struct check *check)
 {
     if (!reader_accept(&check->input, "\""))
         return reject(check, "expected a name in double quotes");
     for (;;) {
+        reader_take_while(&check->input, is_plain_ascii);
         if (reader_peek(&check->input) < ' ')
             return reject(check, "the string is not closed, or holds a control character");
         int32_t character = text_take_character(&check->input);
