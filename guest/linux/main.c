@@ -1,15 +1,14 @@
 /* The Linux guest's first process: see docs/linux.md. */
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "guest/linux/fs/paths.h"
 #include "guest/linux/fs/root.h"
 #include "guest/linux/run/entry.h"
+#include "guest/linux/run/precedence.h"
 
 #define HOST_NAME "localhost"
 
@@ -45,16 +44,6 @@ static void open_standard_streams(void)
     MUST(dup2(log, STDERR_FILENO));
 }
 
-/*
- * Init runs as soon as the agent has written, which keeps the order of its two streams, and a busy
- * agent cannot hold up a signal. musl's own sched_setscheduler always fails.
- */
-static void take_precedence(void)
-{
-    struct sched_param lowest = {.sched_priority = 1};
-    MUST(syscall(SYS_sched_setscheduler, 0, SCHED_FIFO | SCHED_RESET_ON_FORK, &lowest));
-}
-
 int main(void)
 {
     /* Anywhere else it would mount over a machine's own folders, and dial that machine's host. */
@@ -69,13 +58,13 @@ int main(void)
     MUST(sethostname(HOST_NAME, strlen(HOST_NAME)));
     MUST(setrlimit(RLIMIT_NOFILE, &open_files));
     paths_open();
-    take_precedence();
+    precedence_open();
 
     struct error error;
     if (loop_open(&loop, &error)) {
         entry_launch();
-        while (loop_turn(&loop, &error)) {
-        }
+        while (loop_turn(&loop, &error))
+            precedence_yield();
     }
     die("%s", error.text);
 }

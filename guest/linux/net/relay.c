@@ -75,6 +75,8 @@ static void pass_on_end(struct end *from, struct end *to, bool is_clean)
     } else if (is_clean) {
         shutdown(to->watch.fd, SHUT_WR);
         to->was_shut = true;
+        /* If the agent has closed, its reset follows this acknowledgement, and frees the place. */
+        setsockopt(from->watch.fd, IPPROTO_TCP, TCP_QUICKACK, &(int){true}, sizeof(int));
     }
     to->is_deaf = true;
 }

@@ -7,6 +7,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "guest/linux/run/precedence.h"
+
 /* With its header, a frame fills one vsock packet. */
 #define LONGEST_OUTPUT (64 * KIB - sizeof(struct frame_header))
 /* FIONREAD misses what a pty has not yet moved to its master's queue. It holds less than this. */
@@ -29,6 +31,13 @@ static bool collect(struct output *output)
     output->left -= (size_t)count;
     frame_put(&output->session->unsent, output->type, span_of(bytes, (size_t)count));
     return true;
+}
+
+static size_t unread(const struct output *output)
+{
+    int count = 0;
+    ioctl(output->watch.fd, FIONREAD, &count);
+    return (size_t)count;
 }
 
 static bool collect_any(struct session *session)
@@ -65,6 +74,9 @@ static void on_output(struct watch *watch, uint32_t events)
 {
     (void)events;
     struct output *output = CONTAINER_OF(watch, struct output, watch);
+    struct output *earlier = &output->session->outputs[0];
+    for (size_t due = output == earlier ? 0 : unread(earlier); due > 0 && collect(earlier);)
+        due -= size_min(due, LONGEST_OUTPUT);
     collect(output);
     proceed(output->session);
 }
@@ -160,11 +172,13 @@ static int start_on_pipes(struct session *session, struct description *descripti
     int *err = &session->outputs[1].watch.fd;
     AUTO_FD int far_out = -1;
     AUTO_FD int far_err = -1;
-    return open_pipe(&input->far_end, &input->sink.fd, &input->sink.fd)
-               ?: open_pipe(out, &far_out, out)
-               ?: open_pipe(err, &far_err, err)
-               ?: process_start(&session->process, description,
-                                (int[]){input->far_end, far_out, far_err});
+    int error = open_pipe(&input->far_end, &input->sink.fd, &input->sink.fd)
+                    ?: open_pipe(out, &far_out, out)
+                    ?: open_pipe(err, &far_err, err);
+    if (error)
+        return error;
+    precedence_watch(*err);
+    return process_start(&session->process, description, (int[]){input->far_end, far_out, far_err});
 }
 
 /* The input keeps the pty's far end open, so the master never reads as hung up. */
@@ -217,9 +231,7 @@ void session_end(struct session *session, struct frame_exit end)
     /* A child that still holds the stream must not put the end off for ever. */
     for_each_output(output, session)
     {
-        int unread = 0;
-        ioctl(output->watch.fd, FIONREAD, &unread);
-        output->left = session->input.is_terminal ? MOST_IN_A_TERMINAL : (size_t)unread;
+        output->left = session->input.is_terminal ? MOST_IN_A_TERMINAL : unread(output);
     }
     proceed(session);
 }

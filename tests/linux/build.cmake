@@ -1,0 +1,6 @@
+foreach(name vsock_peer refusals)
+  add_executable(linux_${name} tests/linux/programs/${name}.c)
+  target_link_libraries(linux_${name} PRIVATE basic_warnings -static -s)
+  target_compile_definitions(linux_${name} PRIVATE _GNU_SOURCE=)
+  set_target_properties(linux_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+endforeach()

@@ -1,0 +1,68 @@
+# Granted folders, with Linux's own 9P client.
+# shellcheck disable=SC2016 # the guest's shell expands these
+
+load common
+
+setup_file() {
+    pack_programs "$RVM_BUILD"/tests/guest-programs/musl/{fs_special,memory_maps}
+}
+
+decisions_in() {
+    receipts "$1" 'select(.type == "rvm:decision") | "\(.decision) \(.operation) \(.tool_name) \(.resource)"'
+}
+
+@test "the same use of a folder gets the same answers and the same decisions in both guests" {
+    needs_kvm
+    mkdir shelf
+    echo fixed >shelf/book
+    same_as_micro --grant filesystem=shelf:/shelf --quota write-bytes=300K -- sh -c 'cd /workspace
+        echo one >a; echo two >>a; mkdir -p d/e; mv a d/e/b; ln -s d/e/b link; cat link; mv d f
+        chmod 755 f/e/b; stat -c "%a %s %u" f/e/b; ls f/e; ln f/e/b hard; rm -r f; cat hard
+        flock hard flock -n hard true || echo locked
+        cat /shelf/book; echo x >>/shelf/book; rm -f /shelf/book; mkdir /shelf/new; cat /shelf/none
+        dd if=/dev/zero of=big bs=100k count=4 2>&1 | grep -o "uota exceeded"; stat -c %s big'
+    contains "$(<linux.out)" $'one\ntwo\n755 8 0\nb\n'
+    contains "$(<linux.out)" $'uota exceeded\n307192\n'
+    # After a write that the quota cuts short, Linux itself tries the rest once more.
+    diff <(decisions_in micro.ev) <(decisions_in linux.ev | sed '$d')
+    contains "$(decisions_in linux.ev)" "deny delete fs.delete /shelf/book"
+}
+
+@test "programs run from a folder, shared mappings reach the host, and its changes show at once" {
+    mkdir work
+    cp /bin/busybox work/
+    head -c 3000000 /dev/urandom >work/data
+    echo old >work/note
+    start "${LINUX[@]}" --grant filesystem=work:/work:rw -- sh -ec 'cd /work
+        memory_maps /tmp >/tmp/in-ram; memory_maps /work | diff /tmp/in-ram -
+        ./busybox cp data copy; cat note; echo ready; read -r line; cat note added; ls data || :'
+    echo new >work/replacement
+    mv work/{replacement,note}
+    echo added >work/added
+    mv work/data original
+    echo >&7
+    exits_with 0
+    equals "$(xargs <out)" "old ready new added"
+    cmp original work/copy
+}
+
+@test "a folder comes with a later grant, is refused once revoked, and gives way to the next" {
+    mkdir first later last
+    touch last/other
+    echo hello >later/file
+    start "${LINUX[@]}" --name box --grant filesystem=first:/first -- sh -c 'echo ready; read -r line
+        exec 4</etc/later/file; echo opened; read -r line; cat <&4; ls /etc/later'
+    local capability
+    capability=$(rvm grant box filesystem=later:/etc/later)
+    equals "$(rvm exec box cat /etc/later/file)" hello
+    echo >&7
+    eventually grep -q opened out
+    rvm revoke box "$capability"
+    run -1 rvm exec box cat /etc/later/file
+    rvm grant box filesystem=last:/etc/later
+    equals "$(rvm exec box grep -c /etc/later /proc/mounts)" 1
+    echo >&7
+    exits_with 0
+    equals "$(xargs <out)" "ready opened other"
+    contains "$(<err)" "Permission denied"
+}
