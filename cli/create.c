@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "attest/witness.h"
 #include "cli/command.h"
 #include "policy/policy_set.h"
 #include "rvf/base.h"
@@ -8,6 +9,7 @@
 #include "rvf/pack.h"
 #include "rvf/project.h"
 #include "rvf/user.h"
+#include "supply/handover.h"
 #include "support/file.h"
 
 #define DEFAULT_OUTPUT "agent.rvf"
@@ -149,16 +151,32 @@ static bool read_policy(const char *path, struct buffer *stored, struct error *e
     return policy_set_add(&set, POLICY_PUBLISHER, path, buffer_span(stored), error);
 }
 
-static void report(struct invocation *invocation, const char *output, const struct writer *writer,
-                   const struct manifest *manifest)
+/* The same bytes made again go on with their chain. Other bytes begin their own. */
+static void note_custody(struct invocation *invocation, const char *output,
+                         const struct digest *identity, const struct signing_key *key,
+                         const struct manifest *manifest)
 {
-    struct digest identity = digest_of(buffer_span(&writer->file));
+    AUTO_JSON cJSON *details = json_new_object();
+    witness_add_name(details, "name", span_of_string(manifest->name));
+    witness_add_name(details, "version", span_of_string(manifest->version));
+    struct step step = {"create", .details = details, .publisher = key ? &key->public_key : NULL,
+                        .key = key};
+    struct error error;
+    AUTO_HANDOVER struct handover handover = {0};
+    if (!handover_adopt(&handover, output, identity, (struct span){0}, &error) ||
+        !handover_add(&handover, &step, &error) || !handover_commit(&handover, &error))
+        json_add_format(invocation->warnings, NULL, "it has no chain of custody: %s", error.text);
+}
+
+static void report(struct invocation *invocation, const char *output, const struct writer *writer,
+                   const struct digest *identity, const struct manifest *manifest)
+{
     struct key_text signer = writer->key ? key_id(&manifest->signer) : (struct key_text){"no one"};
     cJSON *data = invocation->data;
     json_add_string(data, "path", output);
     json_add_u64(data, "size", writer->file.length);
-    json_add_string(data, "sha256", digest_hex(&identity).text);
-    json_add_string(data, "identity", digest_name(&identity).text);
+    json_add_string(data, "sha256", digest_hex(identity).text);
+    json_add_string(data, "identity", digest_name(identity).text);
     json_add_bool(data, "signed", writer->key != NULL);
     json_add_string(data, "keyId", writer->key ? signer.text : NULL);
     class_set_to_json(data, "declaredCapabilities", &manifest->classes);
@@ -166,7 +184,7 @@ static void report(struct invocation *invocation, const char *output, const stru
     AUTO_BUFFER struct buffer classes = {0};
     class_set_put(&classes, &manifest->classes, ", ");
     command_say(invocation, "Wrote %s (%zu bytes)", output, writer->file.length);
-    command_say(invocation, "  identity      %s", digest_name(&identity).text);
+    command_say(invocation, "  identity      %s", digest_name(identity).text);
     command_say(invocation, "  signed by     %s", signer.text);
     command_say(invocation, "  capabilities  %s",
                 classes.length ? buffer_string(&classes) : "none");
@@ -203,12 +221,15 @@ static bool create(struct invocation *invocation, void *argument, struct error *
     struct recipe recipe = settings->recipe;
     recipe.policy = settings->policy ? &policy : NULL;
     recipe.about = project.about;
-    recipe.exclusions = (struct exclusions){writer.key, output, invocation->warnings};
+    AUTO_FREE char *chain = string_format("%s" CUSTODY_SUFFIX, output);
+    recipe.exclusions = (struct exclusions){writer.key, output, invocation->warnings, chain};
     if (!pack(&writer, manifest, &recipe, error) ||
         !file_publish(output, buffer_span(&writer.file), 0644,
                       settings->force ? FILE_REPLACE_EXISTING : FILE_KEEP_EXISTING, error))
         return false;
-    report(invocation, output, &writer, manifest);
+    struct digest identity = digest_of(buffer_span(&writer.file));
+    note_custody(invocation, output, &identity, writer.key, manifest);
+    report(invocation, output, &writer, &identity, manifest);
     return true;
 }
 

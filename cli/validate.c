@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "rvf/container.h"
+#include "supply/handover.h"
 
 static const char help[] =
     "Usage: rvm validate FILE.rvf [--deep] [--key PUB]\n\n"
@@ -60,6 +61,21 @@ static void report(struct invocation *invocation, const struct container *contai
                         "been replaced; compare the identity with the publisher's");
 }
 
+/* Anyone may look at a file, and leave no trace. Only its publisher's word is worth recording. */
+static void note_custody(struct invocation *invocation, const struct container *container,
+                         bool deep)
+{
+    AUTO_KEY struct signing_key key = {0};
+    if (!container->has_publisher || !handover_find_key(&container->publisher, &key))
+        return;
+    AUTO_JSON cJSON *details = json_new_object();
+    json_add_bool(details, "deep", deep);
+    struct step step = {"validate", .details = details, .publisher = &key.public_key, .key = &key};
+    struct error error;
+    if (!handover_record(container->path, &container->image.identity, &step, &error))
+        json_add_format(invocation->warnings, NULL, "this step was not recorded: %s", error.text);
+}
+
 static bool validate(struct invocation *invocation, void *argument, struct error *error)
 {
     const struct settings *settings = argument;
@@ -77,6 +93,7 @@ static bool validate(struct invocation *invocation, void *argument, struct error
         return fail(error, ERROR_UNSIGNED,
                     "%s holds code that is not signed; sign it, or pass --allow-unsigned",
                     container.path);
+    note_custody(invocation, &container, deep);
     report(invocation, &container, deep, keys.count > 0);
     return true;
 }

@@ -39,6 +39,8 @@ void gather_start(struct gatherer *gatherer, const struct exclusions *exclusions
     gatherer->exclusions = *exclusions;
     if (!exclusions->output || stat(exclusions->output, &gatherer->output) < 0)
         gatherer->output = (struct stat){0};
+    if (!exclusions->chain || stat(exclusions->chain, &gatherer->chain) < 0)
+        gatherer->chain = (struct stat){0};
 }
 
 void gather_release(struct gatherer *gatherer)
@@ -116,6 +118,10 @@ static bool read_regular(struct gatherer *gatherer, int fd, const char *path,
         return fail(error, ERROR_IO, "%s is not a regular file", path);
     if (status.st_dev == gatherer->output.st_dev && status.st_ino == gatherer->output.st_ino) {
         *objection = "it is the container that is being written";
+        return true;
+    }
+    if (status.st_dev == gatherer->chain.st_dev && status.st_ino == gatherer->chain.st_ino) {
+        *objection = "it is that container's chain of custody";
         return true;
     }
     size_t length = (size_t)status.st_size;

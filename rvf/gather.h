@@ -12,6 +12,7 @@ struct exclusions {
     const struct signing_key *key; /* or NULL */
     const char *output;            /* the container that is about to be replaced, or NULL */
     cJSON *warnings;               /* an array, which gets a line for each thing left out */
+    const char *chain;             /* the output's chain of custody, or NULL */
 };
 
 /* Starts as {0}. */
@@ -19,6 +20,7 @@ struct gatherer {
     struct tree tree;
     struct exclusions exclusions;
     struct stat output; /* zeroed if there is none */
+    struct stat chain;  /* the same */
     void *hard_links;   /* a search tree of the files seen so far that have several names */
     uint64_t size;      /* an estimate of the image's, which bounds the work */
     bool over_base;     /* the tree will lie over a base's, whose folders it must not hide */
