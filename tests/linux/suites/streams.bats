@@ -65,14 +65,22 @@ pattern() {
 
 @test "a long stream arrives intact each way, on the standard streams and through a tunnel (mvm#2324)" {
     local size=${RVM_STREAM_MIB:-32}
-    { printf e && pattern "$size"; } | with_mock --evidence ev -- 'nc mock.test $0' | cmp - <(pattern "$size")
+    # nc's own copying is by the KiB.
+    pattern "$size" | with_mock --evidence ev --env "SIZE=$size" -- 'exec 4<&0 5>&1
+        nc mock.test $0 -e sh -c "printf e; dd bs=1M <&4 status=none & dd bs=1M count=$SIZE iflag=fullblock status=none >&5"' |
+        cmp - <(pattern "$size")
     equals "$(receipts ev 'select(.type == "rvm:outcome").bytes_received')" $((size << 20))
 }
 
-@test "a reply goes on while the other direction is idle (mvm#2324)" {
+@test "a slow stream goes on while the other direction is idle (mvm#2324)" {
     local seconds=${RVM_STREAM_SECONDS:-2} i
-    for ((i = 1; i <= seconds; i++)); do
-        echo "$i"
-        sleep 1
-    done | linux -- cat | cmp - <(seq "$seconds")
+    mkdir flags
+    {
+        eventually test -e flags/ready
+        for ((i = 0; i < seconds; i++)); do
+            sleep 1
+            echo
+        done
+    } | linux --grant filesystem=flags:/flags:rw -- sh -c 'touch /flags/ready; wc -l' >count
+    equals "$(<count)" "$seconds"
 }
