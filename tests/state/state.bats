@@ -178,3 +178,13 @@ setup() {
     equals "$(receipts ev 'select(.event == "state_committed").cause' | sed -n '1p;$p' | xargs)" "fsync exit"
     equals "$(with_state 'cat n moved/seed' | xargs)" "micro linux sealed-in"
 }
+
+@test "revoking state stops even an open file, and what came before is still committed" {
+    start --name a --grant persistent-state=notes -- sh -c \
+        'exec 3>/state/notes/n; echo before >&3; echo ready; read -r; echo after >&3 || exit 3'
+    rvm revoke a persistent-state=notes
+    run ! rvm grant a persistent-state=notes
+    echo >&7
+    exits_with 3
+    equals "$(with_state 'cat n')" before
+}
