@@ -55,6 +55,7 @@ static const struct {
     [REASON_RULE_ERROR] =
         {CHECK_POLICY, "rule_error",
          "a rule failed, by a missing attribute or an overflow; narrow its scope"},
+    [REASON_UNJUDGEABLE] = {CHECK_POLICY, "unjudgeable", "what it would do cannot be told from it"},
 
     [REASON_CHAIN_FOREIGN] = {CHECK_PROOF, "chain_foreign",
                               "the capability comes from another launch"},
