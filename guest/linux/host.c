@@ -1,6 +1,7 @@
 #include "guest/linux/host.h"
 
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -102,6 +103,31 @@ void frame_put(struct buffer *out, enum frame_type type, struct span body)
     buffer_put_u32(out, type);
     buffer_put_u32(out, (uint32_t)body.length);
     buffer_put(out, body);
+}
+
+void frames_release(struct frames *frames)
+{
+    for (size_t i = 0; i < frames->count; i++)
+        frame_release(&frames->items[i]);
+    free(frames->items);
+}
+
+void frames_take(struct frames *frames, struct frame *frame)
+{
+    frames->items = memory_grow(frames->items, frames->count, sizeof *frame);
+    frames->items[frames->count++] = TAKE(*frame);
+}
+
+int frames_apply(const struct frames *frames, enum frame_type type,
+                 int (*add)(struct reader *fields))
+{
+    int error = 0;
+    for (size_t i = 0; i < frames->count && !error; i++) {
+        struct reader fields = frame_fields(&frames->items[i]);
+        if (frames->items[i].type == type)
+            error = add(&fields);
+    }
+    return error;
 }
 
 char *frame_string(struct reader *fields)

@@ -27,6 +27,19 @@ void frame_release(struct frame *frame);
 bool frame_receive(int session, struct frame *frame);
 void frame_put(struct buffer *out, enum frame_type type, struct span body);
 
+/* Frames that must wait for the rest of a description. Starts as {0}. */
+struct frames {
+    struct frame *items;
+    size_t count;
+};
+
+#define AUTO_FRAMES AUTO(frames_release)
+void frames_release(struct frames *frames);
+void frames_take(struct frames *frames, struct frame *frame);
+/* Calls `add` for each of that type, until it returns an errno. */
+int frames_apply(const struct frames *frames, enum frame_type type,
+                 int (*add)(struct reader *fields));
+
 static inline struct reader frame_fields(const struct frame *frame)
 {
     return reader_of(buffer_span(&frame->body));

@@ -128,20 +128,15 @@ static bool is_on_free_ground(const char *path)
     return lstat(top, &status) < 0 ? errno == ENOENT : S_ISDIR(status.st_mode) && is_in_root(top);
 }
 
-static void add_late(const char *name, uint32_t flags)
+void folders_add_late(struct reader *fields)
 {
+    uint32_t flags = reader_u32(fields);
+    AUTO_FREE char *name = frame_string(fields);
     AUTO_FREE char *aside = string_format(HANDED_ASIDE "%s", name);
     if ((flags & FRAME_FOLDER_GRANTED) || (is_on_free_ground(name) && would_hide_nothing(name)))
         mount_at(name, name);
     else if (would_hide_nothing(aside))
         mount_at(aside, name);
-}
-
-void folders_add_late(struct reader *fields)
-{
-    uint32_t flags = reader_u32(fields);
-    AUTO_FREE char *name = frame_string(fields);
-    add_late(name, flags);
 }
 
 static struct folder *find_mounted(const char *name)
@@ -207,21 +202,19 @@ void folders_disconnect(void)
     for (struct folder *folder = folders; folder; folder = folder->next) {
         ninep_cut(folder->ninep);
         folder->is_connected = false;
-        /* Mounting a new folder may look into an old one, which must answer, if only to refuse. */
         release(folder);
     }
 }
 
-void folders_reconnect(struct reader *fields)
+bool folders_reconnect(struct reader *fields)
 {
-    uint32_t flags = reader_u32(fields);
+    reader_u32(fields);
     AUTO_FREE char *name = frame_string(fields);
     struct folder *folder = find_mounted(name);
     if (folder)
         folder->is_connected =
             ninep_reconnect(folder->ninep, host_open(CHANNEL_FILES, span_of_string(name)));
-    else
-        add_late(name, flags | FRAME_FOLDER_GRANTED);
+    return folder != NULL;
 }
 
 void folders_resume(void)

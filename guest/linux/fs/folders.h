@@ -19,7 +19,7 @@ uint64_t folders_requests_made(void);
 int folders_hold(uint64_t deadline);
 /* While they are held: the connections were an earlier machine's. */
 void folders_disconnect(void);
-/* Then for each FRAME_FOLDER. */
-void folders_reconnect(struct reader *fields);
+/* Then for each FRAME_FOLDER. False for a new one, to be added once they have been resumed. */
+bool folders_reconnect(struct reader *fields);
 /* Undoes folders_hold, even if it failed, and unmounts those that were not reconnected. */
 void folders_resume(void);

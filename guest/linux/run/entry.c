@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
@@ -150,54 +149,27 @@ static void on_kill(pid_t id, struct span name)
 }
 
 /* Payloads and folders must wait until all the layers have come. */
-struct attachments {
-    struct frame *frames;
-    size_t count;
-};
-
-static void attachments_release(struct attachments *attachments)
-{
-    for (size_t i = 0; i < attachments->count; i++)
-        frame_release(&attachments->frames[i]);
-    free(attachments->frames);
-}
-
-static void receive_description(struct description *description, struct attachments *attachments)
+static void receive_description(struct description *description, struct frames *attachments)
 {
     AUTO_FRAME struct frame frame = {0};
     while (frame.type != FRAME_START) {
         if (!frame_receive(entry.host.fd, &frame))
             on_over(&entry);
         if (frame.type == FRAME_LAYER || frame.type == FRAME_PAYLOAD ||
-            frame.type == FRAME_FOLDER) {
-            attachments->frames =
-                memory_grow(attachments->frames, attachments->count, sizeof frame);
-            attachments->frames[attachments->count++] = TAKE(frame);
-        } else if (!description_take(description, &frame)) {
+            frame.type == FRAME_FOLDER)
+            frames_take(attachments, &frame);
+        else if (!description_take(description, &frame))
             on_frame(&frame);
-        }
     }
-}
-
-static int attach(const struct attachments *attachments, enum frame_type type,
-                  int (*add)(struct reader *fields))
-{
-    int error = 0;
-    for (size_t i = 0; i < attachments->count && !error; i++) {
-        struct reader fields = frame_fields(&attachments->frames[i]);
-        if (attachments->frames[i].type == type)
-            error = add(&fields);
-    }
-    return error;
 }
 
 static struct frame_exit start(struct description *description,
-                               const struct attachments *attachments)
+                               const struct frames *attachments)
 {
     static struct user user;
-    int error = attach(attachments, FRAME_LAYER, layers_add)
+    int error = frames_apply(attachments, FRAME_LAYER, layers_add)
                     ?: root_enter()
-                    ?: attach(attachments, FRAME_PAYLOAD, root_add_payload);
+                    ?: frames_apply(attachments, FRAME_PAYLOAD, root_add_payload);
     if (error)
         return (struct frame_exit){EXIT_CAUSE_BAD_ROOT, (uint32_t)error};
     error = user_resolve(description->user, &user);
@@ -206,7 +178,7 @@ static struct frame_exit start(struct description *description,
     cgroup_open();
     network_open();
     folders_set_owner(user.id, user.group);
-    error = attach(attachments, FRAME_FOLDER, folders_add);
+    error = frames_apply(attachments, FRAME_FOLDER, folders_add);
     if (error)
         return (struct frame_exit){EXIT_CAUSE_BAD_ROOT, (uint32_t)error};
     error = session_start(&entry, description);
@@ -223,7 +195,7 @@ void entry_launch(void)
     session_open(&entry, MUST(host_open(CHANNEL_SESSION, (struct span){0})));
 
     AUTO_DESCRIPTION struct description description = {.makes_workdir = true};
-    AUTO(attachments_release) struct attachments attachments = {0};
+    AUTO_FRAMES struct frames attachments = {0};
     receive_description(&description, &attachments);
     ending = start(&description, &attachments);
     if (ending.cause)

@@ -31,7 +31,7 @@ static bool await_thaw(struct session *entry)
     return false;
 }
 
-static void wake(struct session *entry)
+static void wake(struct session *entry, struct frames *new_folders)
 {
     session_move(entry, MUST(host_open(CHANNEL_SESSION, (struct span){0})));
     connect_forget_loopbacks();
@@ -45,12 +45,18 @@ static void wake(struct session *entry)
         struct reader fields = frame_fields(&frame);
         if (frame.type == FRAME_WAKE && (reader_u32(&fields) & FRAME_WAKE_FORK))
             input_discard(&entry->input);
-        else if (frame.type == FRAME_FOLDER)
-            folders_reconnect(&fields);
-        else
+        else if (frame.type != FRAME_FOLDER)
             session_obey(entry, &frame);
+        else if (!folders_reconnect(&fields))
+            frames_take(new_folders, &frame);
     }
     input_connect(&entry->input, host_open(CHANNEL_STDIN, (struct span){0}));
+}
+
+static int add_if_possible(struct reader *fields)
+{
+    folders_add(fields);
+    return 0;
 }
 
 void freeze(struct session *entry, struct reader *fields)
@@ -60,8 +66,11 @@ void freeze(struct session *entry, struct reader *fields)
     struct frame_quiesced answer = {request.round, (uint64_t)quiesce(entry, request.input_bytes)};
     session_send(entry, FRAME_QUIESCED, span_of(&answer, sizeof answer));
     session_flush(entry, clock_monotonic() + PATIENCE);
+    AUTO_FRAMES struct frames new_folders = {0};
     if (!await_thaw(entry))
-        wake(entry);
+        wake(entry, &new_folders);
     folders_resume();
+    /* Only now, since one may lie within a folder that has just gone. */
+    frames_apply(&new_folders, FRAME_FOLDER, add_if_possible);
     cgroup_thaw();
 }

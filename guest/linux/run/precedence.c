@@ -58,6 +58,11 @@ void precedence_watch(int pipe)
         epoll_ctl(writes, EPOLL_CTL_ADD, pipe, &(struct epoll_event){.events = EPOLLIN | EPOLLET}));
 }
 
+int precedence_drop(void)
+{
+    return errno_of(syscall(SYS_sched_setscheduler, 0, SCHED_OTHER, &(struct sched_param){0}));
+}
+
 void precedence_yield(void)
 {
     /* Init may have been raised in the middle of a turn, with the write still to come to. */

@@ -10,5 +10,8 @@ void precedence_open(void);
 /* For the reading end of a stderr pipe, until it is closed. */
 void precedence_watch(int pipe);
 
+/* For a new process, which would inherit init's policy. */
+int precedence_drop(void);
+
 /* After each turn of the loop. */
 void precedence_yield(void);

@@ -12,6 +12,7 @@
 
 #include "guest/linux/fs/paths.h"
 #include "guest/linux/run/cgroup.h"
+#include "guest/linux/run/precedence.h"
 #include "guest/linux/run/user.h"
 
 /* As in the micro guest. */
@@ -102,7 +103,7 @@ static _Noreturn void become(struct description *description, const int streams[
                              int failure)
 {
     static struct user user;
-    require(failure, EXIT_CAUSE_NOT_STARTED, cgroup_join());
+    require(failure, EXIT_CAUSE_NOT_STARTED, cgroup_join() ?: precedence_drop());
     require(failure, EXIT_CAUSE_BAD_USER, user_resolve(description->user, &user));
     require(failure, EXIT_CAUSE_NOT_STARTED,
             take_streams(streams, &user, description->has_terminal));

@@ -42,10 +42,11 @@ entry_is() {
     run -126 linux
 }
 
-@test "it has its processors, the host's calendar, a seed of its own, and only its three streams" {
-    local before=$EPOCHSECONDS script='nproc; date +%s; od -An -N16 -tx1 /dev/urandom; pwd; ls /proc/$$/fd; :'
+@test "it has its processors, the host's calendar, a seed of its own, only its three streams, and no priority" {
+    local before=$EPOCHSECONDS script='nproc; date +%s; od -An -N16 -tx1 /dev/urandom; pwd; ls /proc/$$/fd
+        cut -d" " -f19,41 /proc/$$/stat; :'
     run -0 linux --cpus 3 --workdir /made/here -- sh -c "$script"
-    equals "${lines[0]} ${lines[*]:3}" "3 /made/here 0 1 2"
+    equals "${lines[0]} ${lines[*]:3}" "3 /made/here 0 1 2 0 0"
     ((before - 1 <= lines[1] && lines[1] <= EPOCHSECONDS + 1))
     local first=${lines[2]}
     run -0 linux -- sh -c "$script"

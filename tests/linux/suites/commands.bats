@@ -1,34 +1,10 @@
-# Terminals, and further commands. The names in brackets are reports of the same fault elsewhere.
+# Init's side of terminals, further commands and suspension.
 # shellcheck disable=SC2016,SC2154 # the guest's shell expands these; bats sets stderr
 
 load common
 
 setup_file() {
     pack_programs
-}
-
-# A shell that reports each new size, and ends at a line of input.
-SIZES='trap "stty size" WINCH; tty; stty size; until read -r line; do :; done; exit 5'
-RESIZING=('see:/dev/pts/' 'see:24 80' 'resize:50,132' 'see:50 132' 'type:\r')
-
-on_terminal() {
-    python3 "$PROGRAMS/terminal.py" "$@"
-}
-
-@test "a shell has job control, and Ctrl-C stops its program and not rvm (OpenShell#936)" {
-    run -3 on_terminal 'see:# ' 'type:top\r' 'see:Load average' 'type:\x03' 'see:# ' \
-        'type:sh -c "echo a$((1 + 1)); exec sleep 1000"\r' 'see:a2' 'type:\x1a' 'see:Stopped' \
-        'type:kill -KILL %1; wait; stty -a\r' 'see: iutf8' 'type:exit 3\r' -- \
-        rvm run "$AGENT" --key "$PUB" "${LINUX[@]}" -t -- sh
-}
-
-@test "a resize reaches the entry process and a further command alike (matchlock#85)" {
-    run -5 on_terminal "${RESIZING[@]}" -- rvm run "$AGENT" --key "$PUB" "${LINUX[@]}" -t -- sh -c "$SIZES"
-
-    start "${LINUX[@]}" --name box -- sh -c 'echo ready; read -r line'
-    run -5 on_terminal "${RESIZING[@]}" -- rvm exec -it box sh -c "$SIZES"
-    echo >&7
-    exits_with 0
 }
 
 @test "piped input is typed, its end too, and the last of a terminal's output is not lost" {
