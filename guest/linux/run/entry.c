@@ -155,16 +155,14 @@ static void receive_description(struct description *description, struct frames *
     while (frame.type != FRAME_START) {
         if (!frame_receive(entry.host.fd, &frame))
             on_over(&entry);
-        if (frame.type == FRAME_LAYER || frame.type == FRAME_PAYLOAD ||
-            frame.type == FRAME_FOLDER)
+        if (frame.type == FRAME_LAYER || frame.type == FRAME_PAYLOAD || frame.type == FRAME_FOLDER)
             frames_take(attachments, &frame);
         else if (!description_take(description, &frame))
             on_frame(&frame);
     }
 }
 
-static struct frame_exit start(struct description *description,
-                               const struct frames *attachments)
+static struct frame_exit start(struct description *description, const struct frames *attachments)
 {
     static struct user user;
     int error = frames_apply(attachments, FRAME_LAYER, layers_add)

@@ -24,7 +24,7 @@ at_run() {
     operator "$1" rvm run "$AGENT" --key "$PUB" "${LINUX[@]}" -t "${@:2}" -- sh
 }
 
-@test "run -t has the operator's size and TERM, follows a resize, and gives Ctrl-C to top" {
+@test "run -t has the operator's size and TERM, follows a resize, and gives Ctrl-C to top (OpenShell#936)" {
     at_run works --evidence ev
     ended_as ev "exited 5 exited"
     equals "$(jq .entry.terminal ev/launch.json)" true
@@ -49,7 +49,7 @@ at_run() {
     at_run complains --grant filesystem=W:/w
 }
 
-@test "exec -it does all the same, and leaves the agent alone" {
+@test "exec -it does all the same, and leaves the agent alone (matchlock#85)" {
     start "${LINUX[@]}" --name box -- sh -c 'echo ready; read -r line'
     for scenario in works stops is_terminated crashes is_killed; do
         operator "$scenario" rvm exec -it box busybox sh
