@@ -38,7 +38,7 @@ static bool runs(const char *name, const struct acceptance *acceptance)
 
 static void trust_for(const char *pattern)
 {
-    struct key_list keys = {&publisher.public_key, 1};
+    struct key_list keys = *KEY_LIST_OF(&publisher.public_key);
     struct string_list patterns = {&pattern, pattern ? 1 : 0};
     assert_ok(trust_add("acme", &keys, &patterns, &error), &error);
 }
