@@ -1,5 +1,7 @@
 #include "cli/command.h"
 
+#include "support/progress.h"
+
 static const char *const error_codes[] = {
     [ERROR_USAGE] = "FORGE_E_USAGE",
     [ERROR_INVALID_RVF] = "FORGE_E_INVALID_RVF",
@@ -86,6 +88,8 @@ int command_main(const struct command *command, void *settings, int argc, char *
              "  --quiet               print only warnings and errors");
         return 0;
     }
+    if (!invocation.quiet)
+        progress_enable();
     ok = ok && command->run(&invocation, settings, &error);
     if (invocation.json)
         report_json(argv[0], &invocation, ok ? NULL : &error);

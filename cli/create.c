@@ -174,7 +174,7 @@ static void report(struct invocation *invocation, const char *output, const stru
     struct key_text signer = writer->key ? key_id(&manifest->signer) : (struct key_text){"no one"};
     cJSON *data = invocation->data;
     json_add_string(data, "path", output);
-    json_add_u64(data, "size", writer->file.length);
+    json_add_u64(data, "size", writer_length(writer));
     json_add_string(data, "sha256", digest_hex(identity).text);
     json_add_string(data, "identity", digest_name(identity).text);
     json_add_bool(data, "signed", writer->key != NULL);
@@ -183,11 +183,24 @@ static void report(struct invocation *invocation, const char *output, const stru
 
     AUTO_BUFFER struct buffer classes = {0};
     class_set_put(&classes, &manifest->classes, ", ");
-    command_say(invocation, "Wrote %s (%zu bytes)", output, writer->file.length);
+    command_say(invocation, "Wrote %s (%zu bytes)", output, writer_length(writer));
     command_say(invocation, "  identity      %s", digest_name(identity).text);
     command_say(invocation, "  signed by     %s", signer.text);
     command_say(invocation, "  capabilities  %s",
                 classes.length ? buffer_string(&classes) : "none");
+}
+
+struct packing {
+    struct writer *writer;
+    struct manifest *manifest;
+    const struct recipe *recipe;
+};
+
+static bool pack_into(int fd, const void *context, struct error *error)
+{
+    const struct packing *packing = context;
+    writer_spill(packing->writer, fd, packing->recipe->exclusions.output);
+    return pack(packing->writer, packing->manifest, packing->recipe, error);
 }
 
 static bool create(struct invocation *invocation, void *argument, struct error *error)
@@ -223,13 +236,11 @@ static bool create(struct invocation *invocation, void *argument, struct error *
     recipe.about = project.about;
     AUTO_FREE char *chain = string_format("%s" CUSTODY_SUFFIX, output);
     recipe.exclusions = (struct exclusions){writer.key, output, invocation->warnings, chain};
-    if (!pack(&writer, manifest, &recipe, error) ||
-        !file_publish(output, buffer_span(&writer.file), 0644,
-                      settings->force ? FILE_REPLACE_EXISTING : FILE_KEEP_EXISTING, error))
+    if (!file_create_filled(output, pack_into, &(struct packing){&writer, manifest, &recipe}, 0644,
+                            settings->force ? FILE_REPLACE_EXISTING : FILE_KEEP_EXISTING, error))
         return false;
-    struct digest identity = digest_of(buffer_span(&writer.file));
-    note_custody(invocation, output, &identity, writer.key, manifest);
-    report(invocation, output, &writer, &identity, manifest);
+    note_custody(invocation, output, &writer.identity, writer.key, manifest);
+    report(invocation, output, &writer, &writer.identity, manifest);
     return true;
 }
 

@@ -106,14 +106,15 @@ static void show_payloads(struct invocation *invocation, const struct manifest *
     }
 }
 
-static void show_segments(struct invocation *invocation, const struct layout *layout)
+static void show_segments(struct invocation *invocation, const struct container *container)
 {
+    const struct layout *layout = &container->layout;
     cJSON *array = json_add_array(invocation->data, "segments");
     command_say(invocation, "segments");
     for (size_t i = 0; i < layout->segment_count; i++) {
         const struct segment *segment = &layout->segments[i];
         struct error problem;
-        bool hash_holds = segment_check_hash(segment, &problem);
+        bool hash_holds = container_check_segment(container, segment, &problem);
         if (!hash_holds)
             json_add_string(invocation->warnings, NULL, problem.text);
         cJSON *item = json_add_object(array, NULL);
@@ -132,7 +133,7 @@ static bool inspect(struct invocation *invocation, void *settings, struct error 
 {
     (void)settings;
     AUTO_CONTAINER struct container container = {0};
-    if (!container_load(&container, invocation->operands.items[0], error) ||
+    if (!container_map(&container, invocation->operands.items[0], error) ||
         !container_parse(&container, error))
         return false;
     show_file(invocation, &container);
@@ -140,7 +141,7 @@ static bool inspect(struct invocation *invocation, void *settings, struct error 
         show_agent(invocation, &container);
     show_classes(invocation, &container.manifest.classes);
     show_payloads(invocation, &container.manifest);
-    show_segments(invocation, &container.layout);
+    show_segments(invocation, &container);
     return true;
 }
 

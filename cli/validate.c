@@ -86,7 +86,7 @@ static bool validate(struct invocation *invocation, void *argument, struct error
     }
     bool deep = settings->deep || keys.count > 0;
     AUTO_CONTAINER struct container container = {0};
-    if (!container_load(&container, invocation->operands.items[0], error) ||
+    if (!container_map(&container, invocation->operands.items[0], error) ||
         !container_audit(&container, &keys, deep, error))
         return false;
     if (!settings->allow_unsigned && has_unsigned_code(&container))

@@ -32,6 +32,18 @@ struct digest hasher_digest(const struct hasher *hasher)
     return digest;
 }
 
+static bool take_piece(void *hasher, struct span piece, struct error *error)
+{
+    (void)error;
+    hasher_add(hasher, piece);
+    return true;
+}
+
+struct sink hasher_sink(struct hasher *hasher)
+{
+    return (struct sink){take_piece, hasher};
+}
+
 struct digest digest_of(struct span bytes)
 {
     struct hasher hasher;
@@ -71,29 +83,44 @@ bool digest_parse_name(const char *text, struct digest *digest)
            digest_parse_hex(&text[strlen(NAME_PREFIX)], digest);
 }
 
-void digest_shake256(struct span bytes, uint8_t *out, size_t length)
+void shaker_add(struct shaker *shaker, struct span bytes)
 {
-    /* FIPS 202: the rate, the suffix that marks SHAKE, and the last bit of the padding. */
+    for (struct reader input = reader_of(bytes); !reader_done(&input);) {
+        size_t left = input.rest.length;
+        if (shaker->filled == 0 && left >= SHAKE_RATE) {
+            struct span blocks = reader_take(&input, left - left % SHAKE_RATE);
+            SHA3_absorb(shaker->state, blocks.data, blocks.length, SHAKE_RATE);
+            continue;
+        }
+        size_t part = size_min(left, SHAKE_RATE - shaker->filled);
+        reader_copy(&input, &shaker->block[shaker->filled], part);
+        shaker->filled = (shaker->filled + part) % SHAKE_RATE;
+        if (shaker->filled == 0)
+            SHA3_absorb(shaker->state, shaker->block, SHAKE_RATE, SHAKE_RATE);
+    }
+}
+
+void shaker_finish(struct shaker *shaker, uint8_t *out, size_t length)
+{
+    /* FIPS 202: the suffix that marks SHAKE, and the last bit of the padding. */
     enum {
-        RATE = 136,
         SUFFIX = 0x1f,
         LAST_BIT = 0x80
     };
-    INVARIANT(length <= RATE);
-
-    uint64_t state[5][5] = {{0}};
-    struct reader input = reader_of(bytes);
-    struct span blocks = reader_take(&input, bytes.length - bytes.length % RATE);
-    SHA3_absorb(state, blocks.data, blocks.length, RATE);
-
-    uint8_t last[RATE] = {0};
-    size_t left = input.rest.length;
-    reader_copy(&input, last, left);
-    last[left] = SUFFIX;
-    last[RATE - 1] |= LAST_BIT;
-    SHA3_absorb(state, last, RATE, RATE);
+    INVARIANT(length <= SHAKE_RATE);
+    memset(&shaker->block[shaker->filled], 0, SHAKE_RATE - shaker->filled);
+    shaker->block[shaker->filled] = SUFFIX;
+    shaker->block[SHAKE_RATE - 1] |= LAST_BIT;
+    SHA3_absorb(shaker->state, shaker->block, SHAKE_RATE, SHAKE_RATE);
 
     /* On a little-endian machine, the first block of output is the state as it lies. */
     _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "lanes are little-endian");
-    memcpy(out, state, length);
+    memcpy(out, shaker->state, length);
+}
+
+void digest_shake256(struct span bytes, uint8_t *out, size_t length)
+{
+    struct shaker shaker = {0};
+    shaker_add(&shaker, bytes);
+    shaker_finish(&shaker, out, length);
 }

@@ -23,6 +23,14 @@ bool container_load(struct container *container, const char *path, struct error 
     return true;
 }
 
+bool container_map(struct container *container, const char *path, struct error *error)
+{
+    if (!image_map(&container->image, path, error))
+        return false;
+    container->path = string_copy(path);
+    return true;
+}
+
 struct span container_bytes(const struct container *container, const struct payload *payload)
 {
     struct span bytes;

@@ -38,6 +38,9 @@ void container_release(struct container *container);
 
 MUST_CHECK bool container_load(struct container *container, const char *path, struct error *error);
 
+/* The same for a container that is not to run, in little memory: see image_map. */
+MUST_CHECK bool container_map(struct container *container, const char *path, struct error *error);
+
 /* Reads the framing of any dialect, and an agent's manifest. Checks no hash and no signature. */
 MUST_CHECK bool container_parse(struct container *container, struct error *error);
 
@@ -58,3 +61,7 @@ MUST_CHECK bool container_audit(struct container *container, const struct key_li
 
 /* A payload's bytes, such as those of manifest_payload(..., PAYLOAD_POLICY). */
 struct span container_bytes(const struct container *container, const struct payload *payload);
+
+/* As segment_check_hash, in little memory. */
+MUST_CHECK bool container_check_segment(const struct container *container,
+                                        const struct segment *segment, struct error *error);

@@ -192,12 +192,17 @@ static struct span data_of(const struct inode *inode)
     return buffer_span(S_ISDIR(inode->node->mode) ? &inode->listing : &inode->node->content);
 }
 
+static uint64_t size_of(const struct inode *inode)
+{
+    return S_ISREG(inode->node->mode) ? tree_size(inode->node) : data_of(inode).length;
+}
+
 static bool is_extended(const struct inode *inode)
 {
     const struct tree_node *node = inode->node;
     return node->owner > UINT16_MAX || node->group > UINT16_MAX ||
            node->modified.tv_sec != TREE_TIME || node->modified.tv_nsec != 0 ||
-           inode->links > UINT16_MAX || data_of(inode).length > UINT32_MAX;
+           inode->links > UINT16_MAX || size_of(inode) > UINT32_MAX;
 }
 
 /* An inode and its tail must share a block. */
@@ -207,7 +212,7 @@ static void place_inodes(struct plan *plan)
     for (struct inode *inode = plan->first; inode; inode = inode->next) {
         size_t size =
             (is_extended(inode) ? EXTENDED_SIZE : COMPACT_SIZE) + inode->attributes.length;
-        size_t tail_length = data_of(inode).length % EROFS_BLOCK;
+        size_t tail_length = size_of(inode) % EROFS_BLOCK;
         if (!S_ISREG(inode->node->mode) && size + tail_length <= EROFS_BLOCK)
             inode->tail_length = tail_length;
         size += inode->tail_length;
@@ -220,7 +225,7 @@ static void place_inodes(struct plan *plan)
 static void place_blocks(struct plan *plan, bool of_regular_files)
 {
     for (struct inode *inode = plan->first; inode; inode = inode->next) {
-        size_t length = data_of(inode).length - inode->tail_length;
+        size_t length = size_of(inode) - inode->tail_length;
         if (length == 0 || S_ISREG(inode->node->mode) != of_regular_files)
             continue;
         inode->first_block = (uint32_t)plan->block_count;
@@ -257,7 +262,7 @@ static uint32_t location_of(const struct inode *inode)
 static void put_compact_fields(struct buffer *out, const struct inode *inode, uint32_t serial)
 {
     buffer_put_u16(out, (uint16_t)inode->links);
-    buffer_put_u32(out, (uint32_t)data_of(inode).length);
+    buffer_put_u32(out, (uint32_t)size_of(inode));
     buffer_put_u32(out, 0);
     buffer_put_u32(out, location_of(inode));
     buffer_put_u32(out, serial);
@@ -268,7 +273,7 @@ static void put_compact_fields(struct buffer *out, const struct inode *inode, ui
 static void put_extended_fields(struct buffer *out, const struct inode *inode, uint32_t serial)
 {
     buffer_put_u16(out, 0);
-    buffer_put_u64(out, data_of(inode).length);
+    buffer_put_u64(out, size_of(inode));
     buffer_put_u32(out, location_of(inode));
     buffer_put_u32(out, serial);
     buffer_put_u32(out, inode->node->owner);
@@ -297,7 +302,7 @@ static void write_inode(struct buffer *image, const struct inode *inode, uint32_
     pad_to(&record, INODE_SLOT);
     buffer_put(&record, buffer_span(&inode->attributes));
 
-    struct reader data = reader_of(data_of(inode));
+    struct reader data = reader_of(S_ISREG(inode->node->mode) ? (struct span){0} : data_of(inode));
     struct span blocks = reader_take(&data, data.rest.length - inode->tail_length);
     buffer_put(&record, data.rest);
     buffer_patch(image, inode->offset, buffer_span(&record));
@@ -305,9 +310,14 @@ static void write_inode(struct buffer *image, const struct inode *inode, uint32_
         buffer_patch(image, (size_t)inode->first_block * EROFS_BLOCK, blocks);
 }
 
-bool erofs_write(struct buffer *image, const struct tree *tree, struct error *error)
+void erofs_draft_release(struct erofs_draft *draft)
 {
-    INVARIANT(image->length == 0);
+    buffer_release(&draft->head);
+    free(draft->files);
+}
+
+bool erofs_draft(struct erofs_draft *draft, const struct tree *tree, struct error *error)
+{
     AUTO(plan_release) struct plan plan = {0};
     find_inodes(&plan, tree);
     for (struct inode *inode = plan.first; inode; inode = inode->next) {
@@ -318,13 +328,39 @@ bool erofs_write(struct buffer *image, const struct tree *tree, struct error *er
     place_inodes(&plan);
     encode_listings(&plan);
     place_blocks(&plan, false);
+    uint64_t head_length = plan.block_count * EROFS_BLOCK;
     place_blocks(&plan, true);
     INVARIANT(plan.block_count <= UINT32_MAX);
 
-    put_superblock(image, &plan);
-    buffer_put_zeros(image, plan.block_count * EROFS_BLOCK - image->length);
+    draft->length = plan.block_count * EROFS_BLOCK;
+    draft->files = memory_new(plan.count, sizeof(struct tree_node *));
+    put_superblock(&draft->head, &plan);
+    buffer_put_zeros(&draft->head, head_length - draft->head.length);
     uint32_t serial = 0;
-    for (const struct inode *inode = plan.first; inode; inode = inode->next)
-        write_inode(image, inode, ++serial);
+    for (const struct inode *inode = plan.first; inode; inode = inode->next) {
+        write_inode(&draft->head, inode, ++serial);
+        if (S_ISREG(inode->node->mode))
+            draft->files[draft->file_count++] = inode->node;
+    }
     return true;
+}
+
+bool erofs_pour(const struct erofs_draft *draft, struct sink sink, struct error *error)
+{
+    static const uint8_t zeros[EROFS_BLOCK];
+    if (!sink_put(sink, buffer_span(&draft->head), error))
+        return false;
+    for (size_t i = 0; i < draft->file_count; i++) {
+        uint64_t size = tree_size(draft->files[i]);
+        if (!tree_pour(draft->files[i], sink, error) ||
+            !sink_put(sink, span_of(zeros, align_up(size, EROFS_BLOCK) - size), error))
+            return false;
+    }
+    return true;
+}
+
+bool erofs_write(struct buffer *image, const struct tree *tree, struct error *error)
+{
+    AUTO_EROFS_DRAFT struct erofs_draft draft = {0};
+    return erofs_draft(&draft, tree, error) && erofs_pour(&draft, sink_of_buffer(image), error);
 }

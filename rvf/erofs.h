@@ -14,5 +14,21 @@
 /* Whether an extended attribute is in one of Linux's namespaces. */
 bool erofs_knows_attribute(const char *name);
 
-/* `image` starts empty. Fails only for an extended attribute that EROFS cannot hold. */
+/* An image but for its regular files' bytes, which stay in the tree. Starts as {0}. */
+struct erofs_draft {
+    struct buffer head;
+    const struct tree_node **files; /* in the order in which they follow the head */
+    size_t file_count;
+    uint64_t length; /* of the whole image */
+};
+
+#define AUTO_EROFS_DRAFT AUTO(erofs_draft_release)
+void erofs_draft_release(struct erofs_draft *draft);
+
+/* Fails only for an extended attribute that EROFS cannot hold. */
+MUST_CHECK bool erofs_draft(struct erofs_draft *draft, const struct tree *tree,
+                            struct error *error);
+MUST_CHECK bool erofs_pour(const struct erofs_draft *draft, struct sink sink, struct error *error);
+
+/* Both steps, into memory. */
 MUST_CHECK bool erofs_write(struct buffer *image, const struct tree *tree, struct error *error);

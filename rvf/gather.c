@@ -13,9 +13,13 @@
 #include "rvf/segment.h"
 #include "support/file.h"
 #include "support/listing.h"
+#include "support/progress.h"
 #include "support/text.h"
 
 #define MAX_KEY_FILE_SIZE (128 * KIB)
+#define MAX_HELD (4 * GIB)
+#define WORTH_HOLDING (32 * MIB) /* of small files, to spare opening them again */
+#define SEED_SPELLING_MAX 64
 #define ENTRY_COST 512 /* more than an inode and its name take */
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
 
@@ -90,9 +94,10 @@ bool gather_holds_key(const struct gatherer *gatherer, struct span content)
 
 static bool spend(struct gatherer *gatherer, uint64_t size, const char *path, struct error *error)
 {
-    gatherer->size += size_min(size, SEGMENT_MAX_PAYLOAD + 1);
-    return gatherer->size <= SEGMENT_MAX_PAYLOAD ||
-           fail(error, ERROR_IO, "with %s the files pass the limit of 4 GiB; leave some out", path);
+    gatherer->size += size_min(size, MAX_HELD + 1);
+    return gatherer->size <= MAX_HELD ||
+           fail(error, ERROR_IO, "with %s the files pass the limit of %zu GiB; leave some out",
+                path, MAX_HELD / GIB);
 }
 
 bool gather_make_room(struct gatherer *gatherer, uint64_t file_size, const char *name,
@@ -107,8 +112,83 @@ static bool fail_unreadable(const char *path, struct error *error)
     return fail_advising(error, "make it readable, or leave it out");
 }
 
+struct seed_search {
+    const struct signing_key *key;
+    struct progress *progress;
+    struct buffer window; /* the last piece's end, then this piece */
+    bool found;
+};
+
+static bool search_piece(void *owner, struct span piece, struct error *error)
+{
+    struct seed_search *search = owner;
+    struct buffer *window = &search->window;
+    (void)error;
+    buffer_drop_front(window, window->length - size_min(window->length, SEED_SPELLING_MAX));
+    buffer_put(window, piece);
+    search->found |= holds_seed(buffer_span(window), search->key);
+    progress_add(search->progress, piece.length);
+    return true;
+}
+
+/* As gather_holds_key, for a file that may be too large for memory. */
+static bool search_file(const struct gatherer *gatherer, int fd, const char *path, uint64_t length,
+                        bool *found, struct error *error)
+{
+    if (length <= MAX_KEY_FILE_SIZE) {
+        AUTO_BUFFER struct buffer content = {0};
+        bool is_read = file_read_fd(fd, path, length, &content, error);
+        *found = is_read && gather_holds_key(gatherer, buffer_span(&content));
+        return is_read;
+    }
+    AUTO_PROGRESS struct progress progress = progress_start("screening", length);
+    struct seed_search search = {.key = gatherer->exclusions.key, .progress = &progress};
+    bool is_read = !search.key ||
+                   host_file_pour_fd(fd, path, length, (struct sink){search_piece, &search}, error);
+    buffer_release(&search.window);
+    *found = search.found;
+    return is_read;
+}
+
+/* These two leave `*node` NULL for a file that holds a key. */
+static bool leave_on_disk(struct gatherer *gatherer, int fd, const char *path,
+                          const struct stat *status, struct tree_node **node, struct error *error)
+{
+    uint64_t length = (uint64_t)status->st_size;
+    gatherer->on_disk += align_up(size_min(length, SEGMENT_MAX_PAYLOAD + 1), EROFS_BLOCK);
+    if (gatherer->on_disk > SEGMENT_MAX_PAYLOAD)
+        return fail(error, ERROR_IO, "with %s the files pass the limit of %zu GiB; leave some out",
+                    path, SEGMENT_MAX_PAYLOAD / GIB);
+    bool holds_key;
+    if (!search_file(gatherer, fd, path, length, &holds_key, error))
+        return false;
+    if (!holds_key) {
+        *node = tree_new_node(&gatherer->tree, status->st_mode);
+        (*node)->on_disk = host_file_new(path, status);
+    }
+    return true;
+}
+
+static bool hold_in_memory(struct gatherer *gatherer, int fd, const char *path,
+                           const struct stat *status, struct tree_node **node, struct error *error)
+{
+    size_t length = (size_t)status->st_size;
+    AUTO_BUFFER struct buffer content = {0};
+    if (!gather_make_room(gatherer, length, path, error) ||
+        !file_read_fd(fd, path, length, &content, error))
+        return false;
+    if (gather_holds_key(gatherer, buffer_span(&content)))
+        return true;
+    /* Reading leaves spare room, which a tree of many small files cannot afford to keep. */
+    content.data = memory_resize(content.data, content.length, 1);
+    content.capacity = content.length;
+    *node = tree_new_node(&gatherer->tree, status->st_mode);
+    (*node)->content = TAKE(content);
+    return true;
+}
+
 /* On success, either `*node` is the file, or `*objection` says why it must be left out. */
-static bool read_regular(struct gatherer *gatherer, int fd, const char *path,
+static bool read_regular(struct gatherer *gatherer, int fd, const char *path, bool may_leave,
                          struct tree_node **node, const char **objection, struct error *error)
 {
     struct stat status;
@@ -124,31 +204,26 @@ static bool read_regular(struct gatherer *gatherer, int fd, const char *path,
         *objection = "it is that container's chain of custody";
         return true;
     }
-    size_t length = (size_t)status.st_size;
-    AUTO_BUFFER struct buffer content = {0};
-    if (!gather_make_room(gatherer, length, path, error) ||
-        !file_read_fd(fd, path, length, &content, error))
-        return false;
-    if (gather_holds_key(gatherer, buffer_span(&content))) {
-        *objection = "it holds a private key";
-        return true;
-    }
-    /* Reading leaves spare room, which a tree of many small files cannot afford to keep. */
-    content.data = memory_resize(content.data, content.length, 1);
-    content.capacity = content.length;
-    *node = tree_new_node(&gatherer->tree, status.st_mode);
-    (*node)->content = TAKE(content);
-    return true;
+    bool leaves = may_leave && strlen(path) < PATH_MAX &&
+                  ((size_t)status.st_size > MAX_KEY_FILE_SIZE || gatherer->size > WORTH_HOLDING);
+    *objection = "it holds a private key";
+    return (leaves ? leave_on_disk : hold_in_memory)(gatherer, fd, path, &status, node, error);
 }
 
-struct tree_node *gather_file(struct gatherer *gatherer, const char *path, struct error *error)
+static struct tree_node *read_named(struct gatherer *gatherer, const char *path, bool may_leave,
+                                    struct error *error)
 {
     struct tree_node *node = NULL;
     const char *objection = NULL;
     AUTO_FD int fd = open(path, OPEN_FLAGS);
-    if (read_regular(gatherer, fd, path, &node, &objection, error) && !node)
+    if (read_regular(gatherer, fd, path, may_leave, &node, &objection, error) && !node)
         error_set(error, ERROR_USAGE, "%s cannot be sealed in: %s", path, objection);
     return node;
+}
+
+struct tree_node *gather_file(struct gatherer *gatherer, const char *path, struct error *error)
+{
+    return read_named(gatherer, path, false, error);
 }
 
 void gather_discard(struct gatherer *gatherer, struct tree_node *node)
@@ -196,7 +271,7 @@ static bool add_leaf(struct gatherer *gatherer, const struct place *place, const
     const char *objection = "it is a socket";
     if (!*node && S_ISREG(status->st_mode)) {
         AUTO_FD int fd = openat(place->fd, name, OPEN_FLAGS | O_NOFOLLOW);
-        if (!read_regular(gatherer, fd, path, node, &objection, error))
+        if (!read_regular(gatherer, fd, path, gatherer->leaves_on_disk, node, &objection, error))
             return false;
     } else if (!*node && S_ISLNK(status->st_mode)) {
         if (!read_symlink(gatherer, place->fd, name, path, node, error))
@@ -262,7 +337,7 @@ static bool add_one_file(struct gatherer *gatherer, const char *host_path, const
 {
     bool is_folder = guest_path[strlen(guest_path) - 1] == '/';
     AUTO_FREE char *path = string_format("%s%s", guest_path, is_folder ? basename(host_path) : "");
-    struct tree_node *node = gather_file(gatherer, host_path, error);
+    struct tree_node *node = read_named(gatherer, host_path, gatherer->leaves_on_disk, error);
     return node && tree_place(&gatherer->tree, path, node, error);
 }
 

@@ -19,11 +19,13 @@ struct exclusions {
 struct gatherer {
     struct tree tree;
     struct exclusions exclusions;
-    struct stat output; /* zeroed if there is none */
-    struct stat chain;  /* the same */
-    void *hard_links;   /* a search tree of the files seen so far that have several names */
-    uint64_t size;      /* an estimate of the image's, which bounds the work */
-    bool over_base;     /* the tree will lie over a base's, whose folders it must not hide */
+    struct stat output;  /* zeroed if there is none */
+    struct stat chain;   /* the same */
+    void *hard_links;    /* a search tree of the files seen so far that have several names */
+    uint64_t size;       /* an estimate of what is held in memory, which bounds the work */
+    uint64_t on_disk;    /* the size of the files that are not */
+    bool leaves_on_disk; /* gather_path holds only a few small files: see tree_node's `on_disk` */
+    bool over_base;      /* the tree will lie over a base's, whose folders it must not hide */
 };
 
 #define AUTO_GATHERER AUTO(gather_release)

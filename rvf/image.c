@@ -164,7 +164,7 @@ static void hash_pieces(struct copy *copy)
  * Where to take the body's digest must be known before the pass, so it comes from the unsealed
  * file. It is only a hint: verification compares it with what the sealed bytes say.
  */
-static uint64_t guess_body_length(int source, size_t length, uint8_t tail[PAGE_LENGTH])
+uint64_t image_guess_body_length(int source, size_t length, uint8_t tail[PAGE_LENGTH])
 {
     struct page page;
     struct error ignored;
@@ -239,21 +239,33 @@ static bool borrow(struct image *image, int source, size_t length, uint64_t body
     return false;
 }
 
-bool image_load(struct image *image, const char *path, struct error *error)
+int image_open_file(const char *path, size_t *length, struct error *error)
 {
     struct stat status;
     /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
     AUTO_FD int source = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     if (source < 0 || fstat(source, &status) < 0) {
         error_set_errno(error, "cannot open %s", path);
-        return fail_advising(error, "name a container that you can read");
+        error_advise(error, "name a container that you can read");
+        return -1;
     }
-    if (!S_ISREG(status.st_mode) || status.st_size == 0)
-        return fail(error, ERROR_INVALID_RVF, "%s is %s; name a file that 'rvm create' made", path,
-                    S_ISREG(status.st_mode) ? "empty" : "not a regular file");
-    size_t length = (size_t)status.st_size;
+    if (!S_ISREG(status.st_mode) || status.st_size == 0) {
+        error_set(error, ERROR_INVALID_RVF, "%s is %s; name a file that 'rvm create' made", path,
+                  S_ISREG(status.st_mode) ? "empty" : "not a regular file");
+        return -1;
+    }
+    *length = (size_t)status.st_size;
+    return fd_take(&source);
+}
+
+bool image_load(struct image *image, const char *path, struct error *error)
+{
+    size_t length;
+    AUTO_FD int source = image_open_file(path, &length, error);
+    if (source < 0)
+        return false;
     uint8_t tail[PAGE_LENGTH];
-    uint64_t body_length = guess_body_length(source, length, tail);
+    uint64_t body_length = image_guess_body_length(source, length, tail);
     if (body_length && borrow(image, source, length, body_length, span_of(tail, sizeof tail)))
         return true;
     if (!make_memory(image, length, memory_size_for(length), path, error))

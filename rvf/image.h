@@ -2,7 +2,7 @@
 #pragma once
 
 #include "crypto/digest.h"
-#include "support/error.h"
+#include "rvf/page.h"
 
 #define IMAGE_MEMORY_NAME "rvm-image"
 
@@ -12,6 +12,7 @@ struct image {
     uint64_t size;     /* of the memfd: the file, then zeros up to a whole number of pages */
     struct span bytes; /* the file, mapped read-only */
     struct digest identity;
+    bool is_mapped_file; /* after image_map: `fd` is the file itself, so this must never run */
 
     /* What the same pass gave for the bytes before the manifest, where the root page puts it. */
     uint64_t body_length;
@@ -24,7 +25,19 @@ struct image {
  */
 MUST_CHECK bool image_load(struct image *image, const char *path, struct error *error);
 
-/* The same for bytes that are in memory already, and not empty. It takes no body's digest. */
+/* The same digests for a file that stays where it is, in little memory whatever its size. */
+MUST_CHECK bool image_map(struct image *image, const char *path, struct error *error);
+
+/* These go through a `range` of an image's bytes, and leave none of a mapped file's resident. */
+MUST_CHECK bool image_pour(const struct image *image, struct span range, struct sink sink,
+                           struct error *error);
+struct digest image_digest(const struct image *image, struct span range);
+
+/* What image_load and image_map begin with. */
+MUST_CHECK int image_open_file(const char *path, size_t *length, struct error *error);
+uint64_t image_guess_body_length(int source, size_t length, uint8_t tail[PAGE_LENGTH]);
+
+/* As image_load, for bytes that are in memory already, and not empty. It takes no body's digest. */
 MUST_CHECK bool image_copy(struct image *image, struct span bytes, struct error *error);
 
 /*

@@ -1,6 +1,5 @@
 #include "rvf/pack.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,12 +8,13 @@
 #include "rvf/kernel.h"
 #include "rvf/oci/merge.h"
 #include "rvf/program.h"
+#include "rvf/segment.h"
 #include "support/file.h"
 #include "support/text.h"
 
 struct loose_file {
     char *source;
-    struct span bytes;
+    const struct tree_node *node;
 };
 
 struct loose_files {
@@ -91,12 +91,34 @@ static void check_entry(struct gatherer *gatherer, const struct run_spec *run)
                         program);
 }
 
-/* Leaves `image` empty where the recipe has no root. */
-static bool build_root(struct buffer *image, const struct recipe *recipe,
-                       const struct run_spec *run, struct error *error)
+static bool put_large(struct writer *writer, struct manifest *manifest, const struct recipe *recipe,
+                      enum payload_role role, const char *source, struct pouring pouring,
+                      struct error *error)
 {
+    if (pouring.length > SEGMENT_PORTABLE_PAYLOAD)
+        json_add_format(recipe->exclusions.warnings, NULL,
+                        "%s is larger than %zu GiB, which other readers of RVF may refuse", source,
+                        SEGMENT_PORTABLE_PAYLOAD / GIB);
+    return writer_pour_payload(writer, manifest, role, source, pouring, error);
+}
+
+static bool pour_root(const void *draft, struct sink sink, struct error *error)
+{
+    return erofs_pour(draft, sink, error);
+}
+
+static bool pour_file(const void *node, struct sink sink, struct error *error)
+{
+    return tree_pour(node, sink, error);
+}
+
+static bool put_root(struct writer *writer, struct manifest *manifest, const struct recipe *recipe,
+                     struct error *error)
+{
+    const struct run_spec *run = &manifest->run;
     AUTO_GATHERER struct gatherer gatherer = {0};
     gather_start(&gatherer, &recipe->exclusions);
+    gatherer.leaves_on_disk = true;
     gatherer.over_base = run->base_name != NULL;
     if (recipe->image && !merge_layers(&gatherer, recipe->image, error))
         return false;
@@ -116,19 +138,10 @@ static bool build_root(struct buffer *image, const struct recipe *recipe,
     if (!has_root && !recipe->from && !run->base_name && run->entry.count == 0)
         json_add_string(recipe->exclusions.warnings, NULL,
                         "it holds nothing to run; give --root, --add, --with, --from or --base");
-    return !has_root || erofs_write(image, &gatherer.tree, error);
-}
-
-static bool put_root(struct writer *writer, struct manifest *manifest, const struct recipe *recipe,
-                     struct error *error)
-{
-    AUTO_BUFFER struct buffer image = {0};
-    if (!build_root(&image, recipe, &manifest->run, error))
-        return false;
-    malloc_trim(
-        0); /* or the tree's small files would stay resident beside two copies of the image */
-    return image.length == 0 || writer_put_payload(writer, manifest, PAYLOAD_ROOT, "root.erofs",
-                                                   buffer_span(&image), error);
+    AUTO_EROFS_DRAFT struct erofs_draft draft = {0};
+    return !has_root || (erofs_draft(&draft, &gatherer.tree, error) &&
+                         put_large(writer, manifest, recipe, PAYLOAD_ROOT, "root.erofs",
+                                   (struct pouring){pour_root, &draft, draft.length}, error));
 }
 
 static bool list_files(struct loose_files *loose, const struct tree_node *folder,
@@ -149,8 +162,7 @@ static bool list_files(struct loose_files *loose, const struct tree_node *folder
                         source);
         } else {
             loose->files = memory_grow(loose->files, loose->count, sizeof *loose->files);
-            loose->files[loose->count++] =
-                (struct loose_file){TAKE(source), buffer_span(&node->content)};
+            loose->files[loose->count++] = (struct loose_file){TAKE(source), node};
         }
     }
     return true;
@@ -165,6 +177,7 @@ static bool put_files(struct writer *writer, struct manifest *manifest, const st
                       struct loose_files *loose, struct error *error)
 {
     gather_start(&loose->gatherer, &recipe->exclusions);
+    loose->gatherer.leaves_on_disk = true;
     if (!gather_folder(&loose->gatherer, recipe->from, error) ||
         !list_files(loose, loose->gatherer.tree.root, "", error))
         return false;
@@ -176,7 +189,8 @@ static bool put_files(struct writer *writer, struct manifest *manifest, const st
     qsort(loose->files, loose->count, sizeof *loose->files, by_source);
     for (size_t i = 0; i < loose->count; i++) {
         const struct loose_file *file = &loose->files[i];
-        if (!writer_put_payload(writer, manifest, PAYLOAD_FILE, file->source, file->bytes, error))
+        if (!put_large(writer, manifest, recipe, PAYLOAD_FILE, file->source,
+                       (struct pouring){pour_file, file->node, tree_size(file->node)}, error))
             return false;
     }
     return true;

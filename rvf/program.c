@@ -99,7 +99,7 @@ static struct tree_node *mirror_file(struct gatherer *gatherer, const char *path
         return NULL;
     /* Programs share libraries. Keeping the first copy keeps its other names on the same bytes. */
     struct tree_node *old = tree_find(tree, tree->root, real);
-    if (old && old->mode == node->mode &&
+    if (old && !old->on_disk && old->mode == node->mode &&
         span_equal(buffer_span(&old->content), buffer_span(&node->content))) {
         gather_discard(gatherer, node);
         node = old;

@@ -103,46 +103,57 @@ static void put_shake(struct buffer *out, struct span payload)
 }
 
 static void put_signed_message(struct buffer *out, struct span header, uint64_t id,
-                               struct span payload)
+                               const uint8_t shake[SEGMENT_HASH_SIZE])
 {
     buffer_put(out, span_of(header.data, SIGNED_HEADER_SIZE));
     buffer_put_string(out, SIGNATURE_CONTEXT);
     buffer_put_u64(out, id);
-    put_shake(out, payload);
+    buffer_put(out, span_of(shake, SEGMENT_HASH_SIZE));
+}
+
+void segment_put_frame(struct buffer *header, struct buffer *trailer,
+                       const struct segment_outline *outline, const struct signing_key *key)
+{
+    INVARIANT(header->length == 0);
+    uint32_t footer_length = key ? SIGNATURE_SIZE + FOOTER_OVERHEAD : 0;
+    uint32_t padding_length = (uint32_t)padding_after(outline->length + footer_length);
+    buffer_put_u32(header, SEGMENT_MAGIC);
+    buffer_put_u8(header, SEGMENT_VERSION);
+    buffer_put_u8(header, outline->type);
+    buffer_put_u16(header, key ? SEGMENT_FLAG_SIGNED : 0);
+    buffer_put_u64(header, outline->id);
+    buffer_put_u64(header, outline->length);
+    buffer_put_u64(header, 0); /* timestamp */
+    buffer_put_u8(header, SEGMENT_HASH_SHAKE);
+    buffer_put_u8(header, 0); /* compression */
+    buffer_put_zeros(header, RESERVED_SIZE);
+    buffer_put(header, span_of(outline->shake, SEGMENT_HASH_SIZE));
+    buffer_put_u32(header, 0); /* uncompressed length */
+    buffer_put_u32(header, padding_length);
+
+    if (key) {
+        AUTO_BUFFER struct buffer message = {0};
+        put_signed_message(&message, buffer_span(header), outline->id, outline->shake);
+        struct signature signature = key_sign(key, buffer_span(&message));
+        buffer_put_u16(trailer, FOOTER_ED25519);
+        buffer_put_u16(trailer, SIGNATURE_SIZE);
+        buffer_put(trailer, span_of(signature.bytes, SIGNATURE_SIZE));
+        buffer_put_u32(trailer, footer_length);
+    }
+    buffer_put_zeros(trailer, padding_length);
 }
 
 void segment_put(struct buffer *file, uint8_t type, uint64_t id, struct span payload,
                  const struct signing_key *key)
 {
-    uint32_t footer_length = key ? SIGNATURE_SIZE + FOOTER_OVERHEAD : 0;
-    uint32_t padding_length = (uint32_t)padding_after(payload.length + footer_length);
+    struct segment_outline outline = {.type = type, .id = id, .length = payload.length};
     AUTO_BUFFER struct buffer header = {0};
-    buffer_put_u32(&header, SEGMENT_MAGIC);
-    buffer_put_u8(&header, SEGMENT_VERSION);
-    buffer_put_u8(&header, type);
-    buffer_put_u16(&header, key ? SEGMENT_FLAG_SIGNED : 0);
-    buffer_put_u64(&header, id);
-    buffer_put_u64(&header, payload.length);
-    buffer_put_u64(&header, 0); /* timestamp */
-    buffer_put_u8(&header, SEGMENT_HASH_SHAKE);
-    buffer_put_u8(&header, 0); /* compression */
-    buffer_put_zeros(&header, RESERVED_SIZE);
-    put_shake(&header, payload);
-    buffer_put_u32(&header, 0); /* uncompressed length */
-    buffer_put_u32(&header, padding_length);
-
+    AUTO_BUFFER struct buffer trailer = {0};
+    digest_shake256(payload, outline.shake, sizeof outline.shake);
+    segment_put_frame(&header, &trailer, &outline, key);
     buffer_put(file, buffer_span(&header));
     buffer_put(file, payload);
-    if (key) {
-        AUTO_BUFFER struct buffer message = {0};
-        put_signed_message(&message, buffer_span(&header), id, payload);
-        struct signature signature = key_sign(key, buffer_span(&message));
-        buffer_put_u16(file, FOOTER_ED25519);
-        buffer_put_u16(file, SIGNATURE_SIZE);
-        buffer_put(file, span_of(signature.bytes, SIGNATURE_SIZE));
-        buffer_put_u32(file, footer_length);
-    }
-    buffer_put_zeros(file, padding_length);
+    buffer_put(file, buffer_span(&trailer));
 }
 
 /* The 32-bit sum four times over, rotated left by one more byte each time. */
@@ -162,6 +173,20 @@ static void put_xxh3(struct buffer *out, struct span payload)
     buffer_put_u64(out, hash.high64);
 }
 
+static bool compare_hash(const struct segment *segment, struct span hash, struct error *error)
+{
+    return span_equal(hash, segment->hash) ||
+           fail(error, ERROR_VERIFICATION,
+                "the %s segment at byte %" PRIu64 " does not match its hash",
+                segment_type_name(segment->type), segment->offset);
+}
+
+bool segment_check_shake(const struct segment *segment, const uint8_t shake[SEGMENT_HASH_SIZE],
+                         struct error *error)
+{
+    return compare_hash(segment, span_of(shake, SEGMENT_HASH_SIZE), error);
+}
+
 bool segment_check_hash(const struct segment *segment, struct error *error)
 {
     static void (*const algorithms[])(struct buffer *, struct span) = {
@@ -175,20 +200,24 @@ bool segment_check_hash(const struct segment *segment, struct error *error)
                     segment->offset, segment->hash_algorithm);
     AUTO_BUFFER struct buffer hash = {0};
     algorithms[segment->hash_algorithm](&hash, segment->payload);
-    if (!span_equal(buffer_span(&hash), segment->hash))
-        return fail(error, ERROR_VERIFICATION,
-                    "the %s segment at byte %" PRIu64 " does not match its hash",
-                    segment_type_name(segment->type), segment->offset);
-    return true;
+    return compare_hash(segment, buffer_span(&hash), error);
 }
 
 bool segment_is_signed_by(const struct segment *segment, const struct public_key *key)
+{
+    uint8_t shake[SEGMENT_HASH_SIZE];
+    digest_shake256(segment->payload, shake, sizeof shake);
+    return segment_signs_shake(segment, shake, key);
+}
+
+bool segment_signs_shake(const struct segment *segment, const uint8_t shake[SEGMENT_HASH_SIZE],
+                         const struct public_key *key)
 {
     if (!segment->is_signed || !segment->is_plain)
         return false;
     struct signature signature;
     memcpy(signature.bytes, segment->signature.data, SIGNATURE_SIZE);
     AUTO_BUFFER struct buffer message = {0};
-    put_signed_message(&message, segment->header, segment->id, segment->payload);
+    put_signed_message(&message, segment->header, segment->id, shake);
     return key_verify(key, buffer_span(&message), &signature);
 }

@@ -9,7 +9,9 @@
 #define SEGMENT_HEADER_SIZE 64
 #define SEGMENT_ALIGNMENT 64
 #define SEGMENT_HASH_SIZE 16
-#define SEGMENT_MAX_PAYLOAD (4 * GIB)
+/* RVF's own limit, which other readers keep. A guest maps a file whole, so we split none. */
+#define SEGMENT_PORTABLE_PAYLOAD (4 * GIB)
+#define SEGMENT_MAX_PAYLOAD (1024 * GIB)
 #define SEGMENT_FLAG_SIGNED 0x0004
 
 /* The types that we act on. segment_type_name knows the rest. */
@@ -47,6 +49,18 @@ struct segment {
 MUST_CHECK bool segment_take(struct reader *file, uint64_t offset, struct segment *segment,
                              struct error *error);
 
+/* All that a plain segment says of its payload. */
+struct segment_outline {
+    uint8_t type;
+    uint64_t id;
+    uint64_t length;
+    uint8_t shake[SEGMENT_HASH_SIZE];
+};
+
+/* Appends what goes before the payload, and what goes after. Signed unless `key` is NULL. */
+void segment_put_frame(struct buffer *header, struct buffer *trailer,
+                       const struct segment_outline *outline, const struct signing_key *key);
+
 /* Appends a plain segment, signed unless `key` is NULL. */
 void segment_put(struct buffer *file, uint8_t type, uint64_t id, struct span payload,
                  const struct signing_key *key);
@@ -54,8 +68,16 @@ void segment_put(struct buffer *file, uint8_t type, uint64_t id, struct span pay
 /* Recomputes the content hash. An algorithm that we lack is an error too. */
 MUST_CHECK bool segment_check_hash(const struct segment *segment, struct error *error);
 
+/* The same for one that names SHAKE, given that of its payload. */
+MUST_CHECK bool segment_check_shake(const struct segment *segment,
+                                    const uint8_t shake[SEGMENT_HASH_SIZE], struct error *error);
+
 /* Recomputes the SHAKE that the signature covers. False for a segment that is not plain. */
 bool segment_is_signed_by(const struct segment *segment, const struct public_key *key);
+
+/* The same, given that SHAKE. */
+bool segment_signs_shake(const struct segment *segment, const uint8_t shake[SEGMENT_HASH_SIZE],
+                         const struct public_key *key);
 
 bool segment_type_is_executable(uint8_t type);
 const char *segment_type_name(uint8_t type);

@@ -23,6 +23,7 @@ static void node_free(struct tree_node *node)
     free(node->entries);
     tree_clear_attributes(node);
     buffer_release(&node->content);
+    free(node->on_disk);
     free(node);
 }
 
@@ -57,6 +58,17 @@ struct tree_node *tree_new_symlink(struct tree *tree, const char *target)
     struct tree_node *node = tree_new_node(tree, S_IFLNK | ACCESSPERMS);
     buffer_put_string(&node->content, target);
     return node;
+}
+
+uint64_t tree_size(const struct tree_node *node)
+{
+    return node->on_disk ? node->on_disk->size : node->content.length;
+}
+
+bool tree_pour(const struct tree_node *node, struct sink sink, struct error *error)
+{
+    return node->on_disk ? host_file_pour(node->on_disk, sink, error)
+                         : sink_put(sink, buffer_span(&node->content), error);
 }
 
 void tree_set_attribute(struct tree_node *node, const char *name, struct span value)

@@ -3,8 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "support/buffer.h"
-#include "support/error.h"
+#include "rvf/host_file.h"
 
 #define TREE_MAX_SYMLINKS 40 /* followed in one path, as in Linux */
 #define TREE_MAX_DEPTH 256
@@ -31,6 +30,7 @@ struct tree_node {
     dev_t device;
     struct timespec modified;
     struct buffer content;             /* a file's bytes, or a symlink's target */
+    struct host_file *on_disk;         /* or NULL; holds a file's bytes in place of `content` */
     struct tree_attribute *attributes; /* in the order of their names */
     size_t attribute_count;
 
@@ -58,6 +58,10 @@ void tree_start(struct tree *tree);
 /* These belong to root, and are in no folder yet. */
 struct tree_node *tree_new_node(struct tree *tree, mode_t mode);
 struct tree_node *tree_new_symlink(struct tree *tree, const char *target);
+
+/* The content, wherever it is. */
+uint64_t tree_size(const struct tree_node *node);
+MUST_CHECK bool tree_pour(const struct tree_node *node, struct sink sink, struct error *error);
 
 /* Adds an extended attribute, or replaces the one of that name. */
 void tree_set_attribute(struct tree_node *node, const char *name, struct span value);

@@ -131,15 +131,43 @@ bool container_verify(struct container *container, const struct acceptance *acce
     return fail_within(error, "%s", container->path);
 }
 
+static bool shake_piece(void *shaker, struct span piece, struct error *error)
+{
+    (void)error;
+    shaker_add(shaker, piece);
+    return true;
+}
+
+static void shake_payload(const struct container *container, const struct segment *segment,
+                          uint8_t shake[SEGMENT_HASH_SIZE])
+{
+    struct shaker shaker = {0};
+    struct error never;
+    INVARIANT(image_pour(&container->image, segment->payload, (struct sink){shake_piece, &shaker},
+                         &never));
+    shaker_finish(&shaker, shake, SEGMENT_HASH_SIZE);
+}
+
+bool container_check_segment(const struct container *container, const struct segment *segment,
+                             struct error *error)
+{
+    if (segment->hash_algorithm != SEGMENT_HASH_SHAKE)
+        return segment_check_hash(segment, error);
+    uint8_t shake[SEGMENT_HASH_SIZE];
+    shake_payload(container, segment, shake);
+    return segment_check_shake(segment, shake, error);
+}
+
 static bool audit_hashes(const struct container *container, struct error *error)
 {
     const struct manifest *manifest = &container->manifest;
     for (size_t i = 0; i < container->layout.segment_count; i++) {
-        if (!segment_check_hash(&container->layout.segments[i], error))
+        if (!container_check_segment(container, &container->layout.segments[i], error))
             return fail_advising(error, ADVICE_FRESH_COPY);
     }
     for (size_t i = 0; manifest->bound && i < manifest->payload_count; i++) {
-        struct digest digest = digest_of(container_bytes(container, &manifest->payloads[i]));
+        struct digest digest =
+            image_digest(&container->image, container_bytes(container, &manifest->payloads[i]));
         if (!digest_equal(&digest, &manifest->payloads[i].digest))
             return altered(error, "a payload does not match its digest in the manifest");
     }
@@ -154,8 +182,11 @@ static bool audit_signatures(struct container *container, const struct key_list 
         return false;
     for (size_t i = 0; container->has_publisher && i < container->layout.segment_count; i++) {
         const struct segment *segment = &container->layout.segments[i];
-        if ((segment->is_signed || segment_type_is_executable(segment->type)) &&
-            !segment_is_signed_by(segment, &container->publisher))
+        if (!segment->is_signed && !segment_type_is_executable(segment->type))
+            continue;
+        uint8_t shake[SEGMENT_HASH_SIZE];
+        shake_payload(container, segment, shake);
+        if (!segment_signs_shake(segment, shake, &container->publisher))
             return altered(error, "a segment's signature does not hold");
     }
     return true;

@@ -85,15 +85,19 @@ static char *name_draft(const char *path)
     return string_format("%s/.rvm-draft.%08x%08x", dirname(scratch), arc4random(), arc4random());
 }
 
+static bool fail_to_create(const char *path, struct error *error)
+{
+    error_set_errno(error, "cannot create %s", path);
+    return fail_advising(error, "its folder must exist, and be one that you can write");
+}
+
 static bool write_whole(const char *path, struct span bytes, mode_t mode,
                         enum file_existing existing, bool synced, struct error *error)
 {
     AUTO_FREE char *draft = name_draft(path);
     AUTO_FD int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (fd < 0) {
-        error_set_errno(error, "cannot create %s", path);
-        return fail_advising(error, "its folder must exist, and be one that you can write");
-    }
+    if (fd < 0)
+        return fail_to_create(path, error);
     if (file_write_fd(fd, path, bytes, error) &&
         (!synced || fsync(fd) == 0 || fail_errno(error, "cannot write %s", path)) &&
         give_name(draft, path, existing, error))
@@ -108,25 +112,31 @@ bool file_publish(const char *path, struct span bytes, mode_t mode, enum file_ex
     return write_whole(path, bytes, mode, existing, true, error) && file_sync_parent(path, error);
 }
 
-bool file_publish_filled(const char *path, file_filler *fill, const void *context, mode_t mode,
-                         struct error *error)
+bool file_create_filled(const char *path, file_filler *fill, const void *context, mode_t mode,
+                        enum file_existing existing, struct error *error)
 {
     AUTO_FREE char *draft = name_draft(path);
     AUTO_FREE char *scratch = string_copy(path);
-    AUTO_FD int fd = open(dirname(scratch), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+    AUTO_FD int fd = open(dirname(scratch), O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
     AUTO_FREE char *nameless = fd < 0 ? NULL : string_format("/proc/self/fd/%d", fd);
     if (!nameless)
-        fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        fd = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0)
-        return fail_errno(error, "cannot create %s", path);
+        return fail_to_create(path, error);
     if (fill(fd, context, error) &&
         (fsync(fd) == 0 || fail_errno(error, "cannot write %s", path)) &&
         (!nameless || linkat(AT_FDCWD, nameless, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) == 0 ||
          fail_errno(error, "cannot create %s", path)) &&
-        give_name(draft, path, FILE_REPLACE_EXISTING, error))
+        give_name(draft, path, existing, error))
         return file_sync_parent(path, error);
     unlink(draft);
     return false;
+}
+
+bool file_publish_filled(const char *path, file_filler *fill, const void *context, mode_t mode,
+                         struct error *error)
+{
+    return file_create_filled(path, fill, context, mode, FILE_REPLACE_EXISTING, error);
 }
 
 bool file_replace_unsynced(const char *path, struct span bytes, mode_t mode, struct error *error)

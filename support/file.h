@@ -38,6 +38,10 @@ typedef bool file_filler(int fd, const void *context, struct error *error);
 MUST_CHECK bool file_publish_filled(const char *path, file_filler *fill, const void *context,
                                     mode_t mode, struct error *error);
 
+/* The same, with file_publish's choice. */
+MUST_CHECK bool file_create_filled(const char *path, file_filler *fill, const void *context,
+                                   mode_t mode, enum file_existing existing, struct error *error);
+
 /* As file_publish, without waiting for the disk, for a file that a crash may lose or leave empty.
  */
 MUST_CHECK bool file_replace_unsynced(const char *path, struct span bytes, mode_t mode,
