@@ -4,7 +4,7 @@
 #include "guest/linux/init.h"
 
 /* Whose the files appear to be. The host decides what may be done with them. */
-void folders_set_owner(uid_t owner, gid_t group);
+void folders_set_owner(uid_t user, gid_t group);
 
 /* For FRAME_FOLDER, before and after FRAME_START. */
 int folders_add(struct reader *fields);

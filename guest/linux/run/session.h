@@ -4,6 +4,8 @@
 #include "guest/linux/run/input.h"
 #include "guest/linux/run/process.h"
 
+#define OUTPUT_COUNT 2
+
 struct output {
     struct watch watch; /* a pipe, or the pty's master */
     struct session *session;
@@ -16,7 +18,7 @@ struct session {
     struct buffer unsent; /* frames */
     struct process process;
     struct input input;
-    struct output outputs[2];
+    struct output outputs[OUTPUT_COUNT]; /* stdout, then stderr */
     struct frame_exit end; /* its cause is 0 until that frame is due */
     bool has_sent_end;
     /* For a frame that is not about the process. */

@@ -18,7 +18,8 @@ setup_file() {
     run -7 --separate-stderr rvm exec -u 12:34 -w /tmp box sh -c 'cat note; id; echo oops >&2; sleep 1000 & exit 7'
     equals "${lines[*]}, $stderr" "mine uid=12 gid=34, oops"
     head -c 1000000 /dev/urandom >data
-    rvm exec -i box cat <data | cmp - data
+    rvm exec -i box cat <data >echoed
+    cmp data echoed
     run -127 rvm exec box absent
     run -125 rvm exec -w /absent box true
 

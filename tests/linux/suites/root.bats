@@ -33,7 +33,7 @@ setup_file() {
     head -c 70001 /dev/zero >payloads/odd
     local key=(--key-file "${PUB%.pub}.key" --quiet)
     rvm create base.rvf --root base "${key[@]}"
-    AGENT=$PWD/top.rvf
+    export AGENT=$PWD/top.rvf
     rvm create top.rvf --base base.rvf --root top --from payloads --cap filesystem "${key[@]}" -- /bin/env
 
     same_as_micro --base base.rvf -- sh -ec 'cd /; ls -1 . lib lib/deep; stat -c "%a %n" tmp root agent/p
