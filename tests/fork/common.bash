@@ -60,6 +60,7 @@ decisions() {
 }
 
 teardown() {
+    cat child.err 2>/dev/null || true
     local process
     for process in "${SUPERVISOR:-}" "${OTHER:-}"; do
         [[ -z $process ]] || { kill -KILL "$process" && wait "$process"; } 2>/dev/null || true
