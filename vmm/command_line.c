@@ -14,6 +14,9 @@ static const char *const fixed_words[] = {
     "tsc=reliable no_timer_check",
     /* Patching the kernel for one processor costs more than it saves in a short life. */
     "noreplace-smp",
+    /* Eight ready-made loop devices are a tenth of the boot. /dev/loop-control makes them as asked.
+     */
+    "loop.max_loop=0",
     /* For a replaced kernel that has the drivers: there is nothing for them to find. */
     "pci=off acpi=off i8042.nokbd i8042.noaux",
 };
