@@ -19,12 +19,12 @@ linux() {
 }
 
 @test "three processors are one package, RAM spans the hole, and powering off ends the run" {
-    run -125 --separate-stderr linux --cpus 3 --memory 3200M --kernel "$RVM_BUILD/rvm-linux" -- sh -c '
+    run -125 linux --cpus 3 --memory 3200M --kernel "$RVM_BUILD/rvm-linux" -- sh -c '
         echo "<3>found" $(cat /sys/devices/system/cpu/cpu*/topology/core_siblings_list \
             /sys/devices/system/cpu/cpu*/topology/thread_siblings_list /proc/sys/kernel/tainted
             awk "/System RAM/ { print \$1 }" /proc/iomem) >/dev/kmsg
         poweroff -f'
-    contains "$stderr" "found 0-2 0-2 0-2 0 1 2 0 00001000-0009efff 00100000-bfffffff 100000000-107ffffff"
+    contains "$output" "found 0-2 0-2 0-2 0 1 2 0 00001000-0009efff 00100000-bfffffff 100000000-107ffffff"
     ended_as ev "failed 125 power_off"
 }
 
