@@ -199,7 +199,7 @@ static int remake(struct replay *replay, uint32_t number, const struct fid *fid)
     }
     if (error)
         clunk(replay, number);
-    return error;
+    return error == ENOENT ? ESTALE : error;
 }
 
 bool fids_replay(struct fids *fids, int host)

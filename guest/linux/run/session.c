@@ -61,7 +61,8 @@ static void proceed(struct session *session)
     }
     bool is_behind = session->unsent.length > 0;
     watch_for(&session->host, EPOLLIN | (is_behind ? EPOLLOUT : 0));
-    for (struct output *output = session->outputs; output < session->outputs + OUTPUT_COUNT; output++)
+    for (struct output *output = session->outputs; output < session->outputs + OUTPUT_COUNT;
+         output++)
         watch_for(&output->watch, is_behind || session->end.cause ? 0 : EPOLLIN);
     if (session->has_sent_end && !is_behind)
         session->on_over(session);
@@ -80,8 +81,8 @@ static void on_output(struct watch *watch, uint32_t events)
 
 static void close_output(struct session *session, uint32_t type)
 {
-    for (struct output *output = session->outputs; output < session->outputs + OUTPUT_COUNT; output++)
-    {
+    for (struct output *output = session->outputs; output < session->outputs + OUTPUT_COUNT;
+         output++) {
         if (output->type == type)
             watch_close(&output->watch);
     }
@@ -134,8 +135,8 @@ void session_open(struct session *session, int connection)
     session->host = (struct watch){.fd = -1, .ready = on_host};
     session->process.failure = -1;
     input_open(&session->input, -1, -1, false);
-    for (struct output *output = session->outputs; output < session->outputs + OUTPUT_COUNT; output++)
-    {
+    for (struct output *output = session->outputs; output < session->outputs + OUTPUT_COUNT;
+         output++) {
         *output = (struct output){{.fd = -1, .ready = on_output}, session, FRAME_STDOUT, SIZE_MAX};
     }
     session->outputs[1].type = FRAME_STDERR;
@@ -148,7 +149,9 @@ void session_close(struct session *session)
     buffer_release(&session->unsent);
     fd_release(&session->process.failure);
     input_close(&session->input);
-    for (struct output *output = session->outputs; output < session->outputs + OUTPUT_COUNT; output++) watch_close(&output->watch);
+    for (struct output *output = session->outputs; output < session->outputs + OUTPUT_COUNT;
+         output++)
+        watch_close(&output->watch);
 }
 
 /* Init's end does not block. The process's does. */
@@ -226,8 +229,8 @@ void session_end(struct session *session, struct frame_exit end)
 {
     session->end = end;
     /* A child that still holds the stream must not put the end off for ever. */
-    for (struct output *output = session->outputs; output < session->outputs + OUTPUT_COUNT; output++)
-    {
+    for (struct output *output = session->outputs; output < session->outputs + OUTPUT_COUNT;
+         output++) {
         output->left = session->input.is_terminal ? MOST_IN_A_TERMINAL : unread(output);
     }
     proceed(session);

@@ -19,7 +19,7 @@ struct session {
     struct process process;
     struct input input;
     struct output outputs[OUTPUT_COUNT]; /* stdout, then stderr */
-    struct frame_exit end; /* its cause is 0 until that frame is due */
+    struct frame_exit end;               /* its cause is 0 until that frame is due */
     bool has_sent_end;
     /* For a frame that is not about the process. */
     void (*on_frame)(const struct frame *frame);
