@@ -66,6 +66,8 @@ install_packages() {
     download "${packages[@]}"
     mkdir -p "$DPKG"/{info,triggers,updates}
     echo 1 >"$DPKG/info/format"
+    # Without this, dpkg's first run would fire every trigger.
+    touch "$DPKG/triggers/Unincorp"
     for file in ../packages/*.deb; do
         install_package "$file"
     done

@@ -1,5 +1,5 @@
 # What an agent can do in the Linux guest. Its only network is the servers that these tests start.
-# shellcheck disable=SC2016 # the guest's shell and jq expand these
+# shellcheck disable=SC2016,SC2154 # `run` sets stderr; the guest's shell and jq expand these
 
 load ../../run/common
 load ../linux
@@ -72,6 +72,7 @@ compiled
 greetings from greeter
 /etc/ld.so.cache
 1 crun /w*"
+    equals "$(grep -o 'triggers for [^ ]*' <<<"$stderr")" "triggers for libc-bin"
     equals "$(project/hello)" compiled
     equals "$(receipts ev 'select(.tool_name == "net.connect") | "\(.decision) \(.resource)"' | uniq)" \
         "allow mirror.test:$MIRROR_PORT"
