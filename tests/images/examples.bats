@@ -75,8 +75,9 @@ print(ssl.create_default_context().cert_store_stats()["x509_ca"] > 100,
 
 @test "a Node agent with node_modules runs" {
     install_base node
+    fetch=$EXAMPLES/node/fetch
     rvm create agent.rvf --base node --add "$EXAMPLES/node:/app" --cap filesystem \
-        --add "$(cached node_modules "$EXAMPLES/node/fetch")/node_modules:/app/node_modules" \
+        --add "$(cached node_modules "$(cat "$fetch" "$EXAMPLES/node/package.json")" "$fetch")/node_modules:/app/node_modules" \
         -- node /app/agent.js
     touch work/{1.9.0,1.10.0}.txt
     run -0 run_agent --grant "filesystem=$PWD/work:/workspace"
