@@ -47,6 +47,9 @@ bool attachments_check(const char *folder, cJSON *unseen, struct error *error)
     if (folder_has(folder, WITNESS_LAUNCH_FILE) &&
         !check_one(folder, WITNESS_LAUNCH_FILE, unseen, error))
         return false;
+    if (folder_has(folder, WITNESS_CUSTODY_FILE) &&
+        !check_one(folder, WITNESS_CUSTODY_FILE, unseen, error))
+        return false;
     return check_policies(folder, WITNESS_POLICY_FOLDER, unseen, error) &&
            check_policies(folder, WITNESS_REPLACED_FOLDER, unseen, error);
 }

@@ -16,6 +16,7 @@ void audit_release(struct audit *audit)
     json_release(&audit->absent);
     json_release(&audit->claims);
     json_release(&audit->description);
+    custody_release(&audit->custody);
 }
 
 static bool compare_checkpoint(struct audit_walk *walk, const char *name, struct span note,
@@ -113,6 +114,23 @@ static bool check_stdout(const struct audit_walk *walk, struct error *error)
            fail_invalid(error, "%s is not what the agent printed in this run", path);
 }
 
+/* Before attachments_check, which could not name the link at fault. */
+static bool check_custody(const struct audit_walk *walk, struct error *error)
+{
+    struct audit *audit = walk->audit;
+    AUTO_BUFFER struct buffer text = {0};
+    if (!json_get(audit->launch, "custody") || !folder_has(walk->folder, WITNESS_CUSTODY_FILE))
+        return true;
+    if (!folder_read(walk->folder, WITNESS_CUSTODY_FILE, CUSTODY_MAX_SIZE, &text, error))
+        return false;
+    /* An empty one is what a power cut may leave, as attachments_check will say. */
+    if (text.length == 0 ||
+        custody_check_launched(&audit->custody, buffer_span(&text), audit->launch, error))
+        return true;
+    error_advise(error, "remove that file to check the rest");
+    return fail_within(error, WITNESS_CUSTODY_FILE);
+}
+
 /* After attachments_check, which has tied the file to its receipt. */
 static bool check_description(const struct audit_walk *walk, struct error *error)
 {
@@ -141,7 +159,8 @@ static bool check_vouched(const struct audit_walk *walk, bool closed, struct err
     if (!audit->launch)
         return true;
     return check_report(walk, closed, error) && check_stdout(walk, error) &&
-           attachments_check(walk->folder, audit->absent, error) && check_description(walk, error);
+           check_custody(walk, error) && attachments_check(walk->folder, audit->absent, error) &&
+           check_description(walk, error);
 }
 
 static bool report_open_end(const struct audit_walk *walk, struct error *error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "attest/checkpoint.h"
+#include "attest/custody.h"
 #include "attest/finding.h"
 #include "attest/witness.h"
 
@@ -23,11 +24,12 @@ struct audit {
     cJSON *exit;
     cJSON *claims; /* the report's, and launch.json, if they are there and sound */
     cJSON *description;
-    struct log_head head; /* after the sound receipts */
-    bool signer_revoked;  /* since the times that the receipts give */
-    bool is_open;         /* nothing is wrong but that the log has not been closed */
-    bool is_running;      /* and its supervisor is alive, on this host */
-    cJSON *absent;        /* once valid: the receipts' `attachments` that are not in the folder */
+    struct custody custody; /* the sound links of the chain that the launch names */
+    struct log_head head;   /* after the sound receipts */
+    bool signer_revoked;    /* since the times that the receipts give */
+    bool is_open;           /* nothing is wrong but that the log has not been closed */
+    bool is_running;        /* and its supervisor is alive, on this host */
+    cJSON *absent;          /* once valid: the receipts' `attachments` that are not in the folder */
 };
 
 #define AUTO_AUDIT AUTO(audit_release)

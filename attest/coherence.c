@@ -44,8 +44,9 @@ static bool policies_match(const cJSON *measured, const cJSON *names, const cJSO
         measure_add_policy_file(files, name->valuestring, &digest);
     }
     struct digest digest = measure_policy(files);
+    int others = json_get(attachments, WITNESS_CUSTODY_FILE) ? 2 : 1; /* with launch.json */
     return json_string_is(measured, "policy", digest_name(&digest).text) &&
-           cJSON_GetArraySize(attachments) == cJSON_GetArraySize(files) + 1;
+           cJSON_GetArraySize(attachments) == cJSON_GetArraySize(files) + others;
 }
 
 bool coherence_check(const cJSON *claims, const cJSON *launch, const cJSON *description,

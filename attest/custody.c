@@ -29,7 +29,8 @@ static const char *step_of(const struct custody_link *link)
     return json_get_string(link->payload, "step");
 }
 
-static bool read_link(struct span line, struct custody_link *link, struct error *error)
+static bool read_link(struct span line, bool on_trust, struct custody_link *link,
+                      struct error *error)
 {
     if (line.length > RECEIPT_MAX_LINE)
         return fail_invalid(error, "it is longer than a receipt can be");
@@ -39,10 +40,11 @@ static bool read_link(struct span line, struct custody_link *link, struct error 
     struct public_key key;
     if (!text_from_hex(span_of_string(json_get_string(claimed, "public_key") ?: ""), key.bytes,
                        KEY_SIZE) ||
-        !json_string_is(claimed, "issuer_id", key_issuer_id(&key).text))
+        (!on_trust && !json_string_is(claimed, "issuer_id", key_issuer_id(&key).text)))
         return fail_invalid(error, "it does not carry its signer's key");
     link->digest = digest_of(line);
-    link->payload = receipt_verify(line, KEY_LIST_OF(&key), &link->signer, error);
+    link->signer = key;
+    link->payload = on_trust ? TAKE(claimed) : receipt_verify(line, KEY_LIST_OF(&key), &key, error);
     return link->payload != NULL;
 }
 
@@ -78,12 +80,12 @@ static bool check_place(const struct custody *chain, const cJSON *payload, struc
                         chain->count, step_of(last), chain->count + 1);
 }
 
-static bool add_link(struct custody *chain, struct span line, const struct digest *artifact,
-                     struct error *error)
+static bool add_link(struct custody *chain, struct span line, bool on_trust,
+                     const struct digest *artifact, struct error *error)
 {
     struct custody_link link = {0};
     struct digest named;
-    bool is_read = read_link(line, &link, error);
+    bool is_read = read_link(line, on_trust, &link, error);
     AUTO_JSON cJSON *payload = link.payload;
     if (!is_read || !check_form(payload, &named, error))
         return fail_within(error, "link %zu", chain->count + 1);
@@ -101,18 +103,31 @@ static bool add_link(struct custody *chain, struct span line, const struct diges
     return true;
 }
 
-bool custody_parse(struct custody *chain, struct span text, const struct digest *artifact,
-                   struct error *error)
+static bool add_links(struct custody *chain, struct span text, bool skims,
+                      const struct digest *artifact, struct error *error)
 {
     for (struct reader lines = reader_of(text); !reader_done(&lines);) {
         size_t left = lines.rest.length;
         struct span line = reader_until(&lines, '\n');
         if (line.length == left)
             return fail_invalid(error, "link %zu is cut short", chain->count + 1);
-        if (!add_link(chain, line, chain->count ? &chain->artifact : artifact, error))
+        if (!add_link(chain, line, skims && !reader_done(&lines),
+                      chain->count ? &chain->artifact : artifact, error))
             return false;
     }
     return true;
+}
+
+bool custody_parse(struct custody *chain, struct span text, const struct digest *artifact,
+                   struct error *error)
+{
+    return add_links(chain, text, false, artifact, error);
+}
+
+bool custody_skim(struct custody *chain, struct span text, const struct digest *artifact,
+                  struct error *error)
+{
+    return add_links(chain, text, true, artifact, error);
 }
 
 bool custody_check_publisher(const struct custody *chain, const struct key_list *keys,
@@ -146,18 +161,13 @@ size_t custody_vouched(const struct custody *chain, const struct key_list *keys)
     return count;
 }
 
-static cJSON *new_head(uint64_t count, const struct digest *last)
-{
-    cJSON *head = json_new_object();
-    json_add_u64(head, "links", count);
-    json_add_string(head, "head", digest_name(last).text);
-    return head;
-}
-
 cJSON *custody_new_head(const struct custody *chain)
 {
     INVARIANT(chain->count > 0);
-    return new_head(chain->count, &chain->links[chain->count - 1].digest);
+    cJSON *head = json_new_object();
+    json_add_u64(head, "links", chain->count);
+    json_add_string(head, "head", digest_name(&chain->links[chain->count - 1].digest).text);
+    return head;
 }
 
 bool custody_check_head(const struct custody *chain, const cJSON *head, bool may_go_on,
@@ -179,19 +189,23 @@ bool custody_check_head(const struct custody *chain, const cJSON *head, bool may
                         count + 1, step_of(&chain->links[count]));
 }
 
-cJSON *custody_peek_head(struct span text, const struct digest *artifact)
+bool custody_check_launched(struct custody *chain, struct span text, const cJSON *launch,
+                            struct error *error)
 {
-    struct span last = {0};
-    uint64_t count = 0;
-    for (struct reader lines = reader_of(text); !reader_done(&lines); count++)
-        last = reader_until(&lines, '\n');
-    struct error no_link;
-    AUTO_JSON cJSON *payload = count ? receipt_peek(last, &no_link) : NULL;
-    if (!json_string_is(payload, "type", RECEIPT_CUSTODY) ||
-        !json_string_is(payload, "artifact", digest_name(artifact).text))
-        return NULL;
-    struct digest digest = digest_of(last);
-    return new_head(count, &digest);
+    struct digest artifact;
+    if (!digest_parse_name(json_get_string(launch, "artifact"), &artifact))
+        return fail_invalid(error, "the launch names no container");
+    if (!custody_parse(chain, text, &artifact, error) ||
+        !custody_check_head(chain, json_get(launch, "custody"), false, error))
+        return false;
+    /* The launch gives its publisher's id, not its key. */
+    const char *publisher = json_get_string(json_get(launch, "agent"), "publisher");
+    AUTO_KEY_LIST struct key_list keys = {0};
+    for (size_t i = 0; publisher && i < chain->count; i++) {
+        if (strcmp(key_id(&chain->links[i].signer).text, publisher) == 0)
+            key_list_add(&keys, &chain->links[i].signer);
+    }
+    return !publisher || custody_check_publisher(chain, &keys, error);
 }
 
 char *custody_kept_path(const struct digest *artifact, struct error *error)

@@ -44,6 +44,10 @@ void custody_release(struct custody *chain);
 MUST_CHECK bool custody_parse(struct custody *chain, struct span text,
                               const struct digest *artifact, struct error *error);
 
+/* The same at the price of one signature, the last, however long the chain is. For a launch. */
+MUST_CHECK bool custody_skim(struct custody *chain, struct span text, const struct digest *artifact,
+                             struct error *error);
+
 /* That only one of `keys` signed as the publisher. */
 MUST_CHECK bool custody_check_publisher(const struct custody *chain, const struct key_list *keys,
                                         struct error *error);
@@ -58,8 +62,9 @@ cJSON *custody_new_head(const struct custody *chain);
 MUST_CHECK bool custody_check_head(const struct custody *chain, const cJSON *head, bool may_go_on,
                                    struct error *error);
 
-/* The head of a chain that is not checked, if its last line is a link for `artifact`; else NULL. */
-cJSON *custody_peek_head(struct span text, const struct digest *artifact);
+/* Parses the chain that a run kept, and holds it against the payload of its launch receipt. */
+MUST_CHECK bool custody_check_launched(struct custody *chain, struct span text, const cJSON *launch,
+                                       struct error *error);
 
 /*
  * Where this host keeps a chain that cannot lie beside its container. The caller frees it.

@@ -9,6 +9,7 @@
 #define WITNESS_CHECKPOINT_FILE "checkpoint"
 #define WITNESS_DRAFT_FILE "checkpoint.draft"
 #define WITNESS_LAUNCH_FILE "launch.json"
+#define WITNESS_CUSTODY_FILE "custody.jsonl"
 #define WITNESS_POLICY_FOLDER "policy"
 /* SEQ-NAME for each file of the policy that the receipt SEQ put in force. */
 #define WITNESS_REPLACED_FOLDER "policy-replaced"

@@ -119,6 +119,23 @@ static void put_table(struct buffer *page, const char *title, const struct story
                           STORY_MAX_ROWS);
 }
 
+static void put_custody(struct buffer *page, const struct custody *chain)
+{
+    static const char *const columns[] = {"issued_at", "step", "outcome", "role", "issuer_id"};
+    if (chain->count == 0)
+        return;
+    buffer_put_string(page, "<h2>Before the launch</h2>\n<div class=scroll><table class=log>"
+                            "<tr><th>Time<th>Step<th>Result<th>By<th>Key</tr>\n");
+    for (size_t i = 0; i < chain->count; i++) {
+        buffer_put_string(page, "<tr>");
+        for (size_t column = 0; column < COUNT_OF(columns); column++)
+            html_between(page, "<td>", json_get_string(chain->links[i].payload, columns[column]),
+                         "</td>");
+        buffer_put_string(page, "</tr>\n");
+    }
+    buffer_put_string(page, "</table></div>\n");
+}
+
 static void put_measurements(struct buffer *page, const cJSON *claims)
 {
     const cJSON *part;
@@ -158,6 +175,7 @@ enum finding witness_page(const char *folder, const struct audit_options *option
     put_quotas(&page, &story, json_get(grants, "quotas"));
     buffer_put_string(&page, "</div>\n");
     put_table(&page, "Refusals", &story.refusals);
+    put_custody(&page, &audit.custody);
     put_table(&page, "Timeline", &story.timeline);
     put_measurements(&page, audit.claims);
     fputs(buffer_string(&page), stdout);

@@ -8,6 +8,7 @@
 #include "attest/folder.h"
 #include "attest/receipt.h"
 #include "cli/evidence.h"
+#include "cli/witness_custody.h"
 #include "support/clock.h"
 #include "support/text.h"
 
@@ -55,7 +56,7 @@ static bool put_abridged(struct buffer *line, const cJSON *object)
 }
 
 /* Anything but one plain word is quoted, so that a guest's file name cannot pose as a member. */
-static void put_value(struct buffer *line, const cJSON *value)
+void witness_put_value(struct buffer *line, const cJSON *value)
 {
     if (cJSON_IsString(value) && is_one_word(value->valuestring))
         buffer_put_string(line, value->valuestring);
@@ -81,7 +82,7 @@ void witness_put_members(struct buffer *line, const cJSON *members)
 {
     for (const cJSON *member = members->child; member; member = member->next) {
         buffer_put_format(line, "%s%s=", line->length ? "  " : "", member->string);
-        put_value(line, member);
+        witness_put_value(line, member);
     }
 }
 
@@ -97,7 +98,7 @@ static void print_readable(cJSON *payload, const cJSON *first)
         if (!json_get(payload, leading[i]))
             continue;
         buffer_put_string(&line, line.length ? "  " : "");
-        put_value(&line, json_get(payload, leading[i]));
+        witness_put_value(&line, json_get(payload, leading[i]));
         drop(payload, leading[i]);
     }
     witness_put_members(&line, payload);
@@ -109,6 +110,7 @@ struct showing {
     uint64_t since;
     cJSON *first;
     bool any_shown;
+    cJSON *custody; /* the links that are wanted, which come before the run's first receipt */
 };
 
 static bool matches(const struct string_list *patterns, const char *text)
@@ -129,10 +131,33 @@ static bool is_wanted(const struct showing *showing, const cJSON *payload)
     return (!options->refused || receipt_is_refusal(payload)) &&
            (matches(&options->types, type) || matches(&options->types, colon ? colon + 1 : NULL)) &&
            matches(&options->actions,
-                   json_get_string(payload, "tool_name") ?: json_get_string(payload, "event")) &&
+                   json_get_string(payload, "tool_name") ?: json_get_string(payload, "event") ?: json_get_string(payload, "step")) &&
            matches(&options->resources, json_get_string(payload, "resource")) &&
            (!clock_parse_timestamp(json_get_string(payload, "issued_at"), &issued) ||
             issued >= showing->since);
+}
+
+static bool gather_custody(struct showing *showing, const char *file, struct error *error)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (!custody_read(file, &text, error))
+        return false;
+    size_t number = 1;
+    for (struct reader lines = reader_of(buffer_span(&text)); !reader_done(&lines); number++) {
+        AUTO_JSON cJSON *payload = receipt_peek(reader_until(&lines, '\n'), error);
+        if (!payload)
+            return fail_within(error, "%s link %zu", file, number);
+        if (is_wanted(showing, payload))
+            json_add(showing->custody, NULL, TAKE(payload));
+    }
+    return true;
+}
+
+static void print_custody(const struct showing *showing)
+{
+    const cJSON *link;
+    cJSON_ArrayForEach (link, showing->custody)
+        witness_custody_print(link);
 }
 
 static bool show_line(void *context, struct span text, struct error *error)
@@ -145,6 +170,7 @@ static bool show_line(void *context, struct span text, struct error *error)
     if (!showing->first && !options->json) {
         showing->first = json_copy_object(payload);
         print_heading(showing->first);
+        print_custody(showing);
     }
     if (!is_wanted(showing, payload))
         return true;
@@ -178,21 +204,48 @@ void show_options_release(struct show_options *options)
     string_list_release(&options->resources);
 }
 
-bool witness_show(const char *folder, const struct show_options *options, struct error *error)
+static void show_custody_alone(const struct showing *showing)
 {
-    struct showing showing = {.options = options};
-    if (!parse_since(options->since, &showing.since, error))
-        return false;
+    if (showing->options->json) {
+        AUTO_JSON cJSON *result = json_new_object();
+        json_add(result, "custody", cJSON_Duplicate(showing->custody, true));
+        cli_print_json(result);
+        return;
+    }
+    puts("Not verified here: 'rvm witness verify' does that.\n");
+    print_custody(showing);
+}
+
+static bool show_run(struct showing *showing, const char *folder, struct error *error)
+{
+    const struct show_options *options = showing->options;
     bool as_one_object = options->json && !options->follow;
-    if (as_one_object)
-        puts("{\"receipts\":[");
+    if (as_one_object) {
+        fputs("{\"custody\":", stdout);
+        cli_print_json(showing->custody);
+        puts(",\"receipts\":[");
+    }
     uint64_t line;
     bool whole = (options->follow ? folder_follow_lines : folder_each_line)(folder, show_line,
-                                                                            &showing, &line, error);
-    json_release(&showing.first);
+                                                                            showing, &line, error);
+    json_release(&showing->first);
     if (as_one_object)
         printf("],\"complete\":%s}\n", whole ? "true" : "false");
     if (!whole && line > 0)
         error_prefix(error, "%s/" WITNESS_RECEIPTS_FILE " line %" PRIu64, folder, line);
     return whole;
+}
+
+bool witness_show(const char *path, const struct show_options *options, struct error *error)
+{
+    AUTO_JSON cJSON *custody = json_new_array();
+    struct showing showing = {.options = options, .custody = custody};
+    if (!parse_since(options->since, &showing.since, error))
+        return false;
+    AUTO_FREE char *alone = witness_custody_file(path);
+    AUTO_FREE char *kept = string_format("%s/" WITNESS_CUSTODY_FILE, path);
+    bool is_readable = gather_custody(&showing, alone ?: kept, error);
+    if (alone)
+        show_custody_alone(&showing);
+    return (alone || show_run(&showing, path, error)) && is_readable;
 }

@@ -17,8 +17,11 @@ struct show_options {
 
 void show_options_release(struct show_options *options);
 
-MUST_CHECK bool witness_show(const char *folder, const struct show_options *options,
+/* `path` is a run's folder, a container, or a chain of custody. */
+MUST_CHECK bool witness_show(const char *path, const struct show_options *options,
                              struct error *error);
+
+void witness_put_value(struct buffer *line, const cJSON *value);
 
 /* Appends each member as NAME=VALUE, quoted so that no value can pose as another member. */
 void witness_put_members(struct buffer *line, const cJSON *members);

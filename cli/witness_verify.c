@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "attest/plain_chain.h"
+#include "cli/witness_custody.h"
 #include "cli/witness_page.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -40,6 +41,8 @@ static cJSON *describe(const char *folder, enum finding finding, const struct au
     if (audit->is_running && !audit->exit)
         json_add_string(json, "status", "running");
     if (finding == FINDING_VALID) {
+        if (audit->custody.count)
+            json_add(json, "custody", custody_new_head(&audit->custody));
         cJSON *names = json_add_array(json, "absent");
         for (const cJSON *file = audit->absent->child; file; file = file->next)
             json_add_string(names, NULL, file->string);
@@ -80,14 +83,23 @@ static bool audit_plain_chain(const char *path, const struct key_list *keys, str
                             audit->receipts);
 }
 
+static bool audit_any(const struct verify_request *request, const char *path, struct audit *audit,
+                      struct error *error)
+{
+    AUTO_FREE char *custody = witness_custody_file(path);
+    if (custody)
+        return witness_custody_check(custody, &request->keys.keys, &audit->receipts, error);
+    if (plain_chain_is_at(path) && !folder_has(path, WITNESS_CHECKPOINT_FILE))
+        return audit_plain_chain(path, &request->keys.keys, audit, error);
+    return audit_folder(path, &request->audit, audit, error);
+}
+
 static enum finding verify_one(struct verify_request *request, const char *folder, cJSON *logs)
 {
     struct error error;
     AUTO_AUDIT struct audit audit = {0};
     bool passed = key_arguments_check_outside(&request->keys, folder, &error) &&
-                  (plain_chain_is_at(folder) && !folder_has(folder, WITNESS_CHECKPOINT_FILE)
-                       ? audit_plain_chain(folder, &request->keys.keys, &audit, &error)
-                       : audit_folder(folder, &request->audit, &audit, &error));
+                  audit_any(request, folder, &audit, &error);
     enum finding finding = finding_of(passed, &error);
     if (passed)
         history_add(&request->history, folder, &audit);

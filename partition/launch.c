@@ -8,6 +8,7 @@
 
 #include "attest/folder.h"
 #include "partition/console.h"
+#include "partition/custody.h"
 #include "partition/description.h"
 #include "partition/origin.h"
 #include "partition/supervise.h"
@@ -85,7 +86,8 @@ static bool attest(struct partition *partition, const struct measurements *measu
         .origin = origin_name(origin),
         .details = reported,
     };
-    return witness_launch(partition->witness, &claims, details, error);
+    return partition_keep_custody(partition, details, error) &&
+           witness_launch(partition->witness, &claims, details, error);
 }
 
 /* All that comes before the guest's first instruction. NULL, or the `reason` of the refusal. */
