@@ -14,6 +14,7 @@ int verb_attest(int argc, char **argv);
 int verb_base(int argc, char **argv);
 int verb_checkpoint(int argc, char **argv);
 int verb_create(int argc, char **argv);
+int verb_diff(int argc, char **argv);
 int verb_exec(int argc, char **argv);
 int verb_explain(int argc, char **argv);
 int verb_grant(int argc, char **argv);

@@ -3,6 +3,7 @@
 
 #include "attest/witness.h"
 #include "cli/command.h"
+#include "policy/permission.h"
 #include "policy/policy_set.h"
 #include "rvf/base.h"
 #include "rvf/oci/oci.h"
@@ -25,7 +26,7 @@ static const char help[] =
     "  --with PROGRAM      * a host program to add at its own path, with its libraries\n"
     "  --base FILE|NAME      the base beneath the root; its identity is signed in\n"
     "  --from DIR            files to carry as payloads, shown under /agent\n"
-    "  --cap CLASS         * a class of capability that the operator may grant\n"
+    "  --cap CLASS[=SCOPE] * a class of capability that the operator may grant, and its limit\n"
     "  --env NAME=VALUE    * a variable for the agent\n"
     "  --workdir DIR         its working folder\n"
     "  --user USER[:GROUP]   whom it runs as; default: root\n"
@@ -80,18 +81,43 @@ static bool read_key(const char *path, struct signing_key *key, struct error *er
     return false;
 }
 
-static bool describe(struct settings *settings, const struct project *project,
+/* A scope with a typing error in it would otherwise limit nothing, unnoticed. */
+static void warn_of_open_scopes(const struct manifest *manifest, cJSON *warnings)
+{
+    AUTO_PERMISSIONS struct permissions permissions = {0};
+    permissions_read(&permissions, manifest);
+    for (size_t i = 0; i < permissions.count; i++) {
+        const struct permission *each = &permissions.items[i];
+        if (each->scope && !each->is_limit && permission_is_granted(each->class))
+            json_add_format(
+                warnings, NULL,
+                "the %s scope '%s' is shown, but limits no grant; to set a limit, write %s",
+                class_name(each->class), each->scope,
+                each->class == CLASS_FILESYSTEM ? "/GUEST_DIR[:ro|:rw]"
+                : each->class == CLASS_NETWORK  ? "HOST:PORT"
+                                                : "a name");
+    }
+}
+
+static bool describe(struct settings *settings, struct project *project,
                      const struct string_list *entry, struct error *error)
 {
     struct manifest *manifest = &settings->manifest;
     manifest->name = project->name;
     manifest->version = project->version;
     manifest->publisher = project->publisher;
-    manifest->classes = project->classes;
     for (size_t i = 0; i < settings->classes.count; i++) {
-        if (!class_set_add(&manifest->classes, span_of_string(settings->classes.items[i]), error))
+        const char *word = settings->classes.items[i];
+        size_t length = strcspn(word, "=");
+        if (word[length] && !word[length + 1])
+            return fail(error, ERROR_USAGE, "--cap %s has an empty scope; write CLASS[=SCOPE]",
+                        word);
+        if (!project_request(project, span_of(word, length),
+                             word[length] ? &word[length + 1] : NULL, NULL, error))
             return false;
     }
+    manifest->classes = project->classes;
+    manifest->run.requests = project->requests;
     for (size_t i = 0; i < entry->count; i++)
         string_list_add(&manifest->run.entry, entry->items[i]);
     if (settings->recipe.kernel && !manifest->run.guest)
@@ -218,6 +244,7 @@ static bool create(struct invocation *invocation, void *argument, struct error *
         (settings->oci && !open_image(&image, settings, error)))
         return false;
     suit_guest_to_user(&manifest->run, invocation->warnings);
+    warn_of_open_scopes(manifest, invocation->warnings);
 
     const char *key_file = settings->key_file ? settings->key_file : project.key_file;
     AUTO_KEY struct signing_key key = {0};

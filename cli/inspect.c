@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
-#include "cli/command.h"
+#include "cli/screen.h"
+#include "policy/policy_set.h"
 #include "rvf/container.h"
 #include "support/text.h"
 
@@ -12,7 +13,7 @@ static const char help[] =
 static void say_field(struct invocation *invocation, const char *label, const char *value)
 {
     if (value)
-        command_say(invocation, "%-14s%s", label, value);
+        screen_say(invocation, "%-14s%s", label, value);
 }
 
 static void show_file(struct invocation *invocation, const struct container *container)
@@ -33,11 +34,11 @@ static void show_file(struct invocation *invocation, const struct container *con
         text_to_hex(hex, span_of(id->bytes, sizeof id->bytes));
         json_add_string(data, "fileId", hex);
     }
-    command_say(invocation, "%-14s%s (%zu bytes)", "file", container->path,
-                container->image.bytes.length);
+    screen_say(invocation, "%-14s%s (%zu bytes)", "file", container->path,
+               container->image.bytes.length);
     say_field(invocation, "identity", digest_name(identity).text);
-    command_say(invocation, "%-14s%s%s", "dialect", dialect_name(layout->dialect),
-                container->is_agent ? "" : " (not an agent; it cannot be run)");
+    screen_say(invocation, "%-14s%s%s", "dialect", dialect_name(layout->dialect),
+               container->is_agent ? "" : " (not an agent; it cannot be run)");
 }
 
 static void show_classes(struct invocation *invocation, const struct class_set *classes)
@@ -65,8 +66,8 @@ static void say_run(struct invocation *invocation, const struct run_spec *run)
     say_field(invocation, "user", run->user);
     say_field(invocation, "guest", run->guest);
     if (run->base_name)
-        command_say(invocation, "%-14s%s (%s)", "base", run->base_name,
-                    digest_name(&run->base_identity).text);
+        screen_say(invocation, "%-14s%s (%s)", "base", run->base_name,
+                   digest_name(&run->base_identity).text);
 }
 
 static void show_agent(struct invocation *invocation, const struct container *container)
@@ -81,7 +82,7 @@ static void show_agent(struct invocation *invocation, const struct container *co
     say_field(invocation, "version", manifest->version);
     say_field(invocation, "publisher", manifest->publisher);
     if (manifest->names_signer)
-        command_say(invocation, "%-14s%s (not checked)", "signer", signer.text);
+        screen_say(invocation, "%-14s%s (not checked)", "signer", signer.text);
     else if (layout_last(&container->layout)->is_signed)
         say_field(invocation, "signer", "not named, as by stock rvforge; it runs under --identity");
     else
@@ -89,11 +90,31 @@ static void show_agent(struct invocation *invocation, const struct container *co
     say_run(invocation, &manifest->run);
 }
 
+static void show_policy(struct invocation *invocation, const struct container *container)
+{
+    const struct payload *sealed = manifest_payload(&container->manifest, PAYLOAD_POLICY);
+    AUTO_BUFFER struct buffer text = {0};
+    struct error problem;
+    if (!sealed)
+        return;
+    if (sealed->length > POLICY_MAX_FILE_SIZE ||
+        !text_decode(container_bytes(container, sealed), &text, &problem)) {
+        json_add_string(invocation->warnings, NULL, "its policy is too long, or is not text");
+        return;
+    }
+    json_add_string(invocation->data, "policy", buffer_string(&text));
+    screen_say(invocation, "its publisher's policy, which binds every run");
+    for (struct reader lines = reader_of(buffer_span(&text)); !reader_done(&lines);) {
+        struct span line = reader_until(&lines, '\n');
+        screen_say(invocation, "  | %.*s", (int)line.length, (const char *)line.data);
+    }
+}
+
 static void show_payloads(struct invocation *invocation, const struct manifest *manifest)
 {
     cJSON *array = json_add_array(invocation->data, "payloads");
     if (manifest->payload_count > 0)
-        command_say(invocation, "payloads");
+        screen_say(invocation, "payloads");
     for (size_t i = 0; i < manifest->payload_count; i++) {
         const struct payload *payload = &manifest->payloads[i];
         cJSON *item = json_add_object(array, NULL);
@@ -101,8 +122,8 @@ static void show_payloads(struct invocation *invocation, const struct manifest *
         json_add_string(item, "source", payload->source);
         json_add_u64(item, "offset", payload->offset);
         json_add_u64(item, "bytes", payload->length);
-        command_say(invocation, "  %-12s%10" PRIu64 " bytes  %s", payload_role_name(payload->role),
-                    payload->length, payload->source);
+        screen_say(invocation, "  %-12s%10" PRIu64 " bytes  %s", payload_role_name(payload->role),
+                   payload->length, payload->source);
     }
 }
 
@@ -110,7 +131,7 @@ static void show_segments(struct invocation *invocation, const struct container 
 {
     const struct layout *layout = &container->layout;
     cJSON *array = json_add_array(invocation->data, "segments");
-    command_say(invocation, "segments");
+    screen_say(invocation, "segments");
     for (size_t i = 0; i < layout->segment_count; i++) {
         const struct segment *segment = &layout->segments[i];
         struct error problem;
@@ -123,9 +144,9 @@ static void show_segments(struct invocation *invocation, const struct container 
         json_add_u64(item, "payloadBytes", segment->payload.length);
         json_add_bool(item, "signed", segment->is_signed);
         json_add_bool(item, "hashHolds", hash_holds);
-        command_say(invocation, "  %-12s%10zu bytes  at %" PRIu64 "%s",
-                    segment_type_name(segment->type), segment->payload.length, segment->offset,
-                    segment->is_signed ? ", signed" : "");
+        screen_say(invocation, "  %-12s%10zu bytes  at %" PRIu64 "%s",
+                   segment_type_name(segment->type), segment->payload.length, segment->offset,
+                   segment->is_signed ? ", signed" : "");
     }
 }
 
@@ -140,6 +161,8 @@ static bool inspect(struct invocation *invocation, void *settings, struct error 
     if (container.is_agent)
         show_agent(invocation, &container);
     show_classes(invocation, &container.manifest.classes);
+    screen_show_permissions(invocation, &container.manifest);
+    show_policy(invocation, &container);
     show_payloads(invocation, &container.manifest);
     show_segments(invocation, &container);
     return true;

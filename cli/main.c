@@ -12,6 +12,7 @@ static const struct verb {
     {"create", verb_create, "pack and sign an agent as a container"},
     {"inspect", verb_inspect, "show what a container holds and asks for"},
     {"validate", verb_validate, "check a container's structure, hashes and signatures"},
+    {"diff", verb_diff, "show what an update changes, new permissions first"},
     {"base", verb_base, "build or list the runtimes that agents stand on"},
     {"trust", verb_trust, "add, list or remove trusted publishers"},
     {"run", verb_run, "verify a container and run it in a partition"},

@@ -6,6 +6,7 @@
 #include "partition/console.h"
 #include "partition/origin.h"
 #include "policy/path.h"
+#include "policy/permission.h"
 #include "rvf/base.h"
 #include "rvf/user.h"
 #include "support/terminal.h"
@@ -161,8 +162,11 @@ static bool check_newest_place(const struct grants *grants, struct error *error)
 bool plan_add_grant(struct grants *grants, const struct container *agent, const char *text,
                     struct error *error)
 {
-    return check_declared(agent, text, error) && grants_add(grants, text, error) &&
-           check_newest_place(grants, error);
+    if (!check_declared(agent, text, error) || !grants_add(grants, text, error))
+        return false;
+    if (!permissions_check(&agent->manifest, &grants->items[grants->count - 1], error))
+        return fail_within(error, "--grant %.200s", text);
+    return check_newest_place(grants, error);
 }
 
 bool plan_grants(struct plan *plan, const struct run_options *options, struct error *error)

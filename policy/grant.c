@@ -13,7 +13,7 @@
 
 #define FILESYSTEM_FORM "filesystem=HOST_DIR:GUEST_DIR[:ro|:rw]"
 
-static void grant_release(struct grant *grant)
+void grant_release(struct grant *grant)
 {
     free(grant->scope);
     free(grant->host_path);
@@ -169,6 +169,20 @@ static bool parse_grant(const char *text, struct grant *grant, struct error *err
     if (!strchr(text, '='))
         return fail(error, ERROR_USAGE, "a grant is CLASS=SCOPE; write it like " FILESYSTEM_FORM);
     return class_parse(class, &grant->class, error) && parse_scope(reader.rest, grant, error);
+}
+
+bool grant_parse_limit(enum capability_class class, const char *scope, struct grant *limit)
+{
+    struct error ignored;
+    limit->class = class;
+    if (class != CLASS_FILESYSTEM)
+        return parse_scope(span_of_string(scope), limit, &ignored);
+    AUTO_FREE char *folder = string_copy(scope);
+    const char *mode = cut_last_field(folder);
+    bool writes = mode && strcmp(mode, "rw") == 0;
+    limit->rights = writes ? RIGHT_READ | RIGHT_WRITE : RIGHT_READ;
+    return (!mode || writes || strcmp(mode, "ro") == 0) && !strpbrk(folder, ":*") &&
+           parse_guest_folder(folder, limit, &ignored);
 }
 
 const struct grant *grants_find(const struct grants *grants, enum capability_class class,

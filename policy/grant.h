@@ -28,6 +28,15 @@ struct grant {
     uint64_t size; /* of a persistent state */
 };
 
+void grant_release(struct grant *grant);
+
+/*
+ * A publisher's scope, which is what follows CLASS= in a grant, less any host folder. False if it
+ * is not in that grammar. `limit` starts as {0}, and is to be released either way.
+ */
+MUST_CHECK bool grant_parse_limit(enum capability_class class, const char *scope,
+                                  struct grant *limit);
+
 /* Starts as {0}. In the order given. A grant never moves, so capabilities may point at it. */
 struct grants {
     struct grant *items;

@@ -137,6 +137,36 @@ static bool parse_role(struct manifest *manifest, const cJSON *member, enum payl
     return true;
 }
 
+static bool is_request(const cJSON *request, const struct class_set *declared)
+{
+    const char *name = json_get_string(request, "class");
+    enum capability_class class;
+    struct error ignored;
+    if (!name || !class_parse(span_of_string(name), &class, &ignored) || !declared->has[class])
+        return false;
+    const cJSON *member;
+    cJSON_ArrayForEach (member, request) {
+        struct span key = span_of_string(member->string);
+        if (!cJSON_IsString(member) ||
+            !(span_is(key, "class") || span_is(key, "scope") || span_is(key, "rationale")))
+            return false;
+    }
+    return true;
+}
+
+static bool parse_requests(struct manifest *manifest, const cJSON *array)
+{
+    if (!cJSON_IsArray(array) || cJSON_GetArraySize(array) > MANIFEST_MAX_REQUESTS)
+        return false;
+    const cJSON *request;
+    cJSON_ArrayForEach (request, array) {
+        if (!is_request(request, &manifest->classes))
+            return false;
+    }
+    manifest->run.requests = array;
+    return true;
+}
+
 /* A member that we do not know might restrict the agent, so it is refused rather than skipped. */
 static bool parse_run_member(struct manifest *manifest, const cJSON *member)
 {
@@ -158,6 +188,8 @@ static bool parse_run_member(struct manifest *manifest, const cJSON *member)
         return (run->user = cJSON_GetStringValue(member)) != NULL;
     if (span_is(name, "guest"))
         return (run->guest = cJSON_GetStringValue(member)) != NULL;
+    if (span_is(name, "requests"))
+        return parse_requests(manifest, member);
     if (span_is(name, "base"))
         return (run->base_name = json_get_string(member, "name")) != NULL &&
                digest_parse_name(json_get_string(member, "identity"), &run->base_identity);
@@ -236,6 +268,8 @@ static cJSON *add_run(cJSON *parent, const struct run_spec *spec)
         json_add_string(run, "user", spec->user);
     if (spec->guest)
         json_add_string(run, "guest", spec->guest);
+    if (spec->requests && spec->requests->child)
+        json_add(run, "requests", cJSON_Duplicate(spec->requests, true));
     if (spec->base_name) {
         cJSON *base = json_add_object(run, "base");
         json_add_string(base, "name", spec->base_name);

@@ -8,6 +8,7 @@
 
 #define MANIFEST_MAX_SIZE (8 * MIB)
 #define MANIFEST_MAX_FILES 4096
+#define MANIFEST_MAX_REQUESTS 256
 
 enum payload_role {
     PAYLOAD_FILE,   /* shown to the agent as /agent/SOURCE */
@@ -39,6 +40,7 @@ struct run_spec {
     const char *guest;        /* "micro", "linux" or NULL */
     const char *base_name;    /* NULL if there is no base; else only a hint for finding it */
     struct digest base_identity;
+    const cJSON *requests; /* [{class, scope, rationale}], or NULL: see policy/permission.h */
 };
 
 /* Starts as {0}. Its strings are the publisher's, so hostile, and are UTF-8. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "rvf/manifest.h"
 #include "support/string_list.h"
 #include "support/text.h"
 
@@ -12,6 +13,7 @@ void project_release(struct project *project)
 {
     json_release(&project->json);
     json_release(&project->about);
+    json_release(&project->requests);
     *project = (struct project){0};
 }
 
@@ -102,8 +104,50 @@ static bool read_about(struct project *project, struct error *error)
     return true;
 }
 
+static void add_words(cJSON *request, const char *name, const char *words)
+{
+    AUTO_FREE char *trimmed = span_to_string(text_trim(span_of_string(words ? words : "")));
+    if (*trimmed)
+        json_add_string(request, name, trimmed);
+}
+
+bool project_request(struct project *project, struct span class, const char *scope,
+                     const char *rationale, struct error *error)
+{
+    if (!class_set_add(&project->classes, class, error))
+        return false;
+    AUTO_JSON cJSON *request = json_new_object();
+    add_words(request, "scope", scope);
+    add_words(request, "rationale", rationale);
+    if (!request->child)
+        return true;
+    if (cJSON_GetArraySize(project->requests) == MANIFEST_MAX_REQUESTS)
+        return fail(error, ERROR_POLICY, "there are more than %d requests; join some scopes",
+                    MANIFEST_MAX_REQUESTS);
+    json_add_bytes(request, "class", class);
+    json_add(project->requests, NULL, TAKE(request));
+    return true;
+}
+
+static bool read_request(struct project *project, const cJSON *request, struct error *error)
+{
+    const char *class = NULL;
+    const cJSON *scope = json_get(request, "scope");
+    const cJSON *rationale = json_get(request, "rationale");
+    if (!take_text(json_get(request, "class"), "capabilities.requests[].class", &class, error))
+        return false;
+    if ((!is_absent(scope) && !cJSON_IsString(scope)) ||
+        (!is_absent(rationale) && !cJSON_IsString(rationale)))
+        return fail(
+            error, ERROR_CONFIG,
+            "a request's scope and rationale must be strings; make a request for each scope");
+    return project_request(project, span_of_string(class), cJSON_GetStringValue(scope),
+                           cJSON_GetStringValue(rationale), error);
+}
+
 static bool read_requests(struct project *project, struct error *error)
 {
+    project->requests = json_new_array();
     const cJSON *capabilities = json_get(project->json, "capabilities");
     if (is_absent(capabilities))
         return true;
@@ -114,10 +158,7 @@ static bool read_requests(struct project *project, struct error *error)
         return fail(error, ERROR_CONFIG, "capabilities.requests must be a list");
     const cJSON *request;
     cJSON_ArrayForEach (request, requests) {
-        const char *class = NULL;
-        if (!take_text(json_get(request, "class"), "capabilities.requests[].class", &class,
-                       error) ||
-            !class_set_add(&project->classes, span_of_string(class), error))
+        if (!read_request(project, request, error))
             return false;
     }
     return true;

@@ -16,7 +16,8 @@ struct project {
     const char *publisher;
     const char *key_file;
     struct class_set classes;
-    cJSON *about; /* the members of a manifest that only describe: see manifest_put */
+    cJSON *requests; /* those that give a scope or a reason, as a run spec has them */
+    cJSON *about;    /* the members of a manifest that only describe: see manifest_put */
 };
 
 #define AUTO_PROJECT AUTO(project_release)
@@ -24,6 +25,10 @@ void project_release(struct project *project);
 
 /* Where there is no project file, gives a new project, which asks for nothing. */
 MUST_CHECK bool project_read(struct project *project, struct error *error);
+
+/* Adds a request. `scope` and `rationale` may be NULL. */
+MUST_CHECK bool project_request(struct project *project, struct span class, const char *scope,
+                                const char *rationale, struct error *error);
 
 /* A new project's file. */
 void project_put_new(struct buffer *out, bool has_key);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "guest/micro/fs/erofs.h"
+#include "guest/micro/lib/base.h"
 #include "tests/micro/host.h"
 
 #define FILE_COUNT 300

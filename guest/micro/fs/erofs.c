@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 
+#include "guest/micro/lib/base.h"
 #include "guest/micro/process/time.h"
 
 #define SUPERBLOCK_AT 1024

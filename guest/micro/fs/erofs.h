@@ -1,13 +1,14 @@
 /*
  * Reading an uncompressed EROFS image with 4096-byte blocks, as Linux's fs/erofs/erofs_fs.h lays it
  * out. The image is hostile: whatever does not lie within it is -EUCLEAN, as on Linux.
+ * The host uses this too (rvf/contents.c), so this header needs nothing of the kernel's.
  */
 #pragma once
 
 #include <linux/limits.h>
+#include <stddef.h>
+#include <stdint.h>
 #include <sys/stat.h>
-
-#include "guest/micro/lib/base.h"
 
 struct erofs {
     const uint8_t *bytes;

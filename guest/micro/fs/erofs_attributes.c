@@ -1,6 +1,7 @@
 /* The extended attributes that follow an inode. Those that inodes share, rvm never writes. */
 #include "guest/abi/erofs.h"
 #include "guest/micro/fs/erofs.h"
+#include "guest/micro/lib/base.h"
 
 struct stored {
     uint8_t name_length;
@@ -21,8 +22,11 @@ int erofs_next_attribute(struct erofs_attributes *rest, struct erofs_attribute *
         return -EUCLEAN;
 
     const uint8_t *name = rest->bytes + sizeof stored;
-    format(attribute->name, sizeof attribute->name, "%s%.*s", prefixes[stored.prefix],
-           stored.name_length, (const char *)name);
+    size_t start = strlen(prefixes[stored.prefix]);
+    size_t rest_length = min_of(stored.name_length, sizeof attribute->name - 1 - start);
+    memcpy(attribute->name, prefixes[stored.prefix], start);
+    memcpy(attribute->name + start, name, rest_length);
+    attribute->name[start + rest_length] = '\0';
     attribute->value = name + stored.name_length;
     attribute->length = stored.value_length;
     rest->bytes += size;
