@@ -50,7 +50,7 @@ rvm_folder(cli guard)
 
 add_executable(rvm cli/main.c)
 target_link_libraries(rvm PRIVATE cli strict_warnings)
-add_dependencies(rvm rvm-http)
+add_dependencies(rvm rvm-fetch rvm-http)
 rvm_split_debug(rvm)
 
 include(guest/cap/build.cmake)

@@ -13,6 +13,8 @@ static const struct verb {
     {"inspect", verb_inspect, "show what a container holds and asks for"},
     {"validate", verb_validate, "check a container's structure, hashes and signatures"},
     {"diff", verb_diff, "show what an update changes, new permissions first"},
+    {"submit", verb_submit, "publish a signed release to a registry, or revoke one"},
+    {"pull", verb_pull, "fetch and check a release from a registry"},
     {"base", verb_base, "build or list the runtimes that agents stand on"},
     {"trust", verb_trust, "add, list or remove trusted publishers"},
     {"run", verb_run, "verify a container and run it in a partition"},

@@ -16,6 +16,7 @@ enum error_kind {
     ERROR_UNSIGNED = 4,
     ERROR_TARGET = 5,
     ERROR_MANIFEST = 6,
+    ERROR_NETWORK = 7,
     ERROR_VERIFICATION = 9,
     ERROR_IO = 10,
     ERROR_NOT_FOUND = 11,
@@ -23,6 +24,8 @@ enum error_kind {
     ERROR_TOOLCHAIN = 13,
     ERROR_POLICY = 14,
     ERROR_KEY = 16,
+    ERROR_REGISTRY = 17,
+    ERROR_LINEAGE = 18,
     ERROR_INTERNAL = 20,
 };
 

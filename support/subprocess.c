@@ -14,7 +14,7 @@
 #define MAX_OUTPUT (64 * MIB)
 #define QUOTED_COMPLAINT 800
 
-static int spawn(const char *const *arguments, int output, int errors, pid_t *child)
+int subprocess_spawn(const char *const *arguments, int output, int errors, pid_t *child)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -48,7 +48,8 @@ bool subprocess_run(const char *const *arguments, struct buffer *output, struct 
     AUTO_FD int errors = memfd_create("errors", MFD_CLOEXEC);
     pid_t child;
     int status;
-    if (printed < 0 || errors < 0 || (errno = spawn(arguments, printed, errors, &child)) != 0 ||
+    if (printed < 0 || errors < 0 ||
+        (errno = subprocess_spawn(arguments, printed, errors, &child)) != 0 ||
         TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
         return fail_errno(error, "cannot run %s", program);
     if (status == 0)

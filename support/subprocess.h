@@ -1,6 +1,8 @@
 /* Running a trusted program to its end, for its output. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "support/buffer.h"
 #include "support/error.h"
 
@@ -11,3 +13,6 @@
  */
 MUST_CHECK bool subprocess_run(const char *const *arguments, struct buffer *output,
                                struct error *error);
+
+/* Only starts it, for the caller to wait for. Returns an errno, or 0. */
+MUST_CHECK int subprocess_spawn(const char *const *arguments, int output, int errors, pid_t *child);

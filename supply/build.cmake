@@ -1,0 +1,1 @@
+include(supply/registry/build.cmake)

@@ -1,0 +1,88 @@
+#include "supply/registry/notes.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <sys/stat.h>
+
+#include "crypto/digest.h"
+#include "support/file.h"
+#include "support/home.h"
+
+#define NOTE_VERSION 1
+#define NOTE_MAX_SIZE MIB
+
+static const char *const folders[] = {
+    [NOTE_LOG] = "logs",
+    [NOTE_LATEST] = "latest",
+    [NOTE_REVOKED] = "revoked",
+    [NOTE_SOURCE] = "sources",
+};
+
+void note_release(struct note *note)
+{
+    if (note->path)
+        fd_release(&note->lock);
+    memory_release(&note->path);
+    json_release(&note->json);
+    json_release(&note->stored);
+}
+
+static bool locate(struct note *note, enum note_kind kind, const char *subject, struct error *error)
+{
+    struct digest name = digest_of(span_of_string(subject));
+    AUTO_FREE char *relative =
+        string_format("registries/%s/%s.json", folders[kind], digest_hex(&name).text);
+    note->lock = -1;
+    note->path = home_path(relative, error);
+    return note->path != NULL;
+}
+
+static bool load(struct note *note, const char *subject, struct error *error)
+{
+    uint64_t version;
+    note->json = json_read_file(note->path, NOTE_MAX_SIZE, error);
+    if (!note->json && error->system_code != ENOENT)
+        return fail_advising(error, "mend it, or delete it to forget what was seen");
+    if (!note->json) {
+        note->json = json_new_object();
+        json_add_integer(note->json, "version", NOTE_VERSION);
+        json_add_string(note->json, "subject", subject);
+    }
+    if (!json_get_u64(note->json, "version", &version) || version != NOTE_VERSION)
+        return fail(error, ERROR_CONFIG, "%s is damaged, or was written by a newer rvm",
+                    note->path);
+    note->stored = json_copy_object(note->json);
+    return true;
+}
+
+bool note_open(struct note *note, enum note_kind kind, const char *subject, struct error *error)
+{
+    if (!locate(note, kind, subject, error))
+        return false;
+    AUTO_FREE char *scratch = string_copy(note->path);
+    AUTO_FREE char *lock = string_format("%s.lock", note->path);
+    if (!file_make_lasting_folders(dirname(scratch), S_IRWXU, error))
+        return false;
+    note->lock = file_lock(lock, error);
+    return note->lock >= 0 && load(note, subject, error);
+}
+
+bool note_peek(struct note *note, enum note_kind kind, const char *subject, struct error *error)
+{
+    return locate(note, kind, subject, error) && load(note, subject, error);
+}
+
+bool note_save(struct note *note, struct error *error)
+{
+    INVARIANT(note->lock >= 0);
+    if (cJSON_Compare(note->json, note->stored, true))
+        return true;
+    AUTO_BUFFER struct buffer text = {0};
+    json_put_readable(&text, note->json);
+    if (!file_publish(note->path, buffer_span(&text), S_IRUSR | S_IWUSR, FILE_REPLACE_EXISTING,
+                      error))
+        return false;
+    json_release(&note->stored);
+    note->stored = json_copy_object(note->json);
+    return true;
+}
