@@ -1,6 +1,6 @@
 /*
  * What all of init shares. It is one process, so that an agent's `kill -1` spares it: an event
- * loop, and a thread for each granted folder. It is no wall, and trusts the host.
+ * loop, a thread for each granted folder, and run/precedence.h's. It trusts the host.
  *
  * A function that can fail for the agent's or the image's reasons returns an errno, or 0. Any other
  * failure ends init, which panics the kernel, and the operator sees the last words of its log.

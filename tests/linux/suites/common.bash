@@ -12,7 +12,7 @@ LINUX=(--guest linux --backend "$BACKEND" --timeout 20m)
 pack_programs() {
     busybox_root "$FIXTURES/root"
     (($# == 0)) || cp "$@" "$FIXTURES/root/bin/"
-    pack_root "$FIXTURES/root" --cap network
+    pack_root "$FIXTURES/root" --cap network --cap inter-agent-messaging
     rvm key show >host.jwks
 }
 

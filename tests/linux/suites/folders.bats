@@ -4,7 +4,7 @@
 load common
 
 setup_file() {
-    pack_programs "$RVM_BUILD"/tests/guest-programs/musl/{fs_special,memory_maps}
+    pack_programs "$RVM_BUILD"/tests/guest-programs/musl/memory_maps
 }
 
 decisions_in() {
@@ -47,23 +47,19 @@ decisions_in() {
     cmp original work/copy
 }
 
-@test "a folder comes with a later grant, is refused once revoked, and gives way to the next" {
-    mkdir first later last
-    touch last/other
-    echo hello >later/file
-    start "${LINUX[@]}" --name box --grant filesystem=first:/first -- sh -c 'echo ready; read -r line
-        exec 4</etc/later/file; echo opened; read -r line; cat <&4; ls /etc/later'
-    local capability
-    capability=$(rvm grant box filesystem=later:/etc/later)
-    equals "$(rvm exec box cat /etc/later/file)" hello
-    echo >&7
-    eventually grep -q opened out
-    rvm revoke box "$capability"
-    run -1 rvm exec box cat /etc/later/file
-    rvm grant box filesystem=last:/etc/later
-    equals "$(rvm exec box grep -c /etc/later /proc/mounts)" 1
-    echo >&7
+@test "a folder from another partition appears at its path, or aside if it would hide anything" {
+    mkdir free system filled
+    touch free/a system/b filled/c
+    local folder grants=()
+    for folder in free:/free system:/etc/system filled:/filled; do
+        grants+=(--grant "filesystem=$folder")
+    done
+    start "${LINUX[@]}" --name helper --grant inter-agent-messaging=lead -- sh -ec 'mkdir /filled
+        touch /filled/own; echo ready; rvm-cap receive --wait forever >/dev/null
+        find /free /handed /filled -type f | sort | rvm-cap send lead; rvm-cap receive --wait forever'
+    run -0 --separate-stderr linux --name lead --grant inter-agent-messaging=helper "${grants[@]}" -- sh -ec '
+        for path in /free /etc/system /filled; do rvm-cap delegate helper filesystem=$path >/dev/null; done
+        rvm-cap send helper look; rvm-cap receive --wait forever; rvm-cap send helper bye'
+    equals "${lines[*]}" "/filled/own /free/a /handed/etc/system/b /handed/filled/c"
     exits_with 0
-    equals "$(xargs <out)" "ready opened other"
-    contains "$(<err)" "Permission denied"
 }

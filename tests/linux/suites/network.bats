@@ -57,3 +57,9 @@ by_address() {
         for host in 127.0.0.1 mock.test mock.test; do wget -qO- http://$host:$0/hello 2>&1; done; :'
     equals "${lines[0]}, ${lines[1]}, ${lines[2]##*: }" "own, hello from the mock, Disk quota exceeded"
 }
+
+@test "port 80 of a name in .rvm.internal is a configured service" {
+    jq -n --arg url "http://127.0.0.1:$PORT/" '{services: {mock: {url: $url, allow: ["GET /hello"]}}}' >config.json
+    run -0 --separate-stderr by_address --config config.json -- 'wget -qO- "$RVM_SERVICE_MOCK_URL/hello"'
+    equals "$output" "hello from the mock"
+}
