@@ -12,6 +12,7 @@ int verb_allow_once(int argc, char **argv);
 int verb_approvals(int argc, char **argv);
 int verb_attest(int argc, char **argv);
 int verb_base(int argc, char **argv);
+int verb_build(int argc, char **argv);
 int verb_checkpoint(int argc, char **argv);
 int verb_create(int argc, char **argv);
 int verb_diff(int argc, char **argv);
@@ -42,6 +43,7 @@ int verb_terminate(int argc, char **argv);
 int verb_state(int argc, char **argv);
 int verb_trust(int argc, char **argv);
 int verb_validate(int argc, char **argv);
+int verb_verify(int argc, char **argv);
 int verb_wait(int argc, char **argv);
 int verb_witness(int argc, char **argv);
 

@@ -15,6 +15,8 @@ static const struct verb {
     {"diff", verb_diff, "show what an update changes, new permissions first"},
     {"submit", verb_submit, "publish a signed release to a registry, or revoke one"},
     {"pull", verb_pull, "fetch and check a release from a registry"},
+    {"build", verb_build, "make installable bundles of a container, with their provenance"},
+    {"verify", verb_verify, "check a build from outside, with its publisher's public key"},
     {"base", verb_base, "build or list the runtimes that agents stand on"},
     {"trust", verb_trust, "add, list or remove trusted publishers"},
     {"run", verb_run, "verify a container and run it in a partition"},

@@ -8,7 +8,7 @@ KERNEL_PACKAGES=(linux-source-6.12 make patch flex bison bc libelf-dev xz-utils)
 DEMO_PACKAGES=(busybox-static)
 TEST_PACKAGES=(libcmocka-dev bats jq busybox-static erofs-utils bubblewrap clang lld
     wasi-libc libclang-rt-dev-wasm32 python3.11-minimal git sqlite3 golang-go golang-golang-x-mod-dev pkg-config swtpm tpm2-tools openssl curl
-    umoci zstd python3 qemu-system-x86 libvirt-dev)
+    umoci skopeo zstd python3 qemu-system-x86 libvirt-dev)
 SLOW_PACKAGES=(chromium systemd libvirt-daemon libvirt-clients xz-utils)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck flake8)
 BENCH_PACKAGES=(time busybox-static hyperfine jq bubblewrap runsc umoci python3)

@@ -1,0 +1,87 @@
+#include "supply/bundle/staging.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "attest/folder.h"
+#include "broker/process/scratch.h"
+#include "policy/path.h"
+#include "supply/bundle/provenance.h"
+#include "support/file.h"
+#include "support/listing.h"
+
+void staging_release(struct staging *staging)
+{
+    AUTO_FD int draft =
+        staging->draft ? open(staging->draft, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    if (draft >= 0)
+        scratch_remove(draft);
+    memory_release(&staging->draft);
+    memory_release(&staging->folder);
+    memory_release(&staging->place);
+}
+
+static bool check_spared(const char *place, const char *const *inputs, struct error *error)
+{
+    for (; *inputs; inputs++) {
+        AUTO_FREE char *input = realpath(*inputs, NULL);
+        if (input && path_is_within(span_of_string(input), span_of_string(place)))
+            return fail(error, ERROR_USAGE,
+                        "%s would be replaced, and %s with it; choose another --out", place, input);
+    }
+    return true;
+}
+
+static bool check_place(struct staging *staging, const char *shown, bool force,
+                        const char *const *inputs, struct error *error)
+{
+    AUTO_LISTING struct listing listing = {0};
+    if (!listing_read(&listing, AT_FDCWD, staging->place, shown, error))
+        return fail_advising(error, "choose another --out");
+    staging->replaces = listing.count > 0;
+    if (staging->replaces && !folder_has(staging->place, PROVENANCE_MANIFEST_FILE))
+        return fail(error, ERROR_IO,
+                    "%s already exists, and is neither empty nor a build; choose another --out",
+                    shown);
+    if (staging->replaces && !force)
+        return fail(error, ERROR_IO, "%s already exists; pass --force to replace it", shown);
+    return check_spared(staging->place, inputs, error);
+}
+
+bool staging_open(struct staging *staging, const char *place, bool force, const char *const *inputs,
+                  struct error *error)
+{
+    staging->place = realpath(place, NULL);
+    if (staging->place && !check_place(staging, place, force, inputs, error))
+        return false;
+    if (!staging->place)
+        staging->place = string_copy(place);
+    AUTO_FREE char *scratch = string_copy(staging->place);
+    const char *parent = dirname(scratch);
+    AUTO_FREE char *draft = string_format("%s/rvm-build.XXXXXX", parent);
+    if (!file_make_folders(parent, ACCESSPERMS, error))
+        return false;
+    if (!mkdtemp(draft))
+        return fail_errno(error, "cannot make a folder in %s", parent);
+    staging->draft = TAKE(draft);
+    staging->folder = string_format("%s/new", staging->draft);
+    return file_make_folders(staging->folder, ACCESSPERMS, error);
+}
+
+bool staging_finish(struct staging *staging, struct error *error)
+{
+    AUTO_FREE char *old = string_format("%s/old", staging->draft);
+    if (staging->replaces && rename(staging->place, old) < 0)
+        return fail_errno(error, "cannot replace %s", staging->place);
+    if (rename(staging->folder, staging->place) == 0)
+        return true;
+    error_set_errno(error, "cannot create %s", staging->place);
+    if (staging->replaces && rename(old, staging->place) < 0) {
+        error_advise(error, "the earlier build is now %s", old);
+        memory_release(&staging->draft);
+    }
+    return false;
+}
