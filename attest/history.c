@@ -21,7 +21,7 @@ struct link {
 
     uint64_t seq;
     cJSON *receipt;
-    uint64_t later_commits;
+    uint64_t later; /* commits of the state; for a snapshot, times that the agent was resumed */
 };
 
 void state_commit_put(cJSON *object, const struct state_commit *commit)
@@ -75,15 +75,15 @@ static bool visit(void *context, struct span line, struct error *error)
 {
     struct link *link = context;
     uint64_t seq = link->seq++;
+    const char *event = link->state ? HISTORY_STATE_COMMITTED : HISTORY_RESUMED;
     if (seq == link->from.seq) {
         struct digest digest = digest_of(line);
         if (digest_equal(&digest, &link->from.receipt))
             link->receipt = receipt_peek(line, error);
-    } else if (seq > link->from.seq && link->state &&
-               memmem(line.data, line.length, HISTORY_STATE_COMMITTED,
-                      strlen(HISTORY_STATE_COMMITTED))) {
+    } else if (seq > link->from.seq && memmem(line.data, line.length, event, strlen(event))) {
         AUTO_JSON cJSON *receipt = receipt_peek(line, error);
-        link->later_commits += is_commit_of(receipt, link->state);
+        link->later += link->state ? is_commit_of(receipt, link->state)
+                                   : json_string_is(receipt, "event", event);
     }
     return true;
 }
@@ -126,7 +126,7 @@ static bool is_settled(const cJSON *ending)
 /* A commit's receipt comes before the commit, so a run that was cut off may have one too many. */
 static bool is_last_commit(const struct link *link, const struct history_run *source)
 {
-    return link->later_commits <= (is_settled(state_in(source->exit, link->state)) ? 0 : 1);
+    return link->later <= (is_settled(state_in(source->exit, link->state)) ? 0 : 1);
 }
 
 static bool has_committed(const struct history_run *run, const char *state)
@@ -204,6 +204,8 @@ static bool check_link(struct history *history, struct link link, struct error *
     json_add_string(json, "name", link.state);
     position_add(json, "from", &link.from);
     json_add_string(json, "from_folder", source ? source->folder : NULL);
+    if (source && !link.state)
+        json_add_bool(json, "went_on", link.later > 0);
     return true;
 }
 

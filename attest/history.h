@@ -12,6 +12,7 @@
 #define HISTORY_SNAPSHOT "snapshot"
 
 /* Events of lifecycle receipts. */
+#define HISTORY_RESUMED "resumed"
 #define HISTORY_STATE_COMMITTED "state_committed"
 #define HISTORY_STATE_REMOVED "state_removed"
 
@@ -32,7 +33,8 @@ struct history {
 
     /*
      * After history_check: [{folder, kind, name, from, from_folder}], where `kind` is "state" or
-     * "snapshot", `from` is a position, and `from_folder` is null if that run was not added.
+     * "snapshot", `from` is a position, and `from_folder` is null if that run was not added. If it
+     * was, a snapshot's link has `went_on`: whether the run was resumed after it.
      */
     cJSON *links;
     bool is_one; /* there are several runs, and links join them all */

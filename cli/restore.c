@@ -63,17 +63,19 @@ static bool find_files(const struct restoration *from, struct run_options *optio
 static bool load(struct restoration *from, const char *path, struct run_options *options,
                  struct error *error)
 {
-    uint64_t restores;
+    struct snapshot_standing standing;
     if (!snapshot_file_read(path, &from->snapshot, &from->label, error) ||
         !find_files(from, options, error) ||
-        !snapshot_entry_open(&from->entry, &from->snapshot, &restores, error))
+        !snapshot_entry_open(&from->entry, &from->snapshot, &from->label, &standing, error))
         return false;
     from->details = json_new_object();
     position_add(from->details, "log", &from->label.log);
-    json_add_u64(from->details, "earlier_restores", restores);
+    json_add_u64(from->details, "earlier_restores", standing.restores);
+    if (standing.is_superseded)
+        position_add(from->details, "superseded_by", &standing.head);
     from->origin = (struct origin){
         .snapshot = &from->snapshot,
-        .is_fork = restores > 0,
+        .is_fork = standing.restores > 0 || standing.is_superseded,
         .details = from->details,
         .admit = count,
     };

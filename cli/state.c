@@ -1,6 +1,5 @@
 /* rvm state list | export | migrate | remove */
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "cli/command.h"
 #include "partition/state/upkeep.h"
@@ -103,7 +102,7 @@ static bool open_named(struct state_store *store, const struct invocation *invoc
         return fail_within(error, "the state %s", name);
     json_add_string(invocation->data, "artifact", digest_name(&agent).text);
     json_add_string(invocation->data, "name", name);
-    return store->last.generation > 0 || store->is_moved || access(store->path, F_OK) == 0 ||
+    return state_store_exists(store) || store->is_moved ||
            fail(error, ERROR_NOT_FOUND, "%s has no state %s; see 'rvm state list'",
                 operands->items[1], name);
 }
@@ -125,6 +124,9 @@ static void show(const struct invocation *invocation, const cJSON *state)
                     SHORT_IDENTITY, artifact, text_in(state, "name"), generation, size,
                     text_in(state, "committed_at"), text_in(agent, "name"),
                     text_in(agent, "version"));
+    else if (json_get(state, "damaged"))
+        command_say(invocation, "%.*s  %-16s its entry in the ledger is damaged", SHORT_IDENTITY,
+                    artifact, text_in(state, "name"));
     else
         command_say(invocation, "%.*s  %-16s migrated to %.*s", SHORT_IDENTITY, artifact,
                     text_in(state, "name"), SHORT_IDENTITY, text_in(state, "moved_to"));
@@ -192,7 +194,7 @@ static bool check_harmless(const struct state_store *from, const struct state_st
                     "%s is not signed by the publisher whose agent wrote this state; pass --force "
                     "to show it all the same",
                     successor->path);
-    return (to->last.generation == 0 && access(to->path, F_OK) != 0) ||
+    return !state_store_exists(to) ||
            fail(error, ERROR_POLICY, "%s has a state %s already; pass --force to replace it",
                 successor->path, to->name);
 }

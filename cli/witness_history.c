@@ -12,7 +12,8 @@ static void print_link(const cJSON *link)
     AUTO_FREE char *seq = evidence_text(json_get(from, "seq"));
     AUTO_FREE char *what = state ? string_format("the state %s", state) : string_copy("a snapshot");
     if (source)
-        cli_line(stdout, "%s: carries on from %s at receipt %s of %s", folder, what, seq, source);
+        cli_line(stdout, "%s: carries on from %s at receipt %s of %s%s", folder, what, seq, source,
+                 cJSON_IsTrue(json_get(link, "went_on")) ? ", which went on from there too" : "");
     else
         cli_line(stdout, "%s: carries on from %s of the run %s, which is not checked", folder, what,
                  json_get_string(from, "partition"));

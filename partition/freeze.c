@@ -140,12 +140,24 @@ static bool check_savable(const struct partition *partition, struct error *error
     return freeze->quiesced;
 }
 
+/* The record is made for each request, since the operator may change a frozen one's limits. */
+static bool renew_record(struct partition *partition, struct error *error)
+{
+    struct snapshot *snapshot = &partition->freeze.snapshot;
+    struct image machine = TAKE(snapshot->machine);
+    snapshot_release(snapshot);
+    snapshot->machine = machine;
+    snapshot_put_record(&snapshot->record, partition);
+    return snapshot_open(snapshot, error);
+}
+
 void freeze_save(struct partition *partition, struct freeze_request *request)
 {
     struct freeze *freeze = &partition->freeze;
     struct error error;
     if (freeze->snapshot.machine.bytes.data) {
-        request->done(request, &freeze->snapshot, NULL);
+        bool is_ready = renew_record(partition, &error);
+        request->done(request, is_ready ? &freeze->snapshot : NULL, is_ready ? NULL : &error);
     } else if (check_savable(partition, &error) &&
                (freeze->phase == FREEZE_SAVING || start_saving(partition, &error))) {
         request->next = freeze->requests;
@@ -169,17 +181,12 @@ static bool make_snapshot(struct partition *partition, const struct vmm_event *e
 {
     struct freeze *freeze = &partition->freeze;
     AUTO_FD int file = fd_take(&freeze->file);
-    AUTO_SNAPSHOT struct snapshot snapshot = {0};
     if (event->kind != VMM_SAVED)
         return fail(error, ERROR_IO, "%s", event->text);
-    snapshot_put_record(&snapshot.record, partition);
-    if (!image_seal(&snapshot.machine, fd_take(&file), event->saved_size, error) ||
-        !snapshot_open(&snapshot, error) ||
-        !lineage_found(&partition->lineage, &partition->id, &partition->gate.quotas,
-                       &partition->loop, error))
-        return false;
-    freeze->snapshot = TAKE(snapshot);
-    return true;
+    return lineage_found(&partition->lineage, &partition->id, &partition->gate.quotas,
+                         &partition->loop, error) &&
+           image_seal(&freeze->snapshot.machine, fd_take(&file), event->saved_size, error) &&
+           renew_record(partition, error);
 }
 
 void freeze_hear_vmm(struct partition *partition, const struct vmm_event *event)

@@ -45,8 +45,8 @@ void freeze_begin(struct partition *partition, void (*frozen)(struct partition *
 void freeze_end(struct partition *partition);
 
 /*
- * Gives a frozen partition's snapshot, which is made once and lasts until freeze_end. It fails in
- * any other state, and for a guest that did not quiesce.
+ * Gives a frozen partition's snapshot, whose machine is saved once and lasts until freeze_end. It
+ * fails in any other state, and for a guest that did not quiesce.
  */
 void freeze_save(struct partition *partition, struct freeze_request *request);
 /* For an owner that goes away before `done`. */

@@ -38,7 +38,9 @@ static bool write_file(struct saving *saving, const struct snapshot *snapshot, c
 {
     struct partition *partition = saving->partition;
     struct plan *plan = &partition->plan;
-    if (!states_commit(&plan->states, "checkpoint", error))
+    /* Not the launch's key, which may since have been revoked: no restore would take the file. */
+    AUTO_KEY struct signing_key key = {0};
+    if (!key_load_host(&key, error) || !states_commit(&plan->states, "checkpoint", error))
         return false;
     json_add_string(about, HISTORY_SNAPSHOT, digest_name(&snapshot->machine.identity).text);
     states_describe(about, &plan->states);
@@ -49,7 +51,8 @@ static bool write_file(struct saving *saving, const struct snapshot *snapshot, c
     position_add(about, "log", &label.log);
     AUTO_FREE char *path =
         string_format("%s/%s", descriptor_path(saving->folder).text, saving->name);
-    return snapshot_file_write(path, snapshot, &label, &partition->host_key, error);
+    lineage_let_go(&partition->lineage);
+    return snapshot_file_write(path, snapshot, &label, &key, error);
 }
 
 static void refuse(const struct saving *saving, const struct error *error)

@@ -52,13 +52,50 @@ static bool enter(const struct snapshot *snapshot, const struct log_position *lo
     return ledger_write(&entry, value, error);
 }
 
-bool snapshot_entry_open(struct ledger_entry *entry, const struct snapshot *snapshot,
-                         uint64_t *restores, struct error *error)
+static bool open_head(struct ledger_entry *head, const struct log_position *log,
+                      enum ledger_access access, struct error *error)
 {
-    return lock_entry(entry, snapshot, restores, error) &&
-           (json_string_is(entry->value, "lineage", snapshot->lineage.text) ||
-            fail(error, ERROR_VERIFICATION,
-                 "this host's ledger does not have the snapshot, so what it has spent is unknown"));
+    AUTO_FREE char *name = string_format("heads/%s", log->partition.text);
+    return ledger_open(head, name, access, error);
+}
+
+static bool advance_head(const struct snapshot *snapshot, const struct log_position *log,
+                         struct error *error)
+{
+    AUTO_LEDGER_ENTRY struct ledger_entry head = {0};
+    AUTO_JSON cJSON *value = json_new_object();
+    json_add_string(value, "snapshot", digest_name(&snapshot->machine.identity).text);
+    position_add(value, "log", log);
+    return open_head(&head, log, LEDGER_WAIT, error) && ledger_write(&head, value, error);
+}
+
+/* The head is written after the file, so a crash may have left it behind, or absent. */
+static bool check_head(const struct snapshot *snapshot, const struct log_position *log,
+                       struct snapshot_standing *standing, struct error *error)
+{
+    AUTO_LEDGER_ENTRY struct ledger_entry head = {0};
+    if (!open_head(&head, log, LEDGER_LOOK, error))
+        return false;
+    if (head.value && !position_parse(json_get(head.value, "log"), &standing->head))
+        return ledger_damaged(&head, error);
+    standing->is_superseded =
+        standing->head.seq > log->seq &&
+        !json_string_is(head.value, "snapshot", digest_name(&snapshot->machine.identity).text);
+    return true;
+}
+
+bool snapshot_entry_open(struct ledger_entry *entry, const struct snapshot *snapshot,
+                         const struct snapshot_label *label, struct snapshot_standing *standing,
+                         struct error *error)
+{
+    *standing = (struct snapshot_standing){0};
+    if (!lock_entry(entry, snapshot, &standing->restores, error))
+        return false;
+    if (!json_string_is(entry->value, "lineage", snapshot->lineage.text))
+        return fail(
+            error, ERROR_VERIFICATION,
+            "this host's ledger does not have the snapshot, so what it has spent is unknown");
+    return check_head(snapshot, &label->log, standing, error);
 }
 
 bool snapshot_entry_count(struct ledger_entry *entry, struct error *error)
@@ -107,7 +144,8 @@ bool snapshot_file_write(const char *path, const struct snapshot *snapshot,
     struct vault_contents contents = {
         header, {buffer_span(&snapshot->record), snapshot->machine.bytes}, key};
     return enter(snapshot, &label->log, error) &&
-           file_publish_filled(path, fill, &contents, 0600, error);
+           file_publish_filled(path, fill, &contents, 0600, error) &&
+           advance_head(snapshot, &label->log, error);
 }
 
 static bool find_signer(const cJSON *header, struct public_key *signer, struct error *error)

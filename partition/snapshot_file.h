@@ -29,9 +29,17 @@ MUST_CHECK bool snapshot_file_write(const char *path, const struct snapshot *sna
 MUST_CHECK bool snapshot_file_read(const char *path, struct snapshot *snapshot,
                                    struct snapshot_label *label, struct error *error);
 
-/* Locks its entry in the ledger, which must be there, and says how often it has been restored. */
+/* What the ledger knows of a snapshot. */
+struct snapshot_standing {
+    uint64_t restores;
+    struct log_position head; /* the last checkpoint of the same partition */
+    bool is_superseded;       /* that is a later snapshot */
+};
+
+/* Locks its entry in the ledger, which must be there. */
 MUST_CHECK bool snapshot_entry_open(struct ledger_entry *entry, const struct snapshot *snapshot,
-                                    uint64_t *restores, struct error *error);
+                                    const struct snapshot_label *label,
+                                    struct snapshot_standing *standing, struct error *error);
 
 /* Counts one more, and releases the entry. */
 MUST_CHECK bool snapshot_entry_count(struct ledger_entry *entry, struct error *error);

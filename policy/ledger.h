@@ -4,9 +4,10 @@
  *
  *   state/IDENTITY/NAME   the last commit of an agent's persistent state
  *   snapshots/DIGEST      where in its log a snapshot was taken, and how often it has been restored
+ *   heads/ID              a partition's last checkpoint
  *   lineages/ID           the quota that a partition and all its descendants have used: lineage.h
  *
- * This header is for the first two, whose entries are JSON objects.
+ * This header is for all but the last, whose entries are JSON objects.
  */
 #pragma once
 

@@ -72,11 +72,15 @@ static void fail_closed(struct lineage *lineage, const struct error *error)
         lineage->on_failure(lineage, error);
 }
 
-static void unlock(struct timer *timer)
+void lineage_let_go(struct lineage *lineage)
 {
-    struct lineage *lineage = CONTAINER_OF(timer, struct lineage, unlock);
     if (TAKE(lineage->locked))
         flock(lineage->fd, LOCK_UN);
+}
+
+static void on_turn_over(struct timer *timer)
+{
+    lineage_let_go(CONTAINER_OF(timer, struct lineage, unlock));
 }
 
 static bool lock_and_read(struct lineage *lineage, struct error *error)
@@ -125,7 +129,7 @@ void lineage_release(struct lineage *lineage)
 {
     if (!lineage->path)
         return;
-    unlock(&lineage->unlock);
+    lineage_let_go(lineage);
     loop_disarm(lineage->loop, &lineage->unlock);
     syncer_release(&lineage->syncer);
     fd_release(&lineage->fd);
@@ -143,7 +147,7 @@ bool lineage_join(struct lineage *lineage, const struct partition_id *id, struct
 {
     lineage_release(lineage);
     lineage->loop = loop;
-    lineage->unlock.expired = unlock;
+    lineage->unlock.expired = on_turn_over;
     lineage->pool = (struct quota_pool){.hold = hold, .store = store};
     lineage->path = path_of(id, error);
     if (!lineage->path)
@@ -152,7 +156,7 @@ bool lineage_join(struct lineage *lineage, const struct partition_id *id, struct
     if (lineage->fd < 0)
         return fail_errno(error, "cannot open the lineage's budget %s", lineage->path);
     bool is_sound = lock_and_read(lineage, error);
-    unlock(&lineage->unlock);
+    lineage_let_go(lineage);
     if (!is_sound)
         return false;
     lineage->syncer = syncer_new(lineage->fd);

@@ -29,6 +29,9 @@ struct lineage {
 /* Before its loop is closed. */
 void lineage_release(struct lineage *lineage);
 
+/* Between decisions, before what may take long: the other members wait while it has the lock. */
+void lineage_let_go(struct lineage *lineage);
+
 /*
  * Call it for each snapshot. The first time, it enters what `quotas` have used so far under `id`,
  * and makes them spend from there. It returns once the budget is on the disk.

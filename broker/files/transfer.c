@@ -159,14 +159,23 @@ int serve_readdir(struct call *call)
     return status;
 }
 
+/* The keeper charges what a commit writes, which it knows only afterwards. */
+static int sync_state(struct call *call)
+{
+    const struct granted_folder *folder = &call->mount->folder->granted;
+    struct decision decision = ask(call, QUOTA_WRITE_BYTES, folder->writable);
+    call->action = ACTION_FS_WRITE;
+    return decision.verdict == VERDICT_ALLOW ? folder->keeper->sync(folder->keeper)
+                                             : refuse(call, &decision);
+}
+
 int serve_fsync(struct call *call)
 {
     bool data_only = reader_u32(&call->fields);
     if (!reader_done(&call->fields))
         return CALL_MALFORMED;
-    struct folder_keeper *keeper = call->mount->folder->granted.keeper;
-    if (keeper)
-        return keeper->sync(keeper);
+    if (call->mount->folder->granted.keeper)
+        return sync_state(call);
     int fd = call->fid->handle->fd;
     return (data_only ? fdatasync(fd) : fsync(fd)) < 0 ? errno : 0;
 }

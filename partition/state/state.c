@@ -78,6 +78,8 @@ void states_describe(cJSON *parent, const struct states *states)
 
 static bool write_commit(struct state *state, const char *cause, struct error *error)
 {
+    struct partition *partition = state->partition;
+    lineage_let_go(&partition->lineage);
     AUTO_BUFFER struct buffer archive = {0};
     if (!archive_put_folder(&archive, state->folder, error))
         return false;
@@ -85,12 +87,13 @@ static bool write_commit(struct state *state, const char *cause, struct error *e
     if (digest_equal(&contents, &state->contents))
         return true;
     AUTO_JSON cJSON *about = json_new_object();
-    description_add_container(about, "agent", &state->partition->plan.agent);
+    description_add_container(about, "agent", &partition->plan.agent);
     struct state_change change = {buffer_span(&archive), cause, json_get(about, "agent"),
-                                  .witness = state->partition->witness};
+                                  .witness = partition->witness};
     if (!state_store_commit(&state->store, &change, error))
         return false;
     state->contents = contents;
+    broker_charge(partition->broker, QUOTA_WRITE_BYTES, archive.length);
     return true;
 }
 
@@ -144,7 +147,14 @@ static int on_sync(struct folder_keeper *keeper)
 static void on_timer(struct timer *timer)
 {
     struct state *state = CONTAINER_OF(timer, struct state, timer);
-    if (!state->partition->ended)
+    struct partition *partition = state->partition;
+    uint64_t now = clock_monotonic();
+    if (partition->ended)
+        return;
+    /* A change of one name costs no write-bytes, and its commit may cost a gigabyte. */
+    if (quotas_room(&partition->gate.quotas, QUOTA_WRITE_BYTES, now) == 0)
+        loop_arm(&partition->loop, timer, now + STATE_MAX_DELAY);
+    else
         commit_while_running(state, "timer");
 }
 
@@ -194,26 +204,19 @@ bool states_mount(struct partition *partition, struct error *error)
     return true;
 }
 
-static bool has_agent_ended(const struct partition *partition)
-{
-    const char *status = partition->ending.status;
-    return partition->session_over &&
-           (strcmp(status, "exited") == 0 || strcmp(status, "signalled") == 0);
-}
-
 void states_finish(struct partition *partition)
 {
     struct states *states = &partition->plan.states;
     struct error error;
-    if (has_agent_ended(partition)) {
+    if (strcmp(partition->ending.status, "failed") != 0) {
         if (!states_commit(states, "exit", &error))
             partition->ending = ending_failed("state_lost", error.text);
         return;
     }
     for (size_t i = 0; i < states->count; i++) {
-        AUTO_FREE char *line = string_format(
-            "the agent was cut off, so the state %s stays as it was at its last commit",
-            states->items[i].store.name);
+        AUTO_FREE char *line =
+            string_format("the run failed, so the state %s stays as it was at its last commit",
+                          states->items[i].store.name);
         if (states->items[i].changed_at)
             notices_trouble(&partition->notices, line);
     }

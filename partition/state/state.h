@@ -3,8 +3,8 @@
  * commit, and that the broker serves like any other.
  *
  * A commit is of the whole folder at one instant. It is made before an fsync returns, at a
- * suspension or a checkpoint, when the agent exits, and some time after any other change. A
- * partition that is cut off loses what came since, as a machine does in a power cut.
+ * suspension or a checkpoint, when the run ends, and some time after any other change. A run that
+ * fails loses what came since, as a machine does in a power cut.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ struct plan;
 struct state {
     const struct grant *grant;
     struct state_store store;
-    struct buffer archive; /* from state_load to state_mount */
+    struct buffer archive; /* from states_load to states_mount */
     char *guest_path;
 
     struct partition *partition;

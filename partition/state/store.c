@@ -31,7 +31,8 @@ static bool read_entry(struct state_store *store, bool writes, struct error *err
     AUTO_FREE char *name =
         string_format(STATE_FOLDER "/%s/%s", digest_hex(&store->agent).text, store->name);
     ledger_release(&store->entry);
-    if (!ledger_open(&store->entry, name, writes ? LEDGER_TRY : LEDGER_LOOK, error)) {
+    bool is_open = ledger_open(&store->entry, name, writes ? LEDGER_TRY : LEDGER_LOOK, error);
+    if (!is_open && error->kind != ERROR_VERIFICATION) {
         if (error->system_code == EWOULDBLOCK)
             error_set(error, ERROR_POLICY,
                       "it is in use, and has one writer at a time; end the partition that 'rvm "
@@ -40,8 +41,10 @@ static bool read_entry(struct state_store *store, bool writes, struct error *err
     }
     const cJSON *value = store->entry.value;
     store->is_moved = digest_parse_name(json_get_string(value, "moved_to"), &store->successor);
-    return !value || state_commit_parse(value, &store->last) ||
-           ledger_damaged(&store->entry, error);
+    store->is_damaged = !is_open || (value && !state_commit_parse(value, &store->last));
+    if (store->is_damaged)
+        store->last = (struct state_commit){0};
+    return true;
 }
 
 bool state_store_open(struct state_store *store, const struct digest *agent, const char *name,
@@ -56,6 +59,11 @@ bool state_store_open(struct state_store *store, const struct digest *agent, con
     store->path = string_format("%s.state", stem);
     store->next_path = string_format("%s.next", stem);
     return read_entry(store, writes, error);
+}
+
+bool state_store_exists(const struct state_store *store)
+{
+    return store->last.generation > 0 || store->is_damaged || access(store->path, F_OK) == 0;
 }
 
 static bool check_header(const struct state_store *store, const struct vault *vault,
@@ -105,6 +113,8 @@ static bool promote(const struct state_store *store, struct error *error)
 
 static bool read_last(const struct state_store *store, struct buffer *archive, struct error *error)
 {
+    if (store->is_damaged)
+        return ledger_damaged(&store->entry, error);
     if (store->is_moved)
         return fail(error, ERROR_POLICY, "it was migrated to %s",
                     digest_name(&store->successor).text);

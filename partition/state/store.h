@@ -24,6 +24,7 @@ struct state_store {
     struct state_commit last; /* of generation 0 if there is none */
     bool is_moved;            /* to `successor` */
     struct digest successor;
+    bool is_damaged;  /* the entry is, so the state can only be removed or replaced */
     bool is_in_doubt; /* a commit failed after its receipt, so `last` may be wrong */
 };
 
@@ -33,6 +34,9 @@ void state_store_release(struct state_store *store);
 /* Reads the ledger's entry. A writer has its lock until the release, or is refused at once. */
 MUST_CHECK bool state_store_open(struct state_store *store, const struct digest *agent,
                                  const char *name, bool writes, struct error *error);
+
+/* Whether there is anything to lose, readable or not. */
+bool state_store_exists(const struct state_store *store);
 
 /*
  * Appends the last commit's archive, or nothing if there is none. Refuses a file that is altered,

@@ -15,9 +15,12 @@ static bool list_state(cJSON *all, const struct digest *agent, const char *name,
     AUTO_STATE_STORE struct state_store store = {0};
     if (!state_store_open(&store, agent, name, false, error))
         return false;
-    if (store.last.generation == 0 && !store.is_moved)
+    if (store.last.generation == 0 && !store.is_moved && !store.is_damaged)
         return true;
-    cJSON *json = json_add(all, NULL, json_copy_object(store.entry.value));
+    cJSON *json =
+        json_add(all, NULL, json_copy_object(store.is_damaged ? NULL : store.entry.value));
+    if (store.is_damaged)
+        json_add_bool(json, "damaged", true);
     cJSON_DeleteItemFromObjectCaseSensitive(json, "version");
     json_add_string(json, "artifact", digest_name(agent).text);
     json_add_string(json, "name", name);

@@ -6,7 +6,8 @@
 
 /*
  * [{artifact, name, agent, generation, digest, log, size, committed_at}] for each state that has a
- * commit, and {artifact, name, moved_to} for each that was migrated. The caller releases it.
+ * commit, {artifact, name, moved_to} for each that was migrated, and {artifact, name, damaged} for
+ * each whose entry cannot be read. The caller releases it.
  */
 cJSON *upkeep_list(struct error *error);
 

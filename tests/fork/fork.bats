@@ -78,6 +78,9 @@ load common
     tell "open 10 /work/file" "open 10 /dev/null"
     rvm suspend parent
     equals "$(child "${grant[@]}" -- "$open" "$open")" "ok ok"
+    rvm quota parent actions=3
+    equals "$(child "${grant[@]}" -- "$open")" EDQUOT
+    rvm quota parent actions=4
     equals "$(child "${grant[@]}" -- "$open" "$open")" "ok EDQUOT"
     rvm resume parent
     tell "$open"

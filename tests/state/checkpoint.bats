@@ -129,6 +129,11 @@ origin_of() {
     refuses "ledger does not have" -- restore true
     rm -r "$RVM_HOME/ledger/snapshots"
     mv kept "$RVM_HOME/ledger/snapshots"
+    "$RVM_BUILD/tests/state_alienate" features saved alien
+    refuses "other features (CPUID 0x1.0 ECX" -- rvm restore alien --evidence alien.ev
+    equals "$(receipts alien.ev 'select(.seq == 0).reason')" machine
+    "$RVM_BUILD/tests/state_alienate" kvm saved alien
+    refuses "another kind of KVM" -- rvm restore alien
 
     # None of those counted as a restore, and a retired key still vouches for what it signed.
     local signer
@@ -143,6 +148,41 @@ origin_of() {
     contains "$(verify a.ev first second)" "these 3 logs are one history"
     rvm key revoke "$signer" --since 2020-01-01T00:00:00Z >/dev/null
     refuses revoked -- restore true
+}
+
+@test "a snapshot that a later one supersedes is restored as a fork, and the history says so" {
+    detach a 'trap exit CONT; echo ready; while sleep 0.05; do :; done'
+    rvm checkpoint a -o early
+    rvm checkpoint a -o late --terminate --json >result
+    rvm restore early --evidence early.ev </dev/null
+    rvm restore late --evidence late.ev </dev/null
+    equals "$(origin_of early.ev) $(origin_of late.ev)" "fork restore"
+    equals "$(receipts early.ev 'select(.seq == 0).snapshot.superseded_by')" "$(jq -cS .log result)"
+    equals "$(verify a.ev early.ev late.ev --json | jq -c '[.history.links[].went_on]')" "[true,false]"
+}
+
+@test "a partition whose key has been revoked is saved under the new one" {
+    detach a 'trap exit CONT; echo ready; while sleep 0.05; do :; done'
+    rvm key revoke "$(receipts a.ev 'select(.seq == 0).issuer_id')" >/dev/null
+    rvm checkpoint a -o saved --terminate
+    restore true
+}
+
+@test "a partition that waits for the disk does not hold its lineage's budget" {
+    local next
+    save 'echo 1 >/state/notes/n' --grant persistent-state=notes
+    next=$(state_file | sed 's/state$/next/')
+    mkfifo in
+    exec 7<>in
+    rvm restore saved --grant persistent-state=notes <in >out 2>&1 3>&- 7>&- &
+    echo 'echo woken' >&7
+    eventually grep -q woken out
+    mkfifo "$next"
+    echo 'cd /state/notes; head -c 1000000 /dev/urandom >n; sync n' >&7
+    exec 8<"$next"
+    run flock --nonblock "$RVM_HOME/ledger/lineages/$(<a.id)" true
+    kill -KILL $!
+    equals "$status" 0
 }
 
 @test "a grant does not come back with a restore, nor does an older state" {

@@ -106,7 +106,7 @@ setup() {
     equals "$(receipts ev 'select(.event == "state_committed").cause' | head -1)" fsync
 }
 
-@test "a change is committed unasked once the folder is quiet, and one that is cut off is dropped" {
+@test "a change is committed unasked once the folder is quiet, and a run that fails drops the rest" {
     start --grant persistent-state=notes --workdir /state/notes -- sh -c \
         'echo old >n; echo ready; read -r; exec 3>n; echo writing; while echo half >&3; do sleep 0.01; done'
     eventually grep -q '"cause":"timer"' ev/receipts.jsonl
@@ -117,6 +117,37 @@ setup() {
     contains "$(<err)" "stays as it was at its last commit"
     equals "$(receipts ev 'select(.status).state.notes.changes_lost')" true
     equals "$(with_state 'cat n')" old
+}
+
+@test "a run that times out or is ended by force commits what it had written" {
+    start --name a --grant persistent-state=notes -- sh -c \
+        'echo ready >/state/notes/n; cat /state/notes/n; while touch /state/notes/n; do sleep 0.05; done'
+    rvm terminate a --time 0
+    exits_with 137
+    equals "$(with_state 'cat n')" ready
+    run -124 --separate-stderr with_state 'echo late >n; cat n; sleep 100' --timeout 500ms
+    # On a slow day the agent has not begun by then.
+    [[ -z $output ]] || equals "$(with_state 'cat n')" late
+}
+
+@test "commits count against write-bytes, and the last is made all the same" {
+    with_state 'head -c 100000 /dev/urandom >ballast'
+    run -0 --separate-stderr with_state 'for n in 1 2 3 4; do touch $n; sync $n && echo $n; done; true' \
+        --quota write-bytes=150K --evidence ev
+    equals "${lines[*]}" "1 2"
+    equals "$(receipts ev 'select(.check) | "\(.tool_name) \(.check)"' | sort -u)" "state.write quota"
+    equals "$(with_state 'echo ?')" "1 2 3 4"
+}
+
+@test "a damaged entry in the ledger stops only its own state, which can be removed" {
+    with_state 'touch n /state/other/kept' --grant persistent-state=other
+    echo junk >"$(state_file | sed 's,/state/\([0-9a-f]*/notes\).state$,/ledger/state/\1,')"
+    refuses damaged "rvm state remove" -- with_state true
+    equals "$(rvm state list --json | jq -c '[.data.states[] | [.name, .damaged]]')" '[["notes",true],["other",null]]'
+    run ! rvm state export "$AGENT" notes -o out
+    rvm state export "$AGENT" other -o out
+    rvm state remove "$AGENT" notes
+    equals "$(with_state ls)" deep
 }
 
 @test "a suspension commits, so ending the partition then loses nothing" {

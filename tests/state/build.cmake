@@ -1,0 +1,3 @@
+add_executable(state_alienate tests/state/programs/alienate.c)
+target_link_libraries(state_alienate PRIVATE partition basic_warnings)
+set_target_properties(state_alienate PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
