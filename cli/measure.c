@@ -1,6 +1,7 @@
 /* rvm measure */
 #include "attest/appraise.h"
 #include "cli/run_flags.h"
+#include "cli/run_source.h"
 #include "partition/description.h"
 #include "partition/programs.h"
 
@@ -18,8 +19,14 @@ static bool make_plan(struct plan *plan, const struct run_options *options, stru
            states_load(plan, false, error) && plan_boot(plan, options, error);
 }
 
-static cJSON *predict(const struct run_options *options, struct error *error)
+static cJSON *predict(struct run_options *options, struct error *error)
 {
+    AUTO_RUN_SOURCE struct run_source source = {0};
+    run_source_resolve(&source, options->container, options);
+    if (options->refusal) {
+        *error = *options->refusal;
+        return NULL;
+    }
     AUTO(plan_release) struct plan plan = {0};
     AUTO(programs_release) struct programs programs = {0};
     struct measurements measurements = {0};

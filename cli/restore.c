@@ -90,7 +90,8 @@ static bool choose(void *owner, const struct invocation *invocation, const struc
         return fail(error, ERROR_USAGE, "name the snapshot to restore; see 'rvm restore --help'");
     if (load(from, invocation->operands.items[0], options, &from->unusable))
         return origin_adopt(&from->origin, options, flags, error);
-    options->bad_snapshot = &from->unusable;
+    options->refusal = &from->unusable;
+    options->refusal_reason = "snapshot";
     return true;
 }
 

@@ -2,10 +2,12 @@
 #include "cli/run.h"
 
 #include "cli/run_flags.h"
+#include "cli/run_source.h"
 #include "cli/supervisor.h"
 
 static const char help[] =
     "Usage: rvm run FILE.rvf [options] [-- ARG...]\n"
+    "       rvm run PUBLISHER/NAME[@VERSION] | sha256:HEX [options] [-- ARG...]\n"
     "\n"
     "Verifies a container, runs it in a micro-VM of its own, and leaves signed evidence.\n"
     "ARGs are appended to the entry point. Options marked + may be repeated.\n"
@@ -14,6 +16,7 @@ static const char help[] =
     "  --key PUB            + a publisher's public key, or a file that holds one\n"
     "  --identity sha256:HEX  the exact bytes to accept\n"
     "  --base FILE|NAME       where the container's base is, if it is not installed\n"
+    "  --registry DIR|URL     where its release is: see 'rvm pull --help'\n"
     "\n"
     "What it may do:\n"
     "  --grant filesystem=HOST_DIR:GUEST_DIR[:ro|:rw]\n"
@@ -108,16 +111,16 @@ static bool choose_operand(void *owner, const struct invocation *invocation,
                            const struct settings *flags, struct run_options *options,
                            struct error *error)
 {
-    (void)owner;
     (void)flags;
     if (invocation->operands.count == 0)
         return fail(error, ERROR_USAGE, "name the container to run; see 'rvm run --help'");
-    options->container = invocation->operands.items[0];
+    run_source_resolve(owner, invocation->operands.items[0], options);
     return true;
 }
 
 int verb_run(int argc, char **argv)
 {
     static const struct command command = {.help = help, .max_operands = 1, .keeps_trailing = true};
-    return run_main(&command, choose_operand, NULL, argc, argv);
+    AUTO_RUN_SOURCE struct run_source source = {0};
+    return run_main(&command, choose_operand, &source, argc, argv);
 }

@@ -101,9 +101,9 @@ static const char *launch(struct partition *partition, struct error *error)
     if (!console_claim(partition, error))
         return "channel";
 
-    if (options->bad_snapshot) {
-        *error = *options->bad_snapshot;
-        return "snapshot";
+    if (options->refusal) {
+        *error = *options->refusal;
+        return options->refusal_reason;
     }
 
     machine->id = partition->id.text;

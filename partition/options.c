@@ -94,6 +94,9 @@ static bool apply(struct run_options *options, enum run_option option, const cha
     case OPTION_IDENTITY:
         options->has_identity = true;
         return parse_identity(value, &options->identity, error);
+    case OPTION_REGISTRY:
+        options->registry = value;
+        return true;
     case OPTION_BASE:
         options->base = value;
         return true;

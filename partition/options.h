@@ -12,14 +12,16 @@
  */
 struct run_options {
     const char *container;
-    struct string_list arguments;     /* for after the entry point's own */
-    struct origin *origin;            /* NULL to boot: see origin.h */
-    const struct error *bad_snapshot; /* if not NULL, why the launch is to be refused */
+    struct string_list arguments; /* for after the entry point's own */
+    struct origin *origin;        /* NULL to boot: see origin.h */
+    const struct error *refusal;  /* if not NULL, why the launch is to be refused */
+    const char *refusal_reason;   /* and the receipt's `reason` for that */
 
     struct string_list keys;
     bool has_identity;
     struct digest identity;
     const char *base;
+    const char *registry;
 
     struct string_list grants;
     struct string_list resolve;

@@ -14,6 +14,7 @@ static const struct {
     [OPTION_KEY] = {"key", SHAPE_LIST},
     [OPTION_IDENTITY] = {"identity", SHAPE_SINGLE},
     [OPTION_BASE] = {"base", SHAPE_SINGLE},
+    [OPTION_REGISTRY] = {"registry", SHAPE_SINGLE},
     [OPTION_GRANT] = {"grant", SHAPE_LIST},
     [OPTION_RESOLVE] = {"resolve", SHAPE_NAMED},
     [OPTION_UPSTREAM_PROXY] = {"upstream-proxy", SHAPE_SINGLE},

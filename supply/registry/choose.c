@@ -129,7 +129,12 @@ static bool consider(struct survey *survey, const struct release *release,
             error, ERROR_LINEAGE,
             "%s@%s was released twice, as different containers; ask for one by its identity",
             release->name, release->version);
-    survey->best = higher(best, release);
+    /* Where a container has two releases, a revocation of either counts. */
+    bool is_twin = best && digest_equal(&best->container.digest, &release->container.digest);
+    if (is_twin && (best->revoked || release->revoked))
+        survey->best = best->revoked ? best : release;
+    else
+        survey->best = higher(best, release);
     return true;
 }
 

@@ -5,6 +5,7 @@
 
 #include "attest/finding.h"
 #include "rvf/base.h"
+#include "rvf/trust.h"
 #include "supply/handover.h"
 #include "supply/registry/choose.h"
 #include "support/home.h"
@@ -19,12 +20,14 @@ struct pulling {
     struct pulled *pulled;
     struct source source;
     struct release release; /* with the strings of `pulled` */
+    struct buffer chain;    /* as it was submitted */
     struct container container;
 };
 
 static void pulling_release(struct pulling *pulling)
 {
     source_release(&pulling->source);
+    buffer_release(&pulling->chain);
     container_release(&pulling->container);
 }
 
@@ -171,6 +174,18 @@ static bool obtain(struct pulling *pulling, struct error *error)
            container_map(&pulling->container, pulled->path, error);
 }
 
+/*
+ * rvforge names a release after the project as it then is, so the container may have another name.
+ * That is the one that policies see, and the key must be trusted for it too.
+ */
+static bool check_own_name(const struct pulling *pulling, struct error *error)
+{
+    AUTO_TRUST struct trust_store store = {0};
+    return pulling->wish->identity || pulling->wish->keys->count > 0 ||
+           (trust_read(&store, error) &&
+            trust_check(&store, &pulling->release.key, &pulling->container.manifest, error));
+}
+
 /* A release binds the whole file, but may not pass another's container off as its own. */
 static bool check_container(struct pulling *pulling, struct error *error)
 {
@@ -180,10 +195,10 @@ static bool check_container(struct pulling *pulling, struct error *error)
     if (!container_verify(&pulling->container, &acceptance, error))
         return false;
     pulling->pulled->names_signer = manifest->names_signer;
+    if (release->is_stock)
+        return check_own_name(pulling, error);
     AUTO_FREE char *name = name_join(manifest->publisher, manifest->name);
-    /* rvforge takes a release's name from the project as it then is, and not from the container. */
-    return release->is_stock ||
-           (strcmp(name, release->name) == 0 && strcmp(manifest->version, release->version) == 0) ||
+    return (strcmp(name, release->name) == 0 && strcmp(manifest->version, release->version) == 0) ||
            fail_invalid(error, "its container calls itself %.200s@%.100s", name, manifest->version);
 }
 
@@ -208,16 +223,11 @@ static bool install_base(struct pulling *pulling, struct error *error)
            fail_within(error, "its base");
 }
 
-static bool fetch_chain(const struct pulling *pulling, struct buffer *text, struct error *error)
+static bool fetch_chain(struct pulling *pulling, struct error *error)
 {
-    const struct blob *blob = &pulling->release.custody;
-    AUTO_FREE char *name = blob_name(&blob->digest);
-    if (!source_read(&pulling->source, name, blob->size, text, error))
-        return false;
-    struct digest digest = digest_of(buffer_span(text));
-    return digest_equal(&digest, &blob->digest) ||
-           fail_invalid(error, "%s was altered or damaged: it is not the chain that was signed",
-                        name);
+    return pulling->release.is_stock ||
+           source_read_blob(&pulling->source, &pulling->release.custody, &pulling->chain, error) ||
+           fail_within(error, "its chain of custody");
 }
 
 static bool was_pulled(const struct custody *chain, const struct pulled *pulled)
@@ -237,10 +247,9 @@ static bool was_pulled(const struct custody *chain, const struct pulled *pulled)
 static bool carry_chain(const struct pulling *pulling, struct error *error)
 {
     const struct pulled *pulled = pulling->pulled;
-    AUTO_BUFFER struct buffer text = {0};
     AUTO_HANDOVER struct handover handover = {0};
-    if ((!pulled->is_stock && !fetch_chain(pulling, &text, error)) ||
-        !handover_adopt(&handover, pulled->path, &pulled->identity, buffer_span(&text), error))
+    if (!handover_adopt(&handover, pulled->path, &pulled->identity, buffer_span(&pulling->chain),
+                        error))
         return fail_within(error, "its chain of custody");
     if (pulled->was_cached && was_pulled(&handover.chain, pulled))
         return true;
@@ -261,8 +270,9 @@ bool pull(struct pulled *pulled, const struct wish *wish, struct error *error)
     AUTO(pulling_release) struct pulling pulling = {.wish = wish, .pulled = pulled};
     if (!find_release(&pulling, error))
         return false;
-    if (!obtain(&pulling, error) || !check_container(&pulling, error) ||
-        !install_base(&pulling, error) || !carry_chain(&pulling, error))
+    if (!fetch_chain(&pulling, error) || !obtain(&pulling, error) ||
+        !check_container(&pulling, error) || !install_base(&pulling, error) ||
+        !carry_chain(&pulling, error))
         return fail_within(error, "%s@%s", pulled->name, pulled->version);
     return remember_source(&pulling, pulled->name, error) &&
            remember_source(&pulling, digest_name(&pulled->identity).text, error);

@@ -131,6 +131,22 @@ char *blob_name(const struct digest *digest)
     return string_format("blobs/sha256/%.2s/%s", hex.text, hex.text);
 }
 
+static bool check_digest(const char *name, struct digest found, const struct blob *blob,
+                         struct error *error)
+{
+    return digest_equal(&found, &blob->digest) ||
+           fail_invalid(error, "%s was altered or damaged: its digest is %s, not the signed one",
+                        name, digest_name(&found).text);
+}
+
+bool source_read_blob(const struct source *source, const struct blob *blob, struct buffer *out,
+                      struct error *error)
+{
+    AUTO_FREE char *name = blob_name(&blob->digest);
+    return source_read(source, name, blob->size, out, error) &&
+           check_digest(name, digest_of(buffer_span(out)), blob, error);
+}
+
 struct order {
     const struct source *source;
     const char *name;
@@ -165,12 +181,8 @@ static bool fill(int fd, const void *context, struct error *error)
     AUTO_PROGRESS struct progress progress = progress_start("Copying", order->blob->size);
     struct copying copying = {.order = order, .fd = fd, .progress = &progress};
     hasher_start(&copying.hasher);
-    if (!pour(order->source, order->name, (struct sink){copy_piece, &copying}, error))
-        return false;
-    struct digest digest = hasher_digest(&copying.hasher);
-    return digest_equal(&digest, &order->blob->digest) ||
-           fail_invalid(error, "%s was altered or damaged: its digest is %s, not the signed one",
-                        order->name, digest_name(&digest).text);
+    return pour(order->source, order->name, (struct sink){copy_piece, &copying}, error) &&
+           check_digest(order->name, hasher_digest(&copying.hasher), order->blob, error);
 }
 
 bool source_copy(const struct source *source, const char *name, const struct blob *blob,

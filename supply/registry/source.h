@@ -36,6 +36,10 @@ MUST_CHECK bool source_read(const struct source *source, const char *name, size_
 /* Where a registry keeps a blob. The caller frees it. */
 char *blob_name(const struct digest *digest);
 
+/* Fills an empty buffer with a small one, whose size the caller has bounded. */
+MUST_CHECK bool source_read_blob(const struct source *source, const struct blob *blob,
+                                 struct buffer *out, struct error *error);
+
 /*
  * Copies the file `name` to `path`, in little memory. It appears there whole, and only if it is
  * `blob`.

@@ -109,7 +109,6 @@ static bool check_lineage(const struct catalog *catalog, const struct release *d
 static bool catch_up(const struct desk *desk, const struct release *release,
                      struct handover *handover, struct error *error)
 {
-    AUTO_FREE char *name = blob_name(&release->custody.digest);
     AUTO_BUFFER struct buffer published = {0};
     struct span own = buffer_span(&handover->chain.text);
     struct span start;
@@ -118,11 +117,9 @@ static bool catch_up(const struct desk *desk, const struct release *release,
         return !digest_equal(&blob.digest, &release->custody.digest) ||
                store_chain(desk, start, &blob, error);
     }
-    if (!source_read(&desk->source, name, release->custody.size, &published, error))
+    if (!source_read_blob(&desk->source, &release->custody, &published, error))
         return false;
-    struct digest digest = digest_of(buffer_span(&published));
-    if (!digest_equal(&digest, &release->custody.digest) ||
-        !custody_goes_on_from(buffer_span(&published), own))
+    if (!custody_goes_on_from(buffer_span(&published), own))
         return true;
     buffer_drop_front(&published, own.length);
     return custody_parse(&handover->chain, buffer_span(&published), &handover->artifact, error) &&
