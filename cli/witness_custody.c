@@ -1,37 +1,53 @@
 #include "cli/witness_custody.h"
 
-#include <sys/stat.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-#include "attest/receipt.h"
+#include "attest/measure.h"
 #include "cli/evidence.h"
 #include "cli/witness_show.h"
+#include "rvf/segment.h"
 
-static bool holds_link(const char *file)
+static bool is_container(const char *path)
+{
+    uint32_t magic = 0;
+    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    return fd >= 0 && pread(fd, &magic, sizeof magic, 0) == sizeof magic && magic == SEGMENT_MAGIC;
+}
+
+bool witness_custody_is_at(const char *path)
 {
     struct error no_chain;
     AUTO_BUFFER struct buffer text = {0};
-    return custody_read(file, &text, &no_chain) && span_starts_with(buffer_span(&text), "{") &&
-           strstr(buffer_string(&text), "\"custody_version\":");
+    return is_container(path) || (custody_read(path, &text, &no_chain) &&
+                                  strstr(buffer_string(&text), "\"custody_version\":"));
 }
 
-char *witness_custody_file(const char *path)
+void found_custody_release(struct found_custody *found)
 {
-    struct stat status;
-    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
-        return NULL;
-    AUTO_FREE char *beside = string_format("%s" CUSTODY_SUFFIX, path);
-    if (holds_link(beside))
-        return TAKE(beside);
-    return holds_link(path) ? string_copy(path) : NULL;
+    buffer_release(&found->text);
 }
 
-bool witness_custody_check(const char *file, const struct key_list *keys, uint64_t *sound,
+bool witness_custody_read(const char *path, struct found_custody *found, struct error *error)
+{
+    found->has_identity = is_container(path);
+    if (!found->has_identity)
+        return custody_read(path, &found->text, error);
+    return measure_file(path, &found->identity, error) &&
+           custody_find(path, &found->identity, &found->text, error) &&
+           (found->text.length > 0 ||
+            fail(error, ERROR_NOT_FOUND,
+                 "it has no chain of custody: there is no %s" CUSTODY_SUFFIX, path));
+}
+
+bool witness_custody_check(const char *path, const struct key_list *keys, uint64_t *sound,
                            struct error *error)
 {
-    AUTO_BUFFER struct buffer text = {0};
+    AUTO(found_custody_release) struct found_custody found = {0};
     AUTO_CUSTODY struct custody chain = {0};
-    bool is_whole =
-        custody_read(file, &text, error) && custody_parse(&chain, buffer_span(&text), NULL, error);
+    bool is_whole = witness_custody_read(path, &found, error) &&
+                    custody_parse(&chain, buffer_span(&found.text),
+                                  found.has_identity ? &found.identity : NULL, error);
     *sound = chain.count;
     if (!is_whole)
         return false;

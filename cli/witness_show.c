@@ -139,11 +139,12 @@ static bool is_wanted(const struct showing *showing, const cJSON *payload)
 
 static bool gather_custody(struct showing *showing, const char *file, struct error *error)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    if (!custody_read(file, &text, error))
+    AUTO(found_custody_release) struct found_custody found = {0};
+    if (!witness_custody_read(file, &found, error))
         return false;
     size_t number = 1;
-    for (struct reader lines = reader_of(buffer_span(&text)); !reader_done(&lines); number++) {
+    for (struct reader lines = reader_of(buffer_span(&found.text)); !reader_done(&lines);
+         number++) {
         AUTO_JSON cJSON *payload = receipt_peek(reader_until(&lines, '\n'), error);
         if (!payload)
             return fail_within(error, "%s link %zu", file, number);
@@ -242,10 +243,10 @@ bool witness_show(const char *path, const struct show_options *options, struct e
     struct showing showing = {.options = options, .custody = custody};
     if (!parse_since(options->since, &showing.since, error))
         return false;
-    AUTO_FREE char *alone = witness_custody_file(path);
+    bool alone = witness_custody_is_at(path);
     AUTO_FREE char *kept = string_format("%s/" WITNESS_CUSTODY_FILE, path);
-    bool is_readable = gather_custody(&showing, alone ?: kept, error);
-    if (alone)
+    bool is_readable = gather_custody(&showing, alone ? path : kept, error);
+    if (alone && is_readable)
         show_custody_alone(&showing);
     return (alone || show_run(&showing, path, error)) && is_readable;
 }

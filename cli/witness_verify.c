@@ -86,9 +86,8 @@ static bool audit_plain_chain(const char *path, const struct key_list *keys, str
 static bool audit_any(const struct verify_request *request, const char *path, struct audit *audit,
                       struct error *error)
 {
-    AUTO_FREE char *custody = witness_custody_file(path);
-    if (custody)
-        return witness_custody_check(custody, &request->keys.keys, &audit->receipts, error);
+    if (witness_custody_is_at(path))
+        return witness_custody_check(path, &request->keys.keys, &audit->receipts, error);
     if (plain_chain_is_at(path) && !folder_has(path, WITNESS_CHECKPOINT_FILE))
         return audit_plain_chain(path, &request->keys.keys, audit, error);
     return audit_folder(path, &request->audit, audit, error);

@@ -225,3 +225,14 @@ bool contents_add(struct contents *contents, const struct container *container, 
     }
     return added || fail_within(error, "%s", container->path);
 }
+
+struct digest contents_digest(const struct contents *contents, const struct tree_node *node)
+{
+    const struct contents_file *file = contents_file(contents, node);
+    struct hasher hasher;
+    struct error never;
+    hasher_start(&hasher);
+    INVARIANT(image_pour(file->image, file->bytes, hasher_sink(&hasher), &never));
+    hasher_add(&hasher, file->tail);
+    return hasher_digest(&hasher);
+}

@@ -35,6 +35,9 @@ MUST_CHECK bool contents_add(struct contents *contents, const struct container *
 const struct contents_file *contents_file(const struct contents *contents,
                                           const struct tree_node *node);
 
+/* Of a regular file. */
+struct digest contents_digest(const struct contents *contents, const struct tree_node *node);
+
 /* All of a regular file in one piece, which is put together in `room` if need be. */
 struct span contents_bytes(const struct contents *contents, const struct tree_node *node,
                            struct buffer *room);

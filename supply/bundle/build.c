@@ -230,10 +230,10 @@ bool build_bundles(const struct build_order *order, cJSON *result, cJSON *warnin
     const char *const inputs[] = {".", order->container, order->key_file, order->base, NULL};
     if (!staging_open(&build.staging, order->out, order->force, inputs, error) ||
         !open_agent(&build, error) || !open_base(&build, warnings, error) ||
-        !bundle_name(&build.bundle, order->package, error) || !add_link(&build, error))
+        !bundle_name(&build.bundle, order->package, error) || !add_link(&build, error) ||
+        !bundle_fill(&build.bundle, order->is_thin, order->registry, error))
         return false;
 
-    bundle_fill(&build.bundle, order->is_thin, order->registry);
     build.contents = bundle_new_contents(&build.bundle);
     put_manifest(&build);
     if (!stage_all(&build, error) || !staging_finish(&build.staging, error))

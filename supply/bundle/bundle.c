@@ -109,8 +109,10 @@ static void add_container(struct bundle *bundle, const char *name, const struct 
     add_file(bundle, name, which->image.bytes)->image = &which->image;
 }
 
-void bundle_fill(struct bundle *bundle, bool is_thin, const char *registry)
+bool bundle_fill(struct bundle *bundle, bool is_thin, const char *registry, struct error *error)
 {
+    if (!inventory_put(&bundle->inventory, bundle->agent, bundle->base, error))
+        return false;
     if (is_thin) {
         pointer_put(&bundle->pointer, bundle->agent, registry, bundle->key);
         add_file(bundle, BUNDLE_POINTER, buffer_span(&bundle->pointer));
@@ -120,10 +122,10 @@ void bundle_fill(struct bundle *bundle, bool is_thin, const char *registry)
     }
     if (bundle->base)
         add_container(bundle, BUNDLE_BASE, bundle->base);
-    inventory_put(&bundle->inventory, bundle->agent, bundle->base);
     add_file(bundle, BUNDLE_INVENTORY, buffer_span(&bundle->inventory));
     put_launcher(&bundle->launcher, bundle, is_thin ? BUNDLE_POINTER : BUNDLE_CONTAINER);
     add_file(bundle, BUNDLE_LAUNCHER, buffer_span(&bundle->launcher))->is_program = true;
+    return true;
 }
 
 cJSON *bundle_new_contents(const struct bundle *bundle)

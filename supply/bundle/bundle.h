@@ -46,7 +46,8 @@ void bundle_release(struct bundle *bundle);
 MUST_CHECK bool bundle_name(struct bundle *bundle, const char *package, struct error *error);
 
 /* `registry` is where a thin one points, or NULL. */
-void bundle_fill(struct bundle *bundle, bool is_thin, const char *registry);
+MUST_CHECK bool bundle_fill(struct bundle *bundle, bool is_thin, const char *registry,
+                            struct error *error);
 
 /* {NAME: "sha256:HEX"} of its files. The caller releases it. */
 cJSON *bundle_new_contents(const struct bundle *bundle);

@@ -3,5 +3,9 @@
 
 #include "rvf/container.h"
 
-/* `base` may be NULL, and then only its identity is listed. The same input gives the same bytes. */
-void inventory_put(struct buffer *out, const struct container *agent, const struct container *base);
+/*
+ * Lists each payload, each file of a root layer, and the Debian packages that a root says it has.
+ * `base` may be NULL, and then only its identity is listed. The same input gives the same bytes.
+ */
+MUST_CHECK bool inventory_put(struct buffer *out, const struct container *agent,
+                              const struct container *base, struct error *error);

@@ -185,12 +185,7 @@ static void put_content(struct buffer *out, const struct contents *contents,
         text_put_escaped(out, buffer_span(&node->content));
     } else if (S_ISREG(node->mode)) {
         const struct contents_file *file = contents_file(contents, node);
-        struct hasher hasher;
-        struct error never;
-        hasher_start(&hasher);
-        INVARIANT(image_pour(file->image, file->bytes, hasher_sink(&hasher), &never));
-        hasher_add(&hasher, file->tail);
-        struct digest digest = hasher_digest(&hasher);
+        struct digest digest = contents_digest(contents, node);
         buffer_put_format(out, "%zu bytes, %s", file->bytes.length + file->tail.length,
                           digest_name(&digest).text);
     } else if (S_ISDIR(node->mode)) {
