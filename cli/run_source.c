@@ -1,6 +1,7 @@
 #include "cli/run_source.h"
 
 #include "partition/plan.h"
+#include "supply/pointer.h"
 #include "support/progress.h"
 
 void run_source_release(struct run_source *source)
@@ -8,7 +9,7 @@ void run_source_release(struct run_source *source)
     pulled_release(&source->pulled);
 }
 
-static bool pull_operand(struct pulled *pulled, const char *operand,
+static bool pull_operand(struct pulled *pulled, const char *operand, bool is_pointer,
                          const struct run_options *options, struct error *error)
 {
     AUTO_KEY_LIST struct key_list keys = {0};
@@ -22,17 +23,20 @@ static bool pull_operand(struct pulled *pulled, const char *operand,
         .keys = &keys,
         .has_own_base = options->base != NULL,
     };
+    if (is_pointer)
+        return pointer_follow(pulled, operand, &acceptance, wish, error);
     return wish_set_operand(&wish, operand, &identity, error) && pull(pulled, &wish, error);
 }
 
 void run_source_resolve(struct run_source *source, const char *operand, struct run_options *options)
 {
     options->container = operand;
-    bool is_file = wish_is_file(operand);
+    bool is_pointer = pointer_is_at(operand);
+    bool is_file = !is_pointer && wish_is_file(operand);
     if (is_file && !options->registry)
         return;
     progress_enable();
-    if (!pull_operand(&source->pulled, operand, options, &source->refusal)) {
+    if (!pull_operand(&source->pulled, operand, is_pointer, options, &source->refusal)) {
         options->refusal = &source->refusal;
         options->refusal_reason = "container";
         return;

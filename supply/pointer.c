@@ -6,6 +6,7 @@
 #include "attest/finding.h"
 #include "rvf/trust.h"
 #include "supply/dsse.h"
+#include "supply/registry/name.h"
 #include "support/file.h"
 #include "support/text.h"
 
@@ -88,4 +89,22 @@ bool pointer_accept(const struct pointer *pointer, const struct acceptance *acce
     const struct manifest claimed = {.name = pointer->name, .publisher = pointer->publisher};
     return acceptance->identity ||
            (trust_read(&store, error) && trust_check(&store, &pointer->signer, &claimed, error));
+}
+
+bool pointer_follow(struct pulled *pulled, const char *path, const struct acceptance *acceptance,
+                    struct wish wish, struct error *error)
+{
+    AUTO_POINTER struct pointer pointer = {0};
+    if (!pointer_read(&pointer, path, error))
+        return false;
+    wish.registry = wish.registry ?: pointer.registry;
+    wish.identity = &pointer.identity;
+    wish.keys = KEY_LIST_OF(&pointer.signer);
+    if (!pointer_accept(&pointer, acceptance, error) || !pull(pulled, &wish, error))
+        return fail_within(error, "%s", path);
+    /* The trust store has allowed the key this name, and perhaps no other. */
+    AUTO_FREE char *name = name_join(pointer.publisher, pointer.name);
+    return acceptance->identity || acceptance->key_count > 0 || strcmp(name, pulled->name) == 0 ||
+           fail_invalid(error, "%s calls itself %.200s, but points to %.200s", path, name,
+                        pulled->name);
 }

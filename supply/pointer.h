@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rvf/container.h"
+#include "supply/registry/pull.h"
 
 /* Starts as {0}. */
 struct pointer {
@@ -27,4 +28,9 @@ MUST_CHECK bool pointer_read(struct pointer *pointer, const char *path, struct e
 
 /* Judges it as container_verify would judge its container, before anything is fetched. */
 MUST_CHECK bool pointer_accept(const struct pointer *pointer, const struct acceptance *acceptance,
+                               struct error *error);
+
+/* Reads it, accepts it and pulls its container. Of `wish`, it takes the registry and the base. */
+MUST_CHECK bool pointer_follow(struct pulled *pulled, const char *path,
+                               const struct acceptance *acceptance, struct wish wish,
                                struct error *error);

@@ -60,8 +60,10 @@ static bool open_agent(struct build *build, struct error *error)
         return true;
     if (error->kind != ERROR_UNSIGNED)
         return false;
-    if (!order->allow_unsigned)
-        return fail(error, ERROR_UNSIGNED, "%s is not signed; sign it, or pass --allow-unsigned",
+    /* No registry takes one, so a pointer to it could lead nowhere. */
+    if (!order->allow_unsigned || order->is_thin)
+        return fail(error, ERROR_UNSIGNED,
+                    "%s is not signed; sign it, or pass --allow-unsigned for an embedded build",
                     order->container);
     container_release(agent);
     acceptance.key_count = 0;

@@ -43,6 +43,43 @@ fails_with() {
     refuses "not the pinned" -- "a folder"/*/run
 }
 
+@test "a thin bundle's pointer is judged, and then leads to the same identity" {
+    needs_machine
+    cp "$FIXTURES"/on-base.rvf* .
+    rvm build on-base.rvf deb --mode thin --registry registry --out out --quiet
+    rvm verify out --key "$PUB" --quiet
+    install_package out/bundles/deb/*.deb
+    (($(stat -c %s system/usr/lib/rvm-agents/*/locator.json) < 2000))
+    equals "$(find system -name '*.rvf')" ""
+
+    # No registry is there yet, so each of these is refused before it is asked for.
+    refuses "not signed by a key that was given" -- rvm run out/locator.json --key "$HOST_KEY"
+    refuses "rvm trust" -- rvm run out/locator.json
+    jq -c '.payload |= (@base64d | sub("registry\""; "elsewhere\"") | @base64)' out/locator.json >edited.json
+    refuses "changed after signing" -- rvm run edited.json --key "$PUB"
+
+    rvm submit on-base.rvf --base "$AGENT" --registry registry --quiet
+    equals "$(cd / && "$OLDPWD"/system/usr/bin/rvm-agent-my-agent --evidence "$OLDPWD/ev" -- thin)" thin
+    equals "$(receipts ev .artifact | uniq)" "sha256:$(sha256sum <on-base.rvf | cut -c1-64)"
+    contains "$(steps ev/custody.jsonl)" "submit:publisher:pass pull:operator:pass"
+
+    rvm trust add narrow "$PUB" --for allowed >/dev/null
+    cp out/locator.json posing.json
+    resign_envelope posing.json '.name = "allowed"'
+    refuses "but points to unnamed/my-agent" -- rvm run posing.json
+    rvm submit --revoke unnamed/my-agent@0.1.0 --registry registry --quiet
+    refuses revoked -- system/usr/bin/rvm-agent-my-agent
+}
+
+@test "an unsigned container is bundled on request, and runs by its identity" {
+    needs_machine
+    rvm create unsigned.rvf --unsigned --base "$AGENT" --quiet -- /bin/busybox echo
+    rvm build unsigned.rvf tar --base "$AGENT" --allow-unsigned --out out --quiet
+    rvm verify out --key "$PUB" --quiet
+    tar -xzf out/bundles/tar/*.tar.gz
+    equals "$(rvm-agent-*/run -- pinned)" pinned
+}
+
 @test "skopeo copies the OCI layout, and umoci unpacks the container from it" {
     local layout=$FIXTURES/built/bundles/oci
     skopeo --insecure-policy copy --quiet "oci:$layout:latest" dir:copied
