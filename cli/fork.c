@@ -29,7 +29,7 @@ struct inheritance {
     struct reply reply;
     struct snapshot snapshot;
     struct origin origin;
-    char *container; /* what messages call it */
+    char *container; /* what messages call it, if its file is gone */
 };
 
 static void inheritance_release(struct inheritance *inheritance)
@@ -59,11 +59,14 @@ static bool inherit(void *owner, const struct invocation *invocation, const stru
     if (invocation->operands.count == 0)
         return fail(error, ERROR_USAGE, "name the partition to fork; see 'rvm fork --help'");
     const char *parent = invocation->operands.items[0];
-    options->container = from->container = string_format("the container of %s", parent);
     supervise_prepare_process();
-    return ask_parent(parent, &from->reply, error) &&
-           fork_receive(&from->reply.packet, &from->snapshot, &from->origin, error) &&
-           origin_adopt(&from->origin, options, flags, error);
+    if (!ask_parent(parent, &from->reply, error) ||
+        !fork_receive(&from->reply.packet, &from->snapshot, &from->origin, error))
+        return false;
+    options->container = from->snapshot.container_path;
+    if (!options->container)
+        options->container = from->container = string_format("the container of %s", parent);
+    return origin_adopt(&from->origin, options, flags, error);
 }
 
 int verb_fork(int argc, char **argv)

@@ -23,7 +23,7 @@ static const char help[] =
 struct restoration {
     const char *container;
     struct snapshot snapshot;
-    struct snapshot_label label;
+    struct log_position log;
     struct ledger_entry entry;
     cJSON *details;
     struct origin origin;
@@ -35,7 +35,6 @@ static void restoration_release(struct restoration *restoration)
     origin_release(&restoration->origin);
     json_release(&restoration->details);
     ledger_release(&restoration->entry);
-    snapshot_label_release(&restoration->label);
     snapshot_release(&restoration->snapshot);
 }
 
@@ -48,15 +47,16 @@ static bool count(struct origin *origin, struct error *error)
 static bool find_files(const struct restoration *from, struct run_options *options,
                        struct error *error)
 {
-    const struct snapshot_label *label = &from->label;
-    if (!options->base && label->base && access(label->base, F_OK) == 0)
-        options->base = label->base;
-    options->container = from->container ? from->container : label->container;
-    return from->container || (label->container && access(label->container, F_OK) == 0) ||
+    const char *container = from->snapshot.container_path;
+    const char *base = from->snapshot.base_path;
+    if (!options->base && base && access(base, F_OK) == 0)
+        options->base = base;
+    options->container = from->container ? from->container : container;
+    return from->container || (container && access(container, F_OK) == 0) ||
            fail(error, ERROR_NOT_FOUND,
                 "the snapshot's container is not at %s; pass --container with the file whose "
                 "identity is %s",
-                label->container ? label->container : "any known path",
+                container ? container : "any known path",
                 digest_name(&from->snapshot.artifact).text);
 }
 
@@ -64,12 +64,12 @@ static bool load(struct restoration *from, const char *path, struct run_options 
                  struct error *error)
 {
     struct snapshot_standing standing;
-    if (!snapshot_file_read(path, &from->snapshot, &from->label, error) ||
+    if (!snapshot_file_read(path, &from->snapshot, &from->log, error) ||
         !find_files(from, options, error) ||
-        !snapshot_entry_open(&from->entry, &from->snapshot, &from->label, &standing, error))
+        !snapshot_entry_open(&from->entry, &from->snapshot, &from->log, &standing, error))
         return false;
     from->details = json_new_object();
-    position_add(from->details, "log", &from->label.log);
+    position_add(from->details, "log", &from->log);
     json_add_u64(from->details, "earlier_restores", standing.restores);
     if (standing.is_superseded)
         position_add(from->details, "superseded_by", &standing.head);

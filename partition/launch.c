@@ -188,6 +188,7 @@ static void finish(struct partition *partition)
     struct error error;
     bool is_finished = broker_finish(partition->broker, &partition->streams, &error);
     states_finish(partition);
+    lineage_let_go(&partition->lineage);
     if (!is_finished || !write_exit(partition, &error)) {
         error_prefix(&error, "the run's log could not be closed");
         partition->ending = ending_failed("supervisor_fault", error.text);

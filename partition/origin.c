@@ -1,5 +1,7 @@
 #include "partition/origin.h"
 
+#include <stdlib.h>
+
 #include "partition/partition.h"
 #include "rvf/user.h"
 
@@ -17,23 +19,24 @@ static bool differs(const char *given, const char *settled)
 static bool changes_environment(const struct environment *given, const struct string_list *settled)
 {
     for (size_t i = 0; i < given->count; i++) {
-        bool found = false;
-        for (size_t j = 0; j < settled->count && !found; j++)
-            found = strcmp(given->items[i], settled->items[j]) == 0;
-        if (!found)
+        if (!string_list_has(settled, given->items[i]))
             return true;
     }
     return false;
 }
 
 /* One that only repeats the snapshot's own is let through, so that one config serves for both. */
-static enum run_option first_conflict(const struct snapshot *snapshot,
+static enum run_option first_conflict(const struct origin *origin,
                                       const struct run_options *options,
                                       const struct settings *flags)
 {
+    const struct snapshot *snapshot = origin->snapshot;
+    bool is_lent = origin->container.bytes.data;
+    AUTO_FREE char *base = options->base ? realpath(options->base, NULL) : NULL;
     const char *user = options->user && user_is_root(options->user) ? "root" : options->user;
     const bool conflicts[OPTION_COUNT] = {
         [OPTION_IDENTITY] = !digest_equal(&options->identity, &snapshot->artifact),
+        [OPTION_BASE] = is_lent && (!base || differs(base, snapshot->base_path)),
         [OPTION_MEMORY] = options->memory != snapshot->memory,
         [OPTION_CPUS] = options->cpus != snapshot->cpus,
         [OPTION_ENV] = changes_environment(&options->environment, &snapshot->environment),
@@ -55,7 +58,7 @@ bool origin_adopt(struct origin *origin, struct run_options *options, const stru
                   struct error *error)
 {
     const struct snapshot *snapshot = origin->snapshot;
-    enum run_option conflict = first_conflict(snapshot, options, flags);
+    enum run_option conflict = first_conflict(origin, options, flags);
     if (conflict != OPTION_COUNT)
         return fail(error, ERROR_USAGE,
                     "--%s: the agent is already running, so that cannot change; leave it out",
@@ -90,7 +93,9 @@ static bool verify_lent(struct plan *plan, const struct run_options *options, st
     if (!origin->base.bytes.data)
         return true;
     plan->base.image = TAKE(origin->base);
-    plan->base.path = string_format("the base of %s", options->container);
+    plan->base.path = origin->snapshot->base_path
+                          ? string_copy(origin->snapshot->base_path)
+                          : string_format("the base of %s", options->container);
     return container_verify(&plan->base, &(struct acceptance){.identity = &origin->snapshot->base},
                             error);
 }

@@ -11,6 +11,7 @@
 #include "broker/process/order.h"
 #include "crypto/storage_key.h"
 #include "partition/machine.h"
+#include "partition/origin.h"
 #include "rvf/project.h"
 #include "support/file.h"
 #include "support/home.h"
@@ -167,6 +168,8 @@ bool roots_gather(struct roots *roots, const struct run_options *options, const 
         add_if_file(roots, needs->fixed_files.items[i], READ_ONLY);
     for (size_t i = 0; i < options->keys.count; i++)
         add_key(roots, options->keys.items[i]);
+    for (size_t i = 0; options->origin && i < options->origin->snapshot->key_files.count; i++)
+        add_key(roots, options->origin->snapshot->key_files.items[i]);
     for (size_t i = 0; i < options->policies.count; i++)
         add_if_file(roots, options->policies.items[i], READ_ONLY);
     for (size_t i = 0; i < options->sources.count; i++)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 
 #include "broker/descriptor.h"
 #include "broker/judge.h"
@@ -28,11 +27,6 @@ static bool witness_snapshot(struct partition *partition, const cJSON *details,
     return witness_sync(partition->witness, error);
 }
 
-static char *locate(const struct container *container)
-{
-    return container->path ? realpath(container->path, NULL) : NULL;
-}
-
 static bool write_file(struct saving *saving, const struct snapshot *snapshot, cJSON *about,
                        struct error *error)
 {
@@ -44,15 +38,14 @@ static bool write_file(struct saving *saving, const struct snapshot *snapshot, c
         return false;
     json_add_string(about, HISTORY_SNAPSHOT, digest_name(&snapshot->machine.identity).text);
     states_describe(about, &plan->states);
-    AUTO_SNAPSHOT_LABEL struct snapshot_label label = {.container = locate(&plan->agent),
-                                                       .base = locate(&plan->base)};
-    if (!witness_snapshot(partition, about, &label.log, error))
+    struct log_position log;
+    if (!witness_snapshot(partition, about, &log, error))
         return false;
-    position_add(about, "log", &label.log);
+    position_add(about, "log", &log);
     AUTO_FREE char *path =
         string_format("%s/%s", descriptor_path(saving->folder).text, saving->name);
     lineage_let_go(&partition->lineage);
-    return snapshot_file_write(path, snapshot, &label, &key, error);
+    return snapshot_file_write(path, snapshot, &log, &key, error);
 }
 
 static void refuse(const struct saving *saving, const struct error *error)

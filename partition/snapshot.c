@@ -4,6 +4,8 @@
  */
 #include "partition/snapshot.h"
 
+#include <stdlib.h>
+
 #include "attest/position.h"
 #include "broker/peers/peers.h"
 #include "partition/origin.h"
@@ -19,6 +21,7 @@ void snapshot_release(struct snapshot *snapshot)
     buffer_release(&snapshot->record);
     string_list_release(&snapshot->arguments);
     string_list_release(&snapshot->environment);
+    string_list_release(&snapshot->key_files);
     json_release(&snapshot->ancestors);
     *snapshot = (struct snapshot){0};
 }
@@ -91,6 +94,32 @@ static void put_list(struct buffer *record, const char *const *items, size_t cou
         put_string(record, items[i]);
 }
 
+static void put_place(struct buffer *record, const char *path)
+{
+    AUTO_FREE char *place = path ? realpath(path, NULL) : NULL;
+    put_string(record, place);
+}
+
+/* The ancestors', and then each of this launch's keys that is another file. */
+static void put_key_files(struct buffer *record, const struct run_options *options)
+{
+    struct string_list inherited =
+        options->origin ? options->origin->snapshot->key_files : (struct string_list){0};
+    AUTO_BUFFER struct buffer own = {0};
+    size_t count = inherited.count;
+    for (size_t i = 0; i < options->keys.count; i++) {
+        AUTO_FREE char *file = realpath(options->keys.items[i], NULL);
+        if (file && !string_list_has(&inherited, file)) {
+            put_string(&own, file);
+            count++;
+        }
+    }
+    buffer_put_u64(record, count);
+    for (size_t i = 0; i < inherited.count; i++)
+        put_string(record, inherited.items[i]);
+    buffer_put(record, buffer_span(&own));
+}
+
 void snapshot_put_record(struct buffer *record, const struct partition *partition)
 {
     const struct plan *plan = &partition->plan;
@@ -108,6 +137,9 @@ void snapshot_put_record(struct buffer *record, const struct partition *partitio
     put_string(record, vmm_guest_name(plan->boot.guest));
     put_string(record, plan->workdir);
     put_string(record, plan->user);
+    put_place(record, plan->agent.path);
+    put_place(record, plan->base.path);
+    put_key_files(record, partition->options);
     put_list(record, plan->arguments.items, plan->arguments.count);
     put_list(record, (const char *const *)plan->environment.items, plan->environment.count);
     quotas_put(record, &partition->gate.quotas);
@@ -181,6 +213,9 @@ bool snapshot_open(struct snapshot *snapshot, struct error *error)
     snapshot->guest = take_string(&record);
     snapshot->workdir = take_string(&record);
     snapshot->user = take_optional(&record);
+    snapshot->container_path = take_optional(&record);
+    snapshot->base_path = take_optional(&record);
+    take_list(&record, &snapshot->key_files);
     take_list(&record, &snapshot->arguments);
     take_list(&record, &snapshot->environment);
     snapshot->quotas = take_string(&record);

@@ -38,6 +38,9 @@ struct snapshot {
     const char *user; /* NULL for root */
     bool has_terminal;
     const char *quotas;
+    const char *container_path; /* where these two lay, or NULL */
+    const char *base_path;
+    struct string_list key_files; /* each ancestor's --key, which no descendant may reach either */
     /* [{partition, grants}], oldest first. The last is the one that was saved. */
     cJSON *ancestors;
     struct partition_id lineage; /* the first */

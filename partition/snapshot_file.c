@@ -9,7 +9,6 @@
 #include "crypto/vault.h"
 #include "support/clock.h"
 #include "support/file.h"
-#include "support/text.h"
 
 enum section {
     SECTION_RECORD,
@@ -19,12 +18,6 @@ enum section {
 
 static const struct vault_kind snapshot_vault = {SNAPSHOT_FILE_MAGIC, 1, "a snapshot",
                                                  SECTION_COUNT};
-
-void snapshot_label_release(struct snapshot_label *label)
-{
-    memory_release(&label->container);
-    memory_release(&label->base);
-}
 
 static bool lock_entry(struct ledger_entry *entry, const struct snapshot *snapshot,
                        uint64_t *restores, struct error *error)
@@ -85,7 +78,7 @@ static bool check_head(const struct snapshot *snapshot, const struct log_positio
 }
 
 bool snapshot_entry_open(struct ledger_entry *entry, const struct snapshot *snapshot,
-                         const struct snapshot_label *label, struct snapshot_standing *standing,
+                         const struct log_position *log, struct snapshot_standing *standing,
                          struct error *error)
 {
     *standing = (struct snapshot_standing){0};
@@ -95,7 +88,7 @@ bool snapshot_entry_open(struct ledger_entry *entry, const struct snapshot *snap
         return fail(
             error, ERROR_VERIFICATION,
             "this host's ledger does not have the snapshot, so what it has spent is unknown");
-    return check_head(snapshot, &label->log, standing, error);
+    return check_head(snapshot, log, standing, error);
 }
 
 bool snapshot_entry_count(struct ledger_entry *entry, struct error *error)
@@ -108,21 +101,6 @@ bool snapshot_entry_count(struct ledger_entry *entry, struct error *error)
     return is_counted;
 }
 
-static void add_path(cJSON *header, const char *name, const char *path)
-{
-    if (path)
-        json_add_bytes(header, name, span_of_string(path));
-}
-
-static char *take_path(const cJSON *header, const char *name)
-{
-    const char *escaped = json_get_string(header, name);
-    AUTO_BUFFER struct buffer path = {0};
-    return escaped && text_unescape(span_of_string(escaped), &path)
-               ? span_to_string(buffer_span(&path))
-               : NULL;
-}
-
 static bool fill(int fd, const void *contents, struct error *error)
 {
     struct digest digest;
@@ -130,22 +108,19 @@ static bool fill(int fd, const void *contents, struct error *error)
 }
 
 bool snapshot_file_write(const char *path, const struct snapshot *snapshot,
-                         const struct snapshot_label *label, const struct signing_key *key,
+                         const struct log_position *log, const struct signing_key *key,
                          struct error *error)
 {
     AUTO_JSON cJSON *header = json_new_object();
     json_add_string(header, "artifact", digest_name(&snapshot->artifact).text);
     json_add_string(header, "snapshot", digest_name(&snapshot->machine.identity).text);
-    position_add(header, "log", &label->log);
+    position_add(header, "log", log);
     json_add_string(header, "issuer_id", key_issuer_id(&key->public_key).text);
     json_add_string(header, "issued_at", clock_timestamp(clock_wall()).text);
-    add_path(header, "container", label->container);
-    add_path(header, "base", label->base);
     struct vault_contents contents = {
         header, {buffer_span(&snapshot->record), snapshot->machine.bytes}, key};
-    return enter(snapshot, &label->log, error) &&
-           file_publish_filled(path, fill, &contents, 0600, error) &&
-           advance_head(snapshot, &label->log, error);
+    return enter(snapshot, log, error) && file_publish_filled(path, fill, &contents, 0600, error) &&
+           advance_head(snapshot, log, error);
 }
 
 static bool find_signer(const cJSON *header, struct public_key *signer, struct error *error)
@@ -188,7 +163,7 @@ static bool read_record(struct vault *vault, struct buffer *record, struct error
     return true;
 }
 
-bool snapshot_file_read(const char *path, struct snapshot *snapshot, struct snapshot_label *label,
+bool snapshot_file_read(const char *path, struct snapshot *snapshot, struct log_position *log,
                         struct error *error)
 {
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -205,11 +180,9 @@ bool snapshot_file_read(const char *path, struct snapshot *snapshot, struct snap
         !read_machine(&vault, &snapshot->machine, error) ||
         !vault_finish(&vault, &signer, &digest, error) || !snapshot_open(snapshot, error))
         return false;
-    label->container = take_path(vault.header, "container");
-    label->base = take_path(vault.header, "base");
     return (json_string_is(vault.header, "artifact", digest_name(&snapshot->artifact).text) &&
             json_string_is(vault.header, "snapshot",
                            digest_name(&snapshot->machine.identity).text) &&
-            position_parse(json_get(vault.header, "log"), &label->log)) ||
+            position_parse(json_get(vault.header, "log"), log)) ||
            fail(error, ERROR_VERIFICATION, "%s does not hold the snapshot that it names", path);
 }

@@ -10,24 +10,17 @@
 
 #define SNAPSHOT_FILE_MAGIC "rvmsnaps"
 
-/* What a file says besides the snapshot. Starts as {0}. */
-struct snapshot_label {
-    struct log_position log; /* the receipt that witnesses it */
-    char *container;         /* where these two lay when it was taken, or NULL */
-    char *base;
-};
-
-#define AUTO_SNAPSHOT_LABEL AUTO(snapshot_label_release)
-void snapshot_label_release(struct snapshot_label *label);
-
-/* Enters it in the ledger, then makes `path` the whole file, synced, or leaves `path` as it was. */
+/*
+ * Enters it in the ledger, then makes `path` the whole file, synced, or leaves `path` as it was.
+ * `log` is the receipt that witnesses it.
+ */
 MUST_CHECK bool snapshot_file_write(const char *path, const struct snapshot *snapshot,
-                                    const struct snapshot_label *label,
-                                    const struct signing_key *key, struct error *error);
+                                    const struct log_position *log, const struct signing_key *key,
+                                    struct error *error);
 
 /* Checks every byte, the signature and the signer's standing, then opens the snapshot. */
 MUST_CHECK bool snapshot_file_read(const char *path, struct snapshot *snapshot,
-                                   struct snapshot_label *label, struct error *error);
+                                   struct log_position *log, struct error *error);
 
 /* What the ledger knows of a snapshot. */
 struct snapshot_standing {
@@ -38,7 +31,7 @@ struct snapshot_standing {
 
 /* Locks its entry in the ledger, which must be there. */
 MUST_CHECK bool snapshot_entry_open(struct ledger_entry *entry, const struct snapshot *snapshot,
-                                    const struct snapshot_label *label,
+                                    const struct log_position *log,
                                     struct snapshot_standing *standing, struct error *error);
 
 /* Counts one more, and releases the entry. */

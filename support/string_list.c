@@ -1,6 +1,7 @@
 #include "support/string_list.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void string_list_release(struct string_list *list)
 {
@@ -18,6 +19,15 @@ void string_list_add_all(struct string_list *list, const struct string_list *mor
 {
     for (size_t i = 0; i < more->count; i++)
         string_list_add(list, more->items[i]);
+}
+
+bool string_list_has(const struct string_list *list, const char *item)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (strcmp(list->items[i], item) == 0)
+            return true;
+    }
+    return false;
 }
 
 bool string_list_from_json(struct string_list *list, const cJSON *array)

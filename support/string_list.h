@@ -14,6 +14,7 @@ void string_list_release(struct string_list *list);
 
 void string_list_add(struct string_list *list, const char *item);
 void string_list_add_all(struct string_list *list, const struct string_list *more);
+bool string_list_has(const struct string_list *list, const char *item);
 
 /* Adds the strings of `array`, which keeps them. False if it is not an array of strings. */
 MUST_CHECK bool string_list_from_json(struct string_list *list, const cJSON *array);

@@ -61,6 +61,24 @@ load common
     equals "$(report third '[.snapshot.ancestors[].grants[]]')" '["network=parent.test:1","network=second.test:1"]'
 }
 
+@test "the publisher's keys stay out of a descendant's reach, and a child's snapshot finds its container" {
+    mkdir -p all/project all/keys elsewhere
+    cp "$AGENT" "$FIXTURES/rvforge.json" "${PUB%.pub}.key" all/project/
+    cp "$PUB" all/keys/own.pub
+    touch all/keys/own.key all/other.key
+    AGENT=all/project/a.rvf PUB=all/keys/own.pub begin
+    rvm suspend parent
+    cd elsewhere
+    local grant=(--grant filesystem=../all:/all --no-pack secrets)
+    local opens=("open 10 /all/other.key" "open 10 /all/project/rvforge-publisher.key" "open 10 /all/keys/own.key")
+    equals "$(child "${grant[@]}" -- "${opens[@]}")" "ok EACCES EACCES"
+
+    rvm fork parent --name second <&7 >../out 3>&- 7>&- &
+    OTHER=$!
+    eventually rvm checkpoint second -o saved --terminate
+    equals "$(printf '%s\n' "${opens[@]}" | rvm restore saved "${grant[@]}" 2>/dev/null | xargs)" "ok EACCES EACCES"
+}
+
 @test "a child can be detached" {
     begin
     tell await
@@ -95,7 +113,7 @@ load common
     rvm suspend parent
     local option
     for option in --memory=64M --cpus=2 --env=A=b --workdir=/tmp --guest=linux --backend=qemu-tcg --user=1 \
-        "--identity=sha256:$(printf %064d 0)"; do
+        "--base=$AGENT" "--identity=sha256:$(printf %064d 0)"; do
         refuses "${option%%=*}" "cannot change" -- rvm fork parent "$option"
     done
     refuses "no arguments" -- rvm fork parent -- more

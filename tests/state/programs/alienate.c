@@ -10,10 +10,10 @@ int main(int argc, char **argv)
     if (argc != 4)
         errx(2, "usage: alienate features|kvm FROM TO");
     AUTO_SNAPSHOT struct snapshot snapshot = {0};
-    AUTO_SNAPSHOT_LABEL struct snapshot_label label = {0};
+    struct log_position log;
     AUTO_KEY struct signing_key key = {0};
     struct error error;
-    if (!key_load_host(&key, &error) || !snapshot_file_read(argv[2], &snapshot, &label, &error))
+    if (!key_load_host(&key, &error) || !snapshot_file_read(argv[2], &snapshot, &log, &error))
         errx(1, "%s", error.text);
 
     AUTO_BUFFER struct buffer machine = {0};
@@ -25,7 +25,7 @@ int main(int argc, char **argv)
         header->offered.of[1] ^= 1;
     image_release(&snapshot.machine);
     if (!image_copy(&snapshot.machine, buffer_span(&machine), &error) ||
-        !snapshot_file_write(argv[3], &snapshot, &label, &key, &error))
+        !snapshot_file_write(argv[3], &snapshot, &log, &key, &error))
         errx(1, "%s", error.text);
     return 0;
 }
