@@ -1,0 +1,219 @@
+#!/usr/bin/env bats
+
+load suite
+
+@test "a release comes from a static server whole, with its chain, and mends a damaged cache" {
+    release 1.9.0 1.10.0 1.10.0-rc.1 1.9.1
+    serve python3 -u -m http.server --bind 127.0.0.1 0
+    run -0 operator pull acme/tool --registry "$URL/registry/" "${KEY[@]}" --json
+    equals "$(jq -c '[.command, .data.version, .data.cached, .data.treeHead.treeSize]' <<<"$output")" \
+        '["pull","1.10.0",false,4]'
+    local path
+    path=$(jq -r .data.path <<<"$output")
+    cmp "$path" 1.10.0.rvf
+    cmp -n "$(stat -c %s 1.10.0.rvf.receipts.jsonl)" {"$path",1.10.0.rvf}.receipts.jsonl
+
+    # The registry is remembered, and a pull that changes nothing adds no link.
+    contains "$(operator pull acme/tool@latest "${KEY[@]}")" "Up to date: acme/tool@1.10.0 from $URL"
+    equals "$(jq -r .payload.step "$path.receipts.jsonl" | xargs)" "create submit pull"
+    flip_byte "$path" 100
+    operator pull "$(identity_of 1.10.0.rvf)"
+    cmp "$path" 1.10.0.rvf
+    run -11 operator pull acme/tool@3 "${KEY[@]}"
+    contains "$output" "its latest is 1.10.0"
+}
+
+@test "a name runs on the base that came with it, until it is revoked" {
+    needs_machine
+    mkdir -p runtime/bin
+    cp "$(command -v busybox)" runtime/bin
+    rvm create base.rvf --root runtime --quiet
+    author 1.0.0 --base base.rvf -- /bin/busybox cat /version
+    run -11 rvm submit 1.0.0.rvf --registry registry
+    rvm submit 1.0.0.rvf --registry registry --base base.rvf
+
+    operator trust add acme rvforge-publisher.pub --for 'acme/*'
+    equals "$(operator run acme/tool@1.0.0 --registry registry --evidence ran)" 1.0.0
+    contains "$(head -1 ran/receipts.jsonl)" "$(tail -1 operator/cache/*.jsonl | tr -d '\n' | sha256sum | cut -c-64)"
+    run -125 operator run acme/tool@1.0.0 --identity "$(identity_of base.rvf)"
+    contains "$output" "not the pinned"
+
+    rvm submit --revoke acme/tool@1.0.0 --reason 'leaks tokens' --registry registry
+    run -125 operator run acme/tool@1.0.0 --evidence refused
+    contains "$output" "was revoked (leaks tokens)"
+    equals "$(jq -r .payload.decision refused/receipts.jsonl | head -1)" deny
+    run -125 operator run 1.0.0.rvf --registry registry
+    contains "$output" "was revoked"
+}
+
+@test "only an accepted key's releases count, and a name stays with its key" {
+    release 1.0.0
+    run -9 operator pull acme/tool --registry registry
+    contains "$output" "is unknown here"
+    operator trust add acme rvforge-publisher.pub --for 'other/*'
+    run -9 operator pull acme/tool --registry registry
+    contains "$output" "not for 'acme/tool'"
+
+    mkdir -p rival/root
+    cd rival
+    rvm init --keygen --quiet
+    author 2.0.0
+    run -16 rvm submit 2.0.0.rvf --registry ../registry
+    run -16 rvm submit --revoke acme/tool@1.0.0 --registry ../registry
+    run -9 rvm submit ../1.0.0.rvf --registry ../registry
+    cd "$BATS_TEST_TMPDIR"
+
+    # The rival can write the folder, so rvm's manners need not stop it.
+    local rival=(python3 "$PEER" append registry rival/rvforge-publisher.key)
+    "${rival[@]}" '{"version": "9.0.0"}'
+    "${rival[@]}" "{\"type\": \"rvm:revocation\", \"container\": \"$(identity_of 1.0.0.rvf)\", \"reason\": \"x\"}"
+    contains "$(operator pull acme/tool --registry registry "${KEY[@]}")" "Pulled acme/tool@1.0.0"
+    contains "$(operator pull "$(identity_of 1.0.0.rvf)")" "acme/tool@1.0.0"
+    "${rival[@]}" '{"name": "acme/\u001b[2J"}'
+    run -17 operator pull --list --registry registry
+    [[ $output != *$'\e'* ]]
+}
+
+@test "a version never changes, and submitting again finishes an interrupted submit" {
+    author 1.0.0
+    cp 1.0.0.rvf.receipts.jsonl chain.before
+    equals "$(rvm submit 1.0.0.rvf --json | jq -c '.data | [.registryDir, .predecessor, .changed]')" \
+        "[\"$PWD/.rvforge/registry\",null,true]"
+    mv 1.0.0.rvf.receipts.jsonl chain.after
+    cp chain.before 1.0.0.rvf.receipts.jsonl
+    contains "$(rvm submit 1.0.0.rvf)" "Already published"
+    cmp 1.0.0.rvf.receipts.jsonl chain.after
+
+    author 1.0.0 --cap network
+    run -18 rvm submit 1.0.0.rvf --json
+    equals "$(jq -r .error.code <<<"$output")" FORGE_E_LINEAGE
+    author latest
+    run -6 rvm submit latest.rvf
+    run -2 rvm submit 1.0.0.rvf --registry https://127.0.0.1/
+    run -2 rvm pull acme/tool --registry http://me:hunter2@127.0.0.1/
+    [[ $output != *hunter2* ]]
+}
+
+@test "a log that is rolled back, forked or missing an entry is refused" {
+    release 1.0.0
+    cp -r registry old
+    release 2.0.0
+    cp -r registry unrevoked
+    rvm submit --revoke acme/tool@2.0.0 --registry registry
+    run -9 operator pull acme/tool --registry registry "${KEY[@]}"
+    contains "$output" "acme/tool@2.0.0 was revoked"
+
+    # At another place, what is remembered of the publisher still holds.
+    run -9 operator pull acme/tool --registry old "${KEY[@]}"
+    contains "$output" "has seen 2.0.0: that is a rollback"
+    operator pull acme/tool@1.0.0 --registry old "${KEY[@]}"
+    run -9 operator pull "$(identity_of 2.0.0.rvf)" --registry unrevoked
+    contains "$output" "was revoked"
+
+    mv registry whole
+    cp -r unrevoked registry
+    run -9 operator pull acme/tool@1.0.0 --registry registry "${KEY[@]}"
+    contains "$output" "it was rolled back"
+    author 3.0.0
+    run -9 rvm submit 3.0.0.rvf --registry registry
+    RVM_HOME=$PWD/forgetful rvm submit 3.0.0.rvf --registry registry
+    run -9 operator pull acme/tool --registry registry "${KEY[@]}"
+    contains "$output" "its history was rewritten"
+
+    # Even one who has never seen this log notices a gap in it.
+    python3 "$PEER" without whole rvforge-publisher.key 1
+    OPERATOR=new run -9 operator pull acme/tool --registry whole "${KEY[@]}"
+    contains "$output" "entry 1 of its log: it was signed to follow other entries"
+}
+
+@test "a changed byte in any file that a pull reads is refused, and nothing of it is kept" {
+    release 1.0.0
+    local file
+    for file in registry/tlog/{checkpoint,tile/entries/000.p/1} "$(blob_of 1.0.0.rvf)" \
+        "$(blob_of 1.0.0.rvf.receipts.jsonl)"; do
+        flip_byte "$file" 150
+        run -9 operator pull acme/tool --registry registry "${KEY[@]}"
+        run ! compgen -G 'operator/cache/*'
+        flip_byte "$file" 150
+    done
+    operator pull acme/tool --registry registry "${KEY[@]}"
+
+    python3 "$PEER" append registry rvforge-publisher.key '{"version": "2.0.0"}'
+    run -9 operator pull acme/tool "${KEY[@]}"
+    contains "$output" "its container calls itself acme/tool@1.0.0"
+    rm registry/tlog/checkpoint
+    RVM_HOME=$PWD/forgetful run -17 rvm submit 1.0.0.rvf --registry registry
+}
+
+@test "a server that fails, redirects, never ends or trickles is refused" {
+    release 1.0.0
+    serve python3 "$PEER" serve registry
+    local fault status words
+    while read -r fault status words; do
+        run "-$status" operator pull acme/tool --registry "$URL/$fault" "${KEY[@]}"
+        contains "$output" "$words"
+    done <<'END'
+broken 7 answered 500
+moved 7 follows no redirect
+endless 17 larger than the limit
+endless-blob 9 bytes that were signed
+cut-blob 7 cannot fetch blobs/
+END
+    RVM_REGISTRY_TIMEOUT=500ms run -7 operator pull acme/tool --registry "$URL/trickle" "${KEY[@]}"
+    contains "$output" "too slow"
+    equals "$(ls -A operator/cache)" ""
+}
+
+@test "over https, a server must have a certificate that this host believes" {
+    release 1.0.0
+    openssl req -x509 -newkey ed25519 -noenc -keyout tls.pem -out tls.pem -subj /CN=registry \
+        -addext subjectAltName=IP:127.0.0.1 2>/dev/null
+    serve python3 "$PEER" serve registry tls.pem
+    run -7 operator pull acme/tool --registry "${URL/http/https}/none" "${KEY[@]}"
+    contains "$output" certificate
+    SSL_CERT_FILE=tls.pem operator pull acme/tool --registry "${URL/http/https}/none" "${KEY[@]}"
+}
+
+@test "rvforge's release binds a stock container, and is revoked in either log" {
+    needs_machine
+    mkdir -p runtime/bin
+    cp "$(command -v busybox)" runtime/bin
+    rvm create base.rvf --root runtime --quiet -- /bin/busybox cat /agent/model
+    echo genuine >model
+    "$RVM_BUILD/tests/rvf_stock" stock.rvf rvforge-publisher.key filesystem model
+    echo swapped >model
+    "$RVM_BUILD/tests/rvf_stock" swapped.rvf rvforge-publisher.key filesystem model
+    python3 "$PEER" stock registry rvforge-publisher.key stock.rvf 0.1.0
+    local name='Example Publisher/my-agent@0.1.0'
+
+    run -11 operator pull "$name" --registry registry "${KEY[@]}"
+    contains "$output" "without its container"
+    run -9 operator pull stock.rvf --registry registry
+    run -125 operator run swapped.rvf --registry registry --base base.rvf "${KEY[@]}"
+    contains "$output" "has no release of"
+    python3 "$PEER" stock renamed rvforge-publisher.key stock.rvf 0.1.0 alias
+    OPERATOR=narrow operator trust add example rvforge-publisher.pub --for alias
+    OPERATOR=narrow run -9 operator pull stock.rvf --registry renamed
+    contains "$output" "not for 'Example Publisher/my-agent'"
+    operator trust add example rvforge-publisher.pub
+    operator pull stock.rvf --registry registry
+    equals "$(operator run "$name" --base base.rvf)" genuine
+
+    cp -r registry theirs
+    cp -r registry edited
+    rvm submit stock.rvf --registry theirs
+    rvm submit --revoke "$name" --registry registry
+    diff -r registry/log theirs/log
+    run -9 operator pull "$name"
+    contains "$output" "was revoked"
+    python3 "$PEER" stock-revoke theirs
+    OPERATOR=new run -9 operator pull "$name" --registry theirs "${KEY[@]}"
+    contains "$output" "was revoked (malware)"
+    sed -i "s/$(identity_of stock.rvf)/$(identity_of swapped.rvf)/" edited/objects/sha256/*/*
+    run -9 operator pull swapped.rvf --registry edited
+    contains "$output" "was altered or damaged"
+}
+
+@test "submits and pulls that race and are killed leave the registry and the cache whole" {
+    python3 "$RVM_SOURCE/tests/registry/kills.py" "${RVM_REGISTRY_ROUNDS:-6}" "${RVM_SEED:-1}"
+}
