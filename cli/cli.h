@@ -41,6 +41,7 @@ int verb_submit(int argc, char **argv);
 int verb_suspend(int argc, char **argv);
 int verb_terminate(int argc, char **argv);
 int verb_state(int argc, char **argv);
+int verb_test(int argc, char **argv);
 int verb_trust(int argc, char **argv);
 int verb_validate(int argc, char **argv);
 int verb_verify(int argc, char **argv);

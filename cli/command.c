@@ -50,7 +50,8 @@ static void report_json(const char *verb, struct invocation *invocation, const s
         cJSON *details = json_add_object(envelope, "error");
         json_add_string(details, "code", error_codes[error->kind]);
         json_add_string(details, "message", error->text);
-    } else {
+    }
+    if (!error || invocation->reports_anyway) {
         json_add(invocation->data, "warnings", TAKE(invocation->warnings));
         json_add(envelope, "data", TAKE(invocation->data));
     }
@@ -59,13 +60,15 @@ static void report_json(const char *verb, struct invocation *invocation, const s
 
 static void report_text(const struct invocation *invocation, const struct error *error)
 {
-    if (error) {
-        cli_complain(error);
-        return;
-    }
     const cJSON *warning;
-    cJSON_ArrayForEach (warning, invocation->warnings)
-        cli_line(stderr, "rvm: warning: %s", warning->valuestring);
+    cJSON_ArrayForEach (warning, invocation->warnings) {
+        if (!error || invocation->reports_anyway)
+            cli_line(stderr, "rvm: warning: %s", warning->valuestring);
+    }
+    if (error) {
+        fflush(stdout);
+        cli_complain(error);
+    }
 }
 
 void command_add_option(struct command *command, struct command_option option)

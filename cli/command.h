@@ -29,6 +29,7 @@ struct invocation {
     cJSON *data;     /* the result for --json */
     cJSON *warnings; /* an array of lines */
     bool quiet;
+    bool reports_anyway; /* `data` and `warnings` are shown beside an error too */
 };
 
 #define AUTO_INVOCATION AUTO(invocation_release)

@@ -13,6 +13,7 @@ static const struct verb {
     {"inspect", verb_inspect, "show what a container holds and asks for"},
     {"validate", verb_validate, "check a container's structure, hashes and signatures"},
     {"diff", verb_diff, "show what an update changes, new permissions first"},
+    {"test", verb_test, "check a container by inspection, and in a disposable partition"},
     {"submit", verb_submit, "publish a signed release to a registry, or revoke one"},
     {"pull", verb_pull, "fetch and check a release from a registry"},
     {"build", verb_build, "make installable bundles of a container, with their provenance"},

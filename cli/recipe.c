@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -16,7 +15,6 @@
 
 #define RUNNER "build.bash"
 #define SCRATCH ".scratch"
-#define MAX_OPEN_FOLDERS 16
 
 static const char *const nouns[] = {[RECIPE_BASE] = "base", [RECIPE_AGENT] = "agent"};
 
@@ -87,24 +85,10 @@ int recipe_lock(const char *folder, struct error *error)
     return -1;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status;
-    (void)type;
-    (void)place;
-    return remove(path);
-}
-
-static bool remove_tree(const char *path, struct error *error)
-{
-    return nftw(path, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 ||
-           errno == ENOENT || fail_errno(error, "cannot remove %s", path);
-}
-
 /* The lock lets it clear what an interrupted build left. */
 static bool write_recipes(enum recipe_kind kind, const char *scratch, struct error *error)
 {
-    if (!remove_tree(scratch, error) || !file_make_folders(scratch, 0700, error))
+    if (!file_remove_tree(scratch, error) || !file_make_folders(scratch, 0700, error))
         return false;
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         AUTO_FREE char *path = string_format("%s/%s", scratch, files[i].name);
@@ -161,5 +145,5 @@ bool recipe_pack(enum recipe_kind kind, const char *folder, struct manifest *man
                 run_recipe(kind, manifest->name, scratch, error) &&
                 pack(writer, manifest, &recipe, error);
     struct error later;
-    return remove_tree(scratch, made ? error : &later) && made;
+    return file_remove_tree(scratch, made ? error : &later) && made;
 }

@@ -59,6 +59,11 @@ MUST_CHECK bool container_verify(struct container *container, const struct accep
 MUST_CHECK bool container_audit(struct container *container, const struct key_list *keys, bool deep,
                                 struct error *error);
 
+/* Its two halves, in order. */
+MUST_CHECK bool container_check_whole(struct container *container, bool deep, struct error *error);
+MUST_CHECK bool container_check_signatures(struct container *container, const struct key_list *keys,
+                                           struct error *error);
+
 /* A payload's bytes, such as those of manifest_payload(..., PAYLOAD_POLICY). */
 struct span container_bytes(const struct container *container, const struct payload *payload);
 

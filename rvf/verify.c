@@ -192,14 +192,27 @@ static bool audit_signatures(struct container *container, const struct key_list 
     return true;
 }
 
-bool container_audit(struct container *container, const struct key_list *keys, bool deep,
-                     struct error *error)
+bool container_check_whole(struct container *container, bool deep, struct error *error)
 {
     if (!container_parse(container, error))
         return false;
-    if (require_forge(container, error) && check_binding(container, error) &&
-        (!deep || audit_hashes(container, error)) && audit_signatures(container, keys, error))
+    return (require_forge(container, error) && check_binding(container, error) &&
+            (!deep || audit_hashes(container, error))) ||
+           fail_within(error, "%s", container->path);
+}
+
+bool container_check_signatures(struct container *container, const struct key_list *keys,
+                                struct error *error)
+{
+    if (audit_signatures(container, keys, error))
         return true;
     container->has_publisher = false;
     return fail_within(error, "%s", container->path);
+}
+
+bool container_audit(struct container *container, const struct key_list *keys, bool deep,
+                     struct error *error)
+{
+    return container_check_whole(container, deep, error) &&
+           container_check_signatures(container, keys, error);
 }

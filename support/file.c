@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "support/listing.h"
 #include "support/text.h"
 
 #define READ_CHUNK (16 * KIB)
@@ -191,4 +192,30 @@ bool file_make_lasting_folders(const char *path, mode_t mode, struct error *erro
     AUTO_FREE char *scratch = string_copy(path);
     return file_make_lasting_folders(dirname(scratch), mode, error) &&
            file_make_folders(path, mode, error) && file_sync_parent(path, error);
+}
+
+/* By descriptors, since a whole path may be too long. */
+static bool remove_at(int parent, const char *name, const char *path, struct error *error)
+{
+    if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
+        return true;
+    if (errno != EISDIR)
+        return fail_errno(error, "cannot remove %s", path);
+    (void)!fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW); /* or the next step says why */
+    AUTO_FD int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_LISTING struct listing listing = {0};
+    if (folder < 0)
+        return fail_errno(error, "cannot remove %s", path);
+    if (!listing_read(&listing, folder, ".", path, error))
+        return false;
+    for (size_t i = 0; i < listing.count; i++) {
+        if (!remove_at(folder, listing.entries[i]->d_name, path, error))
+            return false;
+    }
+    return unlinkat(parent, name, AT_REMOVEDIR) == 0 || fail_errno(error, "cannot remove %s", path);
+}
+
+bool file_remove_tree(const char *path, struct error *error)
+{
+    return remove_at(AT_FDCWD, path, path, error);
 }

@@ -58,3 +58,6 @@ MUST_CHECK bool file_make_lasting_folders(const char *path, mode_t mode, struct 
 
 /* Waits until the name of `path`, or its removal, is on the disk. */
 MUST_CHECK bool file_sync_parent(const char *path, struct error *error);
+
+/* Removes `path`, if it is there, and all beneath it, whatever their modes. Follows no symlink. */
+MUST_CHECK bool file_remove_tree(const char *path, struct error *error);
