@@ -31,13 +31,13 @@ struct start {
     const char *recipe; /* NULL if the operand names it */
     const char *workspace;
     char *grant;
-    char *container;
+    struct agent_image image;
 };
 
 static void start_release(struct start *start)
 {
     free(start->grant);
-    free(start->container);
+    agent_image_release(&start->image);
 }
 
 /* The micro guest has no terminals. */
@@ -76,9 +76,7 @@ static bool choose(void *owner, const struct invocation *invocation, const struc
     options->tty |= suits_terminal(options);
 
     const char *recipe = start->recipe ? start->recipe : invocation->operands.items[0];
-    start->container = agent_image_prepare(recipe, options, error);
-    options->container = start->container;
-    return start->container != NULL;
+    return agent_image_prepare(&start->image, recipe, options, error);
 }
 
 static int start_recipe(const char *recipe, const char *help, int argc, char **argv)

@@ -5,22 +5,12 @@
 #include "cli/base.h"
 #include "cli/recipe.h"
 #include "rvf/base.h"
+#include "rvf/loan.h"
 #include "support/file.h"
 #include "support/home.h"
 
 #define AGENT_FOLDER "agents"
 #define SHORT_DIGEST 16
-
-/* What an agent's manifest says of its base. */
-struct base_name {
-    char *hint;
-    struct digest identity;
-};
-
-static void base_name_release(struct base_name *name)
-{
-    memory_release(&name->hint);
-}
 
 static void show_warnings(const cJSON *warnings)
 {
@@ -54,22 +44,15 @@ static bool open_base(struct container *base, struct run_options *options, struc
     return base_open(base, options->base, error);
 }
 
-static bool identify_base(struct run_options *options, struct base_name *name, struct error *error)
+static bool provide_base(const char *choice, struct error *error)
 {
-    AUTO_FREE char *installed = base_path(options->base, error);
-    if (!installed || (recipe_exists(RECIPE_BASE, options->base) && access(installed, F_OK) < 0 &&
-                       !build_base(options->base, error)))
-        return false;
-    AUTO_CONTAINER struct container base = {0};
-    if (!open_base(&base, options, error))
-        return false;
-    name->identity = base.image.identity;
-    name->hint = string_copy(base.manifest.name);
-    return true;
+    AUTO_FREE char *installed = base_path(choice, error);
+    return installed && (!recipe_exists(RECIPE_BASE, choice) || access(installed, F_OK) == 0 ||
+                         build_base(choice, error));
 }
 
 /* It declares every class, since its publisher is the operator, whose grants alone should count. */
-static bool build_agent(const char *name, const struct base_name *base, const char *folder,
+static bool build_agent(const char *name, const struct container *base, const char *folder,
                         const char *path, struct error *error)
 {
     AUTO_FD int lock = recipe_lock(folder, error);
@@ -79,8 +62,8 @@ static bool build_agent(const char *name, const struct base_name *base, const ch
         .name = name,
         .run = {.user = "root",
                 .guest = "linux",
-                .base_name = base->hint,
-                .base_identity = base->identity},
+                .base_name = base->manifest.name,
+                .base_identity = base->image.identity},
     };
     for (enum capability_class class = 0; class < CLASS_COUNT; class ++)
         manifest.classes.has[class] = true;
@@ -106,32 +89,40 @@ static char *agent_path(const char *name, const struct digest *base, const char 
     return string_format("%s/%s-%.*s.rvf", folder, name, SHORT_DIGEST, digest_hex(&inputs).text);
 }
 
-static bool pin(const char *path, struct run_options *options, struct error *error)
+static bool provide_agent(struct agent_image *image, const char *name, struct error *error)
 {
-    if (options->has_identity)
-        return true;
-    AUTO_CONTAINER struct container agent = {0};
-    if (!container_load(&agent, path, error))
-        return false;
-    options->identity = agent.image.identity;
-    options->has_identity = true;
-    return true;
-}
-
-char *agent_image_prepare(const char *name, struct run_options *options, struct error *error)
-{
-    AUTO(base_name_release) struct base_name base = {0};
-    if (!recipe_check(RECIPE_AGENT, name, error) || !identify_base(options, &base, error))
-        return NULL;
     AUTO_FREE char *folder = home_prepare(AGENT_FOLDER, error);
     if (!folder)
-        return NULL;
-    AUTO_FREE char *path = agent_path(name, &base.identity, folder);
-    if (access(path, F_OK) < 0) {
-        if (isatty(STDERR_FILENO))
-            cli_line(stderr, "rvm: building the container for %s, once", name);
-        if (!build_agent(name, &base, folder, path, error))
-            return NULL;
-    }
-    return pin(path, options, error) ? TAKE(path) : NULL;
+        return false;
+    image->path = agent_path(name, &image->base.image.identity, folder);
+    if (access(image->path, F_OK) == 0)
+        return true;
+    if (isatty(STDERR_FILENO))
+        cli_line(stderr, "rvm: building the container for %s, once", name);
+    return build_agent(name, &image->base, folder, image->path, error);
+}
+
+void agent_image_release(struct agent_image *image)
+{
+    container_release(&image->base);
+    container_release(&image->agent);
+    memory_release(&image->path);
+}
+
+bool agent_image_prepare(struct agent_image *image, const char *name, struct run_options *options,
+                         struct error *error)
+{
+    if (!options->private_memory)
+        loans_enable();
+    if (!recipe_check(RECIPE_AGENT, name, error) || !provide_base(options->base, error) ||
+        !open_base(&image->base, options, error) || !provide_agent(image, name, error) ||
+        !container_load(&image->agent, image->path, error))
+        return false;
+    if (!options->has_identity)
+        options->identity = image->agent.image.identity;
+    options->has_identity = true;
+    options->container = image->path;
+    options->loaded_agent = &image->agent;
+    options->verified_base = &image->base;
+    return true;
 }

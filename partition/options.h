@@ -16,6 +16,9 @@ struct run_options {
     struct origin *origin;        /* NULL to boot: see origin.h */
     const struct error *refusal;  /* if not NULL, why the launch is to be refused */
     const char *refusal_reason;   /* and the receipt's `reason` for that */
+    /* For a verb that has had to read them: the launch takes them over. Otherwise NULL. */
+    struct container *loaded_agent;
+    struct container *verified_base;
 
     struct string_list keys;
     bool has_identity;

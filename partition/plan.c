@@ -46,7 +46,11 @@ bool plan_verify(struct plan *plan, const struct run_options *options, struct er
 {
     AUTO_KEY_LIST struct key_list keys = {0};
     struct acceptance acceptance;
-    return container_load(&plan->agent, options->container, error) &&
+    if (options->loaded_agent)
+        plan->agent = TAKE(*options->loaded_agent);
+    if (options->verified_base)
+        plan->base = TAKE(*options->verified_base);
+    return (plan->agent.path || container_load(&plan->agent, options->container, error)) &&
            plan_acceptance(&acceptance, &keys, options, error) &&
            container_verify(&plan->agent, &acceptance, error) &&
            base_load(&plan->base, &plan->agent, options->base, &acceptance, error);

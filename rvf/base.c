@@ -99,17 +99,18 @@ static bool load_signed_base(struct container *base, const struct container *age
                              const char *choice, struct error *error)
 {
     const struct run_spec *run = &agent->manifest.run;
-    if (!choice && !find_installed(base, run))
+    bool is_verified = base->path != NULL;
+    if (!is_verified && !choice && !find_installed(base, run))
         return fail(error, ERROR_NOT_FOUND,
                     "%s needs the base '%.100s' (%s), which is not installed; pass --base FILE",
                     agent->path, run->base_name, digest_name(&run->base_identity).text);
-    if (choice && !load_choice(base, choice, error))
+    if (!is_verified && choice && !load_choice(base, choice, error))
         return false;
     if (!digest_equal(&base->image.identity, &run->base_identity))
         return fail(error, ERROR_VERIFICATION,
                     "%s is not the base that %s was signed for; pass the file whose identity is %s",
                     base->path, agent->path, digest_name(&run->base_identity).text);
-    return verify_as_it_is(base, error);
+    return is_verified || verify_as_it_is(base, error);
 }
 
 bool base_load(struct container *base, const struct container *agent, const char *choice,
@@ -117,6 +118,7 @@ bool base_load(struct container *base, const struct container *agent, const char
 {
     if (agent->manifest.run.base_name)
         return load_signed_base(base, agent, choice, error);
+    container_release(base);
     if (manifest_payload(&agent->manifest, PAYLOAD_ROOT))
         return !choice || fail(error, ERROR_VERIFICATION,
                                "%s was signed to run on no base; leave out --base", agent->path);

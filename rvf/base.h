@@ -13,6 +13,8 @@
  * A base that the agent names must have the signed identity, and is sought among the installed
  * ones unless `choice` says where it is. An agent with neither a base nor a root runs on `choice`,
  * which is installed, or signed by one of `acceptance`'s keys or by a trusted publisher.
+ *
+ * `base` may hold `choice` already, from base_open or base_open_signed.
  */
 MUST_CHECK bool base_load(struct container *base, const struct container *agent, const char *choice,
                           const struct acceptance *acceptance, struct error *error);

@@ -11,7 +11,7 @@ setup_file() {
 }
 
 setup() {
-    needs_kvm
+    needs_machine
     enter_test
     mkdir 'my:project'
     SMALL=(--base "$FIXTURES/small.rvf" --guest micro --workspace my:project)
@@ -41,6 +41,12 @@ setup() {
     equals "$(jq .machine.memory ev/launch.json)" $((64 << 20))
     refuses "the base" -- rvm shell "${SMALL[@]}" --key "$HOST_KEY"
     refuses sha256: -- rvm shell "${SMALL[@]}" --identity "$(printf %064d 0)"
+}
+
+@test "the base and the container are each read once" {
+    rvm shell "${SMALL[@]}" -- -c :
+    equals "$(python3 -I "$BATS_TEST_DIRNAME/programs/count_opens.py" "$FIXTURES/small.rvf" "$RVM_HOME"/agents/*.rvf \
+        -- rvm shell "${SMALL[@]}" -- -c :)" "1 1"
 }
 
 @test "at a terminal, the micro guest runs without one" {
