@@ -109,10 +109,21 @@ const struct relay *network_relay_of(const struct connection *connection)
     return connection->service == &tunnel_service && tunnel->relay.guest ? &tunnel->relay : NULL;
 }
 
+/* An IPv6 address has many spellings, and a reader of receipts looks for RFC 5952's. */
+static void put_resource(struct buffer *resource, struct span asked)
+{
+    struct endpoint endpoint;
+    struct error ignored;
+    if (endpoint_parse(asked, &endpoint, &ignored) && endpoint.literal.family == AF_INET6)
+        endpoint_put(resource, &endpoint);
+    else
+        buffer_put(resource, asked);
+}
+
 int network_accept(struct connection *connection, struct span body)
 {
     struct tunnel *tunnel = memory_new(1, sizeof *tunnel);
-    buffer_put(&tunnel->resource, body);
+    put_resource(&tunnel->resource, body);
     struct span resource = buffer_span(&tunnel->resource);
     tunnel->guest = connection;
     tunnel->relay = (struct relay){.route = &tunnel->route, .resource = resource};

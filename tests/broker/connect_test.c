@@ -43,6 +43,8 @@ static void an_answer_for_a_name_does_not_grant_it_or_its_address(void **state)
     assert_is_refused("127.0.0.1", listener, EACCES, "capability", "outside_scope");
     assert_is_refused("mock.test\r\n", listener, EACCES, "capability", "malformed_resource");
     assert_int_equal(stage_request(stage_connect(), CHANNEL_CONNECT, ""), EACCES);
+    assert_int_equal(wire_status(wire_ask("[0000:0:0:0:0:0:0:0001]", listener.port)), EACCES);
+    assert_refused("net.connect", harness_path("[::1]:%u", listener.port), "capability");
 }
 
 static void policy_sees_the_name_first_without_an_address(void **state)

@@ -224,20 +224,15 @@ static bool is_service(const char *name)
            strcmp(name + length - strlen(CHANNEL_DOMAIN), CHANNEL_DOMAIN) == 0;
 }
 
-/* Receipts have it as it is asked for, so an address is spelled as the micro guest spells it. */
 static char *endpoint_of(const struct sockaddr_in6 *to, const char *name)
 {
     const struct in6_addr *host = &to->sin6_addr;
     unsigned port = ntohs(to->sin6_port);
-    char ipv4[INET_ADDRSTRLEN];
+    char text[INET6_ADDRSTRLEN];
     if (!name && IN6_IS_ADDR_V4MAPPED(host))
-        name = inet_ntop(AF_INET, &host->s6_addr32[3], ipv4, sizeof ipv4);
-    if (name)
-        return string_format("%s:%u", name, port);
-    AUTO_BUFFER struct buffer text = {0};
-    for (size_t i = 0; i < COUNT_OF(host->s6_addr16); i++)
-        buffer_put_format(&text, "%c%04x", i ? ':' : '[', ntohs(host->s6_addr16[i]));
-    return string_format("%s]:%u", buffer_string(&text), port);
+        name = inet_ntop(AF_INET, &host->s6_addr32[3], text, sizeof text);
+    return name ? string_format("%s:%u", name, port)
+                : string_format("[%s]:%u", inet_ntop(AF_INET6, host, text, sizeof text), port);
 }
 
 static int ask_host(struct attempt *attempt, const struct sockaddr_in6 *to)

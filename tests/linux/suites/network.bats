@@ -47,7 +47,7 @@ by_address() {
     contains "$(<linux.out)" 'option(fd, SOL_SOCKET, SO_ERROR) = 13'
     local filter='select(.type == "rvm:decision") | "\(.decision) \(.tool_name) \(.resource)"'
     diff <(receipts micro.ev "$filter") <(receipts linux.ev "$filter")
-    contains "$(receipts linux.ev "$filter")" "deny net.connect [2001:0db8:0000:0000:0000:0000:0000:0001]:80"
+    contains "$(receipts linux.ev "$filter")" "deny net.connect [2001:db8::1]:80"
     contains "$(receipts linux.ev "$filter")" "deny model.invoke none"
 }
 
