@@ -13,6 +13,7 @@
 #define MAX_COST (512 * MIB)
 #define ENTRY_COST 512
 #define ATTRIBUTE_COST 512
+#define SWEEP_COST 64 /* each whiteout may go through all of the tree again */
 #define MAX_ATTRIBUTE_WARNINGS 10
 #define MAX_MAJOR 0xfff
 #define MAX_MINOR 0xfffff
@@ -59,13 +60,14 @@ static bool spend(struct changes *changes, size_t cost, struct error *error)
 {
     changes->cost += cost;
     return changes->cost <= MAX_COST ||
-           fail(error, ERROR_IO, "the layers have too many entries and attributes");
+           fail(error, ERROR_IO, "the layers have too many entries, attributes and whiteouts");
 }
 
 /* A whiteout never hides what its own layer makes, whichever of the two comes first. */
 static bool survives_whiteout(struct tree_entry *entry, void *owner)
 {
-    const struct changes *changes = owner;
+    struct changes *changes = owner;
+    changes->cost += SWEEP_COST;
     tree_keep(entry->node, survives_whiteout, owner);
     return entry->layer == changes->layer || entry->node->entry_count > 0;
 }
@@ -84,7 +86,7 @@ static bool white_out(struct changes *changes, struct spot *spot, struct error *
         tree_keep(folder, survives_whiteout, changes);
     else if (entry && !survives_whiteout(entry, changes))
         tree_unlink(folder, entry);
-    return true;
+    return spend(changes, 0, error);
 }
 
 /* The guest's own overlay would obey the first kind, and the second is the builder's label. */
@@ -176,6 +178,13 @@ static bool find_linked(struct changes *changes, struct archive_entry *entry,
                 target);
 }
 
+static bool is_shallow_enough(const struct tree *tree, const struct tree_node *folder)
+{
+    for (unsigned depth = 0; depth < TREE_MAX_DEPTH && folder != tree->root; depth++)
+        folder = folder->parent;
+    return folder == tree->root;
+}
+
 static struct tree_node *make_folder_for(struct changes *changes, struct spot *spot,
                                          struct error *error)
 {
@@ -187,10 +196,11 @@ static struct tree_node *make_folder_for(struct changes *changes, struct spot *s
         error->kind = ERROR_IO;
         return NULL;
     }
-    unsigned depth = 0;
-    for (const struct tree_node *above = folder; above != tree->root; above = above->parent)
-        depth++;
-    if (depth > TREE_MAX_DEPTH) {
+    /* A symlink's target may go deep, making folders, and come up again. */
+    bool is_shallow = is_shallow_enough(tree, folder);
+    for (const struct tree_node *made = tree->newest; made->number >= before; made = made->older)
+        is_shallow = is_shallow && is_shallow_enough(tree, made);
+    if (!is_shallow) {
         error_set(error, ERROR_IO, "folders nest more than %d deep", TREE_MAX_DEPTH);
         return NULL;
     }

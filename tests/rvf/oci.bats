@@ -142,6 +142,8 @@ loop 10 /a/ cannot be a folder
 root_file 10 no file can have this name
 long_name 10 no file can have this name
 deep 10 nest more than 256 deep
+detour 10 nest more than 256 deep
+sweeps 10 too many entries, attributes and whiteouts
 owner 10 owner or group is beyond
 device 10 device number is beyond
 empty_link 10 target is empty

@@ -205,6 +205,7 @@ def write_bad():
     huge = tarfile.TarInfo("huge")
     huge.pax_headers = {"GNU.sparse.size": str(5 << 30), "GNU.sparse.numblocks": "1",
                         "GNU.sparse.map": "0,0"}
+    opaque = tar(file(".wh..wh..opq"))[:512]
     bad = Layout("bad")
     tags = {name: bad.image([layer]) for name, layer in {
         "climbs": tar(file("../x")), "link_climbs": tar(hard("x", "../etc/passwd")),
@@ -213,6 +214,8 @@ def write_bad():
         "through_file": tar(file("a"), file("a/b")), "loop": tar(symlink("a", "a"), file("a/b")),
         "root_file": tar(file(".")), "long_name": tar(file("n" * 256)),
         "deep": tar(file("d/" * 300 + "x")), "owner": tar(file("x", uid=2**32 - 1)),
+        "detour": tar(symlink("s", "d/" * 300 + "../" * 300), file("s/x")),
+        "sweeps": tar(*(file(str(n)) for n in range(1000)))[:1000 * 512] + opaque * 9000,
         "device": tar(file("x", type=CHRTYPE, devmajor=5000)), "empty_link": tar(symlink("x", "")),
         "cut": good[:1024], "no_tar": b"text\n" * 200, "huge": tar((huge, b""))}.items()}
     bad.publish(
