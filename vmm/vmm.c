@@ -159,10 +159,6 @@ void vmm_resume(struct vmm *vmm)
         pidfd_send_signal(vmm->qemu_pidfd, SIGCONT, NULL, 0);
 }
 
-/*
- * What rvm-qemu starts is a child of ours in its group, even before it has told us of it. The
- * group's number is safe to use until its leader is reaped.
- */
 bool vmm_save(struct vmm *vmm, int file, struct error *error)
 {
     INVARIANT(vmm->started && !vmm->saving);
@@ -170,6 +166,10 @@ bool vmm_save(struct vmm *vmm, int file, struct error *error)
     return vmm->saving;
 }
 
+/*
+ * What rvm-qemu starts is a child of ours in its group, even before it has told us of it. The
+ * group's number is safe to use until its leader is reaped.
+ */
 void vmm_kill(struct vmm *vmm)
 {
     if (vmm->pid != 0)

@@ -124,6 +124,8 @@ void arguments_put_contents(struct arguments *arguments, const struct board *boa
     OPTION(arguments, "-cpu", "%s,vmx=off,svm=off",
            emulated ? "max,erms=off,fsrm=off,la57=off,mpx=off" : "host,pmu=off");
     OPTION(arguments, "-global", "apic-common.vapic=off");
+    /* microvm cannot be had without fw_cfg, but that need not reach the guest's memory. */
+    OPTION(arguments, "-global", "fw_cfg_io.dma_enabled=off");
     OPTION(arguments, "-bios", "%s/%d", wiring->files, board->firmware);
     put_memory(arguments, board, wiring);
     put_port(arguments, MACHINE_LOG_PORT, wiring->files, wiring->log);

@@ -20,6 +20,13 @@ static const struct {
     {"kvm run failed", VMM_STOP_HOST_FAULT},
 };
 
+/* Without ACPI, Linux can only say one of these and halt, which QEMU does not report. */
+static const char *const halting_words[] = {
+    "reboot: System halted",
+    "reboot: Power down",
+    "reboot: Power off not available",
+};
+
 bool back_end_open(struct back_end *back_end, int control, const struct board *board,
                    int theirs[PIPE_COUNT], struct error *error)
 {
@@ -45,11 +52,29 @@ static struct span take(int *pipe, char *room, size_t size)
     return span_of(room, length < 0 ? 0 : (size_t)length);
 }
 
+/* Only the guest's root can forge these words, and it can halt too. */
+static void follow_log(struct back_end *back_end, struct span text)
+{
+    char *latest = back_end->latest_log;
+    size_t size = sizeof back_end->latest_log;
+    for (size_t at = 0; at < text.length; at++) {
+        if (text.data[at] == '\n') {
+            for (size_t i = 0; i < COUNT_OF(halting_words); i++)
+                back_end->has_halted |=
+                    memmem(latest, size, halting_words[i], strlen(halting_words[i])) != NULL;
+        }
+        memmove(latest, &latest[1], size - 1);
+        latest[size - 1] = (char)text.data[at];
+    }
+}
+
 /* False once nothing more is waiting, or wanted. */
 static bool take_log(struct back_end *back_end)
 {
     char room[VMM_MAX_TEXT];
     struct span text = take(&back_end->log, room, sizeof room);
+    if (back_end->board->guest == VMM_GUEST_LINUX)
+        follow_log(back_end, text);
     text.length = size_min(text.length, VMM_MAX_LOG - back_end->logged);
     back_end->logged += text.length;
     if (text.length > 0)
@@ -215,5 +240,7 @@ void back_end_run(struct back_end *back_end)
             if (sources[source].revents)
                 serve(back_end, source);
         }
+        if (back_end->has_halted)
+            stop(back_end, VMM_STOP_POWER_OFF, "the guest's kernel halted or powered off", NULL);
     }
 }

@@ -18,6 +18,8 @@ struct back_end {
     int panic;
     int output;
     size_t logged;
+    char latest_log[80]; /* its last bytes, and no string */
+    bool has_halted;
     char words[VMM_MAX_TEXT / 2]; /* the latest of `output`, as a string */
 };
 

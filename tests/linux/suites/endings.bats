@@ -35,6 +35,15 @@ entry_is() {
     ended_as ev "exited 137 exited"
 }
 
+@test "powering off, halting and a panic each end the run, even after a flood of the log" {
+    run -125 linux --evidence off -- poweroff -f
+    ended_as off "failed 125 power_off"
+    run -125 linux --evidence halted -- sh -c 'for _ in $(seq 100); do printf "<3>%900s\n" >/dev/kmsg; done; halt -f'
+    ended_as halted "failed 125 power_off"
+    run -125 linux --evidence panicked --memory 48M -- sh -c 'echo 1 >/proc/sys/vm/panic_on_oom; tail /dev/zero'
+    ended_as panicked "failed 125 panic"
+}
+
 @test "a program that is missing is 127, and one that cannot run is 126" {
     entry_is absent
     run -127 linux
