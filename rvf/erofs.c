@@ -8,19 +8,9 @@
 
 #include "guest/abi/erofs.h"
 
-#define SUPERBLOCK_OFFSET 1024
 #define SUPERBLOCK_SIZE 128
-#define MAGIC 0xe0f5e1e2
-#define BLOCK_BITS 12
-
-#define INODE_SLOT 32 /* an inode is known by its offset in these */
 #define COMPACT_SIZE 32
 #define EXTENDED_SIZE 64
-#define FORMAT_EXTENDED 1
-#define FORMAT_INLINE_TAIL (2 << 1) /* without it, the layout is FLAT_PLAIN */
-
-#define ATTRIBUTES_HEADER_SIZE 12
-#define ATTRIBUTE_SLOT 4
 #define DIRENT_SIZE 12
 
 struct inode {
@@ -105,16 +95,16 @@ static bool put_attribute(struct buffer *out, const struct tree_attribute *attri
     buffer_put_u16(out, (uint16_t)attribute->value.length);
     buffer_put(out, name.rest);
     buffer_put(out, buffer_span(&attribute->value));
-    pad_to(out, ATTRIBUTE_SLOT);
+    pad_to(out, EROFS_ATTRIBUTE_SLOT);
     return prefix != 0 && name.rest.length <= UINT8_MAX && attribute->value.length <= UINT16_MAX &&
-           out->length <= UINT16_MAX * ATTRIBUTE_SLOT;
+           out->length <= UINT16_MAX * EROFS_ATTRIBUTE_SLOT;
 }
 
 static bool encode_attributes(struct inode *inode, struct error *error)
 {
     const struct tree_node *node = inode->node;
     if (node->attribute_count > 0)
-        buffer_put_zeros(&inode->attributes, ATTRIBUTES_HEADER_SIZE);
+        buffer_put_zeros(&inode->attributes, EROFS_ATTRIBUTES_HEADER);
     for (size_t i = 0; i < node->attribute_count; i++) {
         if (!put_attribute(&inode->attributes, &node->attributes[i]))
             return fail(error, ERROR_USAGE,
@@ -151,7 +141,7 @@ static size_t put_listing_block(struct buffer *out, const struct plan *plan,
     pad_to(out, EROFS_BLOCK);
     size_t name_offset = count * DIRENT_SIZE;
     for (size_t i = 0; i < count; i++) {
-        buffer_put_u64(out, plan->inodes[entries[i].node->number].offset / INODE_SLOT);
+        buffer_put_u64(out, plan->inodes[entries[i].node->number].offset / EROFS_INODE_SLOT);
         buffer_put_u16(out, (uint16_t)name_offset);
         buffer_put_u8(out, file_type(entries[i].node->mode));
         buffer_put_u8(out, 0);
@@ -208,7 +198,7 @@ static bool is_extended(const struct inode *inode)
 /* An inode and its tail must share a block. */
 static void place_inodes(struct plan *plan)
 {
-    uint64_t end = SUPERBLOCK_OFFSET + SUPERBLOCK_SIZE;
+    uint64_t end = EROFS_SUPERBLOCK_AT + SUPERBLOCK_SIZE;
     for (struct inode *inode = plan->first; inode; inode = inode->next) {
         size_t size =
             (is_extended(inode) ? EXTENDED_SIZE : COMPACT_SIZE) + inode->attributes.length;
@@ -217,7 +207,7 @@ static void place_inodes(struct plan *plan)
             inode->tail_length = tail_length;
         size += inode->tail_length;
         inode->offset = end % EROFS_BLOCK + size > EROFS_BLOCK ? align_up(end, EROFS_BLOCK) : end;
-        end = align_up(inode->offset + size, INODE_SLOT);
+        end = align_up(inode->offset + size, EROFS_INODE_SLOT);
     }
     plan->block_count = align_up(end, EROFS_BLOCK) / EROFS_BLOCK;
 }
@@ -235,13 +225,13 @@ static void place_blocks(struct plan *plan, bool of_regular_files)
 
 static void put_superblock(struct buffer *out, const struct plan *plan)
 {
-    buffer_put_zeros(out, SUPERBLOCK_OFFSET);
-    buffer_put_u32(out, MAGIC);
+    buffer_put_zeros(out, EROFS_SUPERBLOCK_AT);
+    buffer_put_u32(out, EROFS_MAGIC);
     buffer_put_u32(out, 0); /* checksum */
     buffer_put_u32(out, 0); /* compatible features */
-    buffer_put_u8(out, BLOCK_BITS);
+    buffer_put_u8(out, EROFS_BLOCK_BITS);
     buffer_put_u8(out, 0); /* extension slots */
-    buffer_put_u16(out, (uint16_t)(plan->first->offset / INODE_SLOT));
+    buffer_put_u16(out, (uint16_t)(plan->first->offset / EROFS_INODE_SLOT));
     buffer_put_u64(out, plan->count);
     buffer_put_u64(out, TREE_TIME); /* that of every compact inode */
     buffer_put_u32(out, 0);         /* its nanoseconds */
@@ -287,19 +277,19 @@ static void put_extended_fields(struct buffer *out, const struct inode *inode, u
 static uint16_t attribute_slots(const struct inode *inode)
 {
     size_t length = inode->attributes.length;
-    return length ? (uint16_t)((length - ATTRIBUTES_HEADER_SIZE) / ATTRIBUTE_SLOT + 1) : 0;
+    return length ? (uint16_t)((length - EROFS_ATTRIBUTES_HEADER) / EROFS_ATTRIBUTE_SLOT + 1) : 0;
 }
 
 static void write_inode(struct buffer *image, const struct inode *inode, uint32_t serial)
 {
     bool extended = is_extended(inode);
     AUTO_BUFFER struct buffer record = {0};
-    buffer_put_u16(&record, (uint16_t)((extended ? FORMAT_EXTENDED : 0) |
-                                       (inode->tail_length ? FORMAT_INLINE_TAIL : 0)));
+    buffer_put_u16(&record, (uint16_t)((extended ? EROFS_FORMAT_EXTENDED : 0) |
+                                       (inode->tail_length ? EROFS_FORMAT_INLINE_TAIL : 0)));
     buffer_put_u16(&record, attribute_slots(inode));
     buffer_put_u16(&record, (uint16_t)inode->node->mode);
     (extended ? put_extended_fields : put_compact_fields)(&record, inode, serial);
-    pad_to(&record, INODE_SLOT);
+    pad_to(&record, EROFS_INODE_SLOT);
     buffer_put(&record, buffer_span(&inode->attributes));
 
     struct reader data = reader_of(S_ISREG(inode->node->mode) ? (struct span){0} : data_of(inode));

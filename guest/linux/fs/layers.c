@@ -47,13 +47,15 @@ int layers_open_image(uint64_t image)
     }
 }
 
-static int add_partition(const struct frame_extent *extent, int number)
+int layers_add_partition(const struct frame_extent *extent, char **path)
 {
+    static int count;
     struct blkpg_partition partition = {
         .start = (long long)extent->offset,
         .length = (long long)extent->length,
-        .pno = number,
+        .pno = ++count,
     };
+    *path = string_format(LINUX_IMAGE_DEVICE "%" PRIu64 "p%d", extent->image, partition.pno);
     struct blkpg_ioctl_arg request = {BLKPG_ADD_PARTITION, 0, sizeof partition, &partition};
     AUTO_FD int device = layers_open_image(extent->image);
     if (device < 0)
@@ -74,11 +76,9 @@ int layers_add(struct reader *fields)
         return E2BIG;
     struct frame_extent extent;
     reader_copy(fields, &extent, sizeof extent);
-    int number = (int)layer_count + 1;
-    AUTO_FREE char *device =
-        string_format(LINUX_IMAGE_DEVICE "%" PRIu64 "p%d", extent.image, number);
+    AUTO_FREE char *device = NULL;
     AUTO_FREE char *path = mount_point(layer_count);
-    int error = add_partition(&extent, number)
+    int error = layers_add_partition(&extent, &device)
                     ?: path_make_folders(path)
                     ?: errno_of(mount(device, path, "erofs", MS_RDONLY, "dax=always"));
     if (!error)

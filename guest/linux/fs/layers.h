@@ -7,6 +7,9 @@
 /* The block device of frame_extent's image number; or -1 and errno. */
 int layers_open_image(uint64_t image);
 
+/* Makes a read-only block device of whole sectors. The caller frees its `path`, even on failure. */
+int layers_add_partition(const struct frame_extent *extent, char **path);
+
 /* For each FRAME_LAYER, lowest first. */
 int layers_add(struct reader *fields);
 

@@ -8,6 +8,7 @@
 
 #include "guest/linux/fs/layers.h"
 #include "guest/linux/fs/paths.h"
+#include "guest/linux/fs/payload.h"
 #include "guest/linux/host.h"
 #include "guest/linux/run/cgroup.h"
 
@@ -17,6 +18,7 @@
 #define RESOLVER_PATH "/etc/resolv.conf"
 #define PROGRAM_MODE 0755
 #define TEXT_MODE 0644
+#define LARGEST_COPY (16 * MIB)
 
 static const struct {
     const char *type;
@@ -137,7 +139,7 @@ int root_enter(void)
     return provide_folder("/tmp", 01777) ?: provide_folder("/root", 0700);
 }
 
-/* A payload need not start on a page, so it cannot be mapped, and is copied. */
+/* A small one is copied, and so can be changed. So is one that Linux cannot show in place. */
 int root_add_payload(struct reader *fields)
 {
     struct frame_extent extent;
@@ -147,6 +149,10 @@ int root_add_payload(struct reader *fields)
     AUTO_FD int image = layers_open_image(extent.image);
     if (image < 0)
         return errno;
+    unlink(path);
+    if (extent.length > LARGEST_COPY && !copy_program(path, image, 0, 0) &&
+        !payload_mount(&extent, path))
+        return 0;
     unlink(path);
     return copy_program(path, image, (off_t)extent.offset, extent.length);
 }

@@ -2,78 +2,12 @@
 
 #include <dirent.h>
 
+#include "guest/abi/erofs.h"
 #include "guest/micro/lib/base.h"
 #include "guest/micro/process/time.h"
 
-#define SUPERBLOCK_AT 1024
-#define MAGIC 0xe0f5e1e2
-#define BLOCK_BITS 12
-#define INODE_SLOT 32
-#define ATTRIBUTES_HEADER 12
-#define ATTRIBUTE_SLOT 4
 /* Incompatible features that concern only compressed or chunked files, which are refused singly. */
 #define HARMLESS_FEATURES 0x77u
-
-#define FORMAT_EXTENDED 1
-#define FORMAT_LAYOUT(format) ((format) >> 1)
-#define LAYOUT_PLAIN 0
-#define LAYOUT_INLINE 2
-
-struct superblock {
-    uint32_t magic;
-    uint32_t checksum;
-    uint32_t compatible_features;
-    uint8_t block_bits;
-    uint8_t extension_slots;
-    uint16_t root;
-    uint64_t inode_count;
-    uint64_t built_seconds;
-    uint32_t built_nanoseconds;
-    uint32_t block_count;
-    uint32_t inodes_block;
-    uint32_t attributes_block;
-    uint8_t uuid[16];
-    uint8_t label[16];
-    uint32_t incompatible_features;
-};
-
-struct compact_inode {
-    uint16_t format;
-    uint16_t attribute_count;
-    uint16_t mode;
-    uint16_t links;
-    uint32_t size;
-    uint32_t reserved;
-    uint32_t block_or_device;
-    uint32_t number;
-    uint16_t owner;
-    uint16_t group;
-    uint32_t reserved_too;
-};
-
-struct extended_inode {
-    uint16_t format;
-    uint16_t attribute_count;
-    uint16_t mode;
-    uint16_t reserved;
-    uint64_t size;
-    uint32_t block_or_device;
-    uint32_t number;
-    uint32_t owner;
-    uint32_t group;
-    uint64_t modified_seconds;
-    uint32_t modified_nanoseconds;
-    uint32_t links;
-    uint8_t reserved_too[16];
-};
-
-/* A folder's block starts with these, in order of name. The names follow them, end to end. */
-struct record {
-    uint64_t id;
-    uint16_t name_at;
-    uint8_t type;
-    uint8_t reserved;
-} __attribute__((packed));
 
 struct block {
     const uint8_t *bytes;
@@ -106,34 +40,36 @@ static struct timespec time_of(uint64_t seconds, uint32_t nanoseconds)
 int erofs_open(struct erofs *image, const void *bytes, size_t length)
 {
     *image = (struct erofs){.bytes = bytes, .length = length};
-    const struct superblock *super = range(image, SUPERBLOCK_AT, sizeof *super);
+    const struct erofs_superblock *super = range(image, EROFS_SUPERBLOCK_AT, sizeof *super);
 
-    if (!super || super->magic != MAGIC)
+    if (!super || super->magic != EROFS_MAGIC)
         return -EINVAL;
-    if (super->block_bits != BLOCK_BITS || (super->incompatible_features & ~HARMLESS_FEATURES))
+    if (super->block_bits != EROFS_BLOCK_BITS ||
+        (super->incompatible_features & ~HARMLESS_FEATURES))
         return -EOPNOTSUPP;
-    image->inodes_at = (uint64_t)super->inodes_block << BLOCK_BITS;
+    image->inodes_at = (uint64_t)super->inodes_block << EROFS_BLOCK_BITS;
     image->root = super->root;
     image->built = time_of(super->built_seconds, super->built_nanoseconds);
     return 0;
 }
 
 /* Reads either form as the extended one, and moves `offset` past it and its attributes. */
-static int read_fields(const struct erofs *image, uint64_t *offset, struct extended_inode *fields,
-                       struct erofs_attributes *attributes)
+static int read_fields(const struct erofs *image, uint64_t *offset,
+                       struct erofs_extended_inode *fields, struct erofs_attributes *attributes)
 {
-    const struct compact_inode *compact = range(image, *offset, sizeof *compact);
+    const struct erofs_compact_inode *compact = range(image, *offset, sizeof *compact);
     if (!compact)
         return -EUCLEAN;
 
-    if (compact->format & FORMAT_EXTENDED) {
-        const struct extended_inode *extended = range(image, *offset, sizeof *extended);
+    if (compact->format & EROFS_FORMAT_EXTENDED) {
+        const struct erofs_extended_inode *extended = range(image, *offset, sizeof *extended);
         if (!extended)
             return -EUCLEAN;
         *fields = *extended;
         *offset += sizeof *extended;
     } else {
-        *fields = (struct extended_inode){.format = compact->format,
+        *fields =
+            (struct erofs_extended_inode){.format = compact->format,
                                           .mode = compact->mode,
                                           .size = compact->size,
                                           .block_or_device = compact->block_or_device,
@@ -146,33 +82,33 @@ static int read_fields(const struct erofs *image, uint64_t *offset, struct exten
     }
     if (compact->attribute_count == 0)
         return 0;
-    attributes->length = (size_t)(compact->attribute_count - 1) * ATTRIBUTE_SLOT;
-    attributes->bytes = range(image, *offset + ATTRIBUTES_HEADER, attributes->length);
-    *offset += ATTRIBUTES_HEADER + attributes->length;
+    attributes->length = (size_t)(compact->attribute_count - 1) * EROFS_ATTRIBUTE_SLOT;
+    attributes->bytes = range(image, *offset + EROFS_ATTRIBUTES_HEADER, attributes->length);
+    *offset += EROFS_ATTRIBUTES_HEADER + attributes->length;
     return attributes->bytes ? 0 : -EUCLEAN;
 }
 
-static int locate_content(const struct erofs *image, const struct extended_inode *fields,
+static int locate_content(const struct erofs *image, const struct erofs_extended_inode *fields,
                           uint64_t inline_at, struct extent *content)
 {
-    unsigned layout = FORMAT_LAYOUT(fields->format);
-    uint64_t start = (uint64_t)fields->block_or_device << BLOCK_BITS;
+    unsigned layout = EROFS_FORMAT_LAYOUT(fields->format);
+    uint64_t start = (uint64_t)fields->block_or_device << EROFS_BLOCK_BITS;
     uint64_t whole = align_down(fields->size, PAGE_BYTES);
     uint64_t rest = fields->size - whole;
 
-    if (layout != LAYOUT_PLAIN && layout != LAYOUT_INLINE)
+    if (layout != EROFS_LAYOUT_PLAIN && layout != EROFS_LAYOUT_INLINE)
         return -EOPNOTSUPP;
     content->length = fields->size;
     content->pages = range(image, start, whole);
-    content->tail = range(image, layout == LAYOUT_INLINE ? inline_at : start + whole, rest);
+    content->tail = range(image, layout == EROFS_LAYOUT_INLINE ? inline_at : start + whole, rest);
     return (whole && !content->pages) || (rest && !content->tail) ? -EUCLEAN : 0;
 }
 
 int erofs_read_inode(const struct erofs *image, uint64_t id, struct erofs_inode *inode)
 {
-    struct extended_inode fields;
+    struct erofs_extended_inode fields;
     struct erofs_attributes attributes = {0};
-    uint64_t offset = image->inodes_at + id * INODE_SLOT;
+    uint64_t offset = image->inodes_at + id * EROFS_INODE_SLOT;
 
     if (id >> EROFS_ID_BITS || read_fields(image, &offset, &fields, &attributes))
         return -EUCLEAN;
@@ -196,9 +132,9 @@ int erofs_read_inode(const struct erofs *image, uint64_t id, struct erofs_inode 
     return locate_content(image, &fields, offset, &inode->content);
 }
 
-static const struct record *record_at(const struct block *block, size_t index)
+static const struct erofs_record *record_at(const struct block *block, size_t index)
 {
-    return (const struct record *)block->bytes + index;
+    return (const struct erofs_record *)block->bytes + index;
 }
 
 static int read_block(const struct extent *folder, uint64_t index, struct block *block)
@@ -206,10 +142,10 @@ static int read_block(const struct extent *folder, uint64_t index, struct block 
     block->length = extent_page(folder, index, &block->bytes);
     if (block->length == 0)
         return -ENOENT;
-    if (block->length < sizeof(struct record))
+    if (block->length < sizeof(struct erofs_record))
         return -EUCLEAN;
     size_t names_at = record_at(block, 0)->name_at;
-    block->count = names_at / sizeof(struct record);
+    block->count = names_at / sizeof(struct erofs_record);
     return block->count > 0 && names_at < block->length ? 0 : -EUCLEAN;
 }
 
@@ -217,7 +153,7 @@ static int read_name(const struct block *block, size_t index, struct erofs_name 
 {
     static const uint8_t types[] = {DT_UNKNOWN, DT_REG,  DT_DIR,  DT_CHR,
                                     DT_BLK,     DT_FIFO, DT_SOCK, DT_LNK};
-    const struct record *record = record_at(block, index);
+    const struct erofs_record *record = record_at(block, index);
     size_t end = index + 1 < block->count ? record_at(block, index + 1)->name_at : block->length;
 
     if (end > block->length || record->name_at >= end)

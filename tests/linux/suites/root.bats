@@ -43,6 +43,18 @@ setup_file() {
     equals "$(tail -n 1 linux.out)" "exit status 0"
 }
 
+@test "payloads that are larger than RAM are read where they lie" {
+    mkdir -p payloads/sub
+    { seq 9999; head -c 40000000 /dev/zero; seq 999; } >payloads/model
+    { cat /bin/busybox; head -c 17000000 /dev/zero; } >payloads/sub/echo
+    echo small >payloads/note
+    AGENT=$PWD/large.rvf
+    rvm create "$AGENT" --root "$FIXTURES/root" --from payloads --key-file "${PUB%.pub}.key" --quiet -- /bin/env
+    run -0 linux --memory 48M -- sh -ec 'cd /agent; md5sum <model; sub/echo ran; echo more >>note; cat note
+        truncate -s 0 model 2>&1 | grep -o Read-only; ls -A . sub'
+    equals "$(xargs <<<"$output")" "$(md5sum <payloads/model | xargs) ran small more Read-only .: model note sub sub: echo"
+}
+
 @test "programs are mapped from the image, which cannot be written, and a full root is ENOSPC" {
     run -0 --separate-stderr linux --memory 96M -- sh -c '
         md5sum /bin/busybox >/dev/null; awk "/^Cached/ { print int(\$2 / 1024) }" /proc/meminfo
