@@ -113,7 +113,8 @@ static bool judge(struct container *container, const struct acceptance *acceptan
     if (!acceptance->identity && !container->manifest.bound)
         return fail(error, ERROR_VERIFICATION,
                     "this is a stock rvforge container, whose signatures do not cover all of it; "
-                    "run it with --identity and the sha256:HEX that its publisher gives");
+                    "run it with --identity and the sha256:HEX that its publisher gives, or "
+                    "with the --registry that has its release");
     if (acceptance->key_count > 0)
         return accept_given_keys(container, acceptance->keys, acceptance->key_count, error);
     return acceptance->identity ? accept_named_signer(container, error)
