@@ -137,13 +137,18 @@ bool reference_check(const cJSON *reference, struct error *error)
            fail(error, ERROR_CONFIG, "it expects nothing of a report");
 }
 
+void appraise_add_mismatch(cJSON *mismatches, const char *claim, const char *problem)
+{
+    cJSON *item = json_add_object(mismatches, NULL);
+    json_add_string(item, "claim", claim);
+    json_add_string(item, "problem", problem);
+}
+
 /* Takes `problem`. */
 static void mismatch_in_words(cJSON *mismatches, const char *claim, char *problem)
 {
     AUTO_FREE char *text = problem;
-    cJSON *item = json_add_object(mismatches, NULL);
-    json_add_string(item, "claim", claim);
-    json_add_string(item, "problem", text);
+    appraise_add_mismatch(mismatches, claim, text);
 }
 
 static void put_value(struct buffer *out, const cJSON *value)
@@ -163,7 +168,7 @@ static void mismatch(cJSON *mismatches, const char *claim, const cJSON *found, c
         put_value(&text, value);
     }
     buffer_put_string(&text, first_of(expected) ? "" : "allowed");
-    mismatch_in_words(mismatches, claim, string_copy(buffer_string(&text)));
+    appraise_add_mismatch(mismatches, claim, buffer_string(&text));
 }
 
 /* A claim that is absent counts as null. */
@@ -201,7 +206,7 @@ static void expect_age(const cJSON *claims, const char *most, uint64_t now, cJSO
     uint64_t issued;
     INVARIANT(text_parse_duration(most, &limit, &unused));
     if (!json_get_u64(claims, "iat", &issued) || issued > (now + CLOCK_LEEWAY) / SECOND)
-        mismatch_in_words(mismatches, "iat", string_copy("it is undated, or dated in the future"));
+        appraise_add_mismatch(mismatches, "iat", "it is undated, or dated in the future");
     else if (now / SECOND > issued && now / SECOND - issued > limit / SECOND)
         mismatch_in_words(mismatches, "iat",
                           string_format("it is %" PRIu64 " s old, and may be %s at most",

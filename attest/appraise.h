@@ -20,3 +20,6 @@ void appraise(const cJSON *claims, const cJSON *reference, uint64_t now, cJSON *
 
 /* One line that names them all, as an invalid finding. True if there is none. */
 MUST_CHECK bool appraise_conclude(const cJSON *mismatches, struct error *error);
+
+/* For an expectation that is not among the reference values. */
+void appraise_add_mismatch(cJSON *mismatches, const char *claim, const char *problem);

@@ -7,7 +7,6 @@
 #include "attest/coherence.h"
 #include "attest/folder.h"
 #include "attest/log_lock.h"
-#include "support/file.h"
 
 void audit_release(struct audit *audit)
 {
@@ -58,27 +57,21 @@ static bool check_checkpoints(struct audit_walk *walk, bool *closed, struct erro
           compare_checkpoint(walk, "the checkpoint", buffer_span(&own), error)))
         return false;
     AUTO_BUFFER struct buffer given = {0};
-    if (given_path && !file_read_text(given_path, CHECKPOINT_MAX_SIZE, &given, error))
+    if (given_path && !checkpoint_read_copy(given_path, CHECKPOINT_MAX_SIZE, &given, error))
         return fail_advising(error, "give --checkpoint a copy of the run's checkpoint");
     return !given_path || compare_checkpoint(walk, given_path, buffer_span(&given), error);
 }
 
 static bool compare_report(const struct audit_walk *walk, struct span token, struct error *error)
 {
-    static const char *const shared[] = {"partition", "artifact", "sandbox_backend",
-                                         "launch_digest"};
     const cJSON *launch = walk->audit->launch;
     struct digest digest = digest_of(token);
     if (!json_string_is(launch, "report_digest", digest_name(&digest).text))
         return fail_invalid(error, "it is not the report that the launch receipt names");
 
     AUTO_JSON cJSON *claims = report_verify_unrooted(token, KEY_LIST_OF(&walk->signer), error);
-    if (!claims)
+    if (!claims || !coherence_check_receipt(claims, launch, error))
         return false;
-    for (size_t i = 0; i < COUNT_OF(shared); i++) {
-        if (!audit_same_member(claims, launch, shared[i]))
-            return fail_invalid(error, "its %s is not the launch receipt's", shared[i]);
-    }
     walk->audit->claims = TAKE(claims);
     return true;
 }

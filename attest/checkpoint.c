@@ -5,6 +5,7 @@
 #include "attest/finding.h"
 #include "crypto/base64.h"
 #include "support/clock.h"
+#include "support/file.h"
 #include "support/text.h"
 
 /* An em dash and a space. */
@@ -98,6 +99,18 @@ void checkpoint_put_cosignature(struct buffer *out, const struct checkpoint_note
                                 const char *name, const struct signing_key *key)
 {
     put_signature_line(out, note->text, name, key, CHECKPOINT_COSIGNER);
+}
+
+bool checkpoint_read_copy(const char *path, size_t limit, struct buffer *out, struct error *error)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (!file_read_text(path, limit, &text, error))
+        return false;
+    for (struct reader lines = reader_of(text_trim(buffer_span(&text))); !reader_done(&lines);) {
+        buffer_put(out, text_trim(reader_until(&lines, '\n')));
+        buffer_put_u8(out, '\n');
+    }
+    return out->length > 0 || fail_undecidable(error, "%s is empty", path);
 }
 
 static bool is_plain(struct span name)

@@ -58,3 +58,7 @@ enum checkpoint_role {
 /* The key as other tools for signed notes take it: NAME+ID+BASE64. The caller frees it. */
 char *checkpoint_verifier_key(const char *name, const struct public_key *key,
                               enum checkpoint_role role);
+
+/* Reads a note or a proof that was passed around, less the white space that it gained or lost. */
+MUST_CHECK bool checkpoint_read_copy(const char *path, size_t limit, struct buffer *out,
+                                     struct error *error);

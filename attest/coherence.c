@@ -49,6 +49,22 @@ static bool policies_match(const cJSON *measured, const cJSON *names, const cJSO
            cJSON_GetArraySize(attachments) == cJSON_GetArraySize(files) + others;
 }
 
+/* A reader may take each of these from either. */
+bool coherence_check_receipt(const cJSON *claims, const cJSON *launch, struct error *error)
+{
+    static const char *const shared[] = {
+        "partition", "artifact", "sandbox_backend", "launch_digest", "agent", "jail", "waived"};
+    for (size_t i = 0; i < COUNT_OF(shared); i++) {
+        const cJSON *claimed = json_get(claims, shared[i]);
+        const cJSON *recorded = json_get(launch, shared[i]);
+        if ((claimed || recorded) && !cJSON_Compare(claimed, recorded, true))
+            return fail_invalid(error, "its %s is not the launch receipt's", shared[i]);
+    }
+    return cJSON_Compare(json_get(launch, "policy_digest"),
+                         json_get(json_get(claims, "rvm_measurements"), "policy"), true) ||
+           fail_invalid(error, "its policy is not the launch receipt's");
+}
+
 bool coherence_check(const cJSON *claims, const cJSON *launch, const cJSON *description,
                      struct error *error)
 {
@@ -58,8 +74,7 @@ bool coherence_check(const cJSON *claims, const cJSON *launch, const cJSON *desc
     if (!cJSON_Compare(json_get(json_get(description, "machine"), "backend"),
                        json_get(claims, "sandbox_backend"), true))
         return fail_invalid(error, "its backend is not the wall that the report names");
-    if (!cJSON_Compare(json_get(launch, "policy_digest"), json_get(measured, "policy"), true) ||
-        !policies_match(measured, json_get(description, "policy"), json_get(launch, "attachments")))
+    if (!policies_match(measured, json_get(description, "policy"), json_get(launch, "attachments")))
         return fail_invalid(error, "its policy files are not the policy that the report measured");
     return true;
 }

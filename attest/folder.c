@@ -60,14 +60,21 @@ static bool visit_lines(struct buffer *window, folder_visitor *visit, void *cont
     }
 }
 
-static bool read_lines(const char *folder, const char *name, bool follow, folder_visitor *visit,
-                       void *context, uint64_t *number, struct error *error)
+enum lines_end {
+    ENDS_WITH_NEWLINE,
+    ENDS_ANYHOW,
+    ENDS_WITH_RUN
+};
+
+static bool read_lines(const char *folder, const char *name, enum lines_end end,
+                       folder_visitor *visit, void *context, uint64_t *number, struct error *error)
 {
     *number = 0;
     AUTO_FD int fd = folder_open(folder, name, O_RDONLY, error);
     if (fd < 0)
         return false;
     AUTO_BUFFER struct buffer window = {0};
+    bool follow = end == ENDS_WITH_RUN;
     for (*number = 1;;) {
         ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(&window, READ_CHUNK), READ_CHUNK));
         if (got < 0)
@@ -76,6 +83,8 @@ static bool read_lines(const char *folder, const char *name, bool follow, folder
             /* Once the writer has gone, one more pass reads its last words. */
             follow = log_is_running(folder);
             poll(NULL, 0, follow ? FOLLOW_PAUSE_MS : 0);
+        } else if (got == 0 && end == ENDS_ANYHOW && window.length > 0) {
+            return visit(context, buffer_span(&window), error);
         } else if (got == 0) {
             return window.length == 0 || fail(error, ERROR_NOT_FOUND, "it is cut short");
         }
@@ -88,7 +97,13 @@ static bool read_lines(const char *folder, const char *name, bool follow, folder
 bool folder_each_line_of(const char *folder, const char *name, folder_visitor *visit, void *context,
                          uint64_t *number, struct error *error)
 {
-    return read_lines(folder, name, false, visit, context, number, error);
+    return read_lines(folder, name, ENDS_WITH_NEWLINE, visit, context, number, error);
+}
+
+bool folder_each_loose_line(const char *folder, const char *name, folder_visitor *visit,
+                            void *context, uint64_t *number, struct error *error)
+{
+    return read_lines(folder, name, ENDS_ANYHOW, visit, context, number, error);
 }
 
 static bool advise_if_absent(uint64_t number, struct error *error)
@@ -101,13 +116,15 @@ static bool advise_if_absent(uint64_t number, struct error *error)
 bool folder_each_line(const char *folder, folder_visitor *visit, void *context, uint64_t *number,
                       struct error *error)
 {
-    return read_lines(folder, WITNESS_RECEIPTS_FILE, false, visit, context, number, error) ||
+    return read_lines(folder, WITNESS_RECEIPTS_FILE, ENDS_WITH_NEWLINE, visit, context, number,
+                      error) ||
            advise_if_absent(*number, error);
 }
 
 bool folder_follow_lines(const char *folder, folder_visitor *visit, void *context, uint64_t *number,
                          struct error *error)
 {
-    return read_lines(folder, WITNESS_RECEIPTS_FILE, true, visit, context, number, error) ||
+    return read_lines(folder, WITNESS_RECEIPTS_FILE, ENDS_WITH_RUN, visit, context, number,
+                      error) ||
            advise_if_absent(*number, error);
 }

@@ -40,3 +40,7 @@ MUST_CHECK bool folder_each_line_of(const char *folder, const char *name, folder
 /* As folder_each_line, and it goes on for as long as a supervisor on this host has the log open. */
 MUST_CHECK bool folder_follow_lines(const char *folder, folder_visitor *visit, void *context,
                                     uint64_t *number, struct error *error);
+
+/* As folder_each_line_of, for another program's file: its last line need not end in a newline. */
+MUST_CHECK bool folder_each_loose_line(const char *folder, const char *name, folder_visitor *visit,
+                                       void *context, uint64_t *number, struct error *error);

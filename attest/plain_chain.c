@@ -25,10 +25,10 @@ static bool each_line(const char *path, folder_visitor *visit, void *context, ui
                       struct error *error)
 {
     if (folder_has(path, "."))
-        return folder_each_line(path, visit, context, line, error);
+        return folder_each_loose_line(path, WITNESS_RECEIPTS_FILE, visit, context, line, error);
     AUTO_FREE char *folder = string_copy(path);
     AUTO_FREE char *name = string_copy(path);
-    return folder_each_line_of(dirname(folder), basename(name), visit, context, line, error);
+    return folder_each_loose_line(dirname(folder), basename(name), visit, context, line, error);
 }
 
 static bool note_if_foreign(void *is_foreign, struct span line, struct error *error)
@@ -87,6 +87,8 @@ static bool check_signed(const struct key_list *keys, const cJSON *envelope, str
 static bool check_line(void *context, struct span line, struct error *error)
 {
     struct chain *chain = context;
+    if (text_trim(line).length == 0)
+        return true;
     AUTO_JSON cJSON *envelope = json_parse_exact(line, error);
     if (!envelope)
         return fail_invalid(error, "it is not a receipt: the JSON is malformed");

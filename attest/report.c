@@ -180,9 +180,6 @@ static bool check_quote(const cJSON *claims, const struct public_key *signer, st
     struct tpm_binding binding;
     if (!tpm_binding_of(claims, signer, &binding))
         return fail_invalid(error, "it has a TPM's quote, and no measurement of its VMM");
-    /* An agent cannot keep the TPM busy, so its report carries the launch's quote. */
-    if (json_string_is(claims, "occasion", REPORT_FOR_AGENT))
-        binding.nonce = json_get_string(quote, "nonce") ?: "";
     return tpm_quote_check(quote, &binding, error) || fail_within(error, "its TPM quote");
 }
 
@@ -224,4 +221,22 @@ bool report_check_answers(const cJSON *claims, const char *nonce, struct error *
     return json_string_is(claims, "eat_nonce", nonce) ||
            fail_invalid(error, "its nonce is '%s', not '%s': it answers another challenge",
                         json_get_string(claims, "eat_nonce"), nonce);
+}
+
+bool report_signer_is_revoked(struct span token, const struct key_list *keys)
+{
+    struct error unused;
+    struct span body;
+    struct public_key signer;
+    return check_signature(token, keys, &body, &signer, &unused) &&
+           key_list_term(keys, &signer).revoked;
+}
+
+bool report_check_current(struct span token, const struct key_list *keys, const cJSON *claims,
+                          bool challenged, struct error *error)
+{
+    bool is_of_now = challenged || json_get(claims, "occasion") || json_get(claims, "agent_data");
+    return !is_of_now || !report_signer_is_revoked(token, keys) ||
+           fail_undecidable(error, "its signer has since been revoked, and a thief could date it "
+                                   "early; ask the host for a new one");
 }

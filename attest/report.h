@@ -49,3 +49,12 @@ cJSON *report_verify_unrooted(struct span token, const struct key_list *keys, st
 
 /* That verified claims answer this challenge. */
 MUST_CHECK bool report_check_answers(const cJSON *claims, const char *nonce, struct error *error);
+
+bool report_signer_is_revoked(struct span token, const struct key_list *keys);
+
+/*
+ * A revoked key may still tell of an old launch. It answers no challenge, and vouches for no
+ * running partition, whatever date it gives.
+ */
+MUST_CHECK bool report_check_current(struct span token, const struct key_list *keys,
+                                     const cJSON *claims, bool challenged, struct error *error);

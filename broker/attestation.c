@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "broker/judge.h"
+#include "support/clock.h"
 
 /* The report's own receipt is written first, so the head that it gives covers that too. */
 static bool issue(struct broker *broker, const struct later_report *report, struct buffer *token,
@@ -26,6 +27,12 @@ static bool issue(struct broker *broker, const struct later_report *report, stru
 int attestation_accept(struct connection *connection, struct span data)
 {
     struct error error;
+    /* Each costs the supervisor a sync and two signatures, so it counts as an action. */
+    bool has_room =
+        quotas_room(&connection->broker->gate->quotas, QUOTA_ACTIONS, clock_monotonic()) > 0;
+    judge_charge(connection->broker, has_room ? QUOTA_ACTIONS : QUOTA_REFUSALS, 1);
+    if (!has_room)
+        return EDQUOT;
     if (!issue(connection->broker, &(struct later_report){.agent_data = data},
                connection_output(connection), &error))
         return EIO;

@@ -37,13 +37,17 @@ struct request {
     const char *expect;
     const char *agent_data;
     bool wants_quote;
-    cJSON *mismatches; /* against those */
+
+    cJSON *reference; /* what `expect` holds */
+    cJSON *mismatches;
+    bool signer_revoked;
 };
 
 static void request_release(struct request *request)
 {
     invocation_release(&request->invocation);
     key_arguments_release(&request->keys);
+    json_release(&request->reference);
     json_release(&request->mismatches);
 }
 
@@ -95,25 +99,30 @@ static bool read_token(const struct request *request, struct buffer *token, stru
     return found;
 }
 
-static bool check_expectations(const struct request *request, const cJSON *claims,
-                               struct error *error)
+static void expect_nonce(const struct request *request, const cJSON *claims)
 {
-    if (request->nonce && !report_check_answers(claims, request->nonce, error))
-        return false;
+    struct error problem;
+    if (request->nonce && !report_check_answers(claims, request->nonce, &problem))
+        appraise_add_mismatch(request->mismatches, "eat_nonce", problem.text);
+}
+
+static bool expect_artifact(const struct request *request, const cJSON *claims, struct error *error)
+{
+    struct digest expected;
     if (!request->artifact)
         return true;
-    struct digest expected;
     if (!digest_parse_name(request->artifact, &expected) &&
         !measure_file(request->artifact, &expected, error))
         return fail_advising(error, "give --artifact a container, or sha256: and 64 hex digits");
+    AUTO_FREE char *problem = string_format("the artifact that ran is %s, not %s",
+                                            json_get_string(claims, "artifact"), request->artifact);
     if (!json_string_is(claims, "artifact", digest_name(&expected).text))
-        return fail_invalid(error, "the artifact that ran is %s, not %s",
-                            json_get_string(claims, "artifact"), request->artifact);
+        appraise_add_mismatch(request->mismatches, "artifact", problem);
     return true;
 }
 
-static bool check_agent_data(const struct request *request, const cJSON *claims,
-                             struct error *error)
+static bool expect_agent_data(const struct request *request, const cJSON *claims,
+                              struct error *error)
 {
     AUTO_BUFFER struct buffer data = {0};
     if (!request->agent_data)
@@ -121,34 +130,47 @@ static bool check_agent_data(const struct request *request, const cJSON *claims,
     if (!file_read(request->agent_data, REPORT_MAX_SIZE, &data, error))
         return false;
     AUTO_FREE char *expected = base64_string(buffer_span(&data), BASE64_URL);
-    return json_string_is(claims, "agent_data", expected) ||
-           fail_invalid(error, "the agent did not bind the bytes of %s into it",
-                        request->agent_data);
+    AUTO_FREE char *problem =
+        string_format("the agent did not bind the bytes of %s into it", request->agent_data);
+    if (!json_string_is(claims, "agent_data", expected))
+        appraise_add_mismatch(request->mismatches, "agent_data", problem);
+    return true;
 }
 
-static bool check_reference(const struct request *request, const cJSON *claims, struct error *error)
+static bool expect_reference(struct request *request, const cJSON *claims, struct error *error)
 {
     if (!request->expect)
         return true;
-    AUTO_JSON cJSON *reference = json_read_file(request->expect, REFERENCE_MAX_SIZE, error);
-    if (!reference)
+    request->reference = json_read_file(request->expect, REFERENCE_MAX_SIZE, error);
+    if (!request->reference)
         return false;
-    if (!reference_check(reference, error))
+    if (!reference_check(request->reference, error))
         return fail_within(error, "%s", request->expect);
-    appraise(claims, reference, clock_wall(), request->mismatches);
-    return appraise_conclude(request->mismatches, error);
+    appraise(claims, request->reference, clock_wall(), request->mismatches);
+    return true;
 }
 
-static cJSON *verify(const struct request *request, struct error *error)
+static bool is_challenged(const struct request *request)
 {
-    AUTO_BUFFER struct buffer token = {0};
-    if (!read_token(request, &token, error))
+    return request->nonce || json_get(request->reference, "nonce");
+}
+
+static cJSON *verify(struct request *request, struct error *error)
+{
+    const struct key_list *keys = &request->keys.keys;
+    AUTO_BUFFER struct buffer text = {0};
+    if (!read_token(request, &text, error))
         return NULL;
-    AUTO_JSON cJSON *claims =
-        report_verify(text_trim(buffer_span(&token)), &request->keys.keys, error);
-    return claims && check_expectations(request, claims, error) &&
-                   check_agent_data(request, claims, error) &&
-                   check_reference(request, claims, error)
+    struct span token = text_trim(buffer_span(&text));
+    AUTO_JSON cJSON *claims = report_verify(token, keys, error);
+    if (!claims)
+        return NULL;
+    request->signer_revoked = report_signer_is_revoked(token, keys);
+    expect_nonce(request, claims);
+    return expect_artifact(request, claims, error) && expect_agent_data(request, claims, error) &&
+                   expect_reference(request, claims, error) &&
+                   appraise_conclude(request->mismatches, error) &&
+                   report_check_current(token, keys, claims, is_challenged(request), error)
                ? TAKE(claims)
                : NULL;
 }
@@ -185,8 +207,12 @@ static void print_claims(const struct request *request, const cJSON *claims)
         const char *name = measure_name(part);
         print_row(name, json_get_string(json_get(claims, "rvm_measurements"), name));
     }
-    if (!request->nonce && !request->expect && !request->agent_data)
+    if (!is_challenged(request) && !request->agent_data)
         puts("Without --nonce, this may be the report of any earlier launch.");
+    if (request->signer_revoked)
+        cli_line(
+            stderr,
+            "rvm: warning: its signer has since been revoked, and a thief could date it early");
 }
 
 /* A lone one is in the verdict's own line. */
@@ -217,7 +243,9 @@ int verb_attest(int argc, char **argv)
         AUTO_JSON cJSON *result = evidence_finding_json(finding, &error);
         if (claims)
             json_add(result, "claims", TAKE(claims));
-        if (request.expect)
+        if (request.signer_revoked)
+            json_add_bool(result, "signer_revoked", true);
+        if (request.expect || request.mismatches->child)
             json_add(result, "mismatches", TAKE(request.mismatches));
         cli_print_json(result);
     } else if (claims) {

@@ -23,7 +23,7 @@ static const char help[] =
     "log's folder, a checkpoint, or a proof from --since. It prints the checkpoint with its\n"
     "own signature added, unless the log was rewritten or rolled back since the last time.\n\n"
     "  --since SIZE    prove instead that the log extends its first SIZE entries\n"
-    "  --key HOSTKEY   the public key of the host whose log it is; may be repeated\n"
+    "  --key HOSTKEY   the public keys of the one host whose log it is; may be repeated\n"
     "  --json          print one JSON object\n\n"
     "Exit status: 0 done, 1 the log contradicts itself or its past, 2 anything else.\n";
 
@@ -163,7 +163,7 @@ static bool cosign(struct request *request, const char *path, struct error *erro
         !host_head_read(&seen, path, &request->keys.keys, HEAD_FRESH, error) ||
         !key_load_host(&key, error))
         return false;
-    if (!cosigner_sign(&seen, path, &key, &request->text, error))
+    if (!cosigner_sign(&seen, path, &request->keys.keys, &key, &request->text, error))
         return fail_within(error, "%s was not cosigned", path);
     AUTO_FREE char *origin = span_to_string(seen.note.origin);
     AUTO_FREE char *name = cosigner_name(&key.public_key);

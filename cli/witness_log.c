@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "attest/host_log/entry.h"
 #include "attest/host_log/head.h"
+#include "attest/host_log/journal.h"
 #include "attest/host_log/publish.h"
 
 void log_check_release(struct log_check *check)
@@ -25,17 +27,30 @@ static void report(struct inquiry *inquiry, const char *folder, const struct err
                     folder);
 }
 
-static void missing(struct inquiry *inquiry, const cJSON *launch)
+static void missing(struct inquiry *inquiry, const cJSON *entry)
 {
     struct log_check *check = CONTAINER_OF(inquiry, struct log_check, inquiry);
     if (check->result)
         json_add(cJSON_GetObjectItemCaseSensitive(check->result, "missing"), NULL,
-                 json_copy_object(launch));
+                 json_copy_object(entry));
     else
-        cli_line(stderr, "rvm: %s: invalid: no folder holds the run %s, launched at %s from %s",
-                 inquiry->path, json_get_string(launch, "partition"),
-                 json_get_string(launch, "time"),
-                 json_get_string(launch, "artifact") ?: "an unread container");
+        cli_line(stderr, "rvm: %s: invalid: no folder holds the run %s, %s at %s from %s",
+                 inquiry->path, json_get_string(entry, "partition"),
+                 json_string_is(entry, "type", HOST_ENTRY_CLOSE) ? "closed" : "launched",
+                 json_get_string(entry, "time"),
+                 json_get_string(entry, "artifact") ?: "an unknown container");
+}
+
+static bool load_cosigners(struct inquiry *inquiry, const struct string_list *words,
+                           struct error *error)
+{
+    inquiry->cosigners = memory_new(words->count + 1, sizeof *inquiry->cosigners);
+    inquiry->cosigner_count = words->count;
+    for (size_t i = 0; i < words->count; i++) {
+        if (!key_list_add_argument(&inquiry->cosigners[i], words->items[i], error))
+            return false;
+    }
+    return true;
 }
 
 bool log_check_prepare(struct log_check *check, const struct key_arguments *keys,
@@ -46,7 +61,6 @@ bool log_check_prepare(struct log_check *check, const struct key_arguments *keys
         return check->cosigners.words.count == 0 ||
                fail(error, ERROR_USAGE, "--cosigner is about the host's log; give --log too");
     inquiry->keys = &keys->keys;
-    inquiry->cosigners = &check->cosigners.keys;
     inquiry->report = report;
     inquiry->missing = missing;
     if (audit->checkpoint_path && host_head_is_in(audit->checkpoint_path))
@@ -55,14 +69,15 @@ bool log_check_prepare(struct log_check *check, const struct key_arguments *keys
     AUTO_HOST_LOG struct host_log own = {0};
     return key_arguments_check_outside(keys, inquiry->path, error) &&
            key_arguments_check_outside(&check->cosigners, inquiry->path, error) &&
-           (check->cosigners.words.count == 0 || key_arguments_load(&check->cosigners, error)) &&
-           (!host_log_is_own(inquiry->path) || host_log_publish(&own, error));
+           load_cosigners(inquiry, &check->cosigners.words, error) &&
+           (!host_log_is_own(inquiry->path) || journal_is_read_only() ||
+            host_log_publish(&own, error));
 }
 
 static void print_valid(const struct inquiry *inquiry)
 {
     AUTO_FREE char *cosigned =
-        inquiry->cosigners->count
+        inquiry->cosigner_count
             ? string_format("the first %" PRIu64 " are cosigned", inquiry->cosigned_size)
             : string_copy("no cosignature was checked");
     cli_line(stdout, "%s: valid: %s has %s in its %" PRIu64 " entries; %s", inquiry->path,

@@ -1,6 +1,7 @@
 #include "cli/witness_story.h"
 
 #include "attest/receipt.h"
+#include "attest/report.h"
 #include "cli/html.h"
 #include "cli/witness_show.h"
 
@@ -30,6 +31,7 @@ static void count(struct story *story, const cJSON *payload)
         story->used[QUOTA_CONNECTIONS] +=
             !receipt_is_refusal(payload) && json_string_is(payload, "tool_name", "net.connect");
     }
+    story->used[QUOTA_ACTIONS] += json_string_is(payload, "occasion", REPORT_FOR_AGENT);
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
         uint64_t amount;
         uint64_t *used = &story->used[counters[i].quota];

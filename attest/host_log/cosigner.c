@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "attest/finding.h"
+#include "attest/host_log/publish.h"
 #include "attest/tlog/appender.h"
 #include "support/file.h"
 #include "support/home.h"
@@ -68,14 +69,33 @@ static bool check_extends(const struct host_head *head, const char *path,
                         last->size);
 }
 
+/* A host must not begin again under its next key, nor speak for another host's log. */
+static bool check_owner(const cJSON *record, const char *origin, const struct key_list *keys,
+                        struct error *error)
+{
+    bool owned = false;
+    for (size_t i = 0; i < keys->count; i++) {
+        const struct public_key *key = &keys->keys[i];
+        const char *known = json_get_string(json_get(record, "signers"), key_hex(key).text);
+        if (known && strcmp(known, origin) != 0)
+            return fail_invalid(error,
+                                "its host's key %s already signs for %s: a second log is a fork",
+                                key_issuer_id(key).text, known);
+        AUTO_FREE char *named = host_log_origin(key);
+        owned = owned || known || !strcmp(named, origin);
+    }
+    return owned || fail_undecidable(error,
+                                     "%s is named after none of the keys; give --key all that "
+                                     "'rvm key show' prints on its host",
+                                     origin);
+}
+
 static bool advance(cJSON *record, const struct host_head *head, const char *path,
-                    struct error *error)
+                    const struct key_list *host_keys, struct error *error)
 {
     AUTO_FREE char *origin = span_to_string(head->note.origin);
-    struct key_text signer = key_hex(&head->signer);
-    const char *known = json_get_string(json_get(record, "signers"), signer.text);
-    if (known && strcmp(known, origin) != 0)
-        return fail_invalid(error, "its key already signs for %s: a second log is a fork", known);
+    if (!check_owner(record, origin, host_keys, error))
+        return false;
 
     const cJSON *seen = json_get(json_get(record, "logs"), origin);
     struct checkpoint last = appender_empty_head();
@@ -90,12 +110,12 @@ static bool advance(cJSON *record, const struct host_head *head, const char *pat
     cJSON *now = json_add_object(member_of(record, "logs"), origin);
     json_add_u64(now, "size", head->note.head.size);
     json_add_string(now, "root", digest_name(&head->note.head.root).text);
-    json_add_string(member_of(record, "signers"), signer.text, origin);
+    json_add_string(member_of(record, "signers"), key_hex(&head->signer).text, origin);
     return true;
 }
 
-bool cosigner_sign(const struct host_head *head, const char *path, const struct signing_key *key,
-                   struct buffer *out, struct error *error)
+bool cosigner_sign(const struct host_head *head, const char *path, const struct key_list *host_keys,
+                   const struct signing_key *key, struct buffer *out, struct error *error)
 {
     if (key_equal(&key->public_key, &head->signer))
         return fail_undecidable(error,
@@ -104,7 +124,7 @@ bool cosigner_sign(const struct host_head *head, const char *path, const struct 
     AUTO_FD int lock = lock_path ? file_lock(lock_path, error) : -1;
     AUTO_FREE char *record_path = lock >= 0 ? home_path(RECORD_FILE, error) : NULL;
     AUTO_JSON cJSON *record = record_path ? read_record(record_path, error) : NULL;
-    if (!record || !advance(record, head, path, error))
+    if (!record || !advance(record, head, path, host_keys, error))
         return false;
     AUTO_BUFFER struct buffer text = {0};
     json_put_readable(&text, record);

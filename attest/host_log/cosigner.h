@@ -11,8 +11,9 @@ char *cosigner_name(const struct public_key *key);
 
 /*
  * Appends the head's note with a cosignature, once the head is known to extend the last one and is
- * on the disk. `path` is what `head` was read from. Errors are as in finding.h.
+ * on the disk. `path` is what `head` was read from, and `host_keys` are that one host's. Errors are
+ * as in finding.h.
  */
 MUST_CHECK bool cosigner_sign(const struct host_head *head, const char *path,
-                              const struct signing_key *key, struct buffer *out,
-                              struct error *error);
+                              const struct key_list *host_keys, const struct signing_key *key,
+                              struct buffer *out, struct error *error);

@@ -3,7 +3,6 @@
 #include "attest/finding.h"
 #include "attest/folder.h"
 #include "attest/host_log/publish.h"
-#include "support/file.h"
 
 void host_head_release(struct host_head *head)
 {
@@ -16,7 +15,7 @@ static bool parse(struct host_head *head, const char *path, struct error *error)
     head->is_folder = folder_has(path, ".");
     if (head->is_folder
             ? !folder_read(path, TILES_CHECKPOINT_FILE, CHECKPOINT_MAX_SIZE, &head->text, error)
-            : !file_read_text(path, PROOF_FILE_MAX_SIZE, &head->text, error))
+            : !checkpoint_read_copy(path, PROOF_FILE_MAX_SIZE, &head->text, error))
         return fail_advising(error, "'rvm log head' on the host publishes its log");
     if (!proof_file_parse(buffer_span(&head->text), &head->file, error) ||
         !checkpoint_parse(head->file.note, &head->note, error))

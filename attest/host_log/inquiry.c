@@ -1,6 +1,7 @@
 #include "attest/host_log/inquiry.h"
 
 #include <inttypes.h>
+#include <search.h>
 #include <stdlib.h>
 
 #include "attest/host_log/entry.h"
@@ -13,12 +14,14 @@ struct inquiry_run {
     cJSON *close;  /* NULL unless its log is closed */
     bool launch_logged;
     bool close_logged;
+    uint64_t last_entry;
     const char *conflict; /* the type of an entry that says otherwise */
 };
 
 struct reading {
     struct inquiry *inquiry;
     enum finding worst;
+    void *missing; /* a tsearch tree of the partitions that were called that */
 };
 
 void inquiry_release(struct inquiry *inquiry)
@@ -27,6 +30,9 @@ void inquiry_release(struct inquiry *inquiry)
         json_release(&inquiry->runs[i].launch);
         json_release(&inquiry->runs[i].close);
     }
+    for (size_t i = 0; i < inquiry->cosigner_count; i++)
+        key_list_release(&inquiry->cosigners[i]);
+    memory_release(&inquiry->cosigners);
     memory_release(&inquiry->runs);
     memory_release(&inquiry->origin);
 }
@@ -75,8 +81,9 @@ static size_t seek(const struct inquiry *inquiry, const char *partition)
     return low;
 }
 
-static void compare(struct inquiry_run *run, const cJSON *entry)
+static void compare(struct inquiry_run *run, uint64_t index, const cJSON *entry)
 {
+    run->last_entry = index;
     if (json_string_is(entry, "type", HOST_ENTRY_LAUNCH)) {
         run->launch_logged = true;
         if (!host_entry_matches(entry, run->launch))
@@ -86,6 +93,21 @@ static void compare(struct inquiry_run *run, const cJSON *entry)
         if (!run->close || !host_entry_matches(entry, run->close))
             run->conflict = HOST_ENTRY_CLOSE;
     }
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+/* A close with no launch counts too: its proof would convince whoever was given that run. */
+static void note_missing(struct reading *reading, const char *partition, const cJSON *entry)
+{
+    if (tfind(partition, &reading->missing, by_text))
+        return;
+    INVARIANT(tsearch(string_copy(partition), &reading->missing, by_text));
+    reading->worst = FINDING_INVALID;
+    reading->inquiry->missing(reading->inquiry, entry);
 }
 
 static bool take_entry(void *context, uint64_t index, struct span bytes, struct error *error)
@@ -99,11 +121,11 @@ static bool take_entry(void *context, uint64_t index, struct span bytes, struct 
     size_t first = seek(inquiry, partition);
     size_t end = first;
     while (end < inquiry->run_count && !strcmp(partition_of(&inquiry->runs[end]), partition))
-        compare(&inquiry->runs[end++], entry);
-    if (end == first && inquiry->whole && json_string_is(entry, "type", HOST_ENTRY_LAUNCH)) {
-        reading->worst = FINDING_INVALID;
-        inquiry->missing(inquiry, entry);
-    }
+        compare(&inquiry->runs[end++], index, entry);
+    if (end == first && inquiry->whole &&
+        (json_string_is(entry, "type", HOST_ENTRY_LAUNCH) ||
+         json_string_is(entry, "type", HOST_ENTRY_CLOSE)))
+        note_missing(reading, partition, entry);
     return true;
 }
 
@@ -113,15 +135,30 @@ static bool pass_over(void *context, uint64_t index, struct span bytes, struct e
     return true;
 }
 
+/* Any key of the party's will do, since it may have rotated, unless that one is revoked. */
+static bool check_party(const struct checkpoint_note *note, const struct key_list *party,
+                        struct error *error)
+{
+    /* The newest key comes first, so the error that is left names that. */
+    for (size_t i = party->count; i-- > 0;) {
+        uint64_t time;
+        const struct public_key *key = &party->keys[i];
+        if (checkpoint_check_cosignature(note, key, &time, error) &&
+            (!key_list_term(party, key).revoked ||
+             fail_invalid(error, "its cosigner, %s, is revoked", key_issuer_id(key).text)))
+            return true;
+    }
+    return false;
+}
+
 static bool check_cosigned(struct inquiry *inquiry, const struct host_head *head, const char *path,
                            struct error *error)
 {
-    for (size_t i = 0; i < inquiry->cosigners->count; i++) {
-        uint64_t time;
-        if (!checkpoint_check_cosignature(&head->note, &inquiry->cosigners->keys[i], &time, error))
+    for (size_t i = 0; i < inquiry->cosigner_count; i++) {
+        if (!check_party(&head->note, &inquiry->cosigners[i], error))
             return fail_within(error, "%s", path);
-        inquiry->cosigned_size = head->note.head.size;
     }
+    inquiry->cosigned_size = inquiry->cosigner_count ? head->note.head.size : 0;
     return true;
 }
 
@@ -190,7 +227,11 @@ static bool judge(const struct inquiry *inquiry, const struct inquiry_run *run, 
                                 "the host's log lacks its %s: it is newer, another host's, or was "
                                 "kept out; 'rvm log head' on the host brings the log up to date",
                                 run->launch_logged ? "closing checkpoint" : "launch");
-    return true;
+    return inquiry->cosigner_count == 0 || run->last_entry < inquiry->cosigned_size ||
+           fail_undecidable(error,
+                            "it is not within the %" PRIu64 " entries that are cosigned, so it "
+                            "could still vanish; have a newer head cosigned",
+                            inquiry->cosigned_size);
 }
 
 enum finding inquiry_run(struct inquiry *inquiry)
@@ -199,7 +240,9 @@ enum finding inquiry_run(struct inquiry *inquiry)
     struct reading reading = {.inquiry = inquiry};
     if (inquiry->run_count > 0)
         qsort(inquiry->runs, inquiry->run_count, sizeof *inquiry->runs, by_partition);
-    if (!read_log(&reading, &error)) {
+    bool is_read = read_log(&reading, &error);
+    tdestroy(reading.missing, free);
+    if (!is_read) {
         report(&reading, NULL, &error);
         return reading.worst;
     }

@@ -59,3 +59,10 @@ bool journal_take(const char *path, struct error *error)
     return taken >= 0 && (fsync(taken) == 0 || fail_errno(error, "cannot sync %s", path)) &&
            file_sync_parent(path, error);
 }
+
+bool journal_is_read_only(void)
+{
+    struct error unused;
+    AUTO_FREE char *home = home_path("", &unused);
+    return home && access(home, W_OK) < 0 && (errno == EROFS || errno == EACCES);
+}

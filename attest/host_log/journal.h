@@ -17,3 +17,6 @@ MUST_CHECK int journal_add(const cJSON *entry, struct error *error);
  * It is no error if there is none. A `path` that an interrupted caller left is taken as it is.
  */
 MUST_CHECK bool journal_take(const char *path, struct error *error);
+
+/* True if this user may not write to the state folder at all, so that the log cannot grow. */
+bool journal_is_read_only(void);

@@ -32,10 +32,8 @@ void host_log_release(struct host_log *log)
     buffer_release(&log->note);
 }
 
-/* The first key names the log, so the name outlasts rotation. */
-static char *origin_of(const struct host_keys *keys)
+char *host_log_origin(const struct public_key *first)
 {
-    const struct public_key *first = &keys->items[keys->count - 1].key.public_key;
     struct digest digest = digest_of(span_of(first->bytes, KEY_SIZE));
     return string_format(HOST_LOG_ORIGIN_PREFIX "%.*s", ORIGIN_DIGITS, digest_hex(&digest).text);
 }
@@ -128,7 +126,7 @@ bool host_log_publish(struct host_log *log, struct error *error)
     if (lock < 0)
         return false;
     log->folder = home_path(HOST_LOG_FOLDER, error);
-    log->origin = origin_of(&keys);
+    log->origin = host_log_origin(&keys.items[keys.count - 1].key.public_key);
 
     /* The head is signed first, so that no crash leaves a new log with tiles and none. */
     const struct signing_key *key = &keys.items[0].key;

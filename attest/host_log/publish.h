@@ -18,6 +18,9 @@ struct host_log {
 #define AUTO_HOST_LOG AUTO(host_log_release)
 void host_log_release(struct host_log *log);
 
+/* A host's first key names its log, so the name outlasts rotation. The caller frees it. */
+char *host_log_origin(const struct public_key *first);
+
 /* Moves what waits in the journal into the log, under a head that the newest key has signed. */
 MUST_CHECK bool host_log_publish(struct host_log *log, struct error *error);
 

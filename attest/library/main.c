@@ -73,28 +73,37 @@ static struct rvm_result *conclude(cJSON *members, const struct error *error)
     return result;
 }
 
-static bool meets(const cJSON *claims, const char *expect, struct error *error)
+static cJSON *verify_report(const struct key_list *keys, struct span token, const char *nonce,
+                            const char *expect, struct error *error)
 {
-    AUTO_JSON cJSON *reference = json_parse(span_of_string(expect), error);
-    if (!reference || !reference_check(reference, error))
-        return fail_within(error, "the reference values");
+    AUTO_JSON cJSON *claims = report_verify(token, keys, error);
+    if (!claims || (nonce && !report_check_answers(claims, nonce, error)))
+        return NULL;
+    AUTO_JSON cJSON *reference = expect ? json_parse(span_of_string(expect), error) : NULL;
+    if (expect && !(reference && reference_check(reference, error))) {
+        error_prefix(error, "the reference values");
+        return NULL;
+    }
     AUTO_JSON cJSON *mismatches = json_new_array();
     appraise(claims, reference, clock_wall(), mismatches);
-    return appraise_conclude(mismatches, error);
+    bool challenged = nonce || json_get(reference, "nonce");
+    return appraise_conclude(mismatches, error) &&
+                   report_check_current(token, keys, claims, challenged, error)
+               ? TAKE(claims)
+               : NULL;
 }
 
 struct rvm_result *rvm_verify_report(const struct rvm_keys *keys, const char *token, size_t length,
                                      const char *nonce, const char *expect)
 {
     struct error error;
-    AUTO_JSON cJSON *claims = NULL;
+    cJSON *claims = NULL;
     if (length > REPORT_MAX_SIZE)
         error_set(&error, ERROR_VERIFICATION, "it is longer than a report can be");
     else
-        claims = report_verify(text_trim(span_of(token, length)), &keys->list, &error);
-    bool valid = claims && (!nonce || report_check_answers(claims, nonce, &error)) &&
-                 (!expect || meets(claims, expect, &error));
-    return conclude(valid ? TAKE(claims) : NULL, &error);
+        claims =
+            verify_report(&keys->list, text_trim(span_of(token, length)), nonce, expect, &error);
+    return conclude(claims, &error);
 }
 
 struct rvm_result *rvm_verify_log(const struct rvm_keys *keys, const char *folder)

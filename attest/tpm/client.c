@@ -156,7 +156,6 @@ static cJSON *quote(const struct tpm_binding *binding, struct error *error)
     tpm_events_put(&log, list_in(&record, "events"));
     base64_add(claim, "event_log", buffer_span(&log));
     json_add_string(claim, "start", json_get_string(record.json, "start"));
-    json_add_string(claim, "nonce", binding->nonce);
     if (tpm_quote_check(claim, binding, error))
         return TAKE(claim);
     error_prefix(error, "the TPM's quote is unusable, as when another program extends a PCR");

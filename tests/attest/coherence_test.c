@@ -25,7 +25,9 @@ static void each_part_must_be_the_one_that_was_measured(void **state)
         {false, "grants", "quotas", "its grants is not"},
         {false, NULL, "kernel", "its kernel is not"},
         {false, "measurements", "base", "its measurements are not"},
-        {true, NULL, "policy_digest", "its policy files are not"},
+        {true, NULL, "policy_digest", "its policy is not the launch receipt's"},
+        {true, NULL, "agent", "its agent is not the launch receipt's"},
+        {true, NULL, "waived", "its waived is not the launch receipt's"},
         {true, "attachments", "policy/policy.cedar", "its policy files are not"},
         {true, "attachments", "policy/decoy.cedar", "its policy files are not"},
     };
@@ -45,7 +47,8 @@ static void each_part_must_be_the_one_that_was_measured(void **state)
         AUTO_JSON cJSON *description = json_copy_object(audit.description);
         json_add_string(part_of(forgeries[i].in_receipt ? launch : description, forgeries[i].part),
                         forgeries[i].member, OTHER);
-        assert_false(coherence_check(audit.claims, launch, description, &error));
+        assert_false(coherence_check_receipt(audit.claims, launch, &error) &&
+                     coherence_check(audit.claims, launch, description, &error));
         assert_contains(error.text, forgeries[i].problem);
     }
     json_add_string(audit.claims, "sandbox_backend", "qemu-tcg");

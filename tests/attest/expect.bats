@@ -28,6 +28,8 @@ appraised() {
     appraised 1 "$edit" --json
     equals "$(jq -r '[.mismatches[].claim] | sort | join(" ")' <<<"$output")" \
         "base eat_nonce jail origin policy publisher trust virtualization vmm"
+    appraised 1 '.origin = "fork"' --json --nonce another-one --artifact host.jwks
+    equals "$(jq -r '[.mismatches[].claim] | join(" ")' <<<"$output")" "eat_nonce artifact origin"
     appraised 1 "$edit"
     contains "$output" "its trust is software, which is weaker than tpm"
     contains "$output" "its base is none, not sha256:"

@@ -88,6 +88,43 @@ verifies_as() {
     contains "$output" "second party"
 }
 
+@test "a cosigner refuses a second log under the host's next key, and another host's word for the first" {
+    rvm log head >first
+    second_party log cosign first --key host.jwks >/dev/null
+    rvm key rotate >host.jwks
+    mkdir -m 700 again
+    jq '.keys |= .[:1]' home/host.key | install -m 600 /dev/stdin again/host.key
+    RVM_HOME=$PWD/again rvm log head >empty
+    run -1 second_party log cosign empty --key host.jwks
+    contains "$output" "a second log is a fork"
+    rvm log head >rotated
+    run -2 second_party log cosign rotated --key "$(rvm key show --hex)"
+    contains "$output" "is named after none of the keys"
+    second_party log cosign rotated --key host.jwks >/dev/null
+}
+
+@test "a cosignature covers only earlier runs, outlasts its key's rotation, and survives a copy by hand" {
+    rvm log head >/dev/null
+    printf %s "$(second_party log cosign home/log --key host.jwks | sed 's/$/ /')" >cosigned
+    second_party key rotate >second.jwks
+    held=(--log home/log --checkpoint cosigned --cosigner second.jwks)
+    verifies_as 0 "the first 4 are cosigned" runs/* "${held[@]}"
+    { cat runs/a/checkpoint && echo; } >copy
+    verifies_as 0 valid runs/a --checkpoint copy
+    runs c
+    verifies_as 2 "runs/c: undecidable: it is not within the 4 entries that are cosigned" runs/* "${held[@]}"
+    second_party key revoke "$(jq -r '.keys[1].kid' second.jwks)" >second.jwks
+    verifies_as 1 "has not cosigned it" runs/* "${held[@]}"
+}
+
+@test "a run that is logged only by its close cannot vanish either" {
+    id=$(jq -rs '.[0].payload.partition' runs/b/receipts.jsonl)
+    sed -i "/$id.*\"launch\"/d" home/log.journal
+    rvm log prove runs/b >proof
+    verifies_as 0 "has this run" runs/b --log proof
+    verifies_as 1 "no folder holds the run $id, closed at" runs/a --log home/log
+}
+
 @test "runs and publishers at once lose and repeat nothing, nor does a publisher's crash" {
     for name in {1..12}; do
         runs "$name" &

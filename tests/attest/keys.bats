@@ -44,6 +44,11 @@ setup() {
     run -1 rvm witness verify forged --key host.jwks
     contains "$output" "is revoked since"
 
+    run -0 rvm attest verify old --key host.jwks --json
+    equals "$(jq .signer_revoked <<<"$output")" true
+    run -2 rvm attest verify old --key host.jwks --nonce sample-challenge
+    contains "$output" "a thief could date it early"
+
     rvm key revoke "$first" --since 2020-01-01T00:00:00Z >/dev/null
     rvm key revoke "$first" >host.jwks
     run -1 rvm attest verify old --key host.jwks

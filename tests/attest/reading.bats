@@ -54,7 +54,8 @@ shown() {
     key=$RVM_TEST_DATA/receipts/jwks.json
     mkdir folder
     cp "$chain" folder/receipts.jsonl
-    for given in "$chain" folder; do
+    printf %s "$(sed G "$chain")" >loose.jsonl
+    for given in "$chain" folder loose.jsonl; do
         run -2 rvm witness verify "$given" --key "$key"
         contains "$output" "the $(wc -l <"$chain") receipts of another issuer are signed and linked"
         contains "$output" "ends cannot be vouched for"
@@ -85,6 +86,7 @@ shown() {
     equals "$output" "its origin is boot, not fork"
     run -1 ./a.out nonsense "$token" sample-challenge "$expect"
     contains "${lines[0]}" "expected an Ed25519 public key"
+    run -2 ./a.out "$(jq '.keys[0].revoked_at = "2400-01-01T00:00:00Z"' host.jwks)" "$token" sample-challenge "$expect"
     run -0 ./a.out "$keys" log run
     equals "$(jq -r .status <<<"${lines[1]}")" exited
     rm run/checkpoint

@@ -61,6 +61,8 @@ save_part() {
     rvm attest verify honest.jwt --key "$HOST_KEY" --nonce first-challenge
     rejected "it answers another challenge" attest a --nonce second-challenge
     resigned "made for another launch, nonce or host key" 'claims.eat_nonce = "second-challenge"'
+    resigned "made for another launch, nonce or host key" 'claims.rvm_tpm.nonce = claims.eat_nonce;
+        claims.occasion = "agent"; claims.eat_nonce = "second-challenge"' --nonce second-challenge
     resigned "made for another launch" 'claims.rvm_tpm = claimsOf("b/attestation.jwt").rvm_tpm'
     resigned "not a signed JWT" 'header.alg = "none"'
     resigned "its header is not that of an EdDSA" 'header.alg = "HS256"'

@@ -56,8 +56,17 @@ setup() {
     contains "$output" "did not bind"
     equals "$(receipts ev 'select(.event == "report") | [.occasion, (.agent_data | keys)]')" '["agent",["salt","sha256"]]'
 
+    jq '.keys[0].revoked_at = "2400-01-01T00:00:00Z"' "$HOST_KEY" >revoked.jwks
+    run -2 rvm attest verify agent.jwt --key revoked.jwks --agent-data data
+    contains "$output" "revoked"
+
     run -125 agent -- sh -c 'head -c 4097 /dev/zero | rvm-cap attest'
     contains "$output" "more than 4096 bytes"
+}
+
+@test "an agent's reports count as actions, and asking on past the quota ends its run" {
+    run agent --evidence ev --quota actions=2 --quota refusals=2 -- sh -c 'for _ in 1 2 3 4 5 6; do rvm-cap attest x; done'
+    equals "$(receipts ev '.event // .status // empty' | xargs)" "report report quota"
 }
 
 @test "show follows a log until its run ends" {
