@@ -4,7 +4,9 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "attest/folder.h"
 #include "broker/process/scratch.h"
@@ -13,12 +15,17 @@
 #include "support/file.h"
 #include "support/listing.h"
 
+#define DRAFT_PREFIX ".rvm-build-draft."
+#define DRAFT_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+#define NEW_BUILD "new"
+#define OLD_BUILD "old"
+
 void staging_release(struct staging *staging)
 {
-    AUTO_FD int draft =
-        staging->draft ? open(staging->draft, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
-    if (draft >= 0)
-        scratch_remove(draft);
+    if (staging->draft) {
+        scratch_remove(staging->lock);
+        fd_release(&staging->lock);
+    }
     memory_release(&staging->draft);
     memory_release(&staging->folder);
     memory_release(&staging->place);
@@ -51,6 +58,44 @@ static bool check_place(struct staging *staging, const char *shown, bool force,
     return check_spared(staging->place, inputs, error);
 }
 
+/* A draft gets NEW_BUILD only once it is locked, and has OLD_BUILD only while that is in danger. */
+static void remove_abandoned(const char *parent)
+{
+    struct error ignored;
+    AUTO_LISTING struct listing listing = {0};
+    if (!listing_read(&listing, AT_FDCWD, parent, parent, &ignored))
+        return;
+    for (size_t i = 0; i < listing.count; i++) {
+        const char *name = listing.entries[i]->d_name;
+        if (!span_starts_with(span_of_string(name), DRAFT_PREFIX))
+            continue;
+        struct stat status;
+        AUTO_FREE char *path = string_format("%s/%s", parent, name);
+        AUTO_FD int draft = folder_has(path, NEW_BUILD) ? open(path, DRAFT_FLAGS) : -1;
+        if (draft >= 0 && fstat(draft, &status) == 0 && status.st_uid == geteuid() &&
+            flock(draft, LOCK_EX | LOCK_NB) == 0 && !folder_has(path, OLD_BUILD))
+            scratch_remove(draft);
+    }
+}
+
+static bool make_draft(struct staging *staging, struct error *error)
+{
+    AUTO_FREE char *scratch = string_copy(staging->place);
+    const char *parent = dirname(scratch);
+    if (!file_make_folders(parent, ACCESSPERMS, error))
+        return false;
+    remove_abandoned(parent);
+    AUTO_FREE char *draft = string_format("%s/" DRAFT_PREFIX "XXXXXX", parent);
+    staging->lock = mkdtemp(draft) ? open(draft, DRAFT_FLAGS) : -1;
+    if (staging->lock < 0)
+        return fail_errno(error, "cannot make a folder in %s", parent);
+    /* Where a folder cannot be locked, no other build can take the lock either. */
+    flock(staging->lock, LOCK_EX);
+    staging->draft = TAKE(draft);
+    staging->folder = string_format("%s/" NEW_BUILD, staging->draft);
+    return file_make_folders(staging->folder, ACCESSPERMS, error);
+}
+
 bool staging_open(struct staging *staging, const char *place, bool force, const char *const *inputs,
                   struct error *error)
 {
@@ -59,21 +104,12 @@ bool staging_open(struct staging *staging, const char *place, bool force, const 
         return false;
     if (!staging->place)
         staging->place = string_copy(place);
-    AUTO_FREE char *scratch = string_copy(staging->place);
-    const char *parent = dirname(scratch);
-    AUTO_FREE char *draft = string_format("%s/rvm-build.XXXXXX", parent);
-    if (!file_make_folders(parent, ACCESSPERMS, error))
-        return false;
-    if (!mkdtemp(draft))
-        return fail_errno(error, "cannot make a folder in %s", parent);
-    staging->draft = TAKE(draft);
-    staging->folder = string_format("%s/new", staging->draft);
-    return file_make_folders(staging->folder, ACCESSPERMS, error);
+    return make_draft(staging, error);
 }
 
 bool staging_finish(struct staging *staging, struct error *error)
 {
-    AUTO_FREE char *old = string_format("%s/old", staging->draft);
+    AUTO_FREE char *old = string_format("%s/" OLD_BUILD, staging->draft);
     if (staging->replaces && rename(staging->place, old) < 0)
         return fail_errno(error, "cannot replace %s", staging->place);
     if (rename(staging->folder, staging->place) == 0)
@@ -81,6 +117,7 @@ bool staging_finish(struct staging *staging, struct error *error)
     error_set_errno(error, "cannot create %s", staging->place);
     if (staging->replaces && rename(old, staging->place) < 0) {
         error_advise(error, "the earlier build is now %s", old);
+        fd_release(&staging->lock);
         memory_release(&staging->draft);
     }
     return false;

@@ -5,8 +5,9 @@
 
 /* Starts as {0}. */
 struct staging {
-    char *draft;  /* private, and removed at the release */
+    char *draft;  /* removed at the release, or by the next build if this one is killed */
     char *folder; /* in the draft: the one to fill */
+    int lock;     /* on the draft, once there is one */
     char *place;
     bool replaces;
 };

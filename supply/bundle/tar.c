@@ -1,5 +1,7 @@
 #include "supply/bundle/tar.h"
 
+#include <errno.h>
+
 #include "attest/finding.h"
 #include "rvf/tree.h"
 
@@ -18,9 +20,17 @@ void tar_release(struct tar *tar)
     libarchive.archive_write_free(TAKE(tar->archive));
 }
 
+/* For a full disk, libarchive's own words are only "Write error". */
+static bool fail_writing(struct tar *tar, struct error *error)
+{
+    errno = libarchive.archive_errno(tar->archive);
+    return errno > 0 ? fail_errno(error, "cannot write its archive")
+                     : libarchive_fail(tar->archive, error);
+}
+
 static bool succeeds(struct tar *tar, int result, struct error *error)
 {
-    return result == ARCHIVE_OK || libarchive_fail(tar->archive, error);
+    return result == ARCHIVE_OK || fail_writing(tar, error);
 }
 
 static bool compress(struct tar *tar, uint64_t size, struct error *error)
@@ -85,7 +95,7 @@ static bool add_bytes(void *context, struct span bytes, struct error *error)
     struct tar *tar = context;
     return libarchive.archive_write_data(tar->archive, bytes.data, bytes.length) ==
                (la_ssize_t)bytes.length ||
-           libarchive_fail(tar->archive, error);
+           fail_writing(tar, error);
 }
 
 bool tar_add_files(struct tar *tar, const char *folder, const struct bundle_file *files,

@@ -38,7 +38,7 @@ fails_with() {
 
     mkdir "a folder"
     tar -C "a folder" -xzf "$FIXTURES"/built/bundles/tar/*.tar.gz
-    equals "$("a folder"/*/run -- unpacked)" unpacked
+    equals "$("a folder/rvm-agent-my-agent-0.1.0/run" -- unpacked)" unpacked
     cp small.rvf "a folder"/*/agent.rvf
     refuses "not the pinned" -- "a folder"/*/run
 }
@@ -77,7 +77,7 @@ fails_with() {
     rvm build unsigned.rvf tar --base "$AGENT" --allow-unsigned --out out --quiet
     rvm verify out --key "$PUB" --quiet
     tar -xzf out/bundles/tar/*.tar.gz
-    equals "$(rvm-agent-*/run -- pinned)" pinned
+    equals "$(rvm-agent-my-agent-0.1.0/run -- pinned)" pinned
 }
 
 @test "skopeo copies the OCI layout, and umoci unpacks the container from it" {
@@ -204,7 +204,16 @@ fails_with() {
 16|see --key-file|small.rvf --key-file absent.key
 11|absent.rvf|absent.rvf
 TABLE
-    equals "$(find . -name out -o -name 'rvm-build*')" ""
+
+    # A disk that fills up kills one build, and fails the next, which clears up after both.
+    head -c 100000 /dev/urandom >root/noise
+    rvm create noisy.rvf --root root --quiet -- /greeting
+    run -153 prlimit --fsize=50000 --core=0 rvm build noisy.rvf --out out
+    compgen -G '.rvm-build*'
+    run -10 env --ignore-signal=XFSZ prlimit --fsize=50000 rvm build noisy.rvf --out out
+    contains "$output" "the deb bundle: cannot write its archive: File too large"
+    equals "$(steps noisy.rvf.receipts.jsonl)" create:publisher:pass
+    equals "$(find . -name out -o -name '.rvm-build*')" ""
     equals "$(steps small.rvf.receipts.jsonl)" create:publisher:pass
 }
 
@@ -217,7 +226,7 @@ TABLE
     run -0 rvm build small.rvf deb --out out/ --force --package mine --json
     equals "$(jq -c '[.ok, .command, .data.packaging, .data.targets, .data.bundles[0].path]' <<<"$output")" \
         '[true,"build","embedded",["deb"],"bundles/deb/mine_0.1.0_amd64.deb"]'
-    equals "$(ls out/bundles root | xargs)" "out/bundles: deb root: greeting"
+    equals "$(echo out/bundles/* root/*)" "out/bundles/deb root/greeting"
     run -0 rvm verify out/bundles/deb/*.deb --key "$PUB" --json
     equals "$(jq -c '.data | [.verified, .target.ok, .witnessChain.count]' <<<"$output")" '[true,true,3]'
 }

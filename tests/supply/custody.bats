@@ -18,10 +18,10 @@ setup() {
         jobs+=($!)
     done
     wait "${jobs[@]}"
-    equals "$(steps $CHAIN)" "create:publisher:pass$(printf ' validate:publisher:pass%.0s' {1..8})"
+    equals "$(steps "$CHAIN")" "create:publisher:pass$(printf ' validate:publisher:pass%.0s' {1..8})"
     run -2 rvm witness verify small.rvf --key "$PUB"
     contains "$output" "the 9 links are signed and linked, and the keys vouch for the first 9"
-    run -1 rvm witness verify $CHAIN --key "$HOST_KEY"
+    run -1 rvm witness verify "$CHAIN" --key "$HOST_KEY"
     contains "$output" "no link was signed by a key that was given"
 
     rm rvforge-publisher.key
@@ -32,11 +32,11 @@ setup() {
 
 @test "the same bytes go on with their chain, and others begin one without losing the old" {
     rvm create small.rvf --root root --force --quiet -- /greeting
-    equals "$(steps $CHAIN)" "create:publisher:pass create:publisher:pass"
-    cp $CHAIN old
+    equals "$(steps "$CHAIN")" "create:publisher:pass create:publisher:pass"
+    cp "$CHAIN" old
     rvm create small.rvf --root root --force --quiet -- /other
-    equals "$(steps $CHAIN)" create:publisher:pass
-    equals "$(jq -r .payload.artifact $CHAIN)" "sha256:$(sha256sum <small.rvf | cut -c1-64)"
+    equals "$(steps "$CHAIN")" create:publisher:pass
+    equals "$(jq -r .payload.artifact "$CHAIN")" "sha256:$(sha256sum <small.rvf | cut -c1-64)"
     cmp old home/custody/*.jsonl
 
     # A chain that lies in what is packed would change the identity each time.
@@ -48,13 +48,13 @@ setup() {
 
 @test "a chain in a read-only folder goes on in the state folder" {
     mkdir fixed
-    mv small.rvf $CHAIN fixed/
+    mv small.rvf "$CHAIN" fixed/
     local fixed=(bwrap --dev-bind / / --ro-bind "$PWD/fixed" "$PWD/fixed")
     "${fixed[@]}" true || skip "bwrap cannot make a namespace here"
     run -0 "${fixed[@]}" rvm validate fixed/small.rvf --quiet
     equals "$output" ""
     "${fixed[@]}" rvm build fixed/small.rvf tar --out out --quiet
-    equals "$(steps fixed/$CHAIN)" create:publisher:pass
+    equals "$(steps "fixed/$CHAIN")" create:publisher:pass
     equals "$(steps out/receipts.jsonl)" "create:publisher:pass validate:publisher:pass build:publisher:pass"
     equals "$(rvm witness show fixed/small.rvf --json | jq '.custody | length')" 3
 }
@@ -62,16 +62,16 @@ setup() {
 @test "no link is added to a broken chain, nor after one that poses as the publisher's" {
     rvm build small.rvf tar --out out --quiet
     (mkdir elsewhere && cd elsewhere && rvm verify ../out --key "$PUB" --quiet)
-    equals "$(steps $CHAIN)" "create:publisher:pass build:publisher:pass verify:operator:pass"
-    cp $CHAIN whole
+    equals "$(steps "$CHAIN")" "create:publisher:pass build:publisher:pass verify:operator:pass"
+    cp "$CHAIN" whole
 
-    sed 2d whole >$CHAIN
+    sed 2d whole >"$CHAIN"
     run -0 rvm validate small.rvf
     contains "$output" "this step was not recorded: $CHAIN: link 2 is missing"
     run -9 rvm build small.rvf tar --out again
-    cmp $CHAIN <(sed 2d whole)
+    cmp "$CHAIN" <(sed 2d whole)
 
-    { head -2 whole && tail -1 whole | resign_link home/host.key '.role = "publisher"'; } >$CHAIN
+    { head -2 whole && tail -1 whole | resign_link home/host.key '.role = "publisher"'; } >"$CHAIN"
     run -9 rvm build small.rvf tar --out again
     contains "$output" "link 3 (verify) poses as the publisher's"
     [[ ! -e again ]]
@@ -103,7 +103,7 @@ setup() {
     run -0 rvm run a.rvf --key "$PUB" --evidence none -- true
     equals "$output$(receipts none '.custody // empty')" ""
 
-    cp $CHAIN a.rvf.receipts.jsonl
+    cp "$CHAIN" a.rvf.receipts.jsonl
     run -0 rvm run a.rvf --key "$PUB" --evidence broken -- true
     contains "$output" "link 1 is about another container"
     contains "$(receipts broken '.custody_problem // empty')" "another container"
