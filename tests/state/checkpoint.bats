@@ -169,17 +169,17 @@ origin_of() {
 }
 
 @test "a partition that waits for the disk does not hold its lineage's budget" {
-    local next
+    local draft
     save 'echo 1 >/state/notes/n' --grant persistent-state=notes
-    next=$(state_file | sed 's/state$/next/')
+    draft=$(state_file | sed 's/state$/next/')
     mkfifo in
     exec 7<>in
     rvm restore saved --grant persistent-state=notes <in >out 2>&1 3>&- 7>&- &
     echo 'echo woken' >&7
     eventually grep -q woken out
-    mkfifo "$next"
+    mkfifo "$draft"
     echo 'cd /state/notes; head -c 1000000 /dev/urandom >n; sync n' >&7
-    exec 8<"$next"
+    exec 8<"$draft"
     run flock --nonblock "$RVM_HOME/ledger/lineages/$(<a.id)" true
     kill -KILL $!
     equals "$status" 0

@@ -132,10 +132,11 @@ setup() {
 
 @test "commits count against write-bytes, and the last is made all the same" {
     with_state 'head -c 100000 /dev/urandom >ballast'
-    run -0 --separate-stderr with_state 'for n in 1 2 3 4; do touch $n; sync $n && echo $n; done; true' \
+    run -0 --separate-stderr with_state 'for n in 1 2 3 4; do touch $n; sync $n && echo $n; done; sleep 2.2' \
         --quota write-bytes=150K --evidence ev
     equals "${lines[*]}" "1 2"
     equals "$(receipts ev 'select(.check) | "\(.tool_name) \(.check)"' | sort -u)" "state.write quota"
+    equals "$(receipts ev 'select(.event == "state_committed").cause' | xargs)" "fsync fsync exit"
     equals "$(with_state 'echo ?')" "1 2 3 4"
 }
 
