@@ -5,6 +5,9 @@
 #include "partition/options.h"
 #include "vmm/vmm.h"
 
+/* It downloads from registries. No launch measures it, and no grant may reach it. */
+#define FETCH_PROGRAM "rvm-fetch"
+
 /* Starts as {0}, which holds nothing. */
 struct programs {
     size_t count;

@@ -12,6 +12,7 @@
 #include "crypto/storage_key.h"
 #include "partition/machine.h"
 #include "partition/origin.h"
+#include "partition/programs.h"
 #include "rvf/project.h"
 #include "support/file.h"
 #include "support/home.h"
@@ -116,8 +117,9 @@ static bool add_own_files(struct roots *roots, struct error *error)
     AUTO_FREE char *keeper = home_companion(KEEPER_FILE, error);
     AUTO_FREE char *tpm = home_companion(TPM_PROGRAM, error);
     AUTO_FREE char *client = home_companion(UPSTREAM_PROGRAM, error);
+    AUTO_FREE char *fetcher = home_companion(FETCH_PROGRAM, error);
     if (!state || !host_key || !vmm || !back_end || !kernel || !linux_kernel || !initramfs ||
-        !keeper || !tpm || !client)
+        !keeper || !tpm || !client || !fetcher)
         return false;
     add(roots, state, HIDDEN);
     add(roots, host_key, HIDDEN); /* by its own inode, since a hard link may lie elsewhere */
@@ -132,6 +134,7 @@ static bool add_own_files(struct roots *roots, struct error *error)
     add(roots, linux_kernel, HIDDEN);
     add(roots, initramfs, HIDDEN);
     add(roots, client, HIDDEN);
+    add(roots, fetcher, HIDDEN);
     return true;
 }
 

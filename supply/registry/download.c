@@ -10,13 +10,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "partition/programs.h"
 #include "support/clock.h"
 #include "support/file.h"
 #include "support/home.h"
 #include "support/subprocess.h"
 #include "support/text.h"
 
-#define PROGRAM "rvm-fetch"
 #define DEFAULT_PATIENCE "30s"
 #define SLOWEST_BYTES_A_SECOND (8 * KIB)
 #define CHUNK (64 * KIB)
@@ -43,7 +43,7 @@ static bool relay(int from, uint64_t patience, struct sink sink, struct error *e
         left -= size_min(left, clock_monotonic() - began);
         ssize_t got = TEMP_FAILURE_RETRY(read(from, chunk, CHUNK));
         if (got <= 0)
-            return got == 0 || fail_errno(error, "cannot read from " PROGRAM);
+            return got == 0 || fail_errno(error, "cannot read from " FETCH_PROGRAM);
         left += size_min(patience - left, (size_t)got * SECOND / SLOWEST_BYTES_A_SECOND);
         if (!sink_put(sink, span_of(chunk, (size_t)got), error))
             return false;
@@ -54,38 +54,39 @@ static bool explain(int status, int complaints, struct error *error)
 {
     AUTO_BUFFER struct buffer complaint = {0};
     lseek(complaints, 0, SEEK_SET);
-    if (!file_read_fd(complaints, PROGRAM, CHUNK, &complaint, error))
+    if (!file_read_fd(complaints, FETCH_PROGRAM, CHUNK, &complaint, error))
         return false;
     struct span said = text_trim(buffer_span(&complaint));
     if (!WIFEXITED(status) || said.length == 0)
-        return fail(error, ERROR_NETWORK, PROGRAM " failed without a word");
+        return fail(error, ERROR_NETWORK, FETCH_PROGRAM " failed without a word");
     return fail(error, WEXITSTATUS(status) == ERROR_NOT_FOUND ? ERROR_NOT_FOUND : ERROR_NETWORK,
                 "%.*s", (int)said.length, (const char *)said.data);
 }
 
 bool download(const char *url, uint64_t patience, struct sink sink, struct error *error)
 {
-    AUTO_FREE char *program = home_companion(PROGRAM, error);
+    AUTO_FREE char *program = home_companion(FETCH_PROGRAM, error);
     if (!program)
         return false;
     int ends[2];
     AUTO_FD int complaints = memfd_create("errors", MFD_CLOEXEC);
     if (complaints < 0 || pipe2(ends, O_CLOEXEC) < 0)
-        return fail_errno(error, "cannot run " PROGRAM);
+        return fail_errno(error, "cannot run " FETCH_PROGRAM);
     AUTO_FD int from = ends[0];
     pid_t child;
     int failure =
         subprocess_spawn((const char *[]){program, url, NULL}, ends[1], complaints, &child);
     close(ends[1]);
     if (failure != 0)
-        return fail(error, ERROR_TOOLCHAIN, "cannot run %s: %s; install " PROGRAM " beside rvm",
-                    program, strerror(failure));
+        return fail(error, ERROR_TOOLCHAIN,
+                    "cannot run %s: %s; install " FETCH_PROGRAM " beside rvm", program,
+                    strerror(failure));
 
     bool relayed = relay(from, patience, sink, error);
     if (!relayed)
         kill(child, SIGKILL);
     int status;
     if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
-        return relayed && fail_errno(error, "cannot wait for " PROGRAM);
+        return relayed && fail_errno(error, "cannot wait for " FETCH_PROGRAM);
     return relayed && (status == 0 || explain(status, complaints, error));
 }

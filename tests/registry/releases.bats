@@ -46,6 +46,17 @@ load suite
     contains "$output" "was revoked"
 }
 
+@test "no grant reaches the program that downloads" {
+    needs_machine
+    mkdir root/bin
+    cp "$(command -v busybox)" root/bin
+    author 1.0.0 --cap filesystem -- /bin/busybox head -c 1
+    local reading=(operator run 1.0.0.rvf "${KEY[@]}" --grant "filesystem=$RVM_BUILD:/build" --)
+    "${reading[@]}" /build/CMakeCache.txt
+    run -1 "${reading[@]}" /build/rvm-fetch
+    contains "$output" "Permission denied"
+}
+
 @test "only an accepted key's releases count, and a name stays with its key" {
     release 1.0.0
     run -9 operator pull acme/tool --registry registry
