@@ -19,6 +19,17 @@ static bool make_plan(struct plan *plan, const struct run_options *options, stru
            states_load(plan, false, error) && plan_boot(plan, options, error);
 }
 
+/* Those that leave a partition what was measured, and its memory its own. */
+static void allow_harmless_events(cJSON *reference)
+{
+    static const char *const harmless[] = {
+        "report",          "suspending",       "suspended",       "resumed",
+        "state_committed", "capability_ended", "request_refused", "illegal_transition"};
+    cJSON *events = json_add_array(reference, "events");
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        json_add_string(events, NULL, harmless[i]);
+}
+
 static cJSON *predict(struct run_options *options, struct error *error)
 {
     AUTO_RUN_SOURCE struct run_source source = {0};
@@ -45,6 +56,7 @@ static cJSON *predict(struct run_options *options, struct error *error)
     json_add_string(reference, "weakest_trust", options->tpm ? "tpm" : "software");
     json_add_string(reference, "origin", "boot");
     description_add_jail(reference, "waivable", options->waived);
+    allow_harmless_events(reference);
     if (options->nonce)
         json_add_string(reference, "nonce", options->nonce);
     return reference;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "attest/folder.h"
+#include "attest/host_log/journal.h"
 #include "partition/console.h"
 #include "partition/custody.h"
 #include "partition/description.h"
@@ -36,7 +37,11 @@ static bool open_evidence(struct partition *partition, struct error *error)
     partition->witness = witness_open(&witness, error);
     if (!partition->witness)
         return false;
-    witness_join_host_log(partition->witness);
+    if (journal_is_read_only())
+        notices_trouble(&partition->notices,
+                        "this run is not in the host's log: the state folder is read-only");
+    else
+        witness_join_host_log(partition->witness);
     partition->evidence = TAKE(folder);
     return true;
 }

@@ -47,6 +47,30 @@ setup() {
     contains "$output" "the report tells of 2 receipts"
 }
 
+@test "the reference values of a launch do not pass a partition that the operator has since changed" {
+    script='echo ready; read -r _'
+    rvm measure "$AGENT" --key "$PUB" -- sh -c "$script" >expect.json
+    start --name quoted -- sh -c "$script"
+    rvm attest verify <(rvm attest quote quoted --nonce a-challenge) --key "$HOST_KEY" --expect expect.json
+    rvm quota quoted actions=99
+    run -1 rvm attest verify <(rvm attest quote quoted --nonce a-challenge) --key "$HOST_KEY" --expect expect.json
+    contains "$output" "its events claim includes quota_changed"
+    echo >&7
+    exits_with 0
+}
+
+@test "a read-only state folder stops neither a run nor a check against its log" {
+    unshare -rm true || skip "there are no user namespaces"
+    agent --evidence logged -- true
+    rvm log head >/dev/null
+    # shellcheck disable=SC2016 # the inner shell expands them
+    read_only=(unshare -rm sh -c 'mount --bind -o ro "$RVM_HOME" "$RVM_HOME" && exec rvm "$@"' -)
+    "${read_only[@]}" witness verify logged --key "$HOST_KEY" --log "$RVM_HOME/log"
+    run -0 "${read_only[@]}" run "$AGENT" --key "$PUB" --evidence ev -- true
+    contains "$output" "this run is not in the host's log"
+    rvm witness verify ev --key "$HOST_KEY"
+}
+
 @test "an agent binds data of its own, and cannot choose any other claim" {
     printf '","eat_nonce":"a-challenge\0\377' >data
     agent --evidence ev -- sh -c 'rvm-cap attest' <data >agent.jwt
