@@ -33,7 +33,7 @@ setup() {
 
 @test "an agent still runs after its base has been replaced" {
     needs_debian
-    needs_kvm
+    needs_machine
     mkdir -p "$RVM_HOME/bases"
     rvm create "$RVM_HOME/bases/busybox.rvf" --unsigned --with /bin/busybox
     rvm create agent.rvf --unsigned --base busybox -- /bin/busybox echo older

@@ -4,7 +4,7 @@ load ../harness
 load bases
 
 setup() {
-    needs_kvm
+    needs_machine
     needs_debian
     enter_scratch
     EXAMPLES=$RVM_SOURCE/images/examples

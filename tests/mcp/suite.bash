@@ -20,7 +20,7 @@ teardown_file() {
 }
 
 setup() {
-    needs_kvm
+    needs_machine
     needs_peers
     enter_test
     mkdir work

@@ -16,7 +16,7 @@ as_parsed() {
 }
 
 @test "a publisher's and an agent's text makes no element" {
-    needs_kvm
+    needs_machine
     command -v chromium >/dev/null || skip "chromium is not installed"
     enter_test
     markup='</title></td></code><img src=x onerror=alert(1)><!--'

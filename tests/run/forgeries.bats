@@ -16,7 +16,7 @@ setup_file() {
     make_agent
     start_tpm "$FIXTURES/tpm"
     export RVM_TCTI=swtpm:path=$FIXTURES/tpm/s TPM2TOOLS_TCTI=swtpm:path=$FIXTURES/tpm/s
-    needs_kvm
+    needs_machine
     for name in a b; do
         agent --tpm --evidence "$name" --nonce first-challenge -- echo hello >/dev/null
     done

@@ -7,7 +7,7 @@ setup_file() {
 }
 
 setup() {
-    needs_kvm
+    needs_machine
     enter_test
     HOLDERS=()
 }

@@ -9,7 +9,7 @@ setup_file() {
 }
 
 setup() {
-    needs_kvm
+    needs_machine
     enter_test
 }
 

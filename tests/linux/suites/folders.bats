@@ -12,7 +12,7 @@ decisions_in() {
 }
 
 @test "the same use of a folder gets the same answers and the same decisions in both guests" {
-    needs_kvm
+    needs_machine
     mkdir shelf
     echo fixed >shelf/book
     same_as_micro --grant filesystem=shelf:/shelf --quota write-bytes=300K -- sh -c 'cd /workspace

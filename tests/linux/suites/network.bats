@@ -35,7 +35,7 @@ by_address() {
 }
 
 @test "names, addresses and refusals get the same answers and decisions in both guests" {
-    needs_kvm
+    needs_machine
     same_as_micro --grant "network=mock.test:$PORT" --resolve mock.test=127.0.0.1 \
         --grant "network=127.0.0.1:$PORT" -- sh -c 'mkdir /www; echo own >/www/hello
         wget -qO- "http://MOCK.test:$0/hello"; remote resolving $0 0; echo echannel | rvm-cap connect mock.test:$0

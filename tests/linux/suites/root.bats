@@ -10,7 +10,7 @@ setup_file() {
 # The programs that tests/guest compares with the host's Linux, less those that list the network's
 # interfaces, or take long under emulation.
 @test "the micro guest's test programs print the same in both guests" {
-    needs_kvm
+    needs_machine
     same_as_micro -- sh -c 'cd /bin
         for program in process_* memory_* ipc_pipes ipc_polling ipc_unix fs_locks fs_paths fs_special; do
             "/bin/$program" /tmp || echo "FAILED: $program"
@@ -20,7 +20,7 @@ setup_file() {
 }
 
 @test "a base, a container and its payloads make the same tree in both guests" {
-    needs_kvm
+    needs_machine
     mkdir -p base/usr/{bin,lib/deep} base/{etc,opt/both} top/{lib/deep,usr/lib,opt/both,bin} payloads/sub
     cp /bin/busybox base/usr/bin/
     base/usr/bin/busybox --install base/usr/bin

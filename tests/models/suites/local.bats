@@ -17,7 +17,7 @@ setup_file() {
 }
 
 setup() {
-    needs_kvm
+    needs_machine
     needs_peers
     [[ -x $LLAMA/bin/llama-server ]] || skip "micromamba is not installed, so there is no llama-server"
     enter_test
