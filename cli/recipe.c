@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -11,6 +10,7 @@
 
 #include "rvf/pack.h"
 #include "support/file.h"
+#include "support/subprocess.h"
 #include "support/text.h"
 
 #define RUNNER "build.bash"
@@ -108,18 +108,10 @@ static bool run_recipe(enum recipe_kind kind, const char *name, const char *scra
         return fail_errno(error, "cannot keep the recipe's output");
     AUTO_FREE char *script = string_format("%s/" RUNNER, scratch);
     const char *arguments[] = {"bash", "--", script, name, scratch, NULL};
-    posix_spawn_file_actions_t actions;
-    INVARIANT(posix_spawn_file_actions_init(&actions) == 0 &&
-              posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) ==
-                  0 &&
-              posix_spawn_file_actions_adddup2(&actions, log, STDOUT_FILENO) == 0 &&
-              posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO) == 0);
     pid_t child;
-    int failure = posix_spawnp(&child, "bash", &actions, NULL, (char **)arguments, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    errno = failure;
+    errno = subprocess_spawn(arguments, log, log, &child);
     int status;
-    if (failure || waitpid(child, &status, 0) < 0)
+    if (errno || waitpid(child, &status, 0) < 0)
         return fail_errno(error, "cannot run bash, which the recipes need");
     if (status == 0)
         return true;
