@@ -1,0 +1,125 @@
+#include "guard/host_policy.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "support/file.h"
+#include "support/home.h"
+#include "support/listing.h"
+#include "support/string_list.h"
+
+#define SWITCHES_NAME "packs.json"
+#define SWITCHES_VERSION 1
+#define MAX_SWITCHES_SIZE (64 * KIB)
+
+static bool are_switches(const cJSON *stored)
+{
+    uint64_t version;
+    const cJSON *switches = json_get(stored, "packs");
+    if (!json_get_u64(stored, "version", &version) || version != SWITCHES_VERSION ||
+        !cJSON_IsObject(switches))
+        return false;
+    for (const cJSON *each = switches->child; each; each = each->next) {
+        if (!cJSON_IsBool(each))
+            return false;
+    }
+    return true;
+}
+
+cJSON *host_packs_read(struct error *error)
+{
+    AUTO_FREE char *path = home_path(SWITCHES_NAME, error);
+    if (!path)
+        return NULL;
+    AUTO_JSON cJSON *stored = json_read_file(path, MAX_SWITCHES_SIZE, error);
+    if (!stored && error->system_code == ENOENT)
+        return json_new_object();
+    if (are_switches(stored))
+        return json_copy_object(json_get(stored, "packs"));
+    if (stored)
+        error_set(error, ERROR_CONFIG, "%s is not a list of packs of version %d", path,
+                  SWITCHES_VERSION);
+    error_advise(error, "remove it to go back to the default packs");
+    return NULL;
+}
+
+bool host_pack_is_on(const cJSON *switches, const struct pack *pack)
+{
+    const cJSON *choice = json_get(switches, pack->name);
+    return choice ? cJSON_IsTrue(choice) : pack_traits(pack)->is_for_hosts;
+}
+
+bool host_packs_switch(const char *const *names, size_t count, bool on, struct error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!pack_find(names[i], error))
+            return false;
+    }
+    AUTO_FREE char *path = home_prepare(SWITCHES_NAME, error);
+    AUTO_FREE char *lock_path = path ? string_format("%s.lock", path) : NULL;
+    AUTO_FD int lock = path ? file_lock(lock_path, error) : -1;
+    cJSON *switches = lock >= 0 ? host_packs_read(error) : NULL;
+    if (!switches)
+        return false;
+    AUTO_JSON cJSON *stored = json_new_object();
+    json_add_u64(stored, "version", SWITCHES_VERSION);
+    json_add(stored, "packs", switches);
+    for (size_t i = 0; i < count; i++)
+        json_add_bool(switches, names[i], on);
+    AUTO_BUFFER struct buffer text = {0};
+    json_put_readable(&text, stored);
+    return file_publish(path, buffer_span(&text), 0600, FILE_REPLACE_EXISTING, error);
+}
+
+static bool add_packs(struct policy_set *set, struct error *error)
+{
+    AUTO_JSON cJSON *switches = host_packs_read(error);
+    AUTO_STRING_LIST struct string_list disabled = {0};
+    for (const struct pack *pack = packs; pack->name; pack++) {
+        if (!host_pack_is_on(switches, pack))
+            string_list_add(&disabled, pack->name);
+    }
+    return switches && policy_set_add_packs(set, disabled.items, disabled.count, error);
+}
+
+static bool add_users(struct policy_set *set, struct error *error)
+{
+    AUTO_FREE char *folder = home_path("policy", error);
+    AUTO_LISTING struct listing listing = {0};
+    if (!folder)
+        return false;
+    if (!listing_read(&listing, AT_FDCWD, folder, folder, error))
+        return error->system_code == ENOENT;
+    for (size_t i = 0; i < listing.count; i++) {
+        const char *name = listing.entries[i]->d_name;
+        const char *suffix = strrchr(name, '.');
+        AUTO_FREE char *path = string_format("%s/%s", folder, name);
+        if (name[0] != '.' && suffix && !strcmp(suffix, ".cedar") &&
+            !policy_set_add_file(set, POLICY_OPERATOR, path, error))
+            return false;
+    }
+    return true;
+}
+
+/* Whoever writes only forbids and approvals does not mean to refuse all else. */
+static bool needs_default(const struct policy_set *set)
+{
+    bool has_own = false;
+    for (const struct policy_file *file = set->files; file < &set->files[set->count]; file++) {
+        has_own = has_own || file->author == POLICY_OPERATOR;
+        for (size_t i = 0; i < file->rule_count; i++) {
+            if (!file->rules[i].cedar->forbids && !file->rules[i].needs_approval)
+                return false;
+        }
+    }
+    return has_own;
+}
+
+bool host_policy_load(struct policy_set *set, struct error *error)
+{
+    static const char all[] = "@id(\"default\")\npermit (principal, action, resource);\n";
+    return add_packs(set, error) && add_users(set, error) &&
+           (!needs_default(set) ||
+            policy_set_add_named(set, POLICY_OPERATOR, HOST_POLICY_DEFAULT, "built in",
+                                 span_of_string(all), error));
+}
