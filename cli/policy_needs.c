@@ -263,9 +263,10 @@ void needs_add(struct needs *needs, const cJSON *receipt)
 static void note_missing_packs(struct needs *needs, const cJSON *launch)
 {
     const cJSON *files = json_get(launch, "policy");
-    for (size_t i = 0; i < needs->packs.count; i++) {
-        const char *pack = needs->packs.files[i].name;
-        bool was_on = false;
+    for (const struct pack *each = pack_list; each->name; each++) {
+        const char *pack = each->file_name;
+        /* These are also left out where no command could be granted. */
+        bool was_on = pack_traits(each)->is_for_commands;
         for (const cJSON *file = files ? files->child : NULL; file; file = file->next)
             was_on = was_on || (cJSON_IsString(file) && !strcmp(file->valuestring, pack));
         if (!was_on)

@@ -103,9 +103,9 @@ static bool use_copied(const struct visit *visit, const struct flags *flags, boo
         sources = words_before(sources, sources.count - 1);
         struct span made = path_name(target.word);
         struct span from = path_name(sources.items[0]);
-        target.is_first_use = span_equal(made, span_of(from.data, size_min(from.length, made.length))) &&
-                              word_is_among(word_after(from, made.length),
-                                            ".example .sample .template .tmpl .dist");
+        target.is_first_use =
+            span_equal(made, span_of(from.data, size_min(from.length, made.length))) &&
+            word_is_among(word_after(from, made.length), ".example .sample .template .tmpl .dist");
     }
     return use_all(visit, ACTION_FS_READ, sources, true) &&
            (!moves || use_all(visit, ACTION_FS_DELETE, sources, true)) &&

@@ -89,8 +89,9 @@ static void judge_path(struct trial *trial, enum action action)
     AUTO_FREE char *beneath = is_at_home ? span_to_string(text) : NULL;
     if (beneath)
         beneath[0] = '.';
-    struct span path = word_as_path(beneath ? span_of_string(beneath) : text,
-                                    beneath ? trial->place.home : trial->place.folder, &trial->arena);
+    struct span path =
+        word_as_path(beneath ? span_of_string(beneath) : text,
+                     beneath ? trial->place.home : trial->place.folder, &trial->arena);
     trial_path(trial, action, path, true);
 }
 

@@ -31,6 +31,12 @@ enum call_kind {
 
 struct guard_answer;
 
+struct guard_rule {
+    const char *id;
+    const char *why;
+    const char *safer;
+};
+
 struct guard_call {
     enum call_kind kind;
     struct span text;   /* a shell's input; or a path, which may be relative or begin with ~/ */
@@ -39,6 +45,8 @@ struct guard_call {
 
     /* If set, it is asked about each refusal. True passes over that one, and judging goes on. */
     bool (*excuses)(const struct guard_answer *refusal, void *context);
+    /* If set, it sees each request before the gate does. A rule refuses it, beyond any excuse. */
+    const struct guard_rule *(*objects)(const struct request *request, void *context);
     void *context;
 };
 

@@ -75,7 +75,7 @@ static bool add_packs(struct policy_set *set, struct error *error)
 {
     AUTO_JSON cJSON *switches = host_packs_read(error);
     AUTO_STRING_LIST struct string_list disabled = {0};
-    for (const struct pack *pack = packs; pack->name; pack++) {
+    for (const struct pack *pack = pack_list; pack->name; pack++) {
         if (!host_pack_is_on(switches, pack))
             string_list_add(&disabled, pack->name);
     }
@@ -84,7 +84,7 @@ static bool add_packs(struct policy_set *set, struct error *error)
 
 static bool add_users(struct policy_set *set, struct error *error)
 {
-    AUTO_FREE char *folder = home_path("policy", error);
+    AUTO_FREE char *folder = home_path(HOST_POLICY_FOLDER, error);
     AUTO_LISTING struct listing listing = {0};
     if (!folder)
         return false;
@@ -119,7 +119,6 @@ bool host_policy_load(struct policy_set *set, struct error *error)
 {
     static const char all[] = "@id(\"default\")\npermit (principal, action, resource);\n";
     return add_packs(set, error) && add_users(set, error) &&
-           (!needs_default(set) ||
-            policy_set_add_named(set, POLICY_OPERATOR, HOST_POLICY_DEFAULT, "built in",
-                                 span_of_string(all), error));
+           (!needs_default(set) || policy_set_add_named(set, POLICY_OPERATOR, "default.cedar",
+                                                        "built in", span_of_string(all), error));
 }

@@ -8,8 +8,7 @@
 
 #include "policy/policy_set.h"
 
-/* The name of the file that stands in where the user's rules permit nothing outright. */
-#define HOST_POLICY_DEFAULT "default.cedar"
+#define HOST_POLICY_FOLDER "policy"
 
 MUST_CHECK bool host_policy_load(struct policy_set *set, struct error *error);
 

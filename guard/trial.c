@@ -17,7 +17,8 @@ static struct guard_rule explain(const struct trial *trial, const struct decisio
     const struct cedar_annotation *why = NULL;
     const struct cedar_annotation *safer = NULL;
     if (rule && decision->reason != REASON_RULE_ERROR) {
-        why = cedar_annotation(rule->cedar, span_of_string(rule->needs_approval ? "approval" : "why"));
+        why = cedar_annotation(rule->cedar,
+                               span_of_string(rule->needs_approval ? "approval" : "why"));
         safer = cedar_annotation(rule->cedar, span_of_string("safer"));
     }
     if (why && why->value.length > 0)

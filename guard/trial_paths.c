@@ -125,5 +125,6 @@ bool trial_pattern(struct trial *trial, enum action action, struct span pattern,
         return false;
     if (!word_is_pattern(pattern) || word_has_gap(pattern) || pattern.length >= PATH_MAX)
         return true;
-    return match(&(struct search){trial, action, is_deep}, "", reader_of(word_after(pattern, 1)), 0);
+    return match(&(struct search){trial, action, is_deep}, "", reader_of(word_after(pattern, 1)),
+                 0);
 }

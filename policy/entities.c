@@ -2,6 +2,7 @@
 
 #include "policy/arguments.h"
 #include "policy/cedar/extension.h"
+#include "policy/command/reading.h"
 #include "policy/path.h"
 #include "policy/vocabulary.h"
 
@@ -42,7 +43,8 @@ static struct span folded_host_path(const struct request *request, struct arena 
 {
     const struct grant *grant = request->capability->grant;
     struct reader beneath = reader_of(request->file.path);
-    reader_accept(&beneath, grant->scope);
+    if (strcmp(grant->scope, "/") != 0)
+        reader_accept(&beneath, grant->scope);
     AUTO_BUFFER struct buffer path = {0};
     if (strcmp(grant->host_path, "/") != 0 || beneath.rest.length == 0)
         path_put_folded(&path, span_of_string(grant->host_path));
@@ -112,15 +114,36 @@ static void describe_endpoint(struct cedar_entity *entity, const struct endpoint
     entity->attributes = record_of(fields, COUNT_OF(fields) - !ip->family, arena);
 }
 
+static struct cedar_field set_field(const char *name, struct words words, struct arena *arena)
+{
+    struct cedar_value *items = arena_new(arena, words.count, sizeof *items);
+    for (size_t i = 0; i < words.count; i++)
+        items[i] = cedar_string(words.items[i]);
+    return (struct cedar_field){span_of_string(name), cedar_set(items, words.count)};
+}
+
 static void describe_command(struct cedar_entity *entity, const struct command_resource *command,
                              struct arena *arena)
 {
-    struct cedar_value *args = arena_new(arena, command->arg_count, sizeof *args);
-    for (size_t i = 0; i < command->arg_count; i++)
-        args[i] = cedar_string(command->args[i]);
+    const struct command_place *place = command->place ?: &(struct command_place){0};
+    struct words args = {.items = command->args, .count = command->arg_count};
+    /* Git is git, whether it is granted under another name or a wrapper is granted under its. */
+    struct reading reading = reading_of(command->name, args, place, arena);
+    if (!reading.is_understood && command->program.length > 0)
+        reading = reading_of(command->program, args, place, arena);
+    struct words traits = {0};
+    for (enum trait trait = 0; trait < TRAIT_COUNT; trait++) {
+        if (reading.has[trait])
+            words_add(&traits, span_of_string(trait_name(trait)), arena);
+    }
     const struct cedar_field fields[] = {
         text_field("name", command->name),
-        {span_of_string("args"), cedar_set(args, command->arg_count)},
+        set_field("args", args, arena),
+        text_field("program", reading.program),
+        text_field("subcommand", reading.subcommand),
+        set_field("options", reading.flags.names, arena),
+        set_field("operands", reading.flags.operands, arena),
+        set_field("traits", traits, arena),
         text_field("sha256", arena_copy(arena, span_of_string(digest_hex(&command->sha256).text))),
     };
     entity->attributes = record_of(fields, COUNT_OF(fields), arena);

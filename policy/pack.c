@@ -2,7 +2,7 @@
 
 #include "support/suggest.h"
 
-const struct pack packs[] = {
+const struct pack pack_list[] = {
 #define EMBEDDED(name, text) \
     {name, "pack-" name ".cedar", {(const uint8_t *)(text), sizeof(text) - 1}},
 #include "policy/packs.inc"
@@ -19,13 +19,13 @@ static const struct pack_traits traits[] = {
     {"secrets", "files that hold credentials", true, false},
 };
 
-_Static_assert(COUNT_OF(traits) + 1 == COUNT_OF(packs) && COUNT_OF(traits) <= PACK_MAX_COUNT,
+_Static_assert(COUNT_OF(traits) + 1 == COUNT_OF(pack_list) && COUNT_OF(traits) <= PACK_MAX_COUNT,
                "each pack has its traits");
 
 const struct pack *pack_find(const char *name, struct error *error)
 {
     struct suggestion suggestion = {.typed = span_of_string(name)};
-    for (const struct pack *pack = packs; pack->name; pack++) {
+    for (const struct pack *pack = pack_list; pack->name; pack++) {
         if (strcmp(name, pack->name) == 0)
             return pack;
         suggestion_offer(&suggestion, pack->name);

@@ -13,7 +13,7 @@ struct pack {
 };
 
 /* Sorted by file, up to one with no name. */
-extern const struct pack packs[];
+extern const struct pack pack_list[];
 
 const struct pack *pack_find(const char *name, struct error *error);
 

@@ -16,18 +16,7 @@
 #define MAX_RULE_ID 128
 #define MAX_OPERATOR_FILES 16
 
-static const struct pack {
-    const char *name;
-    const char *file_name;
-    struct span text;
-} packs[] = {
-#define EMBEDDED(name, text) \
-    {name, "pack-" name ".cedar", {(const uint8_t *)(text), sizeof(text) - 1}},
-#include "policy/packs.inc"
-#undef EMBEDDED
-};
-
-_Static_assert(COUNT_OF(packs) + MAX_OPERATOR_FILES + 1 <= POLICY_MAX_FILES,
+_Static_assert(PACK_MAX_COUNT + MAX_OPERATOR_FILES + 1 <= POLICY_MAX_FILES,
                "a set has room for the packs, the operator's files and the publisher's");
 
 void policy_set_release(struct policy_set *set)
@@ -122,32 +111,19 @@ static bool add(struct policy_set *set, struct policy_file file, const struct ce
     return true;
 }
 
-static const struct pack *find_pack(const char *name, struct error *error)
-{
-    struct suggestion suggestion = {.typed = span_of_string(name)};
-    for (size_t i = 0; i < COUNT_OF(packs); i++) {
-        if (strcmp(name, packs[i].name) == 0)
-            return &packs[i];
-        suggestion_offer(&suggestion, packs[i].name);
-    }
-    error_set(error, ERROR_USAGE, "there is no pack named '%s'; %s", name,
-              suggestion_advice(&suggestion).text);
-    return NULL;
-}
-
 bool policy_set_add_packs(struct policy_set *set, const char *const *disabled,
                           size_t disabled_count, struct error *error)
 {
-    bool skipped[COUNT_OF(packs)] = {0};
+    bool skipped[PACK_MAX_COUNT] = {0};
     for (size_t i = 0; i < disabled_count; i++) {
-        const struct pack *pack = find_pack(disabled[i], error);
+        const struct pack *pack = pack_find(disabled[i], error);
         if (!pack)
             return false;
-        skipped[pack - packs] = true;
+        skipped[pack - pack_list] = true;
     }
-    for (size_t i = 0; i < COUNT_OF(packs); i++) {
+    for (size_t i = 0; pack_list[i].name; i++) {
         struct policy_file file = {
-            .author = POLICY_PACK, .name = packs[i].file_name, .stored = packs[i].text};
+            .author = POLICY_PACK, .name = pack_list[i].file_name, .stored = pack_list[i].text};
         if (!skipped[i] && !add(set, file, &(struct cedar_source){file.name, file.stored}, error))
             return false;
     }
@@ -213,6 +189,17 @@ struct digest policy_set_digest(const struct policy_set *set)
         measure_add_policy_file(files, set->files[i].name, &digest);
     }
     return measure_policy(files);
+}
+
+const struct policy_rule *policy_set_find_rule(const struct policy_set *set, const char *rule)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        for (size_t j = 0; j < set->files[i].rule_count; j++) {
+            if (set->files[i].rules[j].id == rule)
+                return &set->files[i].rules[j];
+        }
+    }
+    return NULL;
 }
 
 struct span policy_set_approval_note(const struct policy_set *set, const char *rule)

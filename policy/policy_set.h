@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/cedar/syntax.h"
+#include "policy/pack.h"
 #include "policy/request.h"
 
 #define POLICY_MAX_FILE_SIZE MIB
@@ -64,6 +65,9 @@ MUST_CHECK bool policy_set_add_file(struct policy_set *set, enum policy_author a
 
 /* A receipt's `policy_digest`: acta-policy-digest-v1 over each file's name and stored bytes. */
 struct digest policy_set_digest(const struct policy_set *set);
+
+/* By the very pointer that the gate gave, since two rules may have one id. NULL for NULL. */
+const struct policy_rule *policy_set_find_rule(const struct policy_set *set, const char *rule);
 
 /* What the @approval of the rule with this id says; empty if nothing. */
 struct span policy_set_approval_note(const struct policy_set *set, const char *rule);

@@ -38,11 +38,16 @@ struct endpoint_resource {
     struct span path;
 };
 
+struct command_place;
+
 struct command_resource {
     struct span name;
     const struct span *args; /* those after the name */
     size_t arg_count;
     struct digest sha256; /* of the program */
+
+    struct span program;               /* the name of its file, if that may differ from `name` */
+    const struct command_place *place; /* or NULL */
 };
 
 struct model_resource {

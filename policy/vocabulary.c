@@ -141,6 +141,11 @@ static const struct schema_attribute command_attributes[] = {
     {.name = "name", .type = CEDAR_STRING},
     {.name = "args", .type = CEDAR_SET},
     {.name = "sha256", .type = CEDAR_STRING},
+    {.name = "program", .type = CEDAR_STRING},
+    {.name = "subcommand", .type = CEDAR_STRING},
+    {.name = "options", .type = CEDAR_SET},
+    {.name = "operands", .type = CEDAR_SET},
+    {.name = "traits", .type = CEDAR_SET},
     {0},
 };
 

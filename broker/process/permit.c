@@ -2,6 +2,7 @@
 
 #include "broker/process/jailer.h"
 #include "broker/process/variables.h"
+#include "policy/path.h"
 
 void permit_release(struct permit *permit)
 {
@@ -89,6 +90,7 @@ void permit_complete(struct permit *permit, const struct connection *asker,
 {
     if (exec->program) {
         request->command.sha256 = exec->program->executable.sha256;
+        request->command.program = path_name(span_of_string(exec->program->settings.path ?: ""));
         request->excluded = settle_terms(permit, asker, exec, is_intact);
     } else {
         /* Whatever capability is presented, there is no program to start. */

@@ -75,7 +75,8 @@ static bool take_bound(struct reader *reader, struct bound *bound)
         return false;
     for (size_t i = 0; i < digits.length; i++)
         bound->value = bound->value * 10 + (is_negative ? -1 : 1) * (digits.data[i] - '0');
-    bound->width = digits.length > 1 && digits.data[0] == '0' ? (int)digits.length + is_negative : 0;
+    bound->width =
+        digits.length > 1 && digits.data[0] == '0' ? (int)digits.length + is_negative : 0;
     return true;
 }
 

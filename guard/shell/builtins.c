@@ -2,7 +2,7 @@
 #include "guard/shell/walk.h"
 #include "support/text.h"
 
-#define INERT_BUILTINS                                                                          \
+#define INERT_BUILTINS                                                                           \
     ": true false test [ exit return break continue wait jobs let umask ulimit shopt hash type " \
     "unalias getopts disown dirs times"
 
@@ -132,7 +132,8 @@ static void follow_declare(struct walk *walk, struct words args)
 
 static void follow_read(struct walk *walk, struct words args)
 {
-    struct flags flags = flags_read("a= d= i= n= N= p= u= O= s", FLAGS_ANYWHERE, args, &walk->arena);
+    struct flags flags =
+        flags_read("a= d= i= n= N= p= u= O= s", FLAGS_ANYWHERE, args, &walk->arena);
     struct span line = word_of_gap(word_has(walk->input, GAP_FOUND) ? GAP_FOUND : GAP_TEXT);
     if (flags_have(&flags, "a"))
         variable_set(walk, flags_value(&flags, "a"), word_of_gap(GAP_ANY));

@@ -48,7 +48,8 @@ static void put_value(struct fields *fields, struct span value, bool quoted)
         return;
     }
     bool ended_by_space = false;
-    for (struct reader rest = reader_of(value); !reader_done(&rest) && walk_spend(fields->walk, 1);) {
+    for (struct reader rest = reader_of(value);
+         !reader_done(&rest) && walk_spend(fields->walk, 1);) {
         struct span byte = reader_take(&rest, 1);
         if (word_has_gap(byte) || !word_has(ifs.items[0], byte.data[0])) {
             put_text(fields, byte, false);
@@ -103,7 +104,8 @@ static bool look_up(struct walk *walk, const struct part *part, struct span *sel
     return true;
 }
 
-static void put_values(struct fields *fields, struct words values, struct span selector, bool quoted)
+static void put_values(struct fields *fields, struct words values, struct span selector,
+                       bool quoted)
 {
     bool stays_apart = fields->done && (!quoted || span_is(selector, "@"));
     fields->is_begun |= quoted && !stays_apart;

@@ -9,7 +9,7 @@
 /* They pass on some of their input's lines. */
 #define FILTERS "grep egrep fgrep rg sort uniq head tail"
 /* They print settings for a shell to take in, as in eval "$(ssh-agent)". */
-#define PRINTS_SETTINGS                                                                       \
+#define PRINTS_SETTINGS                                                                        \
     "ssh-agent direnv pyenv rbenv nodenv goenv fnm mise conda micromamba brew opam dircolors " \
     "starship zoxide minikube luarocks"
 

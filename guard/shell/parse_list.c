@@ -149,7 +149,8 @@ struct step *parse_list(struct parser *parser)
     return list;
 }
 
-enum doubt shell_parse(struct span text, struct arena *arena, const struct step **script, size_t *node_count)
+enum doubt shell_parse(struct span text, struct arena *arena, const struct step **script,
+                       size_t *node_count)
 {
     struct parser parser = {.in = reader_of(text), .arena = arena};
     *script = parse_list(&parser);

@@ -25,11 +25,11 @@ static bool is_identified(struct span word)
 
 void program_run_shell(struct walk *walk, struct span script, struct words args)
 {
-    struct binding *mark = walk->bindings;
+    struct subshell outside = walk_enter(walk);
     variable_set_all(walk, span_of_string("@"), args);
     variable_set(walk, span_of_string("IFS"), span_of_string(" \t\n"));
     walk_script(walk, script);
-    walk->bindings = mark;
+    walk_leave(walk, outside);
 }
 
 bool program_find_script(struct walk *walk, struct span word, struct span *script)
@@ -42,8 +42,8 @@ bool program_find_script(struct walk *walk, struct span word, struct span *scrip
     if (file)
         *script = file->text;
     /* A file that some program has filled is like any other that cannot be seen. */
-    return file && (span_starts_with(file->name, "/dev/") || !word_has_gap(
-                        span_of(file->text.data, size_min(file->text.length, 1))));
+    return file && (span_starts_with(file->name, "/dev/") ||
+                    !word_has_gap(span_of(file->text.data, size_min(file->text.length, 1))));
 }
 
 /* A shell's options may begin with '+' too. */

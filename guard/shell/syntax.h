@@ -29,7 +29,7 @@ enum part_kind {
 struct part {
     enum part_kind kind;
     bool quoted;
-    char sign;  /* the operator */
+    char sign;        /* the operator */
     bool or_empty;    /* the operator has a colon */
     struct span text; /* or a parameter's name */
     const struct word *index;
@@ -85,8 +85,8 @@ struct step {
 };
 
 /* The script borrows from the text and the arena. */
-MUST_CHECK enum doubt shell_parse(struct span text, struct arena *arena,
-                                  const struct step **script, size_t *node_count);
+MUST_CHECK enum doubt shell_parse(struct span text, struct arena *arena, const struct step **script,
+                                  size_t *node_count);
 
 /* Appends `text` with its backslash escapes decoded, as in $'...', echo -e and printf. */
 void shell_put_unescaped(struct buffer *out, struct span text);

@@ -39,15 +39,33 @@ void walk_print(struct walk *walk, struct span text)
         buffer_put(walk->output, text);
 }
 
+struct subshell walk_enter(struct walk *walk)
+{
+    return (struct subshell){walk->bindings, TAKE(walk->traps)};
+}
+
+static void run_traps(struct walk *walk)
+{
+    for (const struct definition *trap = TAKE(walk->traps); trap; trap = trap->older)
+        walk_script(walk, trap->text);
+}
+
+void walk_leave(struct walk *walk, struct subshell outside)
+{
+    run_traps(walk);
+    walk->bindings = outside.bindings;
+    walk->traps = outside.traps;
+}
+
 struct span walk_capture(struct walk *walk, const struct step *step)
 {
     AUTO_BUFFER struct buffer printed = {0};
     struct buffer *output = walk->output;
-    struct binding *mark = walk->bindings;
+    struct subshell outside = walk_enter(walk);
     walk->output = &printed;
     walk_step(walk, step);
+    walk_leave(walk, outside);
     walk->output = output;
-    walk->bindings = mark;
     return arena_copy(&walk->arena, buffer_span(&printed));
 }
 
@@ -57,15 +75,22 @@ static void follow_children(struct walk *walk, const struct step *step)
         walk_step(walk, child);
 }
 
+static void follow_subshell(struct walk *walk, const struct step *step)
+{
+    struct subshell outside = walk_enter(walk);
+    follow_children(walk, step);
+    walk_leave(walk, outside);
+}
+
 static void follow_pipeline(struct walk *walk, const struct step *step)
 {
     struct span input = walk->input;
-    struct binding *mark = walk->bindings;
     const struct step *stage = step->children;
     for (; stage->next; stage = stage->next)
         walk->input = walk_capture(walk, stage);
+    struct subshell outside = walk_enter(walk);
     walk_step(walk, stage);
-    walk->bindings = mark;
+    walk_leave(walk, outside);
     walk->input = input;
 }
 
@@ -102,7 +127,6 @@ static void follow_for(struct walk *walk, const struct step *step)
 
 void walk_unredirected(struct walk *walk, const struct step *step)
 {
-    struct binding *mark = walk->bindings;
     switch (step->kind) {
     case STEP_SIMPLE:
         simple_follow(walk, step);
@@ -119,8 +143,7 @@ void walk_unredirected(struct walk *walk, const struct step *step)
         follow_maybe(walk, step);
         break;
     case STEP_SUBSHELL:
-        follow_children(walk, step);
-        walk->bindings = mark;
+        follow_subshell(walk, step);
         break;
     case STEP_PIPELINE:
         follow_pipeline(walk, step);
@@ -168,12 +191,12 @@ void walk_script(struct walk *walk, struct span text)
 static void follow_leftovers(struct walk *walk)
 {
     struct span unknown = word_of_gap(GAP_ANY);
-    for (const struct definition *trap = walk->traps; trap; trap = trap->older)
-        walk_script(walk, trap->text);
+    run_traps(walk);
     for (struct definition *function = walk->functions; function; function = function->older) {
         if (!function->was_used)
             simple_call(walk, function, (struct words){.items = &unknown, .count = 1});
     }
+    run_traps(walk);
 }
 
 void shell_follow(struct span script, const struct command_place *place,

@@ -51,6 +51,15 @@ struct walk {
     struct buffer *output; /* NULL unless something will read it */
 };
 
+/* What is put back when a subshell ends, once its traps have run. */
+struct subshell {
+    struct binding *bindings;
+    struct definition *traps;
+};
+
+struct subshell walk_enter(struct walk *walk);
+void walk_leave(struct walk *walk, struct subshell outside);
+
 /* walk.c. One budget bounds time and memory: a unit is about a byte. */
 bool walk_spend(struct walk *walk, size_t cost);
 bool walk_descend(struct walk *walk);

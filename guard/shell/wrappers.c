@@ -16,12 +16,8 @@ struct wrapper {
 
 static void follow_env(struct walk *walk, const struct wrapper *wrapper, const struct flags *flags)
 {
+    (void)wrapper;
     struct words argv = flags->operands;
-    if (flags_have(flags, "split-string")) {
-        argv = words_split(flags_value(flags, "split-string"), &walk->arena);
-        words_add_all(&argv, flags->operands, &walk->arena);
-        argv = flags_read(wrapper->options, FLAGS_FIRST, argv, &walk->arena).operands;
-    }
     for (; argv.count > 0 && (word_has(argv.items[0], '=') || span_is(argv.items[0], "-"));
          argv = words_after(argv, 1))
         variable_assign(walk, argv.items[0], NULL);
@@ -35,7 +31,8 @@ static void follow_env(struct walk *walk, const struct wrapper *wrapper, const s
 /* Its options may follow its operands, and without a command it reads its input. */
 static void follow_su(struct walk *walk, const struct wrapper *wrapper, const struct flags *flags)
 {
-    struct flags later = flags_read(wrapper->options, FLAGS_ANYWHERE, flags->operands, &walk->arena);
+    struct flags later =
+        flags_read(wrapper->options, FLAGS_ANYWHERE, flags->operands, &walk->arena);
     struct span script = flags_value(&later, "command");
     if (flags_have(flags, "u"))
         program_follow(walk, flags->operands);
@@ -118,7 +115,8 @@ static void follow_parallel(struct walk *walk, const struct wrapper *wrapper,
 {
     (void)wrapper;
     size_t length = 0;
-    while (length < flags->operands.count && !span_starts_with(flags->operands.items[length], ":::"))
+    while (length < flags->operands.count &&
+           !span_starts_with(flags->operands.items[length], ":::"))
         length++;
     struct words items = length < flags->operands.count ? words_after(flags->operands, length + 1)
                                                         : take_items(walk, flags, true);
@@ -154,16 +152,32 @@ static const struct wrapper wrappers[] = {
     {"ionice", .options = "c|class= n|classdata="},
     {"time", .options = "f|format= o|output="},
     {"stdbuf", .options = "i|input= o|output= e|error="},
-    {"strace ltrace", .options = "e= o|output= p|attach= s|string-limit= u|user= E|env= P= a= b= I="},
+    {"strace ltrace",
+     .options = "e= o|output= p|attach= s|string-limit= u|user= E|env= P= a= b= I="},
     {"unshare", .options = "R|root= w|wd|chdir= S|setuid= G|setgid= propagation= setgroups="},
     {"xvfb-run", .options = "n|server-num= s|server-args= e|error-file= f|auth-file="},
     {"npx bunx", .options = "p|package= c|call|command="},
     {"nohup setsid busybox unbuffer caffeinate fakeroot valgrind chronic", .options = ""},
     {"uv poetry pipenv pdm hatch conda micromamba",
-     "with= p|python= project= directory|cwd|chdir= n|name= extra= group= env-file=", .verb = "run"},
+     "with= p|python= project= directory|cwd|chdir= n|name= extra= group= env-file=",
+     .verb = "run"},
     {"bundle npm pnpm yarn", "package= c|call|command=", .verb = "exec"},
     {"direnv", "", .verb = "exec", .skipped = 1},
 };
+
+/* env -S puts the words of its value in its own place, so what follows may be no option of env's. */
+static struct words split_in_place(struct walk *walk, const struct wrapper *wrapper, struct words args)
+{
+    size_t used = 0;
+    struct span value = {0};
+    while (value.length == 0 && used < args.count && walk_spend(walk, used * sizeof(struct flags))) {
+        struct flags flags = flags_read(wrapper->options, FLAGS_FIRST, words_before(args, ++used), &walk->arena);
+        value = flags_value(&flags, "split-string");
+    }
+    struct words split = words_split(value, &walk->arena);
+    words_add_all(&split, words_after(args, used), &walk->arena);
+    return split;
+}
 
 static bool follow_wrapper(struct walk *walk, const struct wrapper *wrapper, struct words args)
 {
@@ -176,6 +190,8 @@ static bool follow_wrapper(struct walk *walk, const struct wrapper *wrapper, str
     }
     if (flags_have(&flags, "chdir"))
         variable_set(walk, span_of_string("PWD"), walk_path(walk, flags_value(&flags, "chdir")));
+    if (flags_value(&flags, "split-string").length > 0)
+        flags = flags_read(wrapper->options, FLAGS_FIRST, split_in_place(walk, wrapper, args), &walk->arena);
     if (wrapper->skipped > 0 && !flags_have(&flags, "command"))
         flags = flags_read(wrapper->options, FLAGS_FIRST,
                            words_after(flags.operands, wrapper->skipped), &walk->arena);

@@ -18,8 +18,8 @@ static const struct file_tool {
 };
 
 /* The tests and actions of find that take one argument, which may look like anything. */
-#define FIND_VALUED                                                                              \
-    "-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -printf "     \
+#define FIND_VALUED                                                                             \
+    "-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -printf "   \
     "-fprint -fprint0 -fprintf -fls -newer -anewer -cnewer -samefile -user -group -perm -size " \
     "-mtime -atime -ctime -mmin -amin -cmin -type -xtype -maxdepth -mindepth -links -regextype"
 #define FIND_RUNNERS "-exec -execdir -ok -okdir"
@@ -64,8 +64,8 @@ static void note_targets(struct reading *reading, struct words targets,
 {
     size_t temporary = 0;
     for (size_t i = 0; i < targets.count; i++)
-        temporary += targets.items[i].length > 0 &&
-                     note_target(reading, targets.items[i], place, arena);
+        temporary +=
+            targets.items[i].length > 0 && note_target(reading, targets.items[i], place, arena);
     reading->has[TRAIT_TEMPORARY] = temporary > 0 && temporary == targets.count;
 }
 
@@ -73,7 +73,8 @@ static bool is_device(struct span path)
 {
     struct reader reader = reader_of(path);
     return reader_accept(&reader, "/dev/") &&
-           !word_is_among(reader_until(&reader, '/'), "null zero full stdout stderr tty fd shm pts");
+           !word_is_among(reader_until(&reader, '/'),
+                          "null zero full stdout stderr tty fd shm pts");
 }
 
 static void note_devices(struct reading *reading, const char *prefix, struct arena *arena)
@@ -138,7 +139,8 @@ bool reading_of_file_tool(struct reading *reading, struct words args,
         note_targets(reading, reading->flags.operands, place, arena);
         return true;
     }
-    if (span_starts_with(program, "mkfs") || word_is_among(program, "dd mke2fs mkswap blkdiscard")) {
+    if (span_starts_with(program, "mkfs") ||
+        word_is_among(program, "dd mke2fs mkswap blkdiscard")) {
         reading->flags = flags_read("", FLAGS_ANYWHERE, args, arena);
         note_devices(reading, span_is(program, "dd") ? "of=" : "", arena);
         return true;

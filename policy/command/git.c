@@ -9,7 +9,7 @@
 
 #define GLOBAL_OPTIONS \
     "C= c= git-dir= work-tree= namespace= super-prefix= config-env= attr-source= exec-path?"
-#define TREE_OPTIONS                                                                         \
+#define TREE_OPTIONS                                                                           \
     "q|quiet m|merge conflict= 2|ours 3|theirs p|patch pathspec-from-file= pathspec-file-nul " \
     "recurse-submodules? "
 

@@ -46,8 +46,9 @@ struct reading reading_of(struct span program, struct words args, const struct c
         known.folder = known.project = span_of(somewhere, sizeof somewhere);
 
     struct reading reading = {.program = program, .folder = known.folder};
-    if (reading_of_git(&reading, args, &known, arena) ||
-        reading_of_file_tool(&reading, args, &known, arena))
+    reading.is_understood = reading_of_git(&reading, args, &known, arena) ||
+                            reading_of_file_tool(&reading, args, &known, arena);
+    if (reading.is_understood)
         return reading;
     reading.flags = flags_read("", FLAGS_ANYWHERE, args, arena);
     if (reading.flags.operands.count > 0)

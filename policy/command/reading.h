@@ -33,6 +33,7 @@ struct reading {
     struct span subcommand; /* git's, such as "stash clear"; for others, the first operand */
     struct flags flags;
     bool has[TRAIT_COUNT];
+    bool is_understood; /* its options are known, and not merely split up */
 
     struct span folder;  /* where it acts, which git -C changes */
     struct span script;  /* what it gives to a shell, if anything */

@@ -3,6 +3,8 @@
 // A .git file, link or folder points git at a configuration. HEAD, refs and objects make any folder
 // a repository, which among the refs could have a configuration and hooks: see the next two rules.
 @id("host-git.repository")
+@why("it can make git run a program")
+@safer("ask the user to make this change")
 forbid (principal, action == Action::"fs.write", resource)
 when {
     resource.host_name == ".git" ||
@@ -14,6 +16,8 @@ when {
 
 // Git writes FILE.lock and renames it to FILE. Branches may have any name, so refs are exempt.
 @id("host-git.config")
+@why("it can make git run a program")
+@safer("ask the user to make this change")
 forbid (principal, action == Action::"fs.write", resource)
 when {
     (["config", "config.lock", "config.worktree", "config.worktree.lock"]
@@ -25,6 +29,8 @@ when {
 unless { resource.host_path like "*/.git/refs/*" || resource.host_path like "*/.git/logs/refs/*" };
 
 @id("host-git.hooks")
+@why("it can make git run a program")
+@safer("ask the user to make this change")
 forbid (principal, action == Action::"fs.write", resource)
 when {
     resource.host_path like "*.git/hooks" || resource.host_path like "*.git/hooks/*" ||
@@ -34,6 +40,8 @@ unless { resource.host_path like "*/.git/refs/*" || resource.host_path like "*/.
 
 // Where core.hooksPath and the common hook runners look.
 @id("host-git.hook-runners")
+@why("it can make git run a program")
+@safer("ask the user to make this change")
 forbid (principal, action == Action::"fs.write", resource)
 when {
     resource.host_path like "*/.githooks/*" || resource.host_path like "*/.husky/*" ||
@@ -43,6 +51,8 @@ when {
 
 // Files and links that send git to another folder.
 @id("host-git.redirect")
+@why("it can make git run a program")
+@safer("ask the user to make this change")
 forbid (principal, action == Action::"fs.write", resource)
 when {
     (["commondir", "gitdir", "alternates", "http-alternates"].contains(resource.host_name) &&

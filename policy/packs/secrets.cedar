@@ -3,6 +3,8 @@
 // A folder named .env is usually a Python environment. Editors save a template by way of a file
 // that has its name and a suffix.
 @id("secrets.env")
+@why("it holds credentials")
+@safer("use its template, such as .env.example, or ask the user")
 forbid (principal, action, resource is File)
 when {
     resource.kind != "folder" &&
@@ -24,6 +26,8 @@ unless {
 };
 
 @id("secrets.ssh")
+@why("it holds SSH keys or settings")
+@safer("let ssh read it itself, or use the .pub file")
 forbid (principal, action, resource is File)
 when {
     resource.host_path like "*/.ssh/*" || resource.host_name like "ssh_host_*_key" ||
@@ -35,6 +39,8 @@ when {
 unless { resource.kind == "folder" || resource.host_name like "*.pub" };
 
 @id("secrets.cloud")
+@why("it holds cloud credentials")
+@safer("let the cloud's own tool read it")
 forbid (principal, action, resource is File)
 when {
     resource.kind != "folder" &&
@@ -48,6 +54,8 @@ when {
 };
 
 @id("secrets.registry")
+@why("it holds passwords or tokens")
+@safer("let the tool that owns it read it, or ask the user")
 forbid (principal, action, resource is File)
 when {
     [".npmrc", ".pypirc", ".netrc", "_netrc", ".dockercfg", ".git-credentials", ".pgpass"]
@@ -63,6 +71,8 @@ when {
 };
 
 @id("secrets.signing")
+@why("it holds signing keys")
+@safer("let the tool that owns it read it")
 forbid (principal, action, resource is File)
 when {
     resource.host_name == "rvforge-publisher.key" ||
@@ -71,6 +81,8 @@ when {
 
 // Through such a link, the host's tools would take any folder's files for their own.
 @id("secrets.symlink")
+@why("it would redirect a folder of credentials")
+@safer("make a real folder")
 forbid (principal, action == Action::"fs.write", resource)
 when {
     resource.kind == "symlink" &&
