@@ -26,6 +26,7 @@ int verb_log(int argc, char **argv);
 int verb_logs(int argc, char **argv);
 int verb_metrics(int argc, char **argv);
 int verb_measure(int argc, char **argv);
+int verb_packs(int argc, char **argv);
 int verb_policy(int argc, char **argv);
 int verb_ps(int argc, char **argv);
 int verb_pull(int argc, char **argv);

@@ -7,10 +7,15 @@
 #include "support/suggest.h"
 
 static const char help[] =
-    "Usage: rvm explain [FILE.rvf] [options] REQUEST\n"
+    "Usage: rvm explain [--cwd DIR] [--agent NAME] [--json] 'COMMAND'\n"
+    "       rvm explain [FILE.rvf] [options] REQUEST\n"
     "\n"
-    "Says how each of the four checks would answer a request, and which rule decides. It takes\n"
-    "the options of 'rvm run', runs nothing and needs no KVM. A REQUEST is one of:\n"
+    "The first judges a shell command, given as one word, as a hook on this host would. It does\n"
+    "not run it.\n"
+    "\n"
+    "The second says how each of the four checks of a partition would answer a request, and\n"
+    "which rule decides. It takes the options of 'rvm run', runs nothing and needs no KVM.\n"
+    "A REQUEST is one of:\n"
     "\n"
     "  fs.read | fs.write | fs.list | fs.delete  GUEST_PATH\n"
     "  net.connect HOST:PORT [--ip ADDRESS]\n"
@@ -40,6 +45,11 @@ static bool refuse_action(const char *word, struct error *error)
     struct suggestion suggestion = {.typed = span_of_string(word)};
     for (enum action action = 0; action < ACTION_COUNT; action++)
         suggestion_offer(&suggestion, action_name(action));
+    if (!suggestion.closest && !strchr(word, '.'))
+        return fail(error, ERROR_USAGE,
+                    "unknown action '%s'; give a shell command as one quoted word, without the "
+                    "options of 'rvm run', or %s",
+                    word, suggestion_advice(&suggestion).text);
     return fail(error, ERROR_USAGE, "unknown action '%s'; %s", word,
                 suggestion_advice(&suggestion).text);
 }
@@ -117,7 +127,7 @@ static int explain(const struct run_options *options, const struct typed_request
     return json_string_is(answer, "decision", verdict_name(VERDICT_ALLOW)) ? 0 : 1;
 }
 
-int verb_explain(int argc, char **argv)
+static int explain_request(int argc, char **argv)
 {
     AUTO(typed_request_release) struct typed_request typed = {0};
     const struct command command = {
@@ -146,4 +156,36 @@ int verb_explain(int argc, char **argv)
     for (int i = own; i < argc; i++)
         string_list_add(&typed.words, argv[i]);
     return explain(&options, &typed);
+}
+
+/* A lone container or action, even a misspelt one, is a request that lacks its other words. */
+static bool is_command(const struct string_list *operands)
+{
+    const char *word = operands->items[0];
+    struct suggestion suggestion = {.typed = span_of_string(word)};
+    for (enum action action = 0; action < ACTION_COUNT; action++)
+        suggestion_offer(&suggestion, action_name(action));
+    return strpbrk(word, " \t\n") ||
+           !(names_container(operands) || (suggestion.closest && strchr(word, '.')));
+}
+
+int verb_explain(int argc, char **argv)
+{
+    struct typed_command typed = {0};
+    const struct command command = {
+        .help = help,
+        .options = {{"cwd", .value = &typed.folder}, {"agent", .value = &typed.agent}},
+        .min_operands = 1,
+        .max_operands = 1,
+    };
+    AUTO_INVOCATION struct invocation invocation = {0};
+    struct error error;
+    bool understood =
+        command_parse(&command, count_own_words(argc, argv), argv, &invocation, &error);
+    if (invocation.wants_help)
+        return 0;
+    if (!understood || !is_command(&invocation.operands))
+        return explain_request(argc, argv);
+    typed.text = invocation.operands.items[0];
+    return explain_command(&typed, invocation.json);
 }

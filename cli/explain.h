@@ -15,6 +15,14 @@ struct typed_request {
     const char *model;
 };
 
+/* A shell command, for the hooks' judge. The result is the exit status. */
+struct typed_command {
+    const char *text;
+    const char *folder;
+    const char *agent;
+};
+int explain_command(const struct typed_command *typed, bool json);
+
 /* The request that a service would put to the gate, and what that points to. Starts as {0}. */
 struct supposition {
     struct request request;

@@ -8,11 +8,13 @@ static const char help[] =
     "Usage: rvm policy check FILE... [--publisher] [--json]\n"
     "       rvm policy replace ID FILE... [--json]\n"
     "       rvm policy schema [--json]\n"
+    "       rvm policy show [--json]\n"
     "       rvm policy suggest EVIDENCE_DIR [--key HOSTKEY] [--json]\n"
     "\n"
     "  check     find the faults that would refuse a launch\n"
     "  replace   put other files in the place of a running partition's --policy\n"
     "  schema    print the actions and attributes that a policy can name, as a Cedar schema\n"
+    "  show      list the rules in force for agents on this host\n"
     "  suggest   write the narrowest grants and policy that allow what a run tried\n"
     "\n"
     "'rvm policy check --help' describes one. 'rvm explain' tries a policy on a request.\n";
@@ -58,9 +60,8 @@ static const struct {
     char *title;
     int (*run)(int argc, char **argv);
 } verbs[] = {
-    {"check", "policy check", policy_check},
-    {"replace", "policy replace", policy_replace},
-    {"schema", "policy schema", policy_schema},
+    {"check", "policy check", policy_check},       {"replace", "policy replace", policy_replace},
+    {"schema", "policy schema", policy_schema},    {"show", "policy show", policy_show},
     {"suggest", "policy suggest", policy_suggest},
 };
 

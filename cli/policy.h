@@ -5,6 +5,7 @@
 
 int policy_check(int argc, char **argv);
 int policy_replace(int argc, char **argv);
+int policy_show(int argc, char **argv);
 int policy_suggest(int argc, char **argv);
 
 /* Reports bad input, under --json as {"error": TEXT} too, and returns the exit status for that. */

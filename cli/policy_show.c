@@ -18,9 +18,10 @@ static void add_rule(cJSON *rules, const struct policy_rule *rule)
 {
     cJSON *entry = json_add_object(rules, NULL);
     json_add_string(entry, "id", rule->id);
-    json_add_string(entry, "effect", rule->cedar->forbids   ? "forbid"
-                                     : rule->needs_approval ? "approval"
-                                                            : "permit");
+    json_add_string(entry, "effect",
+                    rule->cedar->forbids   ? "forbid"
+                    : rule->needs_approval ? "approval"
+                                           : "permit");
     json_add_u64(entry, "line", rule->cedar->line);
     static const char *const notes[] = {"why", "safer"};
     for (size_t i = 0; i < COUNT_OF(notes); i++) {

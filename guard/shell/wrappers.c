@@ -165,13 +165,17 @@ static const struct wrapper wrappers[] = {
     {"direnv", "", .verb = "exec", .skipped = 1},
 };
 
-/* env -S puts the words of its value in its own place, so what follows may be no option of env's. */
-static struct words split_in_place(struct walk *walk, const struct wrapper *wrapper, struct words args)
+/* env -S puts the words of its value in its own place, so what follows may be no option of env's.
+ */
+static struct words split_in_place(struct walk *walk, const struct wrapper *wrapper,
+                                   struct words args)
 {
     size_t used = 0;
     struct span value = {0};
-    while (value.length == 0 && used < args.count && walk_spend(walk, used * sizeof(struct flags))) {
-        struct flags flags = flags_read(wrapper->options, FLAGS_FIRST, words_before(args, ++used), &walk->arena);
+    while (value.length == 0 && used < args.count &&
+           walk_spend(walk, used * sizeof(struct flags))) {
+        struct flags flags =
+            flags_read(wrapper->options, FLAGS_FIRST, words_before(args, ++used), &walk->arena);
         value = flags_value(&flags, "split-string");
     }
     struct words split = words_split(value, &walk->arena);
@@ -191,7 +195,8 @@ static bool follow_wrapper(struct walk *walk, const struct wrapper *wrapper, str
     if (flags_have(&flags, "chdir"))
         variable_set(walk, span_of_string("PWD"), walk_path(walk, flags_value(&flags, "chdir")));
     if (flags_value(&flags, "split-string").length > 0)
-        flags = flags_read(wrapper->options, FLAGS_FIRST, split_in_place(walk, wrapper, args), &walk->arena);
+        flags = flags_read(wrapper->options, FLAGS_FIRST, split_in_place(walk, wrapper, args),
+                           &walk->arena);
     if (wrapper->skipped > 0 && !flags_have(&flags, "command"))
         flags = flags_read(wrapper->options, FLAGS_FIRST,
                            words_after(flags.operands, wrapper->skipped), &walk->arena);
