@@ -6,6 +6,7 @@
 #include "attest/audit_chain.h"
 #include "attest/coherence.h"
 #include "attest/folder.h"
+#include "attest/hooks/audit.h"
 #include "attest/log_lock.h"
 
 void audit_release(struct audit *audit)
@@ -204,7 +205,7 @@ bool audit_folder(const char *folder, const struct audit_options *options, struc
                   struct error *error)
 {
     struct audit_walk walk = {.folder = folder, .options = options, .audit = audit};
-    if (check_folder(&walk, error))
+    if (hook_audit_applies(folder) ? hook_audit(&walk, error) : check_folder(&walk, error))
         return true;
     if (audit->line)
         error_prefix(error, WITNESS_RECEIPTS_FILE " line %" PRIu64, audit->line);

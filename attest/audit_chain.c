@@ -24,13 +24,15 @@ static bool check_place(const struct audit_walk *walk, const cJSON *payload, str
     return linked || fail_invalid(error, "its previousReceiptHash is not that of the line before");
 }
 
-static bool check_first(const cJSON *payload, struct error *error)
+static bool check_first(const struct audit_walk *walk, const cJSON *payload, struct error *error)
 {
     uint64_t version;
     if (!json_string_is(payload, "type", RECEIPT_LAUNCH) ||
         !json_get_u64(payload, "log_version", &version) || !json_get_string(payload, "partition"))
         return fail_invalid(error, "a run's log begins with a launch receipt, and this is none");
-    if (version != RECEIPT_LOG_VERSION)
+    if (walk->is_hook_log && !json_string_is(payload, "sandbox_backend", "none"))
+        return fail_invalid(error, "a hook log has no wall, and this one names one");
+    if (version != (walk->is_hook_log ? RECEIPT_HOOK_LOG_VERSION : RECEIPT_LOG_VERSION))
         return fail_undecidable(error, "the log is of version %" PRIu64 "; use a newer rvm",
                                 version);
     return true;
@@ -73,7 +75,7 @@ static bool check_later(const struct audit_walk *walk, const cJSON *payload,
         if (!audit_same_member(payload, walk->audit->launch, fixed[i]))
             return fail_invalid(error, "its %s is not the launch receipt's", fixed[i]);
     }
-    if (walk->audit->exit)
+    if (walk->audit->exit && !walk->is_hook_log)
         return fail_invalid(error, "it follows the exit receipt");
     if (json_string_is(payload, "type", RECEIPT_LAUNCH))
         return fail_invalid(error, "it is a second launch receipt");
@@ -90,7 +92,7 @@ static bool check_later(const struct audit_walk *walk, const cJSON *payload,
     return check_policy(walk, payload, error);
 }
 
-static void advance(struct log_head *head, struct span line, const cJSON *payload)
+void log_head_advance(struct log_head *head, struct span line, const cJSON *payload)
 {
     head->bytes += line.length + 1;
     head->last_line = digest_of(line);
@@ -127,22 +129,24 @@ bool audit_chain_add(void *context, struct signed_line *line, struct error *erro
         return false;
 
     if (!walk->audit->launch) {
-        if (!check_first(payload, error))
+        if (!check_first(walk, payload, error))
             return false;
         walk->signer = signer;
         walk->audit->signer_revoked = key_list_term(walk->options->keys, &signer).revoked;
     } else if (!check_later(walk, payload, &signer, error)) {
         return false;
     }
-    advance(&walk->audit->head, line->text, payload);
+    log_head_advance(&walk->audit->head, line->text, payload);
     if (walk->options->visit)
         walk->options->visit(walk->options->visitor, payload);
     if (!walk->audit->launch || replaces_policy(payload))
         note_attachments(walk->audit, payload);
-    if (!walk->audit->launch)
+    if (!walk->audit->launch) {
         walk->audit->launch = TAKE(line->payload);
-    else if (json_string_is(payload, "type", RECEIPT_EXIT))
+    } else if (json_string_is(payload, "type", RECEIPT_EXIT)) {
+        json_release(&walk->audit->exit);
         walk->audit->exit = TAKE(line->payload);
+    }
     walk->audit->receipts++;
     return check_quoted(walk, error);
 }

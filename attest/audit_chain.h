@@ -9,10 +9,14 @@ struct audit_walk {
     const struct audit_options *options;
     struct audit *audit;
     struct public_key signer; /* of the launch receipt */
+    bool is_hook_log;
 };
 
 /* A signed_visitor, whose context is the walk: the receipt must follow from those before it. */
 MUST_CHECK bool audit_chain_add(void *context, struct signed_line *line, struct error *error);
+
+/* Moves `head` past one more receipt. */
+void log_head_advance(struct log_head *head, struct span line, const cJSON *payload);
 
 static inline bool audit_was_refused(const struct audit *audit)
 {

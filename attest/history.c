@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "attest/hooks/log.h"
 #include "attest/receipt.h"
 
 struct history_run {
@@ -18,6 +19,7 @@ struct link {
     const char *state; /* its name; NULL for a snapshot */
     const cJSON *claim;
     struct log_position from;
+    bool is_of_hooks; /* to the hook log before */
 
     uint64_t seq;
     cJSON *receipt;
@@ -104,6 +106,8 @@ static bool is_same_agent(const struct link *link, const char *member)
 static bool says_the_same(const struct link *link)
 {
     const cJSON *receipt = link->receipt;
+    if (link->is_of_hooks)
+        return json_string_is(receipt, "sandbox_backend", "none");
     if (!json_string_is(receipt, "type", RECEIPT_LIFECYCLE))
         return false;
     if (!link->state)
@@ -200,7 +204,10 @@ static bool check_link(struct history *history, struct link link, struct error *
 
     cJSON *json = json_add_object(history->links, NULL);
     json_add_string(json, "folder", link.run->folder);
-    json_add_string(json, "kind", link.state ? HISTORY_STATE : HISTORY_SNAPSHOT);
+    json_add_string(json, "kind",
+                    link.state         ? HISTORY_STATE
+                    : link.is_of_hooks ? HOOK_FOLDER
+                                       : HISTORY_SNAPSHOT);
     json_add_string(json, "name", link.state);
     position_add(json, "from", &link.from);
     json_add_string(json, "from_folder", source ? source->folder : NULL);
@@ -218,7 +225,9 @@ static bool check_run(struct history *history, struct history_run *run, struct e
             return false;
     }
     const cJSON *snapshot = json_get(run->launch, HISTORY_SNAPSHOT);
-    return check_link(history, (struct link){run, .claim = snapshot}, error);
+    const cJSON *previous = json_get(run->launch, HOOK_LOG_PREVIOUS);
+    return check_link(history, (struct link){run, .claim = snapshot}, error) &&
+           check_link(history, (struct link){run, .claim = previous, .is_of_hooks = true}, error);
 }
 
 bool history_check(struct history *history, struct error *error)

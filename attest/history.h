@@ -32,9 +32,9 @@ struct history {
     size_t count;
 
     /*
-     * After history_check: [{folder, kind, name, from, from_folder}], where `kind` is "state" or
-     * "snapshot", `from` is a position, and `from_folder` is null if that run was not added. If it
-     * was, a snapshot's link has `went_on`: whether the run was resumed after it.
+     * After history_check: [{folder, kind, name, from, from_folder}], where `kind` is "state",
+     * "snapshot" or "hooks", `from` is a position, and `from_folder` is null if that run was not
+     * added. If it was, a snapshot's link has `went_on`: whether the run was resumed after it.
      */
     cJSON *links;
     bool is_one; /* there are several runs, and links join them all */

@@ -18,6 +18,12 @@ bool log_lock_take(int log, enum log_lock lock)
     return TEMP_FAILURE_RETRY(fcntl(log, F_OFD_SETLKW, &range)) == 0;
 }
 
+void log_lock_share(int log, enum log_lock lock)
+{
+    struct flock range = range_of(lock, F_RDLCK);
+    TEMP_FAILURE_RETRY(fcntl(log, F_OFD_SETLKW, &range));
+}
+
 void log_lock_drop(int log, enum log_lock lock)
 {
     struct flock range = range_of(lock, F_UNLCK);

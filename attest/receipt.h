@@ -14,6 +14,8 @@
 
 /* The launch receipt's `log_version`. */
 #define RECEIPT_LOG_VERSION 1
+/* That of a hook log, which goes on after an exit receipt: see hooks/log.h. */
+#define RECEIPT_HOOK_LOG_VERSION 2
 
 /* Appends the line, without a newline. `issuer` is the key's issuer id. */
 void receipt_put(struct buffer *out, const cJSON *payload, const struct signing_key *key,

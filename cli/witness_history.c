@@ -10,7 +10,8 @@ static void print_link(const cJSON *link)
     const char *source = json_get_string(link, "from_folder");
     const cJSON *from = json_get(link, "from");
     AUTO_FREE char *seq = evidence_text(json_get(from, "seq"));
-    AUTO_FREE char *what = state ? string_format("the state %s", state) : string_copy("a snapshot");
+    const char *other = json_string_is(link, "kind", HISTORY_SNAPSHOT) ? "a snapshot" : "the hooks";
+    AUTO_FREE char *what = state ? string_format("the state %s", state) : string_copy(other);
     if (source)
         cli_line(stdout, "%s: carries on from %s at receipt %s of %s%s", folder, what, seq, source,
                  cJSON_IsTrue(json_get(link, "went_on")) ? ", which went on from there too" : "");

@@ -141,7 +141,7 @@ bool text_decode(struct span saved, struct buffer *out, struct error *error)
     bool big_endian = reader_accept(&reader, "\xfe\xff");
     bool utf16 = big_endian || reader_accept(&reader, "\xff\xfe");
     if (!utf16)
-        reader_accept(&reader, "\xef\xbb\xbf");
+        reader_accept(&reader, TEXT_BYTE_ORDER_MARK);
 
     size_t line = 1;
     int32_t previous = 0;

@@ -4,6 +4,8 @@
 #include "support/buffer.h"
 #include "support/error.h"
 
+#define TEXT_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* Takes one well-formed UTF-8 character. Takes nothing, and returns -1, if none comes next. */
 int32_t text_take_character(struct reader *reader);
 void text_put_character(struct buffer *out, uint32_t character);
