@@ -11,17 +11,19 @@
 #include "support/string_list.h"
 
 struct broker;
+struct manifest;
 
 /* All of it outlives the services. */
 struct service_settings {
     const struct grants *grants;
-    struct class_set declared;  /* by the container */
-    const cJSON *config;        /* the whole config file, or NULL */
-    const char *config_path;    /* for errors */
-    struct string_list resolve; /* NAME=ADDRESS */
-    const char *upstream_proxy; /* or NULL */
-    const char *name;           /* the partition's, or NULL */
-    unsigned waived;            /* layers of the jail: see vmm/jail_layer.h */
+    struct class_set declared;       /* by the container */
+    const struct manifest *manifest; /* the container's, for its scopes; or NULL */
+    const cJSON *config;             /* the whole config file, or NULL */
+    const char *config_path;         /* for errors */
+    struct string_list resolve;      /* NAME=ADDRESS */
+    const char *upstream_proxy;      /* or NULL */
+    const char *name;                /* the partition's, or NULL */
+    unsigned waived;                 /* layers of the jail: see vmm/jail_layer.h */
 };
 
 /* What planning asks of the launch. The services own the strings. */

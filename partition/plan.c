@@ -182,6 +182,7 @@ bool plan_grants(struct plan *plan, const struct run_options *options, struct er
     struct service_settings settings = {
         .grants = &plan->grants,
         .declared = plan->agent.manifest.classes,
+        .manifest = &plan->agent.manifest,
         .config = options->configured.config,
         .config_path = options->config_path,
         .resolve = options->resolve,

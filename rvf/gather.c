@@ -41,6 +41,7 @@ void gather_start(struct gatherer *gatherer, const struct exclusions *exclusions
 {
     tree_start(&gatherer->tree);
     gatherer->exclusions = *exclusions;
+    gatherer->max_size = MAX_HELD;
     if (!exclusions->output || stat(exclusions->output, &gatherer->output) < 0)
         gatherer->output = (struct stat){0};
     if (!exclusions->chain || stat(exclusions->chain, &gatherer->chain) < 0)
@@ -94,10 +95,10 @@ bool gather_holds_key(const struct gatherer *gatherer, struct span content)
 
 static bool spend(struct gatherer *gatherer, uint64_t size, const char *path, struct error *error)
 {
-    gatherer->size += size_min(size, MAX_HELD + 1);
-    return gatherer->size <= MAX_HELD ||
+    gatherer->size += size_min(size, gatherer->max_size + 1);
+    return gatherer->size <= gatherer->max_size ||
            fail(error, ERROR_IO, "with %s the files pass the limit of %zu GiB; leave some out",
-                path, MAX_HELD / GIB);
+                path, gatherer->max_size / GIB);
 }
 
 bool gather_make_room(struct gatherer *gatherer, uint64_t file_size, const char *name,

@@ -23,6 +23,7 @@ struct gatherer {
     struct stat chain;   /* the same */
     void *hard_links;    /* a search tree of the files seen so far that have several names */
     uint64_t size;       /* an estimate of what is held in memory, which bounds the work */
+    uint64_t max_size;   /* gather_start sets it, in whole GiB */
     uint64_t on_disk;    /* the size of the files that are not */
     bool leaves_on_disk; /* gather_path holds only a few small files: see tree_node's `on_disk` */
     bool over_base;      /* the tree will lie over a base's, whose folders it must not hide */

@@ -5,6 +5,21 @@
 #include "broker/peers/inbox.h"
 #include "broker/peers/share.h"
 #include "policy/path.h"
+#include "policy/permission.h"
+
+/* A peer can give no more than the operator could. */
+static enum reason judge_asked(const struct service_settings *settings, const struct terms *terms)
+{
+    struct grant offered = {.class = terms->class,
+                            .scope = terms->scope,
+                            .rights = terms->class == CLASS_FILESYSTEM ? terms->rights : 0};
+    struct error ignored;
+    if (!settings->declared.has[terms->class])
+        return REASON_UNDECLARED_CLASS;
+    return !settings->manifest || permissions_check(settings->manifest, &offered, &ignored)
+               ? REASON_ALLOWED
+               : REASON_OUTSIDE_SCOPE;
+}
 
 static bool overlaps(const struct capability *folder, const char *path)
 {
@@ -182,12 +197,11 @@ void answer_offer(struct peers *peers, const struct party *from, struct control_
     AUTO_FREE char *text = terms_text(&offered);
     AUTO_JSON cJSON *details = json_new_object();
     terms_add(details, &terms.id, &offered);
-    bool is_declared = peers->broker->services->settings.declared.has[terms.class];
     struct arrival arrival = {
         .operation = "accept",
         .from = from,
         .capability = span_of_string(text),
-        .excluded = is_declared ? REASON_ALLOWED : REASON_UNDECLARED_CLASS,
+        .excluded = judge_asked(&peers->broker->services->settings, &terms),
         .details = details,
     };
     uint64_t seq;

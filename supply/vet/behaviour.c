@@ -194,6 +194,16 @@ static bool starve(struct session *session, struct trial *trial, struct buffer *
     return true;
 }
 
+/* From its first receipt to its last, since a timeout does not count the verifying before them. */
+static uint64_t duration_of(const struct trial *trial)
+{
+    uint64_t start;
+    uint64_t end;
+    bool is_known = clock_parse_timestamp(text_of(trial->receipts->child, "issued_at"), &start) &&
+                    clock_parse_timestamp(text_of(trial->exit, "issued_at"), &end) && end > start;
+    return is_known ? end - start : 0;
+}
+
 static bool judge_starvation(struct session *session, struct error *error)
 {
     static const unsigned shares[] = {4, 16};
@@ -208,7 +218,7 @@ static bool judge_starvation(struct session *session, struct error *error)
     }
     bool was_hungry = story.length > 0;
     AUTO_TRIAL struct trial hurried = like_first(session, "in half the time");
-    hurried.timeout = size_min(session->first->duration, session->first->timeout) / 2;
+    hurried.timeout = size_min(duration_of(session->first), session->first->timeout) / 2 + 1;
     if (!starve(session, &hurried, &story, error))
         return false;
     if (was_hungry && was_launched(&hurried))

@@ -253,5 +253,5 @@ void vet_secrets(struct vetting *vetting, const struct contents *own)
                    find_token(&agent->image, container_bytes(agent, payload)));
     }
     probe_pass(&vetting->checks[PROBE_SECRETS],
-               "none of a known shape in its manifest or %zu files", walk.file_count);
+               "none of a known shape in its manifest or its files (%zu)", walk.file_count);
 }

@@ -176,6 +176,7 @@ static bool survey(struct gatherer *gatherer, const struct grants *grants, struc
 {
     AUTO_JSON cJSON *left_out = json_new_array();
     gather_start(gatherer, &(struct exclusions){.warnings = left_out});
+    gatherer->max_size = GIB; /* no quota stops a file that is all holes */
     for (size_t i = 0; i < grants->count; i++) {
         const struct grant *grant = &grants->items[i];
         if (grant->host_path && !gather_path(gatherer, grant->host_path, grant->scope, error))
@@ -278,12 +279,10 @@ bool trial_run(struct trial *trial, const struct vetting *vetting, const char *s
     AUTO_WORDS struct string_list words = {0};
     AUTO_BUFFER struct buffer result = {0};
     put_command(&words, trial, vetting, &grants);
-    uint64_t start = clock_monotonic();
     int status;
     if (!run_rvm(trial, &words, &status, error) || !read_back(trial, "out", &result, error) ||
         !read_back(trial, "err", &trial->complaint, error))
         return false;
-    trial->duration = clock_monotonic() - start;
     trial->result = json_parse(buffer_span(&result), error);
     if (!trial->result || json_string_is(trial->result, "status", "refused"))
         return true;

@@ -22,7 +22,6 @@ struct trial {
 
     cJSON *result;           /* of `rvm run --json` */
     struct buffer complaint; /* what rvm itself said */
-    uint64_t duration;
     cJSON *receipts;         /* an array of their payloads */
     const cJSON *exit;       /* the last of them, if the log was closed */
     struct buffer log_fault; /* empty if `rvm witness verify` accepts the log */

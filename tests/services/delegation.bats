@@ -105,3 +105,14 @@ says() {
     says 1 B.cedar "$FIXTURES/talker.rvf" --key "$PUB" message.receive A filesystem=/w/docs
     contains "$output" undeclared_class
 }
+
+@test "a peer can hand over no more than the receiver's signed scope" {
+    (cd "$FIXTURES" && rvm create "$BATS_TEST_TMPDIR/scoped.rvf" --quiet --root root \
+        --cap inter-agent-messaging --cap filesystem=/w/docs -- /bin/busybox)
+    boot A B "${WORK[@]}"
+    AGENT=scoped.rvf boot B A
+    run -1 at A 'rvm-cap delegate B filesystem=/w/docs:rw'
+    contains "$output" outside_scope
+    run -1 at A 'rvm-cap delegate B filesystem=/w:ro'
+    at A 'rvm-cap delegate B filesystem=/w/docs:ro'
+}
