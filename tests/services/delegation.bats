@@ -111,8 +111,8 @@ says() {
         --cap inter-agent-messaging --cap filesystem=/w/docs -- /bin/busybox)
     boot A B "${WORK[@]}"
     AGENT=scoped.rvf boot B A
-    run -1 at A 'rvm-cap delegate B filesystem=/w/docs:rw'
+    run -126 at A 'rvm-cap delegate B filesystem=/w/docs:rw'
     contains "$output" outside_scope
-    run -1 at A 'rvm-cap delegate B filesystem=/w:ro'
+    run -126 at A 'rvm-cap delegate B filesystem=/w:ro'
     at A 'rvm-cap delegate B filesystem=/w/docs:ro'
 }
