@@ -10,8 +10,9 @@
 
 struct inquiry_run {
     const char *folder;
-    cJSON *launch; /* the entries that its evidence calls for */
-    cJSON *close;  /* NULL unless its log is closed */
+    cJSON *launch;    /* the entries that its evidence calls for */
+    cJSON *close;     /* NULL unless its log is closed */
+    bool was_running; /* so it may have closed since it was read */
     bool launch_logged;
     bool close_logged;
     uint64_t last_entry;
@@ -46,6 +47,7 @@ void inquiry_add(struct inquiry *inquiry, const char *folder, const struct audit
     struct checkpoint checkpoint = {audit->receipts, merkle_root(&audit->head.tree)};
     inquiry->runs[inquiry->run_count++] = (struct inquiry_run){
         .folder = folder,
+        .was_running = audit->is_running,
         .launch = host_entry_of_launch(audit->launch),
         .close = audit->exit ? host_entry_of_close(partition, &checkpoint) : NULL,
     };
@@ -90,7 +92,7 @@ static void compare(struct inquiry_run *run, uint64_t index, const cJSON *entry)
             run->conflict = HOST_ENTRY_LAUNCH;
     } else if (json_string_is(entry, "type", HOST_ENTRY_CLOSE)) {
         run->close_logged = true;
-        if (!run->close || !host_entry_matches(entry, run->close))
+        if (run->close ? !host_entry_matches(entry, run->close) : !run->was_running)
             run->conflict = HOST_ENTRY_CLOSE;
     }
 }

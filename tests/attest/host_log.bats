@@ -88,7 +88,7 @@ verifies_as() {
     contains "$output" "second party"
 }
 
-@test "a cosigner refuses a second log under the host's next key, and another host's word for the first" {
+@test "a cosigner refuses a second log under the host's next key, and a log that the keys do not name" {
     rvm log head >first
     second_party log cosign first --key host.jwks >/dev/null
     rvm key rotate >host.jwks
@@ -113,7 +113,8 @@ verifies_as() {
     verifies_as 0 valid runs/a --checkpoint copy
     runs c
     verifies_as 2 "runs/c: undecidable: it is not within the 4 entries that are cosigned" runs/* "${held[@]}"
-    second_party key revoke "$(jq -r '.keys[1].kid' second.jwks)" >second.jwks
+    kid=$(jq -r '.keys[1].kid' second.jwks)
+    second_party key revoke "$kid" >second.jwks
     verifies_as 1 "has not cosigned it" runs/* "${held[@]}"
 }
 

@@ -82,6 +82,10 @@ save_part() {
         --expect expect.json
     resigned "its trust is software, which is weaker than tpm" \
         'claims.sandbox_backend = "kvm"; claims.trust = "software"; delete claims.rvm_tpm' --expect expect.json
+    rvm attest verify a --key "$HOST_KEY" --json | jq '.claims | {version: 1, waivable: [], max_age: "1h",
+        rvm_measurements: {policy: .rvm_measurements.policy}, tpm_pcrs: {"7": .artifact}}' >expect.json
+    resigned "in these claims: policy_digest, waived, pcrs.7, iat" \
+        'claims.policy_digest = claims.artifact; claims.waived = ["seccomp"]; claims.iat += 600' --expect expect.json
     RVM_HOME=$PWD/other rvm key show >other.jwks
     HOST_KEY=other.jwks rejected "is not a key that was given" attest a
 }
@@ -157,6 +161,11 @@ save_part() {
     printf my-key >data
     echo "{\"version\": 1, \"weakest_trust\": \"tpm\", \"tpm_start\": \"sha256:$(printf %064d 0)\"}" >expect.json
     rvm attest verify agent.jwt --key "$HOST_KEY" --agent-data data --expect expect.json
+
+    # As if it closed between the reading of its folder and of the host's log.
+    receipts ev 'select(.seq == 0) | {version: 1, type: "close", partition, time: .issued_at}' >>"$RVM_HOME/log.journal"
+    run -2 rvm witness verify ev --key "$HOST_KEY" --log "$RVM_HOME/log"
+    contains "$output" "the run is still going"
 
     tpm2_pcrextend "15:sha256=$(printf %064d 1)"
     rvm attest quote quoted --nonce second-challenge >quote.jwt
