@@ -193,10 +193,21 @@ bool plan_grants(struct plan *plan, const struct run_options *options, struct er
     return services_plan(&plan->services, &settings, error);
 }
 
+bool plan_add_packs(struct policy_set *set, const struct container *agent,
+                    const struct run_options *options, struct error *error)
+{
+    AUTO_STRING_LIST struct string_list left_out = {0};
+    string_list_add_all(&left_out, &options->disabled_packs);
+    for (const struct pack *pack = pack_list; pack->name; pack++) {
+        if (pack_traits(pack)->is_for_commands && !agent->manifest.classes.has[CLASS_PROCESS])
+            string_list_add(&left_out, pack->name);
+    }
+    return policy_set_add_packs(set, left_out.items, left_out.count, error);
+}
+
 bool plan_policy(struct plan *plan, const struct run_options *options, struct error *error)
 {
-    const struct string_list *disabled = &options->disabled_packs;
-    if (!policy_set_add_packs(&plan->policies, disabled->items, disabled->count, error))
+    if (!plan_add_packs(&plan->policies, &plan->agent, options, error))
         return false;
     for (size_t i = 0; i < options->policies.count; i++) {
         if (!policy_set_add_file(&plan->policies, POLICY_OPERATOR, options->policies.items[i],

@@ -58,6 +58,8 @@ MUST_CHECK bool plan_policy(struct plan *plan, const struct run_options *options
 /* Parts of those two steps, for a change during the run. */
 MUST_CHECK bool plan_add_grant(struct grants *grants, const struct container *agent,
                                const char *text, struct error *error);
+MUST_CHECK bool plan_add_packs(struct policy_set *set, const struct container *agent,
+                               const struct run_options *options, struct error *error);
 MUST_CHECK bool plan_add_publishers(struct policy_set *set, const struct container *agent,
                                     struct error *error);
 /* Takes `set`. The files that it came from are roots of trust from now on. */

@@ -12,6 +12,7 @@ struct expansion {
     struct walk *walk;
     braces_visitor *each;
     void *context;
+    const struct part *written;
 };
 
 /* A word's parts, with a pair of braces among them. */
@@ -132,7 +133,7 @@ static void expand(const struct expansion *expansion, const struct part *parts, 
             expand_at(expansion, (struct braced){.parts = parts, .count = count, .open = open}))
             return;
     }
-    expansion->each(expansion->context, parts, count);
+    expansion->each(expansion->context, parts, count, parts != expansion->written);
 }
 
 void braces_expand(struct walk *walk, const struct word *word, braces_visitor *each, void *context)
@@ -144,5 +145,5 @@ void braces_expand(struct walk *walk, const struct word *word, braces_visitor *e
     count = 0;
     for (const struct part *part = word->parts; part; part = part->next)
         parts[count++] = *part;
-    expand(&(struct expansion){walk, each, context}, parts, count);
+    expand(&(struct expansion){walk, each, context, parts}, parts, count);
 }

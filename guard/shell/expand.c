@@ -108,12 +108,17 @@ static void put_values(struct fields *fields, struct words values, struct span s
                        bool quoted)
 {
     bool stays_apart = fields->done && (!quoted || span_is(selector, "@"));
+    struct span joint = span_of_string(" ");
+    struct words ifs;
+    if (span_is(selector, "*") && variable_get(fields->walk, span_of_string("IFS"), &ifs) &&
+        ifs.count > 0)
+        joint = span_of(ifs.items[0].data, size_min(ifs.items[0].length, 1));
     fields->is_begun |= quoted && !stays_apart;
     for (size_t i = 0; i < values.count; i++) {
         if (i > 0 && stays_apart)
             end_field(fields);
         else if (i > 0)
-            put_text(fields, span_of_string(" "), true);
+            put_text(fields, joint, true);
         bool is_open = stays_apart && span_equal(values.items[i], word_of_gap(GAP_ANY));
         put_value(fields, values.items[i], quoted && !is_open);
     }
@@ -224,11 +229,14 @@ static void put_parts(struct fields *fields, const struct word *word, bool split
     fields->walk->depth--;
 }
 
-static void put_fields(void *context, const struct part *parts, size_t count)
+/* To bash, what braces have made is no longer an assignment. */
+static void put_fields(void *context, const struct part *parts, size_t count, bool is_made)
 {
+    struct fields *fields = context;
+    fields->assigns &= !is_made;
     for (size_t i = 0; i < count; i++)
-        put_part(context, &parts[i], i == 0, i + 1 == count);
-    end_field(context);
+        put_part(fields, &parts[i], i == 0, i + 1 == count);
+    end_field(fields);
 }
 
 void expand_word(struct walk *walk, const struct word *word, struct words *done)

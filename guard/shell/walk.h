@@ -96,7 +96,7 @@ struct words expand_words(struct walk *walk, const struct word *first);
 struct span expand_whole(struct walk *walk, const struct word *word);
 
 /* braces.c: calls `each` with the parts of every word that brace expansion makes. */
-typedef void braces_visitor(void *context, const struct part *parts, size_t count);
+typedef void braces_visitor(void *context, const struct part *parts, size_t count, bool is_made);
 void braces_expand(struct walk *walk, const struct word *word, braces_visitor *each, void *context);
 
 /* simple.c */

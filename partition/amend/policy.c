@@ -66,11 +66,10 @@ static bool record(struct partition *partition, const struct policy_set *set,
 void answer_policy(struct partition *partition, struct control_request *request)
 {
     struct plan *plan = &partition->plan;
-    const struct string_list *disabled = &partition->options->disabled_packs;
     AUTO_POLICY_SET struct policy_set set = {0};
     AUTO_STRING_LIST struct string_list paths = {0};
     struct error error;
-    if (!policy_set_add_packs(&set, disabled->items, disabled->count, &error) ||
+    if (!plan_add_packs(&set, &plan->agent, partition->options, &error) ||
         !add_operators(&set, &paths, &request->packet, &error) ||
         !plan_add_publishers(&set, &plan->agent, &error) ||
         !guard_files(partition, &paths, &error)) {
