@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "crypto/host_key.h"
+#include "guard/hooks/once.h"
 #include "policy/approval_store.h"
 #include "support/clock.h"
 
@@ -15,8 +16,9 @@ static const char allow_help[] =
     "Usage: rvm allow-once CODE [--yes]\n\n"
     "Shows the exact request that has this code, and signs an approval with the host's key. It "
     "lets\n"
-    "the same container make that request once, within 24 hours, in this run or a later one.\n\n"
-    "  --yes                 do not ask; needed where there is no terminal\n";
+    "the same container make that request once, within 24 hours, in this run or a later one.\n"
+    "A code from a hook lets the next identical call in that folder pass, and needs a terminal.\n\n"
+    "  --yes                 do not ask; for a partition's request, it needs no terminal\n";
 
 static const char *text_of(const cJSON *object, const char *name)
 {
@@ -89,8 +91,10 @@ int verb_approvals(int argc, char **argv)
 /* All of it is shown, since all of it is approved. */
 static void show(FILE *stream, const cJSON *notice)
 {
-    cli_line(stream, "The agent '%s', in partition %s, asked at %s:", text_of(notice, "agent"),
-             text_of(notice, "partition"), text_of(notice, "asked_at"));
+    bool is_hooks = once_is_from_hook(notice);
+    cli_line(stream, "The agent '%s', %s%s, asked at %s:", text_of(notice, "agent"),
+             is_hooks ? "on this host" : "in partition ", text_of(notice, "partition"),
+             text_of(notice, "asked_at"));
     AUTO_BUFFER struct buffer text = {0};
     json_put_readable(&text, json_get(notice, "request"));
     for (struct reader lines = reader_of(buffer_span(&text)); !reader_done(&lines);) {
@@ -98,8 +102,8 @@ static void show(FILE *stream, const cJSON *notice)
         cli_line(stream, "  %.*s", (int)line.length, (const char *)line.data);
     }
     const char *why = text_of(notice, "why");
-    cli_line(stream, "The rule %s asks for approval%s%s", text_of(notice, "rule"),
-             *why ? ": " : ".", why);
+    cli_line(stream, "The rule %s %s%s%s", text_of(notice, "rule"),
+             is_hooks ? "refused it" : "asks for approval", *why ? ": " : ".", why);
 }
 
 static bool confirm(const cJSON *notice, struct error *error)
@@ -137,6 +141,11 @@ static bool allow_once(struct invocation *invocation, void *yes, struct error *e
     if (!notice)
         return false;
     json_add(invocation->data, "approved", notice);
+    /* An agent on the host can run rvm too, but its commands have no terminal. */
+    if (once_is_from_hook(notice) && !isatty(STDIN_FILENO))
+        return fail(
+            error, ERROR_USAGE,
+            "a hook's call is approved only at a terminal, even with --yes; run this in your own");
     if (!*(bool *)yes && !confirm(notice, error))
         return false;
     if (*(bool *)yes && !invocation->json && !invocation->quiet)

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/explain.h"
 #include "cli/policy.h"
-#include "guard/guard.h"
+#include "guard/hooks/allowlist.h"
 
 static void print_json(const struct guard_answer *answer)
 {
@@ -46,13 +46,14 @@ int explain_command(const struct typed_command *typed, bool json)
 {
     struct error error;
     AUTO_GUARD struct guard guard = {0};
+    AUTO_ALLOWLIST struct allowlist allowlist = {0};
     AUTO_FREE char *here = getcwd(NULL, 0);
     const char *given = typed->folder ?: ".";
     if (!here && given[0] != '/') {
         error_set_errno(&error, "cannot find the current folder");
         return policy_give_up(&error, json);
     }
-    if (!guard_open(&guard, &error))
+    if (!guard_open(&guard, &error) || !allowlist_load(&allowlist, &error))
         return policy_give_up(&error, json);
     AUTO_FREE char *folder = string_format("%s/%s", given[0] == '/' ? "" : here, given);
     struct guard_call call = {
@@ -62,6 +63,7 @@ int explain_command(const struct typed_command *typed, bool json)
         .agent = typed->agent,
     };
     AUTO_GUARD_ANSWER struct guard_answer answer = {0};
+    allowlist_apply(&allowlist, &call);
     guard_judge(&guard, &call, &answer);
     (json ? print_json : print_text)(&answer);
     return answer.decision.verdict == VERDICT_ALLOW ? 0 : 1;

@@ -49,6 +49,12 @@ static const struct verb {
     {"witness", verb_witness, "verify or show a run's receipts"},
     {"attest", verb_attest, "verify an attestation report, or get a fresh one"},
     {"measure", verb_measure, "predict a launch's measurements, as reference values"},
+    {"setup", verb_setup, "make the coding agents on this host ask rvm before they act"},
+    {"uninstall", verb_uninstall, "undo that"},
+    {"hook", verb_hook, "judge one call of such an agent"},
+    {"allowlist", verb_allowlist, "keep exceptions to what hooks refuse"},
+    {"scan", verb_scan, "list what hooks would have refused in past sessions"},
+    {"doctor", verb_doctor, "check this host, and give remedies"},
 };
 
 static void print_help(FILE *stream)

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "cli/quote.h"
 #include "policy/policy_set.h"
+#include "support/quote.h"
 #include "support/text.h"
 
 #define MAX_NOTES 100

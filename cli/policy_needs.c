@@ -1,8 +1,8 @@
 #include "cli/policy_needs.h"
 
-#include "cli/quote.h"
 #include "guest/abi/channel.h"
 #include "policy/scope.h"
+#include "support/quote.h"
 #include "support/text.h"
 
 bool attempt_name(const struct attempt *attempt, const char *member, struct buffer *out)

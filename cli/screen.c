@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "cli/quote.h"
+#include "support/quote.h"
 #include "support/text.h"
 
 #define CONTINUED "      | "

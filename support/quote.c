@@ -1,4 +1,4 @@
-#include "cli/quote.h"
+#include "support/quote.h"
 
 #include <ctype.h>
 

@@ -1,0 +1,1 @@
+rvm_embed(guard guard/plugins.inc NAME guard/setup/plugins/*)

@@ -1,0 +1,69 @@
+#include "guard/hooks/once.h"
+
+#include <stdlib.h>
+
+#include "policy/approval_store.h"
+#include "support/clock.h"
+
+#define REQUEST_VERSION 1
+
+static const enum action actions[] = {
+    [CALL_COMMAND] = ACTION_PROCESS_EXEC,
+    [CALL_READ] = ACTION_FS_READ,
+    [CALL_WRITE] = ACTION_FS_WRITE,
+    [CALL_DELETE] = ACTION_FS_DELETE,
+};
+
+/* A command's description and timeout are left out: an agent rewords them when it tries again. */
+static cJSON *describe(const struct tool_call *call, struct buffer *canonical)
+{
+    AUTO_FREE char *real_folder = realpath(call->folder, NULL);
+    cJSON *request = json_new_object();
+    json_add_integer(request, "hook", REQUEST_VERSION);
+    json_add_string(request, "folder", real_folder ?: call->folder);
+    cJSON *needs = json_add_array(request, "needs");
+    bool writes = false;
+    for (size_t i = 0; i < call->count; i++) {
+        cJSON *need = json_add_object(needs, NULL);
+        json_add_string(need, "action", action_name(actions[call->parts[i].kind]));
+        json_add_bytes(need, "resource", call->parts[i].text);
+        writes |= call->parts[i].kind == CALL_WRITE;
+    }
+    if (writes) {
+        AUTO_BUFFER struct buffer input = {0};
+        json_put_normal(&input, call->input);
+        struct digest digest = digest_of(buffer_span(&input));
+        json_add_string(request, "input", digest_name(&digest).text);
+    }
+    INVARIANT(json_put_canonical(canonical, request));
+    return request;
+}
+
+bool once_redeem(const struct tool_call *call, const struct signing_key *key,
+                 struct approval *approval)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_JSON cJSON *request = describe(call, &text);
+    struct approval_code code = approval_code_of(key, buffer_span(&text));
+    struct error taken;
+    return approval_store_find(&code, approval) &&
+           approval_holds(approval, &key->public_key, buffer_span(&text), clock_wall()) &&
+           approval_store_spend(&code, approval, &taken);
+}
+
+bool once_offer(const struct tool_call *call, const struct guard_answer *refusal,
+                const struct signing_key *key, struct approval_code *code, struct error *error)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_JSON cJSON *notice = json_new_object();
+    json_add(notice, "request", describe(call, &text));
+    *code = approval_code_of(key, buffer_span(&text));
+    json_add_string(notice, "code", code->text);
+    json_add_string(notice, "asked_at", clock_timestamp(clock_wall()).text);
+    json_add_string(notice, "agent", call->host->title);
+    json_add_string(notice, "name", call->host->name);
+    json_add_string(notice, "rule", refusal->decision.rule);
+    json_add_string(notice, "why", refusal->why);
+    approval_store_prune();
+    return approval_store_post(code, notice, error);
+}
