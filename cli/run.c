@@ -10,6 +10,7 @@ static const char help[] =
     "       rvm run PUBLISHER/NAME[@VERSION] | sha256:HEX [options] [-- ARG...]\n"
     "\n"
     "Verifies a container, runs it in a micro-VM of its own, and leaves signed evidence.\n"
+    "FILE may also be a thin bundle's pointer: see 'rvm build --help'.\n"
     "ARGs are appended to the entry point. Options marked + may be repeated.\n"
     "\n"
     "What may run (with neither --key nor --identity, 'rvm trust' decides):\n"
