@@ -50,7 +50,7 @@ static bool list(struct invocation *invocation, struct error *error)
     if (!allowlist_load(&allowlist, error))
         return false;
     const cJSON *entries =
-        json_add(invocation->data, "entries", json_copy_object(allowlist_entries(&allowlist)));
+        json_add(invocation->data, "entries", cJSON_Duplicate(allowlist_entries(&allowlist), true));
     for (const cJSON *entry = entries->child; entry; entry = entry->next)
         say(invocation, "", entry);
     if (!entries->child)
