@@ -107,6 +107,14 @@ static bool use_copied(const struct visit *visit, const struct flags *flags, boo
             span_equal(made, span_of(from.data, size_min(from.length, made.length))) &&
             word_is_among(word_after(from, made.length), ".example .sample .template .tmpl .dist");
     }
+    AUTO_BUFFER struct buffer inside = {0};
+    if (target.word.length > 0 && sources.count > 0 &&
+        (path_name(target.word).length == 0 || flags_have(flags, "target-directory"))) {
+        buffer_put(&inside, target.word);
+        buffer_put_u8(&inside, '/');
+        buffer_put(&inside, path_name(sources.items[0]));
+        target.word = buffer_span(&inside);
+    }
     return use_all(visit, ACTION_FS_READ, sources, true) &&
            (!moves || use_all(visit, ACTION_FS_DELETE, sources, true)) &&
            (target.word.length == 0 || visit->each(visit->context, &target));
@@ -144,7 +152,9 @@ static bool use_dd(const struct visit *visit, struct words args)
 /* A path may follow a revision and a colon. One that begins with a colon may be an exclusion. */
 static bool use_git(const struct visit *visit, const struct reading *reading)
 {
-    if (!word_is_among(reading->subcommand, "add diff show blame cat-file") ||
+    bool shows_patches =
+        span_is(reading->subcommand, "log") && flags_have(&reading->flags, "patch");
+    if (!(shows_patches || word_is_among(reading->subcommand, "add diff show blame cat-file")) ||
         flags_have(&reading->flags, "stat name-only name-status quiet"))
         return true;
     for (size_t i = 0; i < reading->flags.operands.count; i++) {

@@ -61,11 +61,9 @@ static unsigned actions_of(const struct cedar_policy *policy, struct arena *aren
     return actions;
 }
 
-static struct policy_rule make_rule(struct cedar_report *report, const struct cedar_policy *policy,
-                                    const char *file_name, struct arena *arena)
+static struct policy_rule make_rule(const struct cedar_policy *policy, const char *file_name,
+                                    struct arena *arena)
 {
-    for (const struct cedar_annotation *each = policy->annotations; each; each = each->next)
-        check_annotation(report, policy, each);
     const struct cedar_annotation *id = cedar_annotation(policy, span_of_string("id"));
     AUTO_FREE char *place = id ? NULL : string_format("%s:%u", file_name, policy->line);
     return (struct policy_rule){
@@ -92,8 +90,12 @@ static bool make_rules(struct policy_file *file, const struct cedar_source *sour
     struct policy_rule *rules = arena_new(arena, file->rule_count, sizeof *rules);
     file->rules = rules;
     struct cedar_report report = {.source = source, .error = error};
-    for (const struct cedar_policy *policy = first; policy; policy = policy->next)
-        *rules++ = make_rule(&report, policy, file->name, arena);
+    for (const struct cedar_policy *policy = first; policy; policy = policy->next) {
+        for (const struct cedar_annotation *each = policy->annotations;
+             each && file->author != POLICY_PACK; each = each->next)
+            check_annotation(&report, policy, each);
+        *rules++ = make_rule(policy, file->name, arena);
+    }
     return !report.failed;
 }
 

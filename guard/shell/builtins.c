@@ -139,6 +139,17 @@ static void follow_read(struct walk *walk, struct words args)
         variable_set(walk, flags_value(&flags, "a"), word_of_gap(GAP_ANY));
     for (size_t i = 0; i < flags.operands.count; i++)
         variable_set(walk, flags.operands.items[i], line);
+    if (flags.operands.count != 1 || !walk_spend(walk, walk->input.length) ||
+        word_has_gap(walk->input))
+        return;
+    /* In a loop, it may be any line of an input that is known. */
+    const struct binding *first = NULL;
+    for (struct reader lines = reader_of(walk->input); !reader_done(&lines) && !walk->stopped;) {
+        variable_set(walk, flags.operands.items[0], text_trim(reader_until(&lines, '\n')));
+        first = first ?: walk->bindings;
+    }
+    if (first)
+        variables_doubt_since(walk, first);
 }
 
 static void follow_command(struct walk *walk, struct words args)

@@ -184,11 +184,23 @@ static const struct redirector *take_redirector(struct reader *in)
     return NULL;
 }
 
+/* A number, or bash's {NAME}. */
+static struct span take_descriptor(struct reader *in)
+{
+    struct reader ahead = *in;
+    if (!reader_accept(&ahead, "{"))
+        return reader_take_while(in, isdigit);
+    struct span name = reader_take_while(&ahead, shell_is_name_byte);
+    if (name.length > 0 && reader_accept(&ahead, "}"))
+        *in = ahead;
+    return name;
+}
+
 struct redirection *parse_redirection(struct parser *parser)
 {
     parser_skip_blanks(parser);
     struct reader ahead = parser->in;
-    struct span descriptor = reader_take_while(&ahead, isdigit);
+    struct span descriptor = take_descriptor(&ahead);
     const struct redirector *redirector = take_redirector(&ahead);
     if (!redirector || (descriptor.length > 0 && redirector->text[0] == '&'))
         return NULL;

@@ -12,8 +12,10 @@
 #define TREE_OPTIONS                                                                           \
     "q|quiet m|merge conflict= 2|ours 3|theirs p|patch pathspec-from-file= pathspec-file-nul " \
     "recurse-submodules? "
+#define HISTORY_OPTIONS "S= G= I= L= n|max-count= p|patch grep= author="
 
-/* Every option that takes a value is listed, so that no value is read as an option. */
+/* Where a pack judges options, every one that takes a value is listed, so that no value is read as
+ * an option. */
 static const struct subcommand {
     const char *name;
     const char *options;
@@ -37,6 +39,9 @@ static const struct subcommand {
     {"rebase", "x|exec= onto= s|strategy= X|strategy-option= i|interactive"},
     {"commit", "m|message= F|file= C|reuse-message= c|reedit-message= author= date= fixup= squash= "
                "t|template= trailer= a|all amend n|no-verify S|gpg-sign? u|untracked-files?"},
+    {"diff", HISTORY_OPTIONS},
+    {"log", HISTORY_OPTIONS},
+    {"show", HISTORY_OPTIONS},
     {"branch", "d|delete f|force m|move u|set-upstream-to="},
     {"tag", "m|message= F|file= u|local-user= d|delete f|force"},
 };
@@ -164,6 +169,15 @@ static void read_verb(struct reading *reading, struct words args, struct arena *
 bool reading_of_git(struct reading *reading, struct words args, const struct command_place *place,
                     struct arena *arena)
 {
+    /* As in git's own folder of programs. */
+    struct reader dashed = reader_of(reading->program);
+    if (reader_accept(&dashed, "git-") && options_of(dashed.rest)) {
+        struct words whole = {0};
+        words_add(&whole, dashed.rest, arena);
+        words_add_all(&whole, args, arena);
+        args = whole;
+        reading->program = span_of_string("git");
+    }
     if (!span_is(reading->program, "git"))
         return false;
     struct flags globals = read_globals(reading, args, arena);

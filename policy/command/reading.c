@@ -26,13 +26,14 @@ void reading_suspect(struct reading *reading, enum suspicion suspicion)
     for (size_t i = 0; i < flags->names.count; i++)
         suspected = suspected || word_has(flags->names.items[i], GAP_ANY) ||
                     word_has(flags->names.items[i], GAP_TEXT);
-    for (size_t i = 0; i < flags->operands.count - flags->after_dashes; i++) {
-        bool is_loose = span_equal(flags->operands.items[i], word_of_gap(GAP_ANY));
-        if (suspicion == SUSPECT_ALL)
-            suspected |= is_loose || span_equal(flags->operands.items[i], word_of_gap(GAP_TEXT));
-        else
-            suspected |= is_loose && i == 0 && flags->operands.count > 1;
-    }
+    const struct span loose = word_of_gap(GAP_ANY);
+    struct words open = words_before(flags->operands, flags->operands.count - flags->after_dashes);
+    for (size_t i = 0; suspicion == SUSPECT_ALL && i < open.count; i++)
+        suspected |=
+            span_equal(open.items[i], loose) || span_equal(open.items[i], word_of_gap(GAP_TEXT));
+    for (size_t i = 1; open.count > 0 && i < flags->operands.count; i++)
+        suspected |=
+            span_equal(open.items[0], loose) && !span_equal(flags->operands.items[i], loose);
     reading->has[TRAIT_UNKNOWN_OPTIONS] = suspected;
 }
 

@@ -56,7 +56,7 @@ bool reading_of_file_tool(struct reading *reading, struct words args,
 
 /* What an operand that is wholly unknown is taken for. */
 enum suspicion {
-    SUSPECT_LEADING, /* options, if it is unquoted, comes first and is not the last */
+    SUSPECT_LEADING, /* options, if it is unquoted and first, and one unlike it follows */
     SUSPECT_ALL,     /* options, wherever it stands before "--" */
 };
 void reading_suspect(struct reading *reading, enum suspicion suspicion);
