@@ -4,23 +4,20 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <search.h>
-#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "rvf/erofs.h"
+#include "rvf/screening.h"
 #include "rvf/segment.h"
 #include "support/file.h"
 #include "support/listing.h"
-#include "support/progress.h"
-#include "support/text.h"
 
-#define MAX_KEY_FILE_SIZE (128 * KIB)
+#define SMALL_FILE (128 * KIB)
 #define MAX_HELD (4 * GIB)
 #define WORTH_HOLDING (32 * MIB) /* of small files, to spare opening them again */
-#define SEED_SPELLING_MAX 64
-#define ENTRY_COST 512 /* more than an inode and its name take */
+#define ENTRY_COST 512           /* more than an inode and its name take */
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
 
 struct hard_link {
@@ -55,42 +52,9 @@ void gather_release(struct gatherer *gatherer)
     *gatherer = (struct gatherer){0};
 }
 
-static bool holds(struct span bytes, struct span part)
-{
-    return bytes.length > 0 && memmem(bytes.data, bytes.length, part.data, part.length);
-}
-
-/* The seed, raw or as a key file or PEM spells it: PKCS #8 leaves its last 30 bytes aligned. */
-static bool holds_seed(struct span bytes, const struct signing_key *key)
-{
-    enum {
-        UNALIGNED = 2
-    };
-    char text[sodium_base64_ENCODED_LEN(KEY_SEED_SIZE, sodium_base64_VARIANT_ORIGINAL)];
-    sodium_bin2base64(text, sizeof text, &key->secret[UNALIGNED], KEY_SEED_SIZE - UNALIGNED,
-                      sodium_base64_VARIANT_ORIGINAL);
-    bool found =
-        holds(bytes, span_of_string(text)) || holds(bytes, span_of(key->secret, KEY_SEED_SIZE));
-    sodium_memzero(text, sizeof text);
-    return found;
-}
-
-/* Any rvforge key file, the host's included, however an editor has saved it. */
-static bool is_key_file(struct span bytes)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    struct error ignored;
-    if (bytes.length > MAX_KEY_FILE_SIZE || !text_decode(bytes, &text, &ignored))
-        return false;
-    return span_starts_with(text_trim(buffer_span(&text)), "{") &&
-           holds(buffer_span(&text), span_of_string("\"privateKey\"")) &&
-           holds(buffer_span(&text), span_of_string(KEY_PRIVATE_OPENING));
-}
-
 bool gather_holds_key(const struct gatherer *gatherer, struct span content)
 {
-    const struct signing_key *key = gatherer->exclusions.key;
-    return is_key_file(content) || (key && holds_seed(content, key));
+    return screening_finds_key(gatherer->exclusions.key, content);
 }
 
 static bool spend(struct gatherer *gatherer, uint64_t size, const char *path, struct error *error)
@@ -113,44 +77,6 @@ static bool fail_unreadable(const char *path, struct error *error)
     return fail_advising(error, "make it readable, or leave it out");
 }
 
-struct seed_search {
-    const struct signing_key *key;
-    struct progress *progress;
-    struct buffer window; /* the last piece's end, then this piece */
-    bool found;
-};
-
-static bool search_piece(void *owner, struct span piece, struct error *error)
-{
-    struct seed_search *search = owner;
-    struct buffer *window = &search->window;
-    (void)error;
-    buffer_drop_front(window, window->length - size_min(window->length, SEED_SPELLING_MAX));
-    buffer_put(window, piece);
-    search->found |= holds_seed(buffer_span(window), search->key);
-    progress_add(search->progress, piece.length);
-    return true;
-}
-
-/* As gather_holds_key, for a file that may be too large for memory. */
-static bool search_file(const struct gatherer *gatherer, int fd, const char *path, uint64_t length,
-                        bool *found, struct error *error)
-{
-    if (length <= MAX_KEY_FILE_SIZE) {
-        AUTO_BUFFER struct buffer content = {0};
-        bool is_read = file_read_fd(fd, path, length, &content, error);
-        *found = is_read && gather_holds_key(gatherer, buffer_span(&content));
-        return is_read;
-    }
-    AUTO_PROGRESS struct progress progress = progress_start("screening", length);
-    struct seed_search search = {.key = gatherer->exclusions.key, .progress = &progress};
-    bool is_read = !search.key ||
-                   host_file_pour_fd(fd, path, length, (struct sink){search_piece, &search}, error);
-    buffer_release(&search.window);
-    *found = search.found;
-    return is_read;
-}
-
 /* These two leave `*node` NULL for a file that holds a key. */
 static bool leave_on_disk(struct gatherer *gatherer, int fd, const char *path,
                           const struct stat *status, struct tree_node **node, struct error *error)
@@ -161,7 +87,7 @@ static bool leave_on_disk(struct gatherer *gatherer, int fd, const char *path,
         return fail(error, ERROR_IO, "with %s the files pass the limit of %zu GiB; leave some out",
                     path, SEGMENT_MAX_PAYLOAD / GIB);
     bool holds_key;
-    if (!search_file(gatherer, fd, path, length, &holds_key, error))
+    if (!screening_read(gatherer->exclusions.key, fd, path, length, &holds_key, error))
         return false;
     if (!holds_key) {
         *node = tree_new_node(&gatherer->tree, status->st_mode);
@@ -206,7 +132,7 @@ static bool read_regular(struct gatherer *gatherer, int fd, const char *path, bo
         return true;
     }
     bool leaves = may_leave && strlen(path) < PATH_MAX &&
-                  ((size_t)status.st_size > MAX_KEY_FILE_SIZE || gatherer->size > WORTH_HOLDING);
+                  ((size_t)status.st_size > SMALL_FILE || gatherer->size > WORTH_HOLDING);
     *objection = "it holds a private key";
     return (leaves ? leave_on_disk : hold_in_memory)(gatherer, fd, path, &status, node, error);
 }

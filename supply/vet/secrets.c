@@ -88,7 +88,9 @@ static bool is_key_body(struct span after)
 static bool has_shape(const struct shape *shape, struct span whole, size_t at)
 {
     struct reader rest = reader_of(whole);
-    reader_take(&rest, at + strlen(shape->prefix));
+    reader_take(&rest, at);
+    if (!reader_accept(&rest, shape->prefix))
+        return false;
     if (!shape->belongs)
         return is_key_body(rest.rest);
     rest.rest = at_most(rest.rest, shape->longest + 1);
@@ -98,21 +100,38 @@ static bool has_shape(const struct shape *shape, struct span whole, size_t at)
            !is_placeholder(body);
 }
 
+static size_t pair_at(const void *bytes)
+{
+    uint16_t pair;
+    memcpy(&pair, bytes, sizeof pair);
+    return pair;
+}
+
+/* A model may be many GiB, so one look at each pair of bytes passes over nearly all of it. */
+static const bool *prefix_starts(void)
+{
+    static bool starts[UINT16_MAX + 1];
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        starts[pair_at(shapes[i].prefix)] = true;
+    return starts;
+}
+
 static bool scan_piece(void *owner, struct span piece, struct error *error)
 {
     struct scan *scan = owner;
+    const struct span whole = scan->whole;
+    const bool *starts = prefix_starts();
     (void)error;
-    size_t start = (size_t)(piece.data - scan->whole.data);
-    for (size_t i = 0; i < COUNT_OF(shapes) && !scan->found; i++) {
-        size_t length = strlen(shapes[i].prefix);
-        size_t end = size_min(scan->whole.length, start + piece.length + length - 1);
-        for (size_t at = start; at < end && !scan->found; at++) {
-            const uint8_t *hit = memmem(&scan->whole.data[at], end - at, shapes[i].prefix, length);
-            if (!hit)
-                break;
-            at = (size_t)(hit - scan->whole.data);
-            if (has_shape(&shapes[i], scan->whole, at))
+    size_t start = (size_t)(piece.data - whole.data);
+    size_t end = scan->found ? start : size_min(start + piece.length, whole.length - 1);
+    for (size_t at = start; at < end; at++) {
+        if (!starts[pair_at(&whole.data[at])])
+            continue;
+        for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+            if (has_shape(&shapes[i], whole, at)) {
                 scan->found = shapes[i].kind;
+                return true;
+            }
         }
     }
     return true;

@@ -165,6 +165,13 @@ print("reached")' >server.out 3>&- &
     vet 0 --inspect-only --allow-secret '/a*' --allow-secret state --allow-secret 'env:*'
 }
 
+@test "create leaves out a large file that holds the signing key, even across two of its pieces" {
+    mkdir app
+    { head -c $((256 * 1024 - 40)) /dev/zero && jq -r .privateKey rvforge-publisher.key; } >app/backup
+    run -0 script true --add app:/app
+    contains "$output" "left out app/backup: it holds a private key"
+}
+
 @test "an agent that ends badly fails the sixth" {
     needs_machine
     script 'printf "no \033[2Jconfig\n" >&2; exit 3'
