@@ -1,6 +1,5 @@
 #include "attest/signed_lines.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 
 #include "attest/folder.h"
@@ -41,17 +40,11 @@ static void *verify_some(void *argument)
     return NULL;
 }
 
-static size_t count_cores(void)
-{
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
-}
-
 static void verify_all(struct batch *batch)
 {
     pthread_t helpers[MOST_THREADS];
     size_t wanted =
-        size_min(size_min(count_cores() - 1, MOST_THREADS), batch->count / LINES_A_THREAD);
+        size_min(size_min(thread_count_cores() - 1, MOST_THREADS), batch->count / LINES_A_THREAD);
     size_t started = 0;
     atomic_store(&batch->next, 0);
     while (started < wanted && thread_start(&helpers[started], verify_some, batch))

@@ -1,6 +1,7 @@
 #include "support/thread.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 
 bool thread_start(pthread_t *thread, void *(*work)(void *), void *argument)
@@ -13,4 +14,10 @@ bool thread_start(pthread_t *thread, void *(*work)(void *), void *argument)
     INVARIANT(pthread_sigmask(SIG_SETMASK, &before, NULL) == 0);
     errno = code;
     return code == 0;
+}
+
+size_t thread_count_cores(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
 }

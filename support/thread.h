@@ -7,3 +7,6 @@
 
 /* False, with errno set, if the host has no thread to give. */
 MUST_CHECK bool thread_start(pthread_t *thread, void *(*work)(void *), void *argument);
+
+/* Those that this process may run on: at least one. */
+size_t thread_count_cores(void);

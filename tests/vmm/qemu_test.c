@@ -63,6 +63,7 @@ static void the_kernel_starts_as_under_our_vmm_with_ram_round_the_hole(void **st
     assert_int_equal(report.flags & INTERRUPT_FLAG, 0);
     assert_int_equal(report.unused_ram, 0);
     assert_int_equal(report.empty_port, UINT8_MAX);
+    assert_int_equal(report.fw_cfg_dma_port, UINT8_MAX);
     assert_int_equal(report.nested_virtualisation, 0);
     buffer_drop_front(&log, sizeof report);
     assert_int_equal(fdt_check_full(log.data, log.length), 0);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "guest/abi/machine_x86.h"
+#include "support/thread.h"
 #include "vmm/mapping.h"
 
 #define TRANSLATION_CACHE_MIB 256
@@ -43,6 +44,12 @@ static uint64_t whole_size(const struct board *board)
     return align_up(without_hole(last->address) + last->size, HUGE_PAGE);
 }
 
+/* An emulated processor that waits for another spins, unless they take turns on one thread. */
+static const char *threading_for(unsigned cpus)
+{
+    return cpus > thread_count_cores() ? "single" : "multi";
+}
+
 void arguments_put_frame(struct arguments *arguments, const struct board *board, bool emulated)
 {
     arguments_add(arguments, "-nodefaults");
@@ -50,7 +57,8 @@ void arguments_put_frame(struct arguments *arguments, const struct board *board,
     OPTION(arguments, "-display", "none");
     OPTION(arguments, "-machine", "microvm");
     if (emulated)
-        OPTION(arguments, "-accel", "tcg,tb-size=%d", TRANSLATION_CACHE_MIB);
+        OPTION(arguments, "-accel", "tcg,tb-size=%d,thread=%s", TRANSLATION_CACHE_MIB,
+               threading_for(board->cpus));
     else
         OPTION(arguments, "-accel", "kvm");
     OPTION(arguments, "-smp", "%u", board->cpus);

@@ -63,6 +63,15 @@ entry_is() {
     [[ ${#first} == 48 && ${lines[2]} != "$first" ]]
 }
 
+@test "more processors than the host has cores do not spend their time waiting for each other" {
+    local cores
+    cores=$(taskset --cpu-list --pid $$)
+    cores=${cores##* }
+    run -0 taskset --cpu-list "${cores%%[,-]*}" rvm run "$AGENT" --key "$PUB" "${LINUX[@]}" \
+        --cpus 16 --quota cpu-seconds=15 -- nproc
+    equals "$output" 16
+}
+
 @test "a user has its groups, its home, its streams, its granted folders and the channel" {
     mkdir work
     run -0 --separate-stderr linux --user ada --grant filesystem=work:/work:rw --workdir /new -- sh -ec '

@@ -72,6 +72,9 @@ ENTRY(describe)
     __asm__ volatile("mov %%cs, %0" : "=r"(report.code_segment));
     __asm__ volatile("pushfq; pop %0" : "=r"(report.flags));
     __asm__ volatile("xor %%eax, %%eax; inb $0x60, %%al" : "=a"(report.empty_port));
+    __asm__ volatile("xor %%eax, %%eax; inb %%dx, %%al"
+                     : "=&a"(report.fw_cfg_dma_port)
+                     : "d"(0x514));
     report.tree_address = (uint64_t)tree;
     for (uint64_t address = UNUSED_RAM_START; address < UNUSED_RAM_END; address += 4 * PAGE)
         report.unused_ram |= *word_at(address);

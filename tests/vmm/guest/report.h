@@ -10,6 +10,7 @@ struct boot_report {
     uint64_t tree_address;
     uint64_t unused_ram; /* a sample of its words, ORed together */
     uint64_t empty_port;
+    uint64_t fw_cfg_dma_port; /* QEMU's reads as "QEMU CFG" */
     uint64_t empty_address;
     uint64_t nested_virtualisation; /* CPUID's bits for it */
 };
