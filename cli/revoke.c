@@ -1,7 +1,10 @@
 /* rvm revoke ID CAP */
+#include <errno.h>
+
 #include "broker/peers/list.h"
 #include "cli/command.h"
 #include "cli/remote.h"
+#include "policy/grant.h"
 
 static const char help[] =
     "Usage: rvm revoke ID CAP [--json]\n"
@@ -22,17 +25,39 @@ static void print_list(const cJSON *answer)
     fputs(buffer_string(&text), stdout);
 }
 
+static bool ask(const char *who, const char *capability, struct reply *reply, struct error *error)
+{
+    AUTO_PACKET struct packet request = {.head = packet_new_head(capability ? "revoke" : "list")};
+    if (capability)
+        json_add_string(request.head, "capability", capability);
+    return remote_ask(who, &request, PETITION_TIMEOUT, reply, error);
+}
+
+/* The supervisor knows a grant in its normal form, which may not be the words that made it. */
+static bool ask_to_revoke(const char *who, const char *capability, struct reply *reply,
+                          struct error *error)
+{
+    if (ask(who, capability, reply, error))
+        return true;
+    AUTO_GRANTS struct grants grants = {0};
+    struct error not_a_grant;
+    if (error->system_code != ENOENT || !grants_add(&grants, capability, &not_a_grant))
+        return false;
+    AUTO_BUFFER struct buffer normal = {0};
+    grant_put(&normal, grants.items);
+    return ask(who, buffer_string(&normal), reply, error);
+}
+
 static bool run(const struct invocation *invocation, bool list, struct error *error)
 {
     const struct string_list *operands = &invocation->operands;
     if (operands->count != (list ? 1 : 2))
         return fail(error, ERROR_USAGE,
                     "name a partition, then a capability or --list; see 'rvm revoke --help'");
-    AUTO_PACKET struct packet request = {.head = packet_new_head(list ? "list" : "revoke")};
-    if (!list)
-        json_add_string(request.head, "capability", operands->items[1]);
+    const char *who = operands->items[0];
     AUTO_REPLY struct reply reply = REPLY_EMPTY;
-    if (!remote_ask(operands->items[0], &request, PETITION_TIMEOUT, &reply, error))
+    if (!(list ? ask(who, NULL, &reply, error)
+               : ask_to_revoke(who, operands->items[1], &reply, error)))
         return false;
     cJSON *answer = reply.packet.head;
     if (!list)

@@ -104,9 +104,9 @@ static void add_key(struct roots *roots, const char *argument)
 
 static bool add_own_files(struct roots *roots, struct error *error)
 {
-    AUTO_FREE char *supervisor = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *supervisor = home_program(error);
     if (!supervisor)
-        return fail_errno(error, "cannot find rvm's own program through /proc/self/exe");
+        return false;
     AUTO_FREE char *state = home_path("", error);
     AUTO_FREE char *host_key = home_path(HOST_KEY_FILE, error);
     AUTO_FREE char *vmm = vmm_find_program(VMM_BACKEND_KVM, VMM_PROGRAM_OURS, error);

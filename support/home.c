@@ -3,9 +3,13 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "support/file.h"
+
+/* What the kernel adds to the path of a program that has lost its name. */
+#define DELETED " (deleted)"
 
 char *home_path(const char *name, struct error *error)
 {
@@ -35,12 +39,22 @@ char *home_prepare(const char *name, struct error *error)
     return home_path(name, error);
 }
 
-char *home_companion(const char *name, struct error *error)
+char *home_program(struct error *error)
 {
     char program[PATH_MAX] = "";
     if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) {
         error_set_errno(error, "cannot find rvm's own folder through /proc/self/exe");
         return NULL;
     }
-    return string_format("%s/%s", dirname(program), name);
+    size_t length = strlen(program);
+    size_t kept = length - size_min(length, strlen(DELETED));
+    if (strcmp(&program[kept], DELETED) == 0 && access(program, F_OK) < 0)
+        program[kept] = '\0';
+    return string_copy(program);
+}
+
+char *home_companion(const char *name, struct error *error)
+{
+    AUTO_FREE char *program = home_program(error);
+    return program ? string_format("%s/%s", dirname(program), name) : NULL;
 }

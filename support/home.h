@@ -12,5 +12,8 @@ char *home_path(const char *name, struct error *error);
 /* The same, after making the state folder (mode 0700) if it is missing. */
 char *home_prepare(const char *name, struct error *error);
 
+/* Where the running program was installed, even if an upgrade has replaced it since. */
+char *home_program(struct error *error);
+
 /* The path of a file that is installed beside the running program, such as the VMM. */
 char *home_companion(const char *name, struct error *error);

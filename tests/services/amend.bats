@@ -49,6 +49,26 @@ events() {
         "filesystem=$PWD/W/docs:/tmp/docs:ro filesystem=$PWD/W/private:/tmp/docs:rw"
 }
 
+@test "the words that made a grant revoke it" {
+    boot A "" --grant filesystem=W/docs:/d
+    rvm grant A network=Example.TEST:443
+    rvm revoke A filesystem=W/docs:/d
+    rvm revoke A network=Example.TEST:443
+    equals "$(rvm revoke A --list)" ""
+    run -11 rvm revoke A filesystem=W:/d
+    quit A
+}
+
+@test "a partition can be changed after rvm was upgraded, and the new program is a root of trust" {
+    mkdir bin
+    cp "$RVM_BUILD"/rvm{,-vmm,-micro} bin/
+    PATH=$PWD/bin:$PATH boot A ""
+    cp --remove-destination "$RVM_BUILD/rvm" bin/
+    rvm grant A filesystem=bin:/b:rw
+    is_refused A 'until [ -d /b ]; do :; done; echo x >/b/rvm' A "fs.write deny capability reserved"
+    quit A
+}
+
 @test "a grant meets every check of a launch, and a refusal is witnessed and changes nothing" {
     mkdir -p tools project
     cp /bin/busybox tools/true
