@@ -5,9 +5,9 @@
 #include <signal.h>
 #include <sys/pidfd.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 
 #include "cli/remote.h"
+#include "support/clock.h"
 
 /* For a supervisor that is to be killed if it stays silent. */
 #define KILL_PATIENCE (3 * SECOND)
@@ -137,42 +137,43 @@ int manage_main(const struct command *command, struct management *management, in
     return round.status;
 }
 
-/*
- * The kernel says who listens on the socket. That process id may have been reused only if the
- * supervisor has died, which its record would show by the time that the id is pinned.
- */
+/* The id is asked for again once it is pinned, since a dead supervisor's may have been reused. */
 static bool kill_supervisor(const struct record *record, struct error *error)
 {
-    AUTO_FD int socket = run_folder_connect(RUN_BY_ID, record->id.text, error);
-    if (socket < 0)
-        return error->system_code == ESRCH;
-    struct ucred listener = {0};
-    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &listener, &(socklen_t){sizeof listener});
-    AUTO_FD int process = pidfd_open(listener.pid, 0);
-    return !record_is_live(record) ||
-           (process >= 0 && pidfd_send_signal(process, SIGKILL, NULL, 0) == 0) ||
-           fail_errno(error, "the supervisor of %s does not answer, and cannot be killed from here",
-                      record->id.text);
+    pid_t supervisor = record_supervisor(record);
+    AUTO_FD int process = pidfd_open(supervisor, 0);
+    return (process >= 0 && record_supervisor(record) == supervisor &&
+            pidfd_send_signal(process, SIGKILL, NULL, 0) == 0) ||
+           !record_is_live(record) ||
+           fail(error, ERROR_IO,
+                "the supervisor of %s does not answer, and cannot be killed from here",
+                record->id.text);
 }
 
-static bool ask_to_end(const struct record *record, uint64_t grace, struct error *error)
+static bool ask_to_end(const struct record *record, uint64_t grace, uint64_t patience,
+                       struct error *error)
 {
     AUTO_PACKET struct packet request = {.head = packet_new_head("terminate")};
     json_add_u64(request.head, "grace_ms", grace / MILLISECOND);
     AUTO_REPLY struct reply reply = REPLY_EMPTY;
-    uint64_t patience = grace > KILL_PATIENCE ? grace : KILL_PATIENCE;
     return remote_ask(record->id.text, &request, patience, &reply, error);
 }
 
 bool manage_terminate(const struct record *record, uint64_t grace, struct error *error)
 {
-    while (record_is_live(record) && !ask_to_end(record, grace, error)) {
+    uint64_t patience = grace > KILL_PATIENCE ? grace : KILL_PATIENCE;
+    uint64_t start = clock_monotonic();
+    while (record_is_live(record) && !ask_to_end(record, grace, patience, error)) {
         int code = error->system_code;
-        if (code == ETIMEDOUT)
-            return kill_supervisor(record, error);
-        /* A supervisor has no socket in its first moment, nor in its last. */
-        if (code != ESRCH && code != ECONNRESET && code != EPIPE)
+        /*
+         * A supervisor has no socket in its first moment, nor in its last. One that has long been
+         * stopped has no room for another caller.
+         */
+        if (code != ETIMEDOUT && code != ESRCH && code != ECONNRESET && code != EPIPE &&
+            code != EAGAIN)
             return false;
+        if (clock_monotonic() - start >= patience)
+            return kill_supervisor(record, error);
         poll(NULL, 0, RETRY_MS);
     }
     return true;

@@ -17,6 +17,7 @@
 struct partition {
     const struct run_options *options;
     struct partition_id id;
+    enum partition_state state; /* only lifecycle.c changes it */
     struct notices notices;
     struct feed feed; /* used only under --events; whoever runs the partition adds `final` */
 
@@ -39,7 +40,6 @@ struct partition {
 
     /* See operator.c. */
     struct control control;
-    enum partition_state state; /* only lifecycle.c changes it */
     struct lifecycle lifecycle;
     struct freeze freeze;
     struct saving saving;
@@ -54,10 +54,10 @@ struct partition {
     struct cpu_meter cpu;
     size_t connections;
     uint64_t stop_time;
-    int stop_signal; /* the first that the operator sent, or 0 */
+    struct ending vmm_ending; /* once vmm_stopped */
+    int stop_signal;          /* the first that the operator sent, or 0 */
     bool vmm_stopped;
     bool session_over;
-    struct ending vmm_ending; /* once vmm_stopped */
 
     /* The result. */
     bool ended;

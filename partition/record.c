@@ -16,7 +16,8 @@
 
 #define DRAFT_SUFFIX ".draft"
 #define MAX_SIZE MIB
-#define OPEN_FLAGS (O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC)
+#define READ_FLAGS (O_NOFOLLOW | O_CLOEXEC)
+#define OPEN_FLAGS (READ_FLAGS | O_RDWR | O_APPEND)
 
 static struct run_file file_of(const struct record *record)
 {
@@ -39,6 +40,16 @@ bool record_add(struct record *record, const cJSON *facts, struct error *error)
     return file_write_fd(record->fd, "the partition's record", buffer_span(&line), error);
 }
 
+/* flock's lock says that the supervisor lives. Only the other kind says which process it is. */
+static bool lock(int fd)
+{
+    if (flock(fd, LOCK_EX) < 0)
+        return false;
+    /* It fails on NFS, where the two are one. */
+    fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK});
+    return true;
+}
+
 bool record_create(struct record *record, const struct partition_id *id, const char *evidence,
                    const cJSON *facts, struct error *error)
 {
@@ -52,7 +63,7 @@ bool record_create(struct record *record, const struct partition_id *id, const c
     struct run_file draft = run_file(id->text, DRAFT_SUFFIX);
     record->fd =
         openat(record->folder, draft.text, OPEN_FLAGS | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
-    bool made = (record->fd >= 0 && flock(record->fd, LOCK_EX) == 0) ||
+    bool made = (record->fd >= 0 && lock(record->fd)) ||
                 fail_errno(error, "cannot make the partition's record");
     made = made && record_add(record, first, error) &&
            (renameat(record->folder, draft.text, record->folder, file_of(record).text) == 0 ||
@@ -91,6 +102,8 @@ bool record_open(struct record *record, const struct partition_id *id, struct er
     if (record->folder < 0)
         return false;
     record->fd = openat(record->folder, file_of(record).text, OPEN_FLAGS);
+    if (record->fd < 0 && (errno == EROFS || errno == EACCES))
+        record->fd = openat(record->folder, file_of(record).text, READ_FLAGS);
     if (record->fd >= 0)
         return read_facts(record, error);
     if (errno != ENOENT)
@@ -111,6 +124,12 @@ bool record_find(struct record *record, const char *who, struct error *error)
 bool record_is_live(const struct record *record)
 {
     return flock(record->fd, LOCK_SH | LOCK_NB) < 0;
+}
+
+pid_t record_supervisor(const struct record *record)
+{
+    struct flock held = {.l_type = F_RDLCK};
+    return fcntl(record->fd, F_GETLK, &held) == 0 && held.l_type != F_UNLCK ? held.l_pid : 0;
 }
 
 void record_await(const struct record *record)

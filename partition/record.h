@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "broker/peers/run_folder.h"
 #include "support/json.h"
 
@@ -37,6 +39,8 @@ MUST_CHECK bool record_find(struct record *record, const char *who, struct error
 bool record_is_live(const struct record *record);
 /* Returns once it is not. */
 void record_await(const struct record *record);
+/* The kernel's word on who has it locked now. 0 if nobody has, or one in another PID namespace. */
+pid_t record_supervisor(const struct record *record);
 
 /*
  * For a record that is not live: completes `facts` with how the partition ended. If its supervisor

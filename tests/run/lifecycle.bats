@@ -127,6 +127,39 @@ has_counted_past() {
     is_run_folder_empty
 }
 
+@test "rm -f ends a stopped supervisor whose socket has no room for another caller" {
+    detach a 'echo ready; exec sleep 300'
+    kill -STOP "$SUPERVISOR"
+    # As a collector of metrics does to it within the hour.
+    env -C "$RVM_HOME/run" perl -MSocket -e 'do { socket(S, AF_UNIX, SOCK_SEQPACKET | Socket::SOCK_NONBLOCK, 0) }
+        while connect(S, pack_sockaddr_un("a.name")); exit !$!{EAGAIN}'
+    rvm rm -f a || { kill -KILL "$SUPERVISOR" && false; }
+    ended_as a.ev "interrupted 125 supervisor_died"
+}
+
+@test "terminate does not wait for a reader that takes no result" {
+    mkfifo out
+    mkdir w
+    exec 7<>out
+    rvm run "$AGENT" --key "$PUB" --name a --evidence ev --json --grant filesystem=w:/w:rw -- \
+        sh -c 'head -c 100000 /dev/zero; touch /w/ready; exec sleep 300' >out 3>&- 7>&- &
+    SUPERVISOR=$!
+    eventually test -e w/ready
+    VMM=$(children_named rvm-vmm)
+    timeout 60 rvm terminate a -t 0
+    is_gone "$VMM"
+    run ! is_gone "$SUPERVISOR"
+    head -n 1 <&7 | jq -e '.exit_code == 137'
+    exits_with 137
+}
+
+@test "the verbs that only read work where the state folder is read-only" {
+    unshare --map-root-user --mount true || skip "cannot make a mount namespace"
+    detach a 'echo ready; exec sleep 300'
+    equals "$(unshare --map-root-user --mount sh -ec 'mount --bind -o ro "$RVM_HOME" "$RVM_HOME"
+        rvm logs a; rvm ps --json | jq -r ".partitions[].state"' | xargs)" "ready running"
+}
+
 @test "several commands at once close a dead supervisor's log once, and never one that was altered" {
     detach a 'echo ready; exec sleep 300'
     kill -KILL "$SUPERVISOR"
