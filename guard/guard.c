@@ -59,10 +59,10 @@ static bool on_command(void *context, struct words argv, const struct reading *r
     trial->folder = reading->folder;
     struct request request = {
         .action = ACTION_PROCESS_EXEC,
-        .command = {.name = scope_name(reading->program),
+        .command = {.name = scope_name(path_name(argv.items[0])),
                     .args = args.items,
                     .arg_count = args.count,
-                    .program = reading->program,
+                    .program = path_name(argv.items[0]),
                     .place = &place},
     };
     return trial_ask(trial, request) && file_uses_visit(reading, args, on_use, trial);

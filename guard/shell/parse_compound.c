@@ -8,6 +8,25 @@ static struct step *words_step(struct parser *parser, struct word *words)
     return step;
 }
 
+struct word *parse_arithmetic(struct parser *parser)
+{
+    struct reader ahead = parser->in;
+    if (!parser_sees(parser, "((") || !reader_accept(&ahead, "(("))
+        return NULL;
+    struct span expression = ahead.rest;
+    for (size_t open = 0; ahead.rest.length > 0 && (open > 0 || reader_peek(&ahead) != ')');) {
+        uint8_t byte = reader_u8(&ahead);
+        open = open + (byte == '(') - (byte == ')');
+    }
+    expression.length -= ahead.rest.length;
+    if (!reader_accept(&ahead, "))"))
+        return NULL;
+    parser_divert(parser, expression);
+    struct word *word = parse_document(parser);
+    parser_resume(parser, ahead);
+    return word;
+}
+
 static struct step *parse_list_until(struct parser *parser, const char *closer)
 {
     struct step *list = parse_list(parser);

@@ -288,22 +288,3 @@ struct word *parse_document(struct parser *parser)
     read_quoted(&builder, -1);
     return builder.word;
 }
-
-struct word *parse_arithmetic(struct parser *parser)
-{
-    struct reader ahead = parser->in;
-    if (!parser_sees(parser, "((") || !reader_accept(&ahead, "(("))
-        return NULL;
-    struct span expression = ahead.rest;
-    for (size_t open = 0; ahead.rest.length > 0 && (open > 0 || reader_peek(&ahead) != ')');) {
-        uint8_t byte = reader_u8(&ahead);
-        open = open + (byte == '(') - (byte == ')');
-    }
-    expression.length -= ahead.rest.length;
-    if (!reader_accept(&ahead, "))"))
-        return NULL;
-    parser_divert(parser, expression);
-    struct word *word = parse_document(parser);
-    parser_resume(parser, ahead);
-    return word;
-}
