@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "rvf/project.h"
+#include "supply/registry/source.h"
 
 #define DEFAULT_CONTAINER "agent.rvf"
 #define DEFAULT_OUT "forge-out"
@@ -52,14 +53,8 @@ static bool read_mode(const char *mode, struct build_order *order, struct error 
 /* A pointer is read from any folder, and by anyone. */
 static char *publishable(const char *registry, struct error *error)
 {
-    const char *authority = strstr(registry, "://");
-    if (authority) {
-        authority += strlen("://");
-        if (!memchr(authority, '@', strcspn(authority, "/")))
-            return string_copy(registry);
-        error_set(error, ERROR_USAGE, "--registry: a user's name or password would be published");
-        return NULL;
-    }
+    if (source_is_url(registry))
+        return source_check_url(registry, error) ? string_copy(registry) : NULL;
     AUTO_FREE char *here = *registry == '/' ? NULL : realpath(".", NULL);
     return here ? string_format("%s/%s", here, registry) : string_copy(registry);
 }

@@ -47,6 +47,8 @@ static bool list(struct invocation *invocation, const char *registry, struct err
         command_say(invocation, "  identity   %s", identity.text);
         command_say(invocation, "  signed by  %s", key_id(&release->key).text);
     }
+    for (size_t i = 0; i < catalog.unread_count; i++)
+        json_add_string(invocation->warnings, NULL, catalog.unread[i].why);
     if (catalog.count == 0)
         command_say(invocation, "%s has no releases.", source.place);
     return true;

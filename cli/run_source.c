@@ -31,8 +31,9 @@ static bool pull_operand(struct pulled *pulled, const char *operand, bool is_poi
 void run_source_resolve(struct run_source *source, const char *operand, struct run_options *options)
 {
     options->container = operand;
-    bool is_pointer = pointer_is_at(operand);
-    bool is_file = !is_pointer && wish_is_file(operand);
+    bool is_path = wish_is_file(operand);
+    bool is_pointer = is_path && pointer_is_at(operand);
+    bool is_file = is_path && !is_pointer;
     if (is_file && !options->registry)
         return;
     progress_enable();

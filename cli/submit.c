@@ -57,7 +57,12 @@ static void report(struct invocation *invocation, const struct desk *desk,
     if (!release->revoked) {
         json_add_string(data, "predecessor",
                         predecessor ? digest_name(&predecessor->id).text : NULL);
-        json_add_u64(json_add_object(data, "logEntry"), "index", release->index);
+        json_add_string(data, "receiptId",
+                        submitted->was_there ? NULL : digest_name(&submitted->link).text);
+        cJSON *entry = json_add_object(data, "logEntry");
+        json_add_u64(entry, "index", release->index);
+        json_add_string(entry, "object", digest_name(&release->id).text);
+        json_add_string(entry, "objectType", "release");
     }
 
     const char *done = release->revoked ? "Revoked" : "Published";

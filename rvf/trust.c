@@ -78,12 +78,15 @@ static bool covers(const struct trusted *entry, const char *name, const char *fu
     return entry->patterns.count == 0;
 }
 
+char *trust_full_name(const char *publisher, const char *name)
+{
+    return strchr(name, '/') ? string_copy(name) : string_format("%s/%s", publisher, name);
+}
+
 bool trust_check(const struct trust_store *store, const struct public_key *key,
                  const struct manifest *manifest, struct error *error)
 {
-    AUTO_FREE char *full_name = strchr(manifest->name, '/')
-                                    ? string_copy(manifest->name)
-                                    : string_format("%s/%s", manifest->publisher, manifest->name);
+    AUTO_FREE char *full_name = trust_full_name(manifest->publisher, manifest->name);
     const struct trusted *known = NULL;
     for (size_t i = 0; i < store->count; i++) {
         if (!key_equal(&store->entries[i].key, key))

@@ -22,10 +22,12 @@ void trust_release(struct trust_store *store);
 /* A store that was never written is empty. */
 MUST_CHECK bool trust_read(struct trust_store *store, struct error *error);
 
+/* PUBLISHER/NAME, or the name alone if that has a slash of its own. The caller frees it. */
+char *trust_full_name(const char *publisher, const char *name);
+
 /*
  * Whether `key` is trusted for this agent. Patterns are the shell's. One without a slash is matched
- * against the agent's name. One with a slash is matched against PUBLISHER/NAME, or against the name
- * alone if that has a slash of its own.
+ * against the agent's name. One with a slash is matched against its full name.
  */
 MUST_CHECK bool trust_check(const struct trust_store *store, const struct public_key *key,
                             const struct manifest *manifest, struct error *error);

@@ -6,7 +6,6 @@
 #include "attest/finding.h"
 #include "rvf/trust.h"
 #include "supply/dsse.h"
-#include "supply/registry/name.h"
 #include "support/file.h"
 #include "support/text.h"
 
@@ -103,7 +102,7 @@ bool pointer_follow(struct pulled *pulled, const char *path, const struct accept
     if (!pointer_accept(&pointer, acceptance, error) || !pull(pulled, &wish, error))
         return fail_within(error, "%s", path);
     /* The trust store has allowed the key this name, and perhaps no other. */
-    AUTO_FREE char *name = name_join(pointer.publisher, pointer.name);
+    AUTO_FREE char *name = trust_full_name(pointer.publisher, pointer.name);
     return acceptance->identity || acceptance->key_count > 0 || strcmp(name, pulled->name) == 0 ||
            fail_invalid(error, "%s calls itself %.200s, but points to %.200s", path, name,
                         pulled->name);

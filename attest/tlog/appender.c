@@ -6,7 +6,7 @@
 #include "attest/finding.h"
 #include "support/file.h"
 
-#define FOLDER_MODE 0755
+#define FOLDER_MODE 0775
 #define FILE_MODE 0644
 
 void appender_release(struct appender *appender)

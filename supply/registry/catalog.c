@@ -20,6 +20,9 @@ void catalog_release(struct catalog *catalog)
         free(catalog->releases[i].revoked);
     }
     free(catalog->releases);
+    for (size_t i = 0; i < catalog->unread_count; i++)
+        free(catalog->unread[i].why);
+    free(catalog->unread);
     free(catalog->origin);
     note_release(&catalog->memory);
     *catalog = (struct catalog){0};
@@ -51,15 +54,30 @@ bool log_reading_add(struct log_reading *log, struct span entry, struct error *e
 bool catalog_add(struct catalog *catalog, const struct release *release, const char *name,
                  const char *version, struct error *error)
 {
-    if (!name_check(name, version, error)) {
-        error->kind = ERROR_REGISTRY;
+    if (!name_check(name, version, error))
         return false;
-    }
     catalog->releases = memory_grow(catalog->releases, catalog->count, sizeof *release);
     struct release *added = &catalog->releases[catalog->count++];
     *added = *release;
     added->name = string_copy(name);
     added->version = string_copy(version);
+    return true;
+}
+
+void catalog_add_unread(struct catalog *catalog, const struct public_key *key, const char *why)
+{
+    catalog->unread = memory_grow(catalog->unread, catalog->unread_count, sizeof *catalog->unread);
+    catalog->unread[catalog->unread_count++] = (struct unread){*key, string_copy(why)};
+}
+
+bool catalog_check_key(const struct catalog *catalog, const struct public_key *key,
+                       struct error *error)
+{
+    for (size_t i = 0; i < catalog->unread_count; i++) {
+        if (key_equal(&catalog->unread[i].key, key))
+            return fail(error, ERROR_REGISTRY, "the registry %s: %s", catalog->source->place,
+                        catalog->unread[i].why);
+    }
     return true;
 }
 

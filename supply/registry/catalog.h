@@ -29,6 +29,12 @@ struct release {
     bool is_revoked_by_key; /* and not merely by the word of rvforge's unsigned log */
 };
 
+/* An entry that is signed and in its place, but says what this rvm cannot read. */
+struct unread {
+    struct public_key key;
+    char *why;
+};
+
 /* A log's entries, as far as they have been read. */
 struct log_reading {
     struct merkle tree;
@@ -46,6 +52,8 @@ struct catalog {
     struct log_reading stock;
     struct release *releases; /* rvforge's, then rvm's, each in their log's order */
     size_t count;
+    struct unread *unread;
+    size_t unread_count;
 };
 
 #define AUTO_CATALOG AUTO(catalog_release)
@@ -57,6 +65,10 @@ MUST_CHECK bool catalog_read(struct catalog *catalog, const struct source *sourc
 
 /* Remembers them again, after entries were added. */
 MUST_CHECK bool catalog_remember(struct catalog *catalog, struct error *error);
+
+/* That all of this key's entries could be read. One that could not may be a revocation. */
+MUST_CHECK bool catalog_check_key(const struct catalog *catalog, const struct public_key *key,
+                                  struct error *error);
 
 /* The rest is for the readers of the two logs. */
 
@@ -70,5 +82,7 @@ struct checkpoint log_reading_head(const struct log_reading *log);
 /* Adds a copy of `release` under that name. */
 MUST_CHECK bool catalog_add(struct catalog *catalog, const struct release *release,
                             const char *name, const char *version, struct error *error);
+
+void catalog_add_unread(struct catalog *catalog, const struct public_key *key, const char *why);
 
 void release_mark_revoked(struct release *release, const char *reason);

@@ -98,9 +98,27 @@ static const struct release *higher(const struct release *best, const struct rel
 struct survey {
     const struct release *highest;   /* of the name's accepted releases */
     const struct release *best;      /* of those that are wanted too */
+    const struct release *doubled;   /* one whose version also names another container */
     const struct release *untrusted; /* one that is wanted, but for its key */
     struct error distrust;
 };
+
+/* Which of `later` and the best so far is to be taken. */
+static const struct release *compare(struct survey *survey, const struct release *later,
+                                     const struct choice *choice)
+{
+    const struct release *best = survey->best;
+    /* Of two keys the first counts. But rvforge lets any key release anyone's container. */
+    if (choice->identity && !key_equal(&best->key, &later->key))
+        return best->is_stock && !later->is_stock ? later : best;
+    bool is_twin = digest_equal(&best->container.digest, &later->container.digest);
+    if (!is_twin && strcmp(best->version, later->version) == 0)
+        survey->doubled = later;
+    /* Where a container has two releases, a revocation of either counts. */
+    if (is_twin && (best->revoked || later->revoked))
+        return best->revoked ? best : later;
+    return higher(best, later);
+}
 
 static bool consider(struct survey *survey, const struct release *release,
                      const struct choice *choice, const struct trust_store *store,
@@ -117,24 +135,8 @@ static bool consider(struct survey *survey, const struct release *release,
     if (release->is_revoked_by_key && !remember_revoked(release, error))
         return false;
     survey->highest = higher(survey->highest, release);
-    if (!is_wanted(release, choice))
-        return true;
-    /* A pinned identity admits any key. The first to release it is not displaced by another. */
-    const struct release *best = survey->best;
-    if (best && choice->identity && !key_equal(&best->key, &release->key))
-        return true;
-    if (best && strcmp(best->version, release->version) == 0 &&
-        !digest_equal(&best->container.digest, &release->container.digest))
-        return fail(
-            error, ERROR_LINEAGE,
-            "%s@%s was released twice, as different containers; ask for one by its identity",
-            release->name, release->version);
-    /* Where a container has two releases, a revocation of either counts. */
-    bool is_twin = best && digest_equal(&best->container.digest, &release->container.digest);
-    if (is_twin && (best->revoked || release->revoked))
-        survey->best = best->revoked ? best : release;
-    else
-        survey->best = higher(best, release);
+    if (is_wanted(release, choice))
+        survey->best = survey->best ? compare(survey, release, choice) : release;
     return true;
 }
 
@@ -170,12 +172,18 @@ static bool decide(const struct catalog *catalog, const struct choice *choice,
     const struct release *best = survey->best;
     if (!best)
         return report_none(catalog, choice, survey, error);
+    if (survey->doubled && strcmp(survey->doubled->version, best->version) == 0)
+        return fail(
+            error, ERROR_LINEAGE,
+            "%s@%s was released twice, as different containers; ask for one by its identity",
+            best->name, best->version);
     if (choice->identity && !digest_equal(&best->container.digest, choice->identity))
         return fail_invalid(error, "%s@%s is %s, not the pinned %s", best->name, best->version,
                             digest_name(&best->container.digest).text,
                             digest_name(choice->identity).text);
     bool wants_latest = !choice->identity && !choice->reference->version;
-    return check_latest(survey->highest, wants_latest, error) && check_never_revoked(best, error);
+    return catalog_check_key(catalog, &best->key, error) &&
+           check_latest(survey->highest, wants_latest, error) && check_never_revoked(best, error);
 }
 
 const struct release *choose_release(const struct catalog *catalog, const struct choice *choice,

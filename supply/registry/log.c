@@ -65,6 +65,19 @@ static bool take_revocation(struct catalog *catalog, const cJSON *entry,
     return true;
 }
 
+static bool take_content(struct catalog *catalog, const cJSON *entry, struct release *signed_as,
+                         struct error *error)
+{
+    if (!object_check_version(entry, error))
+        return false;
+    if (json_string_is(entry, "type", TYPE_REVOCATION))
+        return take_revocation(catalog, entry, &signed_as->key, error);
+    if (json_string_is(entry, "type", TYPE_RELEASE))
+        return take_release(catalog, entry, signed_as, error);
+    return fail(error, ERROR_REGISTRY, "its type is unknown; a newer rvm may read it");
+}
+
+/* A log is for ever, so what one publisher has signed must not end its use for the others. */
 static bool take_entry(struct catalog *catalog, struct span bytes, struct public_key *signer,
                        struct error *error)
 {
@@ -72,8 +85,6 @@ static bool take_entry(struct catalog *catalog, struct span bytes, struct public
     struct checkpoint before = log_reading_head(&catalog->own);
     struct checkpoint claimed;
     struct digest id;
-    if (entry && !object_check_version(entry, error))
-        return false;
     if (!object_id(entry, &id) || !object_get_key(entry, signer) ||
         !object_is_signed_by(entry, &id, signer))
         return fail_invalid(error, "it was altered or damaged: its signature does not hold");
@@ -82,13 +93,14 @@ static bool take_entry(struct catalog *catalog, struct span bytes, struct public
         return fail_invalid(error, "it was signed to follow other entries than it does");
     if (!log_reading_add(&catalog->own, bytes, error))
         return false;
-    if (json_string_is(entry, "type", TYPE_REVOCATION))
-        return take_revocation(catalog, entry, signer, error);
-    if (json_string_is(entry, "type", TYPE_RELEASE))
-        return take_release(catalog, entry,
-                            &(struct release){.id = id, .index = before.size, .key = *signer},
-                            error);
-    return fail(error, ERROR_REGISTRY, "its type is unknown; a newer rvm may read it");
+    struct release signed_as = {.id = id, .index = before.size, .key = *signer};
+    struct error unread;
+    if (!take_content(catalog, entry, &signed_as, &unread)) {
+        error_prefix(&unread, "entry %" PRIu64 " of its log, by %s", before.size,
+                     key_id(signer).text);
+        catalog_add_unread(catalog, signer, unread.text);
+    }
+    return true;
 }
 
 struct reading {
@@ -165,11 +177,12 @@ static bool append(struct catalog *catalog, cJSON *entry, const struct signing_k
     AUTO_BUFFER struct buffer bytes = {0};
     INVARIANT(json_put_canonical(&bytes, entry));
 
-    /* It is read first, since an entry that readers refuse would end the log's use. */
+    /* It is read first, since an entry that readers refuse would end the key's use. */
     struct public_key signer;
     AUTO_APPENDER struct appender appender = {0};
     AUTO_BUFFER struct buffer note = {0};
     return take_entry(catalog, buffer_span(&bytes), &signer, error) &&
+           catalog_check_key(catalog, &signer, error) &&
            appender_open(&appender, folder, &head, error) &&
            appender_add(&appender, buffer_span(&bytes), error) &&
            appender_commit(&appender, catalog->origin, key, &note, error) &&

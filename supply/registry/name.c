@@ -25,11 +25,6 @@ bool reference_parse(struct reference *reference, const char *text, struct error
     return true;
 }
 
-char *name_join(const char *publisher, const char *name)
-{
-    return strchr(name, '/') ? string_copy(name) : string_format("%s/%s", publisher, name);
-}
-
 bool name_check(const char *name, const char *version, struct error *error)
 {
     AUTO_FREE char *whole = string_format("%s@%s", name, version);

@@ -16,9 +16,6 @@ void reference_release(struct reference *reference);
 
 MUST_CHECK bool reference_parse(struct reference *reference, const char *text, struct error *error);
 
-/* As the trust store has it: a name with a slash of its own stands alone. The caller frees it. */
-char *name_join(const char *publisher, const char *name);
-
 /* That reference_parse would give them back, and that a terminal shows them as they are. */
 MUST_CHECK bool name_check(const char *name, const char *version, struct error *error);
 

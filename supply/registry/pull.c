@@ -43,6 +43,9 @@ void pulled_release(struct pulled *pulled)
 
 bool wish_is_file(const char *operand)
 {
+    struct digest identity;
+    if (digest_parse_name(operand, &identity))
+        return false;
     struct stat status;
     const char *dot = strrchr(operand, '.');
     if ((stat(operand, &status) == 0 && !S_ISDIR(status.st_mode)) || strchr("./", operand[0]) ||
@@ -175,8 +178,8 @@ static bool obtain(struct pulling *pulling, struct error *error)
 }
 
 /*
- * rvforge names a release after the project as it then is, so the container may have another name.
- * That is the one that policies see, and the key must be trusted for it too.
+ * Policies see the container's own name, so the key must be trusted for that too. It may be only a
+ * part of the release's, or another altogether: rvforge names a release after the project.
  */
 static bool check_own_name(const struct pulling *pulling, struct error *error)
 {
@@ -195,10 +198,11 @@ static bool check_container(struct pulling *pulling, struct error *error)
     if (!container_verify(&pulling->container, &acceptance, error))
         return false;
     pulling->pulled->names_signer = manifest->names_signer;
-    if (release->is_stock)
-        return check_own_name(pulling, error);
-    AUTO_FREE char *name = name_join(manifest->publisher, manifest->name);
-    return (strcmp(name, release->name) == 0 && strcmp(manifest->version, release->version) == 0) ||
+    if (!check_own_name(pulling, error))
+        return false;
+    AUTO_FREE char *name = trust_full_name(manifest->publisher, manifest->name);
+    return release->is_stock ||
+           (strcmp(name, release->name) == 0 && strcmp(manifest->version, release->version) == 0) ||
            fail_invalid(error, "its container calls itself %.200s@%.100s", name, manifest->version);
 }
 
@@ -274,6 +278,8 @@ bool pull(struct pulled *pulled, const struct wish *wish, struct error *error)
         !check_container(&pulling, error) || !install_base(&pulling, error) ||
         !carry_chain(&pulling, error))
         return fail_within(error, "%s@%s", pulled->name, pulled->version);
-    return remember_source(&pulling, pulled->name, error) &&
+    /* Any key can claim a name, so an identity or a pointer does not say where that name lives. */
+    bool is_by_name = wish->name || (wish->file && pulled->is_stock);
+    return (!is_by_name || remember_source(&pulling, pulled->name, error)) &&
            remember_source(&pulling, digest_name(&pulled->identity).text, error);
 }

@@ -34,7 +34,7 @@ struct pulled {
 #define AUTO_PULLED AUTO(pulled_release)
 void pulled_release(struct pulled *pulled);
 
-/* Whether an operand is a file, rather than a name or an identity. One that exists always is. */
+/* Whether an operand is a file, rather than a name or an identity. It may hide only a name. */
 bool wish_is_file(const char *operand);
 
 /* Sets the wish's file, its name, or its identity, which is then kept in `storage`. */

@@ -16,7 +16,7 @@
 
 #define RVFORGE_FOLDER ".rvforge/registry"
 #define CHUNK MIB
-#define FOLDER_MODE 0755
+#define FOLDER_MODE 0775
 #define FILE_MODE 0644
 
 void source_release(struct source *source)
@@ -42,17 +42,24 @@ bool source_is_url(const char *place)
     return strstr(place, "://") != NULL;
 }
 
-static bool open_url(struct source *source, const char *url, struct error *error)
+bool source_check_url(const char *url, struct error *error)
 {
     if (strncasecmp(url, "http://", strlen("http://")) != 0 &&
         strncasecmp(url, "https://", strlen("https://")) != 0)
         return fail(error, ERROR_USAGE, "a registry is a folder, or an http or https URL");
-    /* The URL goes into receipts and messages. */
+    /* The URL goes into pointers, receipts and messages. */
     const char *host = strstr(url, "://") + strlen("://");
     if (memchr(host, '@', strcspn(host, "/")) || strpbrk(host, "?#") || strcspn(host, "/") == 0)
         return fail(error, ERROR_USAGE,
                     "a registry's URL has a host, and no login, query or fragment; a password "
                     "belongs in ~/.netrc");
+    return true;
+}
+
+static bool open_url(struct source *source, const char *url, struct error *error)
+{
+    if (!source_check_url(url, error))
+        return false;
     source->is_url = true;
     source->place = string_copy(url);
     for (size_t length = strlen(url); source->place[length - 1] == '/'; length--)

@@ -26,6 +26,7 @@ void source_release(struct source *source);
 char *source_choose(const char *given, const char *usual, struct error *error);
 
 bool source_is_url(const char *place);
+MUST_CHECK bool source_check_url(const char *url, struct error *error);
 MUST_CHECK bool source_open(struct source *source, const char *place, struct error *error);
 
 /* Appends a file. Its `name` is ours, never the registry's. One that is absent is ERROR_NOT_FOUND.

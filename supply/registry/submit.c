@@ -4,21 +4,25 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "rvf/trust.h"
 #include "supply/handover.h"
 #include "supply/registry/log.h"
 #include "support/file.h"
 #include "support/text.h"
 
-#define FOLDER_MODE 0755
+#define FOLDER_MODE 0775
 #define FILE_MODE 0644
 
 void desk_release(struct desk *desk)
 {
     catalog_release(&desk->catalog);
-    if (desk->source.place)
+    if (desk->source.place) {
         fd_release(&desk->lock);
+        umask(desk->own_mask);
+    }
     source_release(&desk->source);
 }
 
@@ -36,10 +40,21 @@ static bool open_desk(struct desk *desk, const char *place, struct error *error)
     desk->lock = -1;
     if (!source_open(&desk->source, place, error))
         return false;
+    /* One publisher's umask must not shut out the web server, or the other publishers. */
+    struct stat folder = {0};
     desk->lock = open(place, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (desk->lock < 0 || TEMP_FAILURE_RETRY(flock(desk->lock, LOCK_EX)) < 0)
+    bool is_open = desk->lock >= 0 && fstat(desk->lock, &folder) == 0;
+    desk->own_mask = umask(~folder.st_mode & ACCESSPERMS);
+    if (!is_open || TEMP_FAILURE_RETRY(flock(desk->lock, LOCK_EX)) < 0)
         return fail_errno(error, "cannot lock the registry %s", place);
     return catalog_read(&desk->catalog, &desk->source, error);
+}
+
+/* The last step, and the only one that writes outside the registry. */
+static bool keep_chain(const struct desk *desk, struct handover *handover, struct error *error)
+{
+    umask(desk->own_mask);
+    return handover_commit(handover, error);
 }
 
 static struct blob blob_of(const struct container *container)
@@ -75,20 +90,35 @@ static bool store_chain(const struct desk *desk, struct span text, struct blob *
            file_publish(path, text, FILE_MODE, FILE_REPLACE_EXISTING, error);
 }
 
-/* A name stays with the key that first released under it, and a version with its container. */
+/* A name stays with its key. Another's use of it, which other tools allow, takes nothing away. */
+static bool check_owner(const struct catalog *catalog, const struct release *draft,
+                        struct error *error)
+{
+    const struct release *foreign = NULL;
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct release *old = &catalog->releases[i];
+        if (strcmp(old->name, draft->name) != 0)
+            continue;
+        if (key_equal(&old->key, &draft->key))
+            return true;
+        foreign = foreign ?: old;
+    }
+    return !foreign ||
+           fail(error, ERROR_KEY,
+                "%s belongs to the key %s in this registry; sign with that key, or choose "
+                "another name",
+                foreign->name, key_id(&foreign->key).text);
+}
+
+/* A version stays with its container. Between two of one rank, no rollback could be seen. */
 static bool check_lineage(const struct catalog *catalog, const struct release *draft,
                           struct submitted *submitted, struct error *error)
 {
     for (size_t i = 0; i < catalog->count; i++) {
         const struct release *old = &catalog->releases[i];
-        if (strcmp(old->name, draft->name) != 0)
+        if (strcmp(old->name, draft->name) != 0 || !key_equal(&old->key, &draft->key))
             continue;
-        if (!key_equal(&old->key, &draft->key))
-            return fail(error, ERROR_KEY,
-                        "%s belongs to the key %s in this registry; sign with that key, or choose "
-                        "another name",
-                        old->name, key_id(&old->key).text);
-        if (strcmp(old->version, draft->version) != 0) {
+        if (version_compare(old->version, draft->version) != 0) {
             if (!submitted->release)
                 submitted->predecessor = old;
         } else if (old->revoked ||
@@ -123,7 +153,7 @@ static bool catch_up(const struct desk *desk, const struct release *release,
         return true;
     buffer_drop_front(&published, own.length);
     return custody_parse(&handover->chain, buffer_span(&published), &handover->artifact, error) &&
-           handover_commit(handover, error);
+           keep_chain(desk, handover, error);
 }
 
 static bool publish(struct desk *desk, struct release *draft, struct handover *handover,
@@ -142,14 +172,15 @@ static bool publish(struct desk *desk, struct release *draft, struct handover *h
         return false;
     submitted->release = &catalog->releases[catalog->count - 1];
     submitted->predecessor = before < 0 ? NULL : &catalog->releases[before];
-    return handover_commit(handover, error);
+    submitted->link = handover->chain.links[handover->chain.count - 1].digest;
+    return keep_chain(desk, handover, error);
 }
 
 bool submit(struct desk *desk, const char *place, const struct container *container,
             const struct container *base, const struct signing_key *key,
             struct submitted *submitted, struct error *error)
 {
-    AUTO_FREE char *name = name_join(container->manifest.publisher, container->manifest.name);
+    AUTO_FREE char *name = trust_full_name(container->manifest.publisher, container->manifest.name);
     AUTO_FREE char *version = string_copy(container->manifest.version);
     struct release draft = {
         .name = name,
@@ -163,6 +194,7 @@ bool submit(struct desk *desk, const char *place, const struct container *contai
     *submitted = (struct submitted){0};
     if (!check_is_folder(place, error) || !name_check(name, version, error) ||
         !file_make_lasting_folders(place, FOLDER_MODE, error) || !open_desk(desk, place, error) ||
+        !check_owner(&desk->catalog, &draft, error) ||
         !check_lineage(&desk->catalog, &draft, submitted, error) ||
         !handover_open(&handover, container->path, &container->image.identity, error) ||
         !store_container(desk, container, error) || (base && !store_container(desk, base, error)))

@@ -1,6 +1,8 @@
 /* Changing a registry's folder. Its checkpoint is replaced last, so readers see all or nothing. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "rvf/container.h"
 #include "supply/registry/catalog.h"
 #include "supply/registry/name.h"
@@ -9,6 +11,7 @@
 struct desk {
     struct source source;
     int lock;
+    mode_t own_mask; /* the umask, which the folder's mode replaces meanwhile */
     struct catalog catalog;
 };
 
@@ -19,6 +22,7 @@ void desk_release(struct desk *desk);
 struct submitted {
     const struct release *release;
     const struct release *predecessor; /* or NULL */
+    struct digest link;                /* of the chain of custody, if a release was added */
     bool was_there;                    /* the log already said so, and has not grown */
 };
 

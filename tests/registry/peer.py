@@ -128,6 +128,8 @@ def root_of(entries):
 def write_log(folder, key, origin, entries):
     write(folder / f"tlog/tile/entries/000.p/{len(entries)}",
           b"".join(len(entry).to_bytes(2, "big") + entry for entry in entries))
+    write(folder / f"tlog/tile/0/000.p/{len(entries)}",
+          b"".join(sha256(b"\0" + entry) for entry in entries))
     text = f"{origin}\n{len(entries)}\n{base64.b64encode(root_of(entries)).decode()}\n"
     hint = sha256(origin.encode() + b"\n\1" + base64.b64decode(key.public))[:4]
     signature = base64.b64encode(hint + key.sign(text.encode())).decode()

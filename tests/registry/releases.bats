@@ -33,7 +33,9 @@ load suite
     rvm submit 1.0.0.rvf --registry registry --base base.rvf
 
     operator trust add acme rvforge-publisher.pub --for 'acme/*'
-    equals "$(operator run acme/tool@1.0.0 --registry registry --evidence ran)" 1.0.0
+    operator measure acme/tool --registry registry >expected.json
+    equals "$(operator run acme/tool@1.0.0 --evidence ran)" 1.0.0
+    rvm attest verify ran/attestation.jwt --key <(operator key show) --expect expected.json
     contains "$(head -1 ran/receipts.jsonl)" "$(tail -1 operator/cache/*.jsonl | tr -d '\n' | sha256sum | cut -c-64)"
     run -125 operator run acme/tool@1.0.0 --identity "$(identity_of base.rvf)"
     contains "$output" "not the pinned"
@@ -44,6 +46,7 @@ load suite
     equals "$(jq -r .payload.decision refused/receipts.jsonl | head -1)" deny
     run -125 operator run 1.0.0.rvf --registry registry
     contains "$output" "was revoked"
+    run -9 operator measure acme/tool
 }
 
 @test "no grant reaches the program that downloads" {
@@ -65,6 +68,13 @@ load suite
     run -9 operator pull acme/tool --registry registry
     contains "$output" "not for 'acme/tool'"
 
+    # As for a file, the pattern 'tool' does not cover an agent whose own name is 'other/tool'.
+    jq '.listing.name = "other/tool"' rvforge.json >changed && mv changed rvforge.json
+    rvm create other.rvf --root root --quiet
+    rvm submit other.rvf --registry elsewhere --quiet
+    OPERATOR=narrow operator trust add acme rvforge-publisher.pub --for tool
+    OPERATOR=narrow run -9 operator pull other/tool --registry elsewhere
+
     mkdir -p rival/root
     cd rival
     rvm init --keygen --quiet
@@ -80,16 +90,79 @@ load suite
     "${rival[@]}" "{\"type\": \"rvm:revocation\", \"container\": \"$(identity_of 1.0.0.rvf)\", \"reason\": \"x\"}"
     contains "$(operator pull acme/tool --registry registry "${KEY[@]}")" "Pulled acme/tool@1.0.0"
     contains "$(operator pull "$(identity_of 1.0.0.rvf)")" "acme/tool@1.0.0"
-    "${rival[@]}" '{"name": "acme/\u001b[2J"}'
-    run -17 operator pull --list --registry registry
+    release 1.1.0
+}
+
+@test "an entry that cannot be read costs its own key the registry, and nobody else" {
+    release 1.0.0
+    mkdir rival
+    (cd rival && rvm init --keygen --quiet)
+    local change
+    for change in '{"name": "acme/\u001b[2J"}' '{"type": "rvm:later"}' '{"schemaVersion": 2}'; do
+        python3 "$PEER" append registry rival/rvforge-publisher.key "$change"
+    done
+    release 2.0.0
+    contains "$(operator pull acme/tool --registry registry "${KEY[@]}")" "Pulled acme/tool@2.0.0"
+    run -0 operator pull --list --registry registry
+    contains "$output" "entry 3 of its log"
     [[ $output != *$'\e'* ]]
+
+    # It may be a revocation.
+    python3 "$PEER" append registry rvforge-publisher.key '{"type": "rvm:later"}'
+    run -17 operator pull acme/tool "${KEY[@]}"
+    contains "$output" "entry 5 of its log"
+    run -17 rvm submit --revoke acme/tool@1.0.0 --registry registry
+}
+
+@test "what is added to a registry takes its folder's mode, whatever the publisher's umask" {
+    mkdir -m 775 registry
+    umask 077
+    release 1.0.0
+    equals "$(find registry -printf '%y%m\n' | sed 's/^d2/d/' | sort -u | xargs)" "d775 f644"
+    equals "$(stat -c %a 1.0.0.rvf.receipts.jsonl)" 600
+}
+
+@test "what rvforge adds to a shared folder hides neither an identity nor a later version" {
+    release 1.0.0
+    mkdir rival
+    (cd rival && rvm init --keygen --quiet)
+    python3 "$PEER" stock registry rival/rvforge-publisher.key 1.0.0.rvf 7.0.0
+    contains "$(operator pull "$(identity_of 1.0.0.rvf)" --registry registry)" acme/tool@1.0.0
+
+    python3 "$PEER" stock registry rvforge-publisher.key rvforge.json 1.0.0 acme/tool
+    run -18 operator pull acme/tool --registry registry "${KEY[@]}"
+    contains "$output" "was released twice"
+    release 2.0.0
+    contains "$(operator pull acme/tool --registry registry "${KEY[@]}")" acme/tool@2.0.0
+}
+
+@test "no pointer moves a name to its own registry, and no file stands in for an identity" {
+    release 1.0.0
+    operator pull acme/tool --registry registry "${KEY[@]}"
+    mkdir -p rival/root
+    cd rival
+    rvm init --keygen --quiet
+    author 2.0.0 -- /version
+    rvm submit 2.0.0.rvf --registry registry --quiet
+    rvm build 2.0.0.rvf tar --mode thin --registry registry --out out --quiet
+    operator measure out/locator.json --key rvforge-publisher.pub
+    contains "$(operator pull acme/tool "${KEY[@]}")" "from $BATS_TEST_TMPDIR/registry"
+
+    local identity
+    identity=$(identity_of ../1.0.0.rvf)
+    cp 2.0.0.rvf "$identity"
+    contains "$(operator pull "$identity")" acme/tool@1.0.0
+    cp out/locator.json "$identity"
+    run -9 operator measure "$identity" --key rvforge-publisher.pub
 }
 
 @test "a version never changes, and submitting again finishes an interrupted submit" {
     author 1.0.0
     cp 1.0.0.rvf.receipts.jsonl chain.before
-    equals "$(rvm submit 1.0.0.rvf --json | jq -c '.data | [.registryDir, .predecessor, .changed]')" \
-        "[\"$PWD/.rvforge/registry\",null,true]"
+    rvm submit 1.0.0.rvf --json | jq .data >result
+    equals "$(jq -c '[.registryDir, .predecessor, .changed, .logEntry.object == .releaseId]' result)" \
+        "[\"$PWD/.rvforge/registry\",null,true,true]"
+    equals "$(jq -r .receiptId result)" "$(identity_of <(tail -1 1.0.0.rvf.receipts.jsonl | tr -d '\n'))"
     mv 1.0.0.rvf.receipts.jsonl chain.after
     cp chain.before 1.0.0.rvf.receipts.jsonl
     contains "$(rvm submit 1.0.0.rvf)" "Already published"
@@ -98,6 +171,8 @@ load suite
     author 1.0.0 --cap network
     run -18 rvm submit 1.0.0.rvf --json
     equals "$(jq -r .error.code <<<"$output")" FORGE_E_LINEAGE
+    author v1.0.0+again
+    run -18 rvm submit v1.0.0+again.rvf
     author latest
     run -6 rvm submit latest.rvf
     run -2 rvm submit 1.0.0.rvf --registry https://127.0.0.1/

@@ -197,7 +197,8 @@ fails_with() {
 5|unknown target 'rpm'|small.rvf rpm
 2|use embedded or thin|small.rvf --mode shared-reader
 2|--package 'a/b'|small.rvf --package a/b
-2|password would be published|small.rvf --mode thin --registry https://me:secret@registry.invalid/
+2|no login, query|small.rvf --mode thin --registry https://me:secret@registry.invalid/
+2|no login, query|small.rvf --mode thin --registry https://registry.invalid/?token=secret
 4|pass --allow-unsigned|unsigned.rvf
 9|altered or damaged|flipped.rvf
 9|not signed by a key that was given|small.rvf --key-file stranger/rvforge-publisher.key
