@@ -74,7 +74,9 @@ bool witness_launch(struct witness *witness, const struct launch_claims *claims,
     json_add_string(payload, "decision", "allow");
     json_add_string(payload, "launch_digest", digest_name(&launch_digest).text);
     json_add_string(payload, "report_digest", digest_name(&report_digest).text);
-    return append_launch(witness, &measured[MEASURE_CONTAINER], &measured[MEASURE_POLICY], payload,
+    const struct digest *policy = &measured[MEASURE_POLICY];
+    bool has_policy = !span_is_zero(span_of(policy->bytes, DIGEST_SIZE));
+    return append_launch(witness, &measured[MEASURE_CONTAINER], has_policy ? policy : NULL, payload,
                          buffer_span(&report), error);
 }
 
