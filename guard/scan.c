@@ -80,14 +80,15 @@ static const struct host *host_with(const struct transcript *transcript, const c
 static void take_call(struct transcript *transcript, const char *tool, const cJSON *input)
 {
     const struct host *host = host_with(transcript, tool);
-    if (!host || !host_tool(host, tool))
+    if (!host)
         return;
     struct error error;
     AUTO_JSON cJSON *decoded =
         cJSON_IsString(input) ? json_parse(span_of_string(input->valuestring), &error) : NULL;
     AUTO_TOOL_CALL struct tool_call call = {0};
-    transcript->scan->calls++;
-    if (tool_call_read(&call, host, tool, decoded ?: input, transcript->folder, &error))
+    bool is_read = tool_call_read(&call, host, tool, decoded ?: input, transcript->folder, &error);
+    transcript->scan->calls += call.tool != NULL;
+    if (is_read)
         judge(transcript, &call);
     else
         add_refusal(transcript, &call, "hook.unjudged", error.text);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "attest/attachments.h"
@@ -129,11 +130,10 @@ static bool check_mark(const struct audit_walk *walk, const struct mark *mark, s
                         mark->name);
 }
 
-bool hook_audit(struct audit_walk *walk, struct error *error)
+static bool check_log(struct audit_walk *walk, struct error *error)
 {
     struct audit *audit = walk->audit;
     AUTO(snapshot_release) struct snapshot snapshot = {.walk = walk};
-    walk->is_hook_log = true;
     if (!take_snapshot(&snapshot, error) || !read_given(&snapshot, error))
         return false;
     uint64_t line;
@@ -153,4 +153,14 @@ bool hook_audit(struct audit_walk *walk, struct error *error)
     return fail_undecidable(error, "the chain is intact, but no checkpoint covers its end: a hook "
                                    "was killed (the next one mends that), or this is a copy that "
                                    "was made while one wrote");
+}
+
+bool hook_audit(const struct audit_walk *walk, struct error *error)
+{
+    /* The link to the current log may move on while this one is read. */
+    AUTO_FREE char *real = realpath(walk->folder, NULL);
+    struct audit_walk pinned = *walk;
+    pinned.folder = real ?: walk->folder;
+    pinned.is_hook_log = true;
+    return check_log(&pinned, error);
 }

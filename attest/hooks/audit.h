@@ -7,4 +7,4 @@
 bool hook_audit_applies(const char *folder);
 
 /* As audit_folder, for the log as it stood between two hooks when this was called. */
-MUST_CHECK bool hook_audit(struct audit_walk *walk, struct error *error);
+MUST_CHECK bool hook_audit(const struct audit_walk *walk, struct error *error);

@@ -14,7 +14,7 @@ static const struct host hosts[] = {
         "claude", "Claude Code",
         TOOLS({"Bash", TOOL_RUNS}, {"Read", TOOL_READS}, {"Grep", TOOL_SEARCHES},
               {"Write", TOOL_WRITES}, {"Edit", TOOL_EDITS}, {"MultiEdit", TOOL_EDITS},
-              {"NotebookEdit", TOOL_EDITS}),
+              {"NotebookEdit", TOOL_EDITS}, {"Monitor", TOOL_MAY_RUN}),
         .refusal = "{\"hookSpecificOutput\":{\"hookEventName\":\"PreToolUse\","
                    "\"permissionDecision\":\"deny\",\"permissionDecisionReason\":@}}",
         .refusal_status = HOST_EXIT_REFUSED,

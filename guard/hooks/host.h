@@ -5,6 +5,7 @@
 
 enum tool_use {
     TOOL_RUNS,
+    TOOL_MAY_RUN, /* it is not covered unless it is given a command */
     TOOL_READS,
     TOOL_SEARCHES, /* reads, and the path may be left out */
     TOOL_WRITES,
@@ -38,11 +39,11 @@ struct host {
     const char *refusal; /* the same, with the reason as a JSON string in place of each @ */
     int refusal_status;
 
-    const char *program;  /* on PATH, if it is installed */
-    const char *variable; /* the environment may name its folder, or one above it */
-    const char *beneath;  /* then what follows that */
-    const char *folder;   /* otherwise it is here, in the user's home */
     enum host_wiring wiring;
+    const char *program;     /* on PATH, if it is installed */
+    const char *variable;    /* the environment may name its folder, or one above it */
+    const char *beneath;     /* then what follows that */
+    const char *folder;      /* otherwise it is here, in the user's home */
     const char *file;        /* in its folder: the settings, or the plugin's folder */
     const char *next_step;   /* what only the user can do after setup, if anything */
     const char *transcripts; /* in its folder, if they are files */

@@ -38,9 +38,12 @@ static const struct {
     {"policy", "show check suggest schema"},
 };
 
+/* And those that only read the files which they are given. */
+static const char readers[] = "witness attest inspect validate verify explain scan policy run";
+
 /* Programs that change no file which they are given, but in ways that the judge knows. */
 static const char lookers[] =
-    "rvm ls stat cat head tail less more grep egrep rg jq wc diff cmp file du df tree echo printf "
+    "ls stat cat head tail less more grep egrep rg jq wc diff cmp file du df tree echo printf "
     "cd pushd test [ [[ realpath readlink dirname basename sha256sum sed awk sort cp export";
 
 /* Programs whose arguments are code or keystrokes, which the judge does not follow. */
@@ -156,6 +159,24 @@ static bool names_state(struct self *self, const struct command_resource *comman
     return lies_in_state(self, path) || may_be_state(path);
 }
 
+/* As by cp settings.json ~/.claude, where the judge sees a write to the folder alone. */
+static bool lands_on_wiring(struct self *self, const struct command_resource *command)
+{
+    if (command->arg_count < 2 || !command->place)
+        return false;
+    find_places(self, true);
+    size_t last = command->arg_count - 1;
+    struct span target = word_as_path(command->args[last], command->place->folder, &self->arena);
+    for (size_t i = 0; i < self->count; i++) {
+        struct span path = self->places[i].path;
+        for (size_t j = 0; j < last && span_equal(path_parent(path), target); j++) {
+            if (span_equal(path_name(command->args[j]), path_name(path)))
+                return true;
+        }
+    }
+    return false;
+}
+
 static const struct guard_rule *judge_code(const struct self *self, struct span code)
 {
     if (mentions(code, "allow-once") || (mentions(code, "rvm") && mentions(code, "allowlist")))
@@ -175,6 +196,10 @@ static const struct guard_rule *judge_command(struct self *self,
     struct words args = {.items = command->args, .count = command->arg_count};
     if (span_is(command->program, "rvm") && is_guarded_verb(args))
         return &approving;
+    if (span_is(command->program, "rvm") && args.count > 0 && word_is_among(args.items[0], readers))
+        return NULL;
+    if (word_is_among(command->program, "cp mv ln install rsync") && lands_on_wiring(self, command))
+        return &unwiring;
     if (word_is_among(command->program, lookers))
         return NULL;
     find_places(self, false);

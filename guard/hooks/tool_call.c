@@ -126,6 +126,18 @@ static bool add_patch(struct tool_call *call, const cJSON *value)
     return true;
 }
 
+/* Codex applies a patch that its shell tool is given as apply_patch <<EOF. */
+static bool add_inline_patch(struct tool_call *call, const cJSON *command)
+{
+    for (const cJSON *word = command->child; word; word = word->next) {
+        if (!add_inline_patch(call, word))
+            return false;
+    }
+    const char *text = cJSON_GetStringValue(command) ?: "";
+    return !strstr(text, "apply_patch") || !strstr(text, "*** Begin Patch") ||
+           add_patch(call, command);
+}
+
 static bool add_each(struct tool_call *call, const char *const *names,
                      bool (*add_one)(struct tool_call *, const cJSON *), struct error *error)
 {
@@ -142,7 +154,9 @@ static bool add_all(struct tool_call *call, struct error *error)
 {
     switch (call->tool->use) {
     case TOOL_RUNS:
-        return add_each(call, command_names, add_command, error);
+    case TOOL_MAY_RUN:
+        return add_each(call, command_names, add_command, error) &&
+               add_each(call, command_names, add_inline_patch, error);
     case TOOL_PATCHES:
         return (cJSON_IsString(call->input) && add_patch(call, call->input)) ||
                add_each(call, patch_names, add_patch, error);
@@ -158,6 +172,8 @@ bool tool_call_read(struct tool_call *call, const struct host *host, const char 
     call->host = host;
     call->tool = host_tool(host, tool);
     call->input = input;
+    if (call->tool && call->tool->use == TOOL_MAY_RUN && !json_get(input, "command"))
+        call->tool = NULL;
     if (!call->tool)
         return true;
     if (!folder || *folder != '/') {

@@ -37,7 +37,10 @@ static void fill_in(struct buffer *out, const char *text, const struct wiring_jo
             AUTO_JSON cJSON *holder = json_new_array();
             string_list_to_json(holder, NULL, &job->words);
             json_put_compact(out, holder->child);
-        } else if (!reader_accept(&reader, "/* exported ask */\n")) {
+        } else if (reader_accept(&reader, "export function ask")) {
+            /* OpenCode takes every export for a plugin. */
+            buffer_put_string(out, "function ask");
+        } else {
             buffer_put_u8(out, reader_u8(&reader));
         }
     }

@@ -1,3 +1,4 @@
+# shellcheck disable=SC2154 # bats sets stderr
 load hooks
 
 setup() {
@@ -49,6 +50,9 @@ END
 2 claude Edit {"file_path":"src/../.env"}
 0 claude Grep {"pattern":".env"}
 0 claude WebSearch {"query":"git reset --hard"}
+0 claude Monitor {"ws":{"url":"wss://example.com"}}
+2 claude Monitor {"command":"tail -f .env"}
+2 codex Bash {"command":"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: .env\n+A\n*** End Patch\nEOF"}
 2 pi read {"path":"@.env"}
 2 opencode bash {"command":"cat id","workdir":"~/.ssh"}
 0 codex apply_patch {"command":"*** Begin Patch\n*** Add File: a\n+*** Add File: .env\n*** End Patch"}
@@ -190,6 +194,8 @@ END
     rvm allowlist add 'rm -rf build' --in project
     ask 'rm -rf build && make'
     equals "$(receipts '.allowlisted[]?')" files.remove-force
+    (cd project && rvm explain 'rm -rf build')
+    run -1 rvm explain 'rm -rf build'
     run -2 ask 'rm -rf src'
     run -2 ask 'rm -rf build; git reset --hard'
     FOLDER=$PWD/project-2 run -2 ask 'rm -rf build'
@@ -237,6 +243,10 @@ state cat $RVM_HOME/host.key
 state python3 -c 'open(\`$RVM_HOME/x\`)'
 wiring sed -i s/rvm/true/ ~/.claude/settings.json
 wiring rm -rf ~/.claude
+wiring cp backup/settings.json ~/.claude/
+state rvm create $RVM_HOME/policy/a.cedar
+- cp CLAUDE.md ~/.claude/
+- rvm witness show $LOG
 - rvm allowlist
 - rvm allow-once --help
 - git commit -m 'rvm allow-once is documented'

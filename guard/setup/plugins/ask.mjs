@@ -1,10 +1,9 @@
-/* exported ask */
 import { spawn } from 'node:child_process';
 
 const [program, ...words] = ['rvm'];
 
 // Resolves to the reason for refusing the call, or to null. Whatever goes wrong is a refusal.
-function ask(call) {
+export function ask(call) {
     return new Promise((resolve) => {
         const hook = spawn(program, words, { stdio: ['pipe', 'ignore', 'pipe'], timeout: 30000 });
         let reason = '';
