@@ -64,6 +64,8 @@ bool once_offer(const struct tool_call *call, const struct guard_answer *refusal
     json_add_string(notice, "name", call->host->name);
     json_add_string(notice, "rule", refusal->decision.rule);
     json_add_string(notice, "why", refusal->why);
+    /* Renaming over a file makes ext4 write it out at once, which takes longer than all else. */
+    approval_store_withdraw(code);
     approval_store_prune();
     return approval_store_post(code, notice, error);
 }

@@ -92,7 +92,7 @@ END
     seq "$calls" | xargs -P 12 -I{} sh -c 'exec rvm hook claude <call' 3>&- &
     writers=$!
     while ((checks < 5)); do
-        [[ -e $LOG ]] || { sleep 0.02 && continue; }
+        [[ -e $LOG ]] || { kill -0 "$writers" && sleep 0.02 && continue; }
         verify "$LOG"
         checks=$((checks + 1))
     done

@@ -1,6 +1,6 @@
 # For the suites about agents on the host: a home with none of this machine's agents or settings.
 
-load ../harness
+load "${BASH_SOURCE[0]%/*}/../harness"
 
 enter_home() {
     enter_scratch
