@@ -8,6 +8,9 @@
 #include "guard/trial.h"
 #include "policy/path.h"
 
+/* A longer path takes more looking up, and counts as several. */
+#define USUAL_LENGTH 128
+
 bool trial_path_exists(struct span path)
 {
     struct stat status;
@@ -62,9 +65,10 @@ bool trial_path(struct trial *trial, enum action action, struct span path, bool 
 {
     if (is_stream(path))
         return true;
-    if (trial->paths_left == 0)
+    size_t cost = 1 + path.length / USUAL_LENGTH;
+    if (trial->paths_left < cost)
         return trial_doubt(trial, DOUBT_LIMIT);
-    trial->paths_left--;
+    trial->paths_left -= cost;
     AUTO_ARENA struct arena arena = {0};
     struct span shown = word_shown(path, &arena);
     const char *name = (const char *)shown.data;

@@ -32,7 +32,7 @@ static bool put_escape(struct buffer *out, struct reader *reader)
         return true;
     }
     uint8_t letter = reader_u8(reader);
-    const char *simple = memchr(letters, letter, strlen(letters));
+    const char *simple = memchr(letters, letter, sizeof letters - 1);
     if (simple)
         buffer_put_u8(out, (uint8_t)meanings[simple - letters]);
     else if (letter == 'x' && take_number(reader, 16, 2, &value))

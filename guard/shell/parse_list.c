@@ -94,10 +94,22 @@ static bool take_time(struct parser *parser)
     return false;
 }
 
+/* It has a name only before a compound command. */
+static bool take_coproc(struct parser *parser)
+{
+    if (!parser_take_keyword(parser, "coproc"))
+        return false;
+    parser_skip_blanks(parser);
+    struct reader before = parser->in;
+    reader_take_while(&parser->in, shell_is_name_byte);
+    if (!parser_sees_keyword(parser, "{") && !parser_sees(parser, "("))
+        parser->in = before;
+    return true;
+}
+
 static struct step *parse_pipeline(struct parser *parser)
 {
-    while (parser_take_keyword(parser, "!") || parser_take_keyword(parser, "coproc") ||
-           take_time(parser))
+    while (parser_take_keyword(parser, "!") || take_coproc(parser) || take_time(parser))
         continue;
     struct step *first = parse_command(parser);
     for (struct step *last = first;; last = last->next) {

@@ -1,7 +1,7 @@
 #include "policy/command/flags.h"
 
-/* More options than any real command has: beyond this, --no-NAME undoes nothing. */
-#define MAX_UNDONE_AMONG 256
+/* More than any list of known options holds. */
+#define MAX_KNOWN 32
 
 struct known {
     struct span name;
@@ -14,6 +14,12 @@ struct scan {
     struct words rest;
     struct flags flags;
     struct arena *arena;
+    /* For each option that was negated, how many options had been read by the last time. */
+    struct negation {
+        struct span name;
+        size_t before;
+    } negations[MAX_KNOWN];
+    size_t negation_count;
 };
 
 /* False if `typed` is no option's spelling, nor the beginning of just one's. */
@@ -51,21 +57,33 @@ static struct span take_word(struct scan *scan)
     return word;
 }
 
-static void undo(struct scan *scan, struct span name)
+static struct negation *find_negation(struct scan *scan, struct span name)
 {
-    struct flags *flags = &scan->flags;
-    if (flags->names.count > MAX_UNDONE_AMONG)
-        return;
-    struct span *names = (struct span *)flags->names.items;
-    struct span *values = (struct span *)flags->values.items;
-    size_t kept = 0;
-    for (size_t i = 0; i < flags->names.count; i++) {
-        if (!span_equal(names[i], name)) {
-            names[kept] = names[i];
-            values[kept++] = values[i];
-        }
+    for (size_t i = 0; i < scan->negation_count; i++) {
+        if (span_equal(scan->negations[i].name, name))
+            return &scan->negations[i];
     }
-    flags->names.count = flags->values.count = kept;
+    return NULL;
+}
+
+static void negate(struct scan *scan, struct span name)
+{
+    struct negation *negation = find_negation(scan, name);
+    INVARIANT(negation || scan->negation_count < MAX_KNOWN);
+    negation = negation ?: &scan->negations[scan->negation_count++];
+    *negation = (struct negation){name, scan->flags.names.count};
+}
+
+static struct flags without_negated(struct scan *scan)
+{
+    const struct flags *all = &scan->flags;
+    struct flags kept = {.operands = all->operands, .after_dashes = all->after_dashes};
+    for (size_t i = 0; i < all->names.count; i++) {
+        const struct negation *negation = find_negation(scan, all->names.items[i]);
+        if (!negation || i >= negation->before)
+            flags_add(&kept, all->names.items[i], all->values.items[i], scan->arena);
+    }
+    return kept;
 }
 
 static void read_long(struct scan *scan, struct span word)
@@ -79,7 +97,7 @@ static void read_long(struct scan *scan, struct span word)
         flags_add(&scan->flags, known.name,
                   known.needs_value && !has_value ? take_word(scan) : value, scan->arena);
     else if (reader_accept(&negated, "no-") && look_up(scan->known, negated.rest, true, &known))
-        undo(scan, known.name);
+        negate(scan, known.name);
     else
         flags_add(&scan->flags, typed, value, scan->arena);
 }
@@ -119,7 +137,7 @@ struct flags flags_read(const char *known, enum flags_order order, struct words 
         }
     }
     words_add_all(&scan.flags.operands, scan.rest, arena);
-    return scan.flags;
+    return scan.negation_count > 0 ? without_negated(&scan) : scan.flags;
 }
 
 struct span flags_value(const struct flags *flags, const char *names)

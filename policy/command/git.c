@@ -1,10 +1,12 @@
 /* Reading git's command line, after git(1), gitcli(7) and each subcommand's manual. */
 #include <ctype.h>
+#include <limits.h>
 
 #include "policy/command/reading.h"
 #include "policy/path.h"
 
 #define MAX_ALIAS_DEPTH 8
+#define MAX_FOLDER_CHANGES 64 /* past which the folder is not known */
 #define MAX_EXTENSION 4
 
 #define GLOBAL_OPTIONS \
@@ -87,7 +89,9 @@ static struct flags read_globals(struct reading *reading, struct words args, str
         for (size_t i = 0; i < more.names.count; i++) {
             flags_add(&globals, more.names.items[i], more.values.items[i], arena);
             if (span_is(more.names.items[i], "C"))
-                reading->folder = word_as_path(more.values.items[i], reading->folder, arena);
+                reading->folder = i < MAX_FOLDER_CHANGES && reading->folder.length < PATH_MAX
+                                      ? word_as_path(more.values.items[i], reading->folder, arena)
+                                      : word_as_path(word_of_gap(GAP_TEXT), reading->folder, arena);
         }
         globals.operands = more.operands;
         if (more.operands.count == 0 || options_of(more.operands.items[0]))
