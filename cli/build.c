@@ -82,7 +82,7 @@ static bool build(struct invocation *invocation, void *argument, struct error *e
         return false;
     AUTO_FREE char *registry = order.registry ? publishable(order.registry, error) : NULL;
     AUTO_PROJECT struct project project = {0};
-    if ((order.registry && !registry) || (!order.key_file && !project_read(&project, error)))
+    if ((order.registry && !registry) || (!order.key_file && !project_read(&project, NULL, error)))
         return false;
     AUTO_KEY struct signing_key key = {0};
     order.key = &key;

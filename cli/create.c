@@ -34,6 +34,7 @@ static const char help[] =
     "  --kernel FILE         a vmlinux or bzImage to seal in, for the Linux guest to boot\n"
     "  --policy FILE         a Cedar policy to seal in, which binds every run\n"
     "  --state DIR           what its persistent state starts as; sealed in unencrypted\n"
+    "  --project FILE        instead of " PROJECT_FILE "\n"
     "  --key-file FILE       the signing key; default: " PROJECT_KEY_FILE "\n"
     "  --unsigned            sign nothing; it then runs only under --identity\n"
     "  --force               replace OUT.rvf\n";
@@ -45,6 +46,7 @@ struct settings {
     const char *oci;
     const char *base;
     const char *policy;
+    const char *project;
     const char *key_file;
     bool is_unsigned;
     bool force;
@@ -239,7 +241,7 @@ static bool create(struct invocation *invocation, void *argument, struct error *
         return fail(error, ERROR_USAGE, "--unsigned and --key-file conflict; give one");
     AUTO_PROJECT struct project project = {0};
     AUTO_OCI_IMAGE struct oci_image image = OCI_IMAGE_EMPTY;
-    if (!project_read(&project, error) ||
+    if (!project_read(&project, settings->project, error) ||
         !describe(settings, &project, &invocation->trailing, error) ||
         (settings->oci && !open_image(&image, settings, error)))
         return false;
@@ -292,6 +294,7 @@ int verb_create(int argc, char **argv)
                 {"kernel", .value = &settings.recipe.kernel},
                 {"policy", .value = &settings.policy},
                 {"state", .value = &settings.recipe.state},
+                {"project", .value = &settings.project},
                 {"key-file", .value = &settings.key_file},
                 {"unsigned", .flag = &settings.is_unsigned},
                 {"force", .flag = &settings.force},

@@ -6,12 +6,15 @@
 #include "support/file.h"
 
 static const char help[] =
-    "Usage: rvm init [--keygen] [--force]\n\n"
+    "Usage: rvm init [--keygen] [--force] [--project FILE] [--key-file FILE]\n\n"
     "Starts a project in this folder: " PROJECT_FILE
     ", which names the agent, and\n" PROJECT_POLICY_FILE
     ", which permits nothing. Files that are there already are kept.\n\n"
     "  --keygen              also make " PROJECT_KEY_FILE " and " PROJECT_PUBLIC_KEY_FILE "\n"
-    "  --force               replace the files that are there, but never the private key\n";
+    "  --force               replace the files that are there, but never the private key\n"
+    "  --project FILE        instead of " PROJECT_FILE "\n"
+    "  --key-file FILE       instead of " PROJECT_KEY_FILE "\n"
+    "  --with-project        accepted as in rvforge; the project is always written\n";
 
 static const char first_policy[] =
     "// A Cedar policy for 'rvm run --policy' or 'rvm create --policy'.\n"
@@ -21,6 +24,9 @@ static const char first_policy[] =
     "// when { resource.path like \"/workspace*\" };\n";
 
 struct settings {
+    const char *project;
+    const char *key_file;
+    bool with_project;
     bool keygen;
     bool force;
 };
@@ -40,6 +46,11 @@ static void note(struct invocation *invocation, const char *list, const char *pa
 static bool provide(struct invocation *invocation, const char *path, struct span text, bool force,
                     struct error *error)
 {
+    AUTO_KEY struct signing_key key = {0};
+    struct error not_a_key;
+    if (force && key_file_read(path, &key, &not_a_key))
+        return fail(error, ERROR_KEY, "%s holds a private key; give the two files different names",
+                    path);
     bool keep = !force && exists(path);
     if (!keep &&
         !file_publish(path, text, 0644, force ? FILE_REPLACE_EXISTING : FILE_KEEP_EXISTING, error))
@@ -48,20 +59,22 @@ static bool provide(struct invocation *invocation, const char *path, struct span
     return true;
 }
 
-static bool make_keys(struct invocation *invocation, bool force, struct error *error)
+static bool make_keys(struct invocation *invocation, const char *key_file, bool force,
+                      struct error *error)
 {
-    if (exists(PROJECT_KEY_FILE))
+    if (exists(key_file))
         return fail(error, ERROR_KEY,
-                    PROJECT_KEY_FILE " already exists, and a key is never replaced; leave out "
-                                     "--keygen, or move the key away first");
+                    "%s already exists, and a key is never replaced; leave out --keygen, or move "
+                    "the key away first",
+                    key_file);
     if (!force && exists(PROJECT_PUBLIC_KEY_FILE))
         return fail(error, ERROR_KEY,
                     PROJECT_PUBLIC_KEY_FILE " holds another key; move it away, or pass --force");
     AUTO_KEY struct signing_key key;
     key_generate(&key);
-    if (!key_file_write(PROJECT_KEY_FILE, &key, false, error))
+    if (!key_file_write(key_file, &key, false, error))
         return false;
-    note(invocation, "created", PROJECT_KEY_FILE);
+    note(invocation, "created", key_file);
     json_add_string(invocation->data, "keyId", key_id(&key.public_key).text);
     json_add_string(invocation->data, "publicKey", key_hex(&key.public_key).text);
     AUTO_FREE char *line = string_format("%s\n", key_hex(&key.public_key).text);
@@ -73,16 +86,18 @@ static bool init(struct invocation *invocation, void *argument, struct error *er
     const struct settings *settings = argument;
     json_add_array(invocation->data, "created");
     json_add_array(invocation->data, "kept");
-    if (settings->keygen && !make_keys(invocation, settings->force, error))
+    const char *key_file = settings->key_file ?: PROJECT_KEY_FILE;
+    const char *project_file = settings->project ?: PROJECT_FILE;
+    if (settings->keygen && !make_keys(invocation, key_file, settings->force, error))
         return false;
     AUTO_BUFFER struct buffer project = {0};
-    project_put_new(&project, exists(PROJECT_KEY_FILE));
-    if (!provide(invocation, PROJECT_FILE, buffer_span(&project), settings->force, error) ||
+    project_put_new(&project, exists(key_file) ? key_file : NULL);
+    if (!provide(invocation, project_file, buffer_span(&project), settings->force, error) ||
         !provide(invocation, PROJECT_POLICY_FILE, span_of_string(first_policy), settings->force,
                  error))
         return false;
     if (settings->keygen)
-        command_say(invocation, "Keep " PROJECT_KEY_FILE " secret and out of version control.");
+        command_say(invocation, "Keep %s secret and out of version control.", key_file);
     return true;
 }
 
@@ -91,7 +106,14 @@ int verb_init(int argc, char **argv)
     struct settings settings = {0};
     const struct command command = {
         .help = help,
-        .options = {{"keygen", .flag = &settings.keygen}, {"force", .flag = &settings.force}},
+        .options =
+            {
+                {"keygen", .flag = &settings.keygen},
+                {"force", .flag = &settings.force},
+                {"project", .value = &settings.project},
+                {"key-file", .value = &settings.key_file},
+                {"with-project", .flag = &settings.with_project},
+            },
         .run = init,
     };
     return command_main(&command, &settings, argc, argv);

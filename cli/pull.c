@@ -1,12 +1,12 @@
 /* rvm pull */
-#include "supply/registry/pull.h"
-
 #include "cli/command.h"
+#include "supply/pointer.h"
 #include "supply/registry/catalog.h"
 #include "supply/registry/object.h"
 
 static const char help[] =
-    "Usage: rvm pull PUBLISHER/NAME[@VERSION] | sha256:HEX | FILE.rvf [--registry DIR|URL]\n"
+    "Usage: rvm pull PUBLISHER/NAME[@VERSION] | sha256:HEX | FILE.rvf | POINTER [--registry "
+    "DIR|URL]\n"
     "       rvm pull --list [--registry DIR|URL]\n\n"
     "Fetches a container, its base and its chain of custody into this host's cache. Checks the\n"
     "release, its publisher, and the registry's log against what was last seen there. Refuses\n"
@@ -95,11 +95,8 @@ static bool run(struct invocation *invocation, void *argument, struct error *err
             return false;
     }
     struct wish wish = {.registry = settings->registry, .keys = &keys};
-    struct digest identity;
-    if (!wish_set_operand(&wish, invocation->operands.items[0], &identity, error))
-        return false;
     AUTO_PULLED struct pulled pulled = {0};
-    if (!pull(&pulled, &wish, error))
+    if (!pull_operand(&pulled, invocation->operands.items[0], wish, error))
         return false;
     report(invocation, &pulled);
     return true;

@@ -9,12 +9,11 @@ void run_source_release(struct run_source *source)
     pulled_release(&source->pulled);
 }
 
-static bool pull_operand(struct pulled *pulled, const char *operand, bool is_pointer,
-                         const struct run_options *options, struct error *error)
+static bool obtain(struct pulled *pulled, const char *operand, const struct run_options *options,
+                   struct error *error)
 {
     AUTO_KEY_LIST struct key_list keys = {0};
     struct acceptance acceptance;
-    struct digest identity;
     if (!plan_acceptance(&acceptance, &keys, options, error))
         return false;
     struct wish wish = {
@@ -23,21 +22,17 @@ static bool pull_operand(struct pulled *pulled, const char *operand, bool is_poi
         .keys = &keys,
         .has_own_base = options->base != NULL,
     };
-    if (is_pointer)
-        return pointer_follow(pulled, operand, &acceptance, wish, error);
-    return wish_set_operand(&wish, operand, &identity, error) && pull(pulled, &wish, error);
+    return pull_operand(pulled, operand, wish, error);
 }
 
 void run_source_resolve(struct run_source *source, const char *operand, struct run_options *options)
 {
     options->container = operand;
-    bool is_path = wish_is_file(operand);
-    bool is_pointer = is_path && pointer_is_at(operand);
-    bool is_file = is_path && !is_pointer;
+    bool is_file = wish_is_file(operand) && !pointer_is_at(operand);
     if (is_file && !options->registry)
         return;
     progress_enable();
-    if (!pull_operand(&source->pulled, operand, is_pointer, options, &source->refusal)) {
+    if (!obtain(&source->pulled, operand, options, &source->refusal)) {
         options->refusal = &source->refusal;
         options->refusal_reason = "container";
         return;

@@ -13,6 +13,7 @@ static const char help[] =
     "chain of custody and its base. A registry is a folder, which any static web server can\n"
     "serve. A release never changes, but its key can revoke it.\n\n"
     "  --registry DIR        made if need be (default: $RVM_REGISTRY, else ~/.rvforge/registry)\n"
+    "  --project FILE        instead of " PROJECT_FILE "\n"
     "  --key-file FILE       the key that signed the container (default: this project's)\n"
     "  --base FILE|NAME      where the container's base is, if it is not installed\n"
     "  --no-base             leave the base out; operators must then have it installed\n"
@@ -20,6 +21,7 @@ static const char help[] =
 
 struct settings {
     const char *registry;
+    const char *project;
     const char *key_file;
     const char *base;
     const char *revoke;
@@ -28,12 +30,12 @@ struct settings {
     bool yes;
 };
 
-static bool read_key(const char *path, struct signing_key *key, struct error *error)
+static bool read_key(const struct settings *settings, struct signing_key *key, struct error *error)
 {
     AUTO_PROJECT struct project project = {0};
-    if (!path && !project_read(&project, error))
+    if (!settings->key_file && !project_read(&project, settings->project, error))
         return false;
-    if (key_file_read(path ?: project.key_file, key, error))
+    if (key_file_read(settings->key_file ?: project.key_file, key, error))
         return true;
     error->kind = ERROR_KEY;
     return fail_advising(error, "pass the publisher's key with --key-file FILE");
@@ -130,7 +132,7 @@ static bool run(struct invocation *invocation, void *argument, struct error *err
             "give a container to publish, or --revoke and a release; see 'rvm submit --help'");
     AUTO_KEY struct signing_key key = {0};
     AUTO_FREE char *place = source_choose(settings->registry, NULL, error);
-    return place && read_key(settings->key_file, &key, error) &&
+    return place && read_key(settings, &key, error) &&
            (has_file ? publish : withdraw)(invocation, settings, place, &key, error);
 }
 
@@ -142,6 +144,7 @@ int verb_submit(int argc, char **argv)
         .options =
             {
                 {"registry", .value = &settings.registry},
+                {"project", .value = &settings.project},
                 {"key-file", .value = &settings.key_file},
                 {"base", .value = &settings.base},
                 {"no-base", .flag = &settings.no_base},

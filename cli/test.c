@@ -20,6 +20,7 @@ static const char help[] =
     "  --allow-unsigned      accept a container that no one has signed\n"
     "  --allow-secret PLACE* a path, or a pattern, where a secret is meant to be\n"
     "  --receipts DIR        also check the chain of rvforge's receipts.jsonl in DIR\n"
+    "  --project FILE        whose key signs the results, if it is the publisher's\n"
     "  --inspect-only        run nothing\n"
     "  --input FILE          the agent's standard input; default: none\n"
     "  --sample DIR          what each scratch folder starts with; default: nothing\n"
@@ -32,6 +33,7 @@ static const char help[] =
 struct flags {
     struct vet_settings vet;
     struct string_list keys;
+    const char *project;
     const char *input;
     const char *sample;
     const char *expected_exit;
@@ -145,7 +147,8 @@ static void report(struct invocation *invocation, const struct vetting *vetting,
 }
 
 /* Only the verdicts: a chain is published, and the details may say where a secret is. */
-static void note_custody(struct invocation *invocation, const struct vetting *vetting, bool ok)
+static void note_custody(struct invocation *invocation, const struct vetting *vetting,
+                         const char *project, bool ok)
 {
     const struct container *agent = &vetting->plan.agent;
     AUTO_JSON cJSON *details = json_new_object();
@@ -153,7 +156,7 @@ static void note_custody(struct invocation *invocation, const struct vetting *ve
     cJSON *checks = json_add_object(details, "checks");
     for (enum probe_id id = 0; id < PROBE_COUNT; id++)
         json_add_string(checks, probe_name(id), probe_status_name(vetting->checks[id].status));
-    struct step step = {"test", .failed = !ok, .details = details,
+    struct step step = {"test", .failed = !ok, .details = details, .project = project,
                         .publisher = agent->has_publisher ? &agent->publisher : NULL};
     struct error error;
     if (!handover_record(agent->path, &agent->image.identity, &step, &error))
@@ -189,7 +192,7 @@ static bool test(struct invocation *invocation, void *argument, struct error *er
     invocation->reports_anyway = true;
     report(invocation, &vetting, ok);
     if (vetting.plan.agent.is_agent)
-        note_custody(invocation, &vetting, ok);
+        note_custody(invocation, &vetting, flags->project, ok);
     return ok;
 }
 
@@ -204,6 +207,7 @@ int verb_test(int argc, char **argv)
                 {"allow-unsigned", .flag = &flags.vet.allows_unsigned},
                 {"allow-secret", .values = &flags.vet.allowed_secrets},
                 {"receipts", .value = &flags.vet.receipts},
+                {"project", .value = &flags.project},
                 {"inspect-only", .flag = &flags.vet.inspects_only},
                 {"input", .value = &flags.input},
                 {"sample", .value = &flags.sample},

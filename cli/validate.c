@@ -66,7 +66,7 @@ static void note_custody(struct invocation *invocation, const struct container *
                          bool deep)
 {
     AUTO_KEY struct signing_key key = {0};
-    if (!container->has_publisher || !handover_find_key(&container->publisher, &key))
+    if (!container->has_publisher || !handover_find_key(NULL, &container->publisher, &key))
         return;
     AUTO_JSON cJSON *details = json_new_object();
     json_add_bool(details, "deep", deep);

@@ -18,7 +18,7 @@ void project_release(struct project *project)
 }
 
 /* It has every member that rvforge requires. */
-static cJSON *new_project(bool has_key)
+static cJSON *new_project(const char *key_file)
 {
     cJSON *json = json_new_object();
     json_add_integer(json, "schemaVersion", PROJECT_VERSION);
@@ -33,7 +33,7 @@ static cJSON *new_project(bool has_key)
 
     cJSON *publisher = json_add_object(json, "publisher");
     json_add_string(publisher, "displayName", "unnamed");
-    json_add_string(publisher, "keyFile", has_key ? PROJECT_KEY_FILE : NULL);
+    json_add_string(publisher, "keyFile", key_file);
 
     cJSON *requirements = json_add_object(json, "runtimeRequirements");
     json_add_string(json_add_array(requirements, "profiles"), NULL, "microvm");
@@ -45,9 +45,9 @@ static cJSON *new_project(bool has_key)
     return json;
 }
 
-void project_put_new(struct buffer *out, bool has_key)
+void project_put_new(struct buffer *out, const char *key_file)
 {
-    AUTO_JSON cJSON *json = new_project(has_key);
+    AUTO_JSON cJSON *json = new_project(key_file);
     json_put_readable(out, json);
 }
 
@@ -174,10 +174,11 @@ static bool read_members(struct project *project, struct error *error)
            read_requests(project, error);
 }
 
-bool project_read(struct project *project, struct error *error)
+bool project_read(struct project *project, const char *given, struct error *error)
 {
-    project->json = json_read_file(PROJECT_FILE, PROJECT_MAX_SIZE, error);
-    if (!project->json && error->system_code == ENOENT)
-        project->json = new_project(false);
-    return project->json && (read_members(project, error) || fail_within(error, PROJECT_FILE));
+    const char *path = given ?: PROJECT_FILE;
+    project->json = json_read_file(path, PROJECT_MAX_SIZE, error);
+    if (!project->json && !given && error->system_code == ENOENT)
+        project->json = new_project(NULL);
+    return project->json && (read_members(project, error) || fail_within(error, "%s", path));
 }

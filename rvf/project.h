@@ -23,12 +23,12 @@ struct project {
 #define AUTO_PROJECT AUTO(project_release)
 void project_release(struct project *project);
 
-/* Where there is no project file, gives a new project, which asks for nothing. */
-MUST_CHECK bool project_read(struct project *project, struct error *error);
+/* If no file is `given` and this folder has none, gives a new project, which asks for nothing. */
+MUST_CHECK bool project_read(struct project *project, const char *given, struct error *error);
 
 /* Adds a request. `scope` and `rationale` may be NULL. */
 MUST_CHECK bool project_request(struct project *project, struct span class, const char *scope,
                                 const char *rationale, struct error *error);
 
-/* A new project's file. */
-void project_put_new(struct buffer *out, bool has_key);
+/* A new project's file. `key_file` may be NULL. */
+void project_put_new(struct buffer *out, const char *key_file);

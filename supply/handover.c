@@ -109,11 +109,12 @@ bool handover_adopt(struct handover *handover, const char *path, const struct di
     return custody_parse(&handover->chain, given, artifact, error);
 }
 
-bool handover_find_key(const struct public_key *publisher, struct signing_key *key)
+bool handover_find_key(const char *file, const struct public_key *publisher,
+                       struct signing_key *key)
 {
     struct error none;
     AUTO_PROJECT struct project project = {0};
-    return publisher && project_read(&project, &none) &&
+    return publisher && project_read(&project, file, &none) &&
            key_file_read(project.key_file, key, &none) && key_equal(&key->public_key, publisher);
 }
 
@@ -143,7 +144,7 @@ static cJSON *describe(const struct handover *handover, const struct step *step,
 bool handover_add(struct handover *handover, const struct step *step, struct error *error)
 {
     AUTO_KEY struct signing_key at_hand = {0};
-    if (!step->key && !handover_find_key(step->publisher, &at_hand) &&
+    if (!step->key && !handover_find_key(step->project, step->publisher, &at_hand) &&
         !key_load_host(&at_hand, error))
         return false;
     const struct signing_key *key = step->key ?: &at_hand;

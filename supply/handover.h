@@ -14,8 +14,9 @@ struct step {
     const cJSON *details; /* an object of a few KiB at most, with no fraction in it; or NULL */
 
     const struct public_key *publisher; /* the container's signer, or NULL if it has none */
-    /* NULL: the project's key in this folder if that is the publisher's, else this host's. */
+    /* NULL: the project's key if that is the publisher's, else this host's. */
     const struct signing_key *key;
+    const char *project; /* its file, or NULL for this folder's */
 };
 
 /* Starts as {0}. While it is open, others who would add to that chain wait. */
@@ -55,5 +56,6 @@ MUST_CHECK bool handover_commit(struct handover *handover, struct error *error);
 MUST_CHECK bool handover_record(const char *path, const struct digest *artifact,
                                 const struct step *step, struct error *error);
 
-/* Whether the project in this folder has the key `publisher`, which `key` then receives. */
-bool handover_find_key(const struct public_key *publisher, struct signing_key *key);
+/* Whether the project in `file`, or else this folder's, has the key `publisher`; `key` gets it. */
+bool handover_find_key(const char *file, const struct public_key *publisher,
+                       struct signing_key *key);

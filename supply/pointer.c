@@ -90,20 +90,28 @@ bool pointer_accept(const struct pointer *pointer, const struct acceptance *acce
            (trust_read(&store, error) && trust_check(&store, &pointer->signer, &claimed, error));
 }
 
-bool pointer_follow(struct pulled *pulled, const char *path, const struct acceptance *acceptance,
-                    struct wish wish, struct error *error)
+static bool follow(struct pulled *pulled, const char *path, struct wish wish, struct error *error)
 {
+    const struct acceptance acceptance = {wish.keys->keys, wish.keys->count, wish.identity};
     AUTO_POINTER struct pointer pointer = {0};
     if (!pointer_read(&pointer, path, error))
         return false;
     wish.registry = wish.registry ?: pointer.registry;
     wish.identity = &pointer.identity;
     wish.keys = KEY_LIST_OF(&pointer.signer);
-    if (!pointer_accept(&pointer, acceptance, error) || !pull(pulled, &wish, error))
+    if (!pointer_accept(&pointer, &acceptance, error) || !pull(pulled, &wish, error))
         return fail_within(error, "%s", path);
     /* The trust store has allowed the key this name, and perhaps no other. */
     AUTO_FREE char *name = trust_full_name(pointer.publisher, pointer.name);
-    return acceptance->identity || acceptance->key_count > 0 || strcmp(name, pulled->name) == 0 ||
+    return acceptance.identity || acceptance.key_count > 0 || strcmp(name, pulled->name) == 0 ||
            fail_invalid(error, "%s calls itself %.200s, but points to %.200s", path, name,
                         pulled->name);
+}
+
+bool pull_operand(struct pulled *pulled, const char *operand, struct wish wish, struct error *error)
+{
+    struct digest identity;
+    if (wish_is_file(operand) && pointer_is_at(operand))
+        return follow(pulled, operand, wish, error);
+    return wish_set_operand(&wish, operand, &identity, error) && pull(pulled, &wish, error);
 }

@@ -13,6 +13,7 @@
 #include "supply/registry/download.h"
 #include "support/file.h"
 #include "support/progress.h"
+#include "support/text.h"
 
 #define RVFORGE_FOLDER ".rvforge/registry"
 #define CHUNK MIB
@@ -67,15 +68,21 @@ static bool open_url(struct source *source, const char *url, struct error *error
     return download_patience(&source->patience, error);
 }
 
-bool source_open(struct source *source, const char *place, struct error *error)
+static bool open_folder(struct source *source, const char *folder, struct error *error)
 {
-    if (source_is_url(place))
-        return open_url(source, place, error);
-    source->place = realpath(place, NULL);
+    source->place = realpath(folder, NULL);
     if (source->place)
         return true;
-    error_set_errno(error, "cannot open the registry %s", place);
+    error_set_errno(error, "cannot open the registry %s", folder);
     return fail_advising(error, "name one with --registry DIR|URL");
+}
+
+bool source_open(struct source *source, const char *place, struct error *error)
+{
+    /* It is remembered in JSON, which would spell other bytes differently. */
+    return (source_is_url(place) ? open_url : open_folder)(source, place, error) &&
+           (text_is_utf8(span_of_string(source->place)) ||
+            fail(error, ERROR_USAGE, "the place of the registry %s is not UTF-8", source->place));
 }
 
 static bool pour_file(const struct source *source, const char *name, struct sink sink,

@@ -142,10 +142,11 @@ load suite
     mkdir -p rival/root
     cd rival
     rvm init --keygen --quiet
-    author 2.0.0 -- /version
+    author 2.0.0
     rvm submit 2.0.0.rvf --registry registry --quiet
     rvm build 2.0.0.rvf tar --mode thin --registry registry --out out --quiet
-    operator measure out/locator.json --key rvforge-publisher.pub
+    run -9 operator pull out/locator.json "${KEY[@]}"
+    contains "$(operator pull out/locator.json --key rvforge-publisher.pub)" acme/tool@2.0.0
     contains "$(operator pull acme/tool "${KEY[@]}")" "from $BATS_TEST_TMPDIR/registry"
 
     local identity
@@ -176,6 +177,8 @@ load suite
     author latest
     run -6 rvm submit latest.rvf
     run -2 rvm submit 1.0.0.rvf --registry https://127.0.0.1/
+    mkdir $'\xff'
+    run -2 rvm pull acme/tool --registry $'\xff'
     run -2 rvm pull acme/tool --registry http://me:hunter2@127.0.0.1/
     [[ $output != *hunter2* ]]
 }

@@ -30,6 +30,19 @@ setup() {
     equals "$n" 9
 }
 
+@test "a project and its key may have other names, as in rvforge" {
+    mkdir other
+    cd other
+    rvm init --keygen --with-project --project p.json --key-file k --quiet
+    run -16 rvm init --force --project ./k
+    run -11 rvm create o.rvf --root ../root --project absent.json
+    rvm create o.rvf --root ../root --project p.json --quiet -- /greeting
+    run rvm test o.rvf --inspect-only --project p.json
+    rvm submit o.rvf --registry registry --project p.json --quiet
+    equals "$(jq -r '.payload | .step, .role' o.rvf.receipts.jsonl | xargs)" \
+        "create publisher test publisher submit publisher"
+}
+
 @test "the same bytes go on with their chain, and others begin one without losing the old" {
     rvm create small.rvf --root root --force --quiet -- /greeting
     equals "$(steps "$CHAIN")" "create:publisher:pass create:publisher:pass"
