@@ -30,8 +30,6 @@ static bool check_first(const struct audit_walk *walk, const cJSON *payload, str
     if (!json_string_is(payload, "type", RECEIPT_LAUNCH) ||
         !json_get_u64(payload, "log_version", &version) || !json_get_string(payload, "partition"))
         return fail_invalid(error, "a run's log begins with a launch receipt, and this is none");
-    if (walk->is_hook_log && !json_string_is(payload, "sandbox_backend", "none"))
-        return fail_invalid(error, "a hook log has no wall, and this one names one");
     if (version != (walk->is_hook_log ? RECEIPT_HOOK_LOG_VERSION : RECEIPT_LOG_VERSION))
         return fail_undecidable(error, "the log is of version %" PRIu64 "; use a newer rvm",
                                 version);

@@ -37,8 +37,9 @@ static bool look_at_first(void *applies, struct span line, struct error *error)
 {
     AUTO_JSON cJSON *launch = receipt_peek(line, error);
     uint64_t version;
-    *(bool *)applies =
-        json_get_u64(launch, "log_version", &version) && version == RECEIPT_HOOK_LOG_VERSION;
+    *(bool *)applies = json_get_u64(launch, "log_version", &version) &&
+                       version == RECEIPT_HOOK_LOG_VERSION &&
+                       json_string_is(launch, "sandbox_backend", "none");
     return false;
 }
 
