@@ -16,14 +16,14 @@ decisions_in() {
     mkdir shelf
     echo fixed >shelf/book
     same_as_micro --grant filesystem=shelf:/shelf --quota write-bytes=300K -- sh -c 'cd /workspace
-        echo one >a; echo two >>a; mkdir -p d/e; mv a d/e/b; ln -s d/e/b link; cat link; mv d f
+        echo overwritten >a; echo one >a; echo two >>a; mkdir -p d/e; mv a d/e/b; ln -s d/e/b link; cat link; mv d f
         chmod 755 f/e/b; stat -c "%a %s %u" f/e/b; ls f/e; ln f/e/b hard; rm -r f; cat hard
         flock hard flock -n hard true || echo locked
         cat /shelf/book; echo x >>/shelf/book; rm -f /shelf/book; mkdir /shelf/new; cat /shelf/none
         dd if=/dev/zero of=big bs=100k count=4 2>&1 | grep -o "uota exceeded"; stat -c %s big
         exec 4>>big; for _ in 1 2; do echo x 2>&1 >&4 | grep -o "uota exceeded"; done'
     contains "$(<linux.out)" $'one\ntwo\n755 8 0\nb\n'
-    contains "$(<linux.out)" $'uota exceeded\n307192\nuota exceeded\nuota exceeded\n'
+    contains "$(<linux.out)" $'uota exceeded\n307180\nuota exceeded\nuota exceeded\n'
     # Linux repeats a refused write where the quota has cut it short.
     diff <(decisions_in micro.ev | uniq) <(decisions_in linux.ev | uniq)
     contains "$(decisions_in linux.ev)" "deny delete fs.delete /shelf/book"
