@@ -27,6 +27,13 @@ if(RVM_SANITIZE)
   target_link_options(host_flags INTERFACE ${sanitizers})
 else()
   target_compile_definitions(host_flags INTERFACE $<$<NOT:$<CONFIG:Debug>>:_FORTIFY_SOURCE=2>)
+  # A launch hashes our binaries. Nothing in them unwinds a stack, and a debugger reads NAME.debug.
+  target_compile_options(host_flags INTERFACE -fno-asynchronous-unwind-tables)
+  include(CheckLinkerFlag)
+  check_linker_flag(C LINKER:--fatal-warnings,-z,pack-relative-relocs RVM_PACKS_RELOCATIONS)
+  if(RVM_PACKS_RELOCATIONS)
+    target_link_options(host_flags INTERFACE LINKER:-z,pack-relative-relocs)
+  endif()
 endif()
 
 # A launch hashes each of our binaries, so debugging information stands beside them, in NAME.debug.
