@@ -34,7 +34,7 @@ struct granted_folder {
     int fd;                 /* O_PATH is enough */
     const char *guest_path; /* absolute and normalised, as in its capability */
     bool writable;
-    bool is_displaced;            /* it has ended, and a later grant has its place in the guest */
+    bool is_displaced;            /* it has ended, and the guest has been told to drop it */
     struct folder_keeper *keeper; /* only for persistent state, which no host program is shown */
 };
 

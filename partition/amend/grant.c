@@ -8,6 +8,8 @@
 #include "policy/path.h"
 #include "support/clock.h"
 
+#define ENDED_FOLDERS_KEPT 8
+
 struct trial {
     struct grants standing; /* those that still hold, and last the new one */
     struct plan addition;   /* only its `grants`, which are borrowed, and its `services` */
@@ -73,14 +75,22 @@ static bool prepare(struct trial *trial, struct partition *partition, cJSON *new
            services_annex(services, &trial->addition.services, news, error);
 }
 
-/* A folder that has ended stays in the guest, and refuses, until another needs its place. */
+/*
+ * A folder that has ended stays in the guest, and refuses, until another needs its place or too
+ * many have followed it: each holds a connection, and some of the guest's memory.
+ */
 static void displace_ended(struct partition *partition, const char *place)
 {
     struct span wanted = span_of_string(place);
-    for (size_t i = 0; i < partition->folder_count; i++) {
-        struct granted_folder *old = &partition->folders[i];
+    size_t kept = 0;
+    for (size_t i = partition->folder_count; i > 0; i--) {
+        struct granted_folder *old = &partition->folders[i - 1];
         struct span taken = span_of_string(old->guest_path);
-        if (old->is_displaced || !(path_is_within(wanted, taken) || path_is_within(taken, wanted)))
+        if (old->is_displaced)
+            continue;
+        bool is_in_the_way = path_is_within(wanted, taken) || path_is_within(taken, wanted);
+        bool has_ended = capability_has_ended(gate_find(&partition->gate, CLASS_FILESYSTEM, taken));
+        if (!is_in_the_way && (!has_ended || kept++ < ENDED_FOLDERS_KEPT))
             continue;
         old->is_displaced = true;
         session_send_frame(&partition->broker->session, FRAME_FOLDER_GONE, (struct span){0}, taken);

@@ -49,6 +49,24 @@ events() {
         "filesystem=$PWD/W/docs:/tmp/docs:ro filesystem=$PWD/W/private:/tmp/docs:rw"
 }
 
+@test "folders that are granted and revoked, one for each job, leave the guest its memory and connections" {
+    boot A "" --grant filesystem=W/docs:/d
+    at A 'exec 5</d/guide'
+    rvm revoke A g1
+    for job in {1..20}; do
+        rvm grant A "filesystem=W/docs:/job$job"
+        free[job]=$(inside A "read -r _ </job$job/guide && grep MemFree /proc/meminfo" | tr -dc 0-9)
+        rvm revoke A "filesystem=/job$job"
+    done
+    # One that stayed would keep more than 128 KiB.
+    ((free[10] - free[20] < 512))
+    equals "$(inside A 'ls -A /job11')" ""
+    is_refused A 'cat /job12/guide' A "fs.read deny capability revoked"
+    run -1 at A 'cat <&5'
+    at A 'exec 5<&-'
+    quit A
+}
+
 @test "the words that made a grant revoke it" {
     boot A "" --grant filesystem=W/docs:/d
     rvm grant A network=Example.TEST:443

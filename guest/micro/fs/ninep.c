@@ -88,6 +88,16 @@ void ninep_close(struct ninep *session)
     if (session->connection)
         vsock_close(session->connection);
     session->connection = NULL;
+    heap_free(session->queue);
+    session->queue = NULL;
+    session->queued = 0;
+    session->started = true;
+    session->max_payload = PAGE_BYTES;
+}
+
+static bool is_closed(const struct ninep *session)
+{
+    return session->started && !session->queue;
 }
 
 void ninep_start_again(struct ninep *session)
@@ -112,6 +122,9 @@ void ninep_ask(struct ninep *session, enum ninep_type type, const char *layout, 
 
     if (!session->started)
         start_session(session);
+    session->awaited++;
+    if (is_closed(session))
+        return;
     size_t start = begin_message(session);
     va_start(fields, layout);
     for (; *layout; layout++) {
@@ -127,7 +140,6 @@ void ninep_ask(struct ninep *session, enum ninep_type type, const char *layout, 
     }
     va_end(fields);
     end_message(session, start, type, type == NINEP_TVERSION ? NINEP_NO_TAG : TAG_AWAITED);
-    session->awaited++;
 }
 
 int ninep_reply_more(struct ninep *session, void *bytes, size_t size)
@@ -157,8 +169,10 @@ static int next_header(struct ninep *session, struct header *header)
 void ninep_forget(struct ninep *session, uint32_t fid)
 {
     struct header header;
-    size_t start = begin_message(session);
 
+    if (is_closed(session))
+        return;
+    size_t start = begin_message(session);
     put_number(session, fid, sizeof fid);
     end_message(session, start, NINEP_TCLUNK, TAG_IGNORED);
     if (++session->ignored < MAX_IGNORED || session->awaited > 0)
