@@ -3,19 +3,15 @@
 peer.py stock DIR KEY_FILE RVF VERSION [NAME] publishes as rvforge does
 peer.py stock-revoke DIR                      revokes the last release there
 peer.py without DIR KEY_FILE INDEX            drops an entry of rvm's log, and signs what is left
-peer.py append DIR KEY_FILE JSON              adds a copy of its first entry, with changes
-peer.py serve DIR [CERTIFICATE]               serves DIR under /FAULT/, with that fault
+peer.py append DIR KEY_FILE JSON...           adds copies of its first entry, with changes
 """
 import base64
 import hashlib
-import http.server
 import json
 import pathlib
-import ssl
 import subprocess
 import sys
 import tempfile
-import time
 
 WHEN = "2026-08-03T00:00:00.000Z"
 
@@ -142,48 +138,18 @@ def without(folder, key_file, index):
     write_log(folder, Key(key_file), origin, entries)
 
 
-def append(folder, key_file, changes):
+def append(folder, key_file, *each_change):
     key = Key(key_file)
     origin, entries = read_log(folder)
-    entry = {**json.loads(entries[0]), "publicKey": key.public, **json.loads(changes),
-             "follows": {"treeSize": len(entries), "rootHash": named(root_of(entries))}}
-    del entry["signatures"]
-    entry["signatures"] = key.signatures(entry)
-    write_log(folder, key, origin, entries + [canonical(entry)])
-
-
-class Faulty(http.server.SimpleHTTPRequestHandler):
-    def do_GET(self):
-        _, fault, rest = self.path.split("/", 2)
-        self.path = "/" + rest
-        file = pathlib.Path(self.directory, rest)
-        is_container = file.is_file() and file.read_bytes().startswith(b"SFVR")
-        if fault == "none" or is_container != fault.endswith("-blob"):
-            return super().do_GET()
-        self.send_response({"broken": 500, "moved": 302}.get(fault, 200))
-        self.send_header("Location", "/elsewhere/" + rest)
-        if fault == "cut-blob":
-            self.send_header("Content-Length", "1000000")
-        self.end_headers()
-        while fault.startswith("endless"):
-            self.wfile.write(bytes(65536))
-        while fault == "trickle":
-            self.wfile.write(b" ")
-            time.sleep(0.02)
-
-
-def serve(folder, certificate=None):
-    server = http.server.ThreadingHTTPServer(
-        ("127.0.0.1", 0), lambda *arguments: Faulty(*arguments, directory=folder))
-    if certificate:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(certificate)
-        server.socket = context.wrap_socket(server.socket, server_side=True)
-    print("port", server.server_port, flush=True)
-    server.serve_forever()
+    for changes in each_change:
+        entry = {**json.loads(entries[0]), "publicKey": key.public, **json.loads(changes),
+                 "follows": {"treeSize": len(entries), "rootHash": named(root_of(entries))}}
+        del entry["signatures"]
+        entry["signatures"] = key.signatures(entry)
+        entries.append(canonical(entry))
+    write_log(folder, key, origin, entries)
 
 
 if __name__ == "__main__":
-    verbs = {"stock": stock, "stock-revoke": stock_revoke, "without": without, "append": append,
-             "serve": serve}
+    verbs = {"stock": stock, "stock-revoke": stock_revoke, "without": without, "append": append}
     verbs[sys.argv[1]](pathlib.Path(sys.argv[2]), *sys.argv[3:])

@@ -85,9 +85,8 @@ load suite
     cd "$BATS_TEST_TMPDIR"
 
     # The rival can write the folder, so rvm's manners need not stop it.
-    local rival=(python3 "$PEER" append registry rival/rvforge-publisher.key)
-    "${rival[@]}" '{"version": "9.0.0"}'
-    "${rival[@]}" "{\"type\": \"rvm:revocation\", \"container\": \"$(identity_of 1.0.0.rvf)\", \"reason\": \"x\"}"
+    python3 "$PEER" append registry rival/rvforge-publisher.key '{"version": "9.0.0"}' \
+        "{\"type\": \"rvm:revocation\", \"container\": \"$(identity_of 1.0.0.rvf)\", \"reason\": \"x\"}"
     contains "$(operator pull acme/tool --registry registry "${KEY[@]}")" "Pulled acme/tool@1.0.0"
     contains "$(operator pull "$(identity_of 1.0.0.rvf)")" "acme/tool@1.0.0"
     release 1.1.0
@@ -97,10 +96,8 @@ load suite
     release 1.0.0
     mkdir rival
     (cd rival && rvm init --keygen --quiet)
-    local change
-    for change in '{"name": "acme/\u001b[2J"}' '{"type": "rvm:later"}' '{"schemaVersion": 2}'; do
-        python3 "$PEER" append registry rival/rvforge-publisher.key "$change"
-    done
+    python3 "$PEER" append registry rival/rvforge-publisher.key \
+        '{"name": "acme/\u001b[2J"}' '{"type": "rvm:later"}' '{"schemaVersion": 2}'
     release 2.0.0
     contains "$(operator pull acme/tool --registry registry "${KEY[@]}")" "Pulled acme/tool@2.0.0"
     run -0 operator pull --list --registry registry
@@ -236,7 +233,7 @@ load suite
 
 @test "a server that fails, redirects, never ends or trickles is refused" {
     release 1.0.0
-    serve python3 "$PEER" serve registry
+    serve python3 "$FAULTY_SERVER" registry
     local fault status words
     while read -r fault status words; do
         run "-$status" operator pull acme/tool --registry "$URL/$fault" "${KEY[@]}"
@@ -257,7 +254,7 @@ END
     release 1.0.0
     openssl req -x509 -newkey ed25519 -noenc -keyout tls.pem -out tls.pem -subj /CN=registry \
         -addext subjectAltName=IP:127.0.0.1 2>/dev/null
-    serve python3 "$PEER" serve registry tls.pem
+    serve python3 "$FAULTY_SERVER" registry tls.pem
     run -7 operator pull acme/tool --registry "${URL/http/https}/none" "${KEY[@]}"
     contains "$output" certificate
     SSL_CERT_FILE=tls.pem operator pull acme/tool --registry "${URL/http/https}/none" "${KEY[@]}"

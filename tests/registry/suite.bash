@@ -4,6 +4,7 @@
 load ../harness
 
 PEER=$RVM_SOURCE/tests/registry/peer.py
+FAULTY_SERVER=$RVM_SOURCE/tests/registry/server.py
 
 setup() {
     enter_scratch
