@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Partitions in the background, and the verbs that manage them.
 # shellcheck disable=SC2016 # the guest's shell expands these
+# shellcheck disable=SC2030,SC2031 # each test sets its own SUPERVISOR
 
 load common
 load detached
