@@ -40,6 +40,11 @@ load suite
     run -125 operator run acme/tool@1.0.0 --identity "$(identity_of base.rvf)"
     contains "$output" "not the pinned"
 
+    python3 "$PEER" append registry rvforge-publisher.key \
+        "{\"base\": {\"digest\": \"$(identity_of 1.0.0.rvf)\", \"size\": 1}}"
+    run -9 operator pull acme/tool
+    contains "$output" "name different bases"
+
     rvm submit --revoke acme/tool@1.0.0 --reason 'leaks tokens' --registry registry
     run -125 operator run acme/tool@1.0.0 --evidence refused
     contains "$output" "was revoked (leaks tokens)"
@@ -85,11 +90,19 @@ load suite
     cd "$BATS_TEST_TMPDIR"
 
     # The rival can write the folder, so rvm's manners need not stop it.
-    python3 "$PEER" append registry rival/rvforge-publisher.key '{"version": "9.0.0"}' \
-        "{\"type\": \"rvm:revocation\", \"container\": \"$(identity_of 1.0.0.rvf)\", \"reason\": \"x\"}"
+    python3 "$PEER" append registry rival/rvforge-publisher.key \
+        "{\"type\": \"rvm:revocation\", \"container\": \"$(identity_of 1.0.0.rvf)\", \"reason\": \"x\"}" \
+        '{"version": "9.0.0"}'
     contains "$(operator pull acme/tool --registry registry "${KEY[@]}")" "Pulled acme/tool@1.0.0"
     contains "$(operator pull "$(identity_of 1.0.0.rvf)")" "acme/tool@1.0.0"
+    run -9 operator pull acme/tool --key rival/rvforge-publisher.pub
+    contains "$output" "it was not signed by a key that was given"
     release 1.1.0
+
+    python3 "$PEER" append registry rival/rvforge-publisher.key \
+        "$(jq '{publicKey}' rvforge-publisher.key)" '{}'
+    run -9 operator pull acme/tool "${KEY[@]}"
+    contains "$output" "its signature does not hold"
 }
 
 @test "an entry that cannot be read costs its own key the registry, and nobody else" {
