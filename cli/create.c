@@ -97,6 +97,7 @@ static void warn_of_open_scopes(const struct manifest *manifest, cJSON *warnings
                 class_name(each->class), each->scope,
                 each->class == CLASS_FILESYSTEM ? "/GUEST_DIR[:ro|:rw]"
                 : each->class == CLASS_NETWORK  ? "HOST:PORT"
+                : each->class == CLASS_STATE    ? "NAME[:SIZE][:ro], with a size from 4K to 1G"
                                                 : "a name");
     }
 }

@@ -133,7 +133,8 @@ static bool diff(struct invocation *invocation, void *settings, struct error *er
     if (!open_agent(&old, invocation->operands.items[0], &keys, error) ||
         !open_agent(&new, invocation->operands.items[1], &keys, error))
         return false;
-    cJSON *files = changes_of_files(&old, &new, error);
+    AUTO_JSON cJSON *policy = changes_of_policy(&old, &new, error);
+    cJSON *files = policy ? changes_of_files(&old, &new, error) : NULL;
     if (!files)
         return false;
 
@@ -144,7 +145,7 @@ static bool diff(struct invocation *invocation, void *settings, struct error *er
     show_permissions(invocation, &added, &after, &before);
     show_permissions(invocation, &dropped, &before, &after);
     show_permissions(invocation, &restated, &after, &before);
-    show_changes(invocation, "policy", "policy", changes_of_policy(&old, &new), false);
+    show_changes(invocation, "policy", "policy", TAKE(policy), false);
     show_changes(invocation, "entry", "entry point", changes_of_entry(&old, &new), true);
     show_changes(invocation, "base", "base", changes_of_base(&old, &new), true);
     show_changes(invocation, "files", "files", files, false);

@@ -26,7 +26,7 @@ static const char help[] =
     "  --sample DIR          what each scratch folder starts with; default: nothing\n"
     "  --expect-exit N       the status of a clean run; default: 0, and 124 if it never ends\n"
     "  --timeout 30s         the longest that one run may take\n"
-    "  --memory SIZE         default: its scope of the class memory, else 256M\n"
+    "  --memory SIZE         default: its scope of the class memory (up to 2G), else 256M\n"
     "  --base FILE|NAME, --guest micro|linux, --backend kvm|qemu-kvm|qemu-tcg\n"
     "                        as for 'rvm run'\n";
 

@@ -8,6 +8,10 @@
 #include "rvf/erofs.h"
 
 #define MAX_ENTRIES (2 * 1024 * 1024)
+#define MAX_DEPTH (2 * TREE_MAX_DEPTH)
+#define MAX_ATTRIBUTES 256
+#define MAX_LISTING (256 * MIB)
+#define ATTRIBUTE_LISTING 400 /* a name and a digest, at most */
 #define PAYLOAD_MODE (S_IFREG | 0755)
 
 struct known_inode {
@@ -127,8 +131,11 @@ static bool read_attributes(struct tree_node *node, struct erofs_attributes rest
         return malformed(error, "its attributes are larger than it is");
     reading->unspent -= rest.length;
     struct erofs_attribute attribute;
-    while (erofs_next_attribute(&rest, &attribute) == 0)
+    while (erofs_next_attribute(&rest, &attribute) == 0) {
         tree_set_attribute(node, attribute.name, span_of(attribute.value, attribute.length));
+        if (node->attribute_count > MAX_ATTRIBUTES)
+            return malformed(error, "a file has too many extended attributes");
+    }
     return true;
 }
 
@@ -162,7 +169,7 @@ static bool read_entry(struct reading *reading, const struct erofs_name *name,
 static bool read_folder(struct reading *reading, const struct extent *listing,
                         struct tree_node *folder, unsigned depth, struct error *error)
 {
-    if (depth > 2 * TREE_MAX_DEPTH)
+    if (depth > MAX_DEPTH)
         return malformed(error, "its folders nest too deep");
     struct erofs_cursor cursor = {0};
     struct erofs_name name;
@@ -200,6 +207,19 @@ static bool add_layer(struct contents *contents, const struct image *image, stru
     return read_folder(&reading, &root.content, contents->tree.root, 0, error);
 }
 
+/* Through symlinks, a short name could make any number of folders. */
+static bool passes_symlink(const struct tree *tree, const char *path)
+{
+    const struct tree_node *at = tree->root;
+    for (struct reader rest = reader_of(span_of_string(&path[1])); at && !reader_done(&rest);) {
+        AUTO_FREE char *name = span_to_string(reader_until(&rest, '/'));
+        if (S_ISLNK(at->mode))
+            return true;
+        at = tree_child(at, name);
+    }
+    return false;
+}
+
 static bool add_payload(struct contents *contents, const struct container *container,
                         const struct payload *payload, struct error *error)
 {
@@ -207,8 +227,28 @@ static bool add_payload(struct contents *contents, const struct container *conta
     struct tree_node *node = tree_new_node(&contents->tree, PAYLOAD_MODE);
     note_file(contents, node,
               (struct contents_file){&container->image, container_bytes(container, payload), {0}});
-    return tree_place(&contents->tree, path, node, error) ||
+    return (!passes_symlink(&contents->tree, path) &&
+            tree_place(&contents->tree, path, node, error)) ||
            fail(error, ERROR_MANIFEST, "another file is in the way of %s", path);
+}
+
+/* Our callers recurse, and spell every path: a small layer must not make that endless. */
+static bool check_listing(const struct tree_node *folder, unsigned depth, size_t path_length,
+                          uint64_t *total, struct error *error)
+{
+    if (depth > MAX_DEPTH)
+        return fail(error, ERROR_INVALID_RVF, "its folders nest more than %d deep", MAX_DEPTH);
+    for (size_t i = 0; i < folder->entry_count; i++) {
+        const struct tree_node *node = folder->entries[i].node;
+        size_t length = path_length + 1 + strlen(folder->entries[i].name);
+        *total += length + node->content.length + node->attribute_count * ATTRIBUTE_LISTING;
+        if (*total > MAX_LISTING)
+            return fail(error, ERROR_INVALID_RVF, "a list of its files would pass %zu MiB",
+                        MAX_LISTING / MIB);
+        if (S_ISDIR(node->mode) && !check_listing(node, depth + 1, length, total, error))
+            return false;
+    }
+    return true;
 }
 
 bool contents_add(struct contents *contents, const struct container *container, struct error *error)
@@ -223,7 +263,9 @@ bool contents_add(struct contents *contents, const struct container *container, 
         if (manifest->payloads[i].role == PAYLOAD_FILE)
             added = add_payload(contents, container, &manifest->payloads[i], error);
     }
-    return added || fail_within(error, "%s", container->path);
+    uint64_t total = 0;
+    return (added && check_listing(contents->tree.root, 0, 0, &total, error)) ||
+           fail_within(error, "%s", container->path);
 }
 
 struct digest contents_digest(const struct contents *contents, const struct tree_node *node)

@@ -3,6 +3,11 @@
 #include <elf.h>
 #include <string.h>
 
+/* Far beyond any linker's output. They bound the time that a hostile file can take. */
+#define MAX_STRING (16 * KIB)
+#define MAX_DYNAMIC (2048 * sizeof(Elf64_Dyn))
+#define MAX_HEADERS 256
+
 void elf_needs_release(struct elf_needs *needs)
 {
     string_list_release(&needs->libraries);
@@ -27,7 +32,7 @@ static const char *string_at(struct span table, uint64_t offset)
 {
     struct reader reader = reader_of(table);
     reader_take(&reader, offset);
-    size_t available = reader.rest.length;
+    size_t available = reader.rest.length = size_min(reader.rest.length, MAX_STRING);
     struct span string = reader_until(&reader, '\0');
     return !reader.failed && string.length < available ? (const char *)string.data : NULL;
 }
@@ -66,6 +71,8 @@ static bool read_dynamic(struct span file, struct span headers, struct span dyna
     struct span strings = {0};
     Elf64_Dyn entry;
     for (struct reader reader = reader_of(dynamic); next_tag(&reader, &entry);) {
+        if (dynamic.length - reader.rest.length > MAX_DYNAMIC)
+            return false;
         if (entry.d_tag == DT_STRTAB)
             strings = loaded_at(file, headers, entry.d_un.d_ptr);
     }
@@ -93,6 +100,7 @@ bool elf_read_needs(struct span file, struct elf_needs *needs)
     Elf64_Phdr header;
     struct span headers;
     if (!read_header(file, &file_header) || file_header.e_phentsize != sizeof header ||
+        file_header.e_phnum > MAX_HEADERS ||
         !span_slice(file, file_header.e_phoff, file_header.e_phnum * sizeof header, &headers))
         return false;
 

@@ -180,6 +180,7 @@ static struct tree_node *resolve(struct walk *walk, struct tree_node *folder, st
     struct tree_node *at = span_starts_with(path, "/") ? walk->tree->root : folder;
     for (struct reader rest = reader_of(path); at && !reader_done(&rest);) {
         AUTO_FREE char *name = span_to_string(reader_until(&rest, '/'));
+        walk->tree->steps++;
         struct tree_node *next = name ? step(walk, at, name) : NULL;
         if (next && S_ISLNK(next->mode)) {
             if (++walk->symlinks > TREE_MAX_SYMLINKS)

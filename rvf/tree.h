@@ -47,6 +47,8 @@ struct tree {
     struct tree_node *root;
     struct tree_node *newest;
     size_t node_count;
+    uint64_t
+        steps; /* the parts of all paths followed so far, for those who must bound their work */
 };
 
 #define AUTO_TREE AUTO(tree_release)

@@ -10,6 +10,7 @@
 #include "vmm/vmm.h"
 
 #define USUAL_MEMORY (256 * MIB)
+#define MOST_MEMORY_UNASKED (2 * GIB) /* a stranger's scope must not take the host's memory */
 #define LAST_WORDS 200
 
 /* The actions that no fixture serves, since they would be the host's commands or real servers. */
@@ -230,10 +231,14 @@ static bool judge_starvation(struct session *session, struct error *error)
 
 static uint64_t choose_memory(const struct vetting *vetting)
 {
-    uint64_t memory = vetting->settings->memory;
-    for (size_t i = 0; !memory && i < vetting->permissions.count; i++)
-        memory = permission_memory(&vetting->permissions.items[i]);
-    return memory ? memory : USUAL_MEMORY;
+    if (vetting->settings->memory)
+        return vetting->settings->memory;
+    for (size_t i = 0; i < vetting->permissions.count; i++) {
+        uint64_t asked = permission_memory(&vetting->permissions.items[i]);
+        if (asked)
+            return align_up(size_min(asked, MOST_MEMORY_UNASKED), VMM_MIN_MEMORY);
+    }
+    return USUAL_MEMORY;
 }
 
 static bool judge_all(struct vetting *vetting, const char *scratch, struct error *error)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "policy/policy_set.h"
 #include "rvf/contents.h"
 #include "support/text.h"
 
@@ -43,9 +44,13 @@ static void lines_release(struct lines *lines)
     free(lines->items);
 }
 
-static void read_policy(struct lines *lines, const struct container *container)
+static bool read_policy(struct lines *lines, const struct container *container, struct error *error)
 {
     const struct payload *policy = manifest_payload(&container->manifest, PAYLOAD_POLICY);
+    if (policy && policy->length > POLICY_MAX_FILE_SIZE)
+        return fail(error, ERROR_POLICY,
+                    "%s has a policy of more than %zu MiB, so it cannot be run", container->path,
+                    POLICY_MAX_FILE_SIZE / MIB);
     struct error ignored;
     if (policy && !text_decode(container_bytes(container, policy), &lines->text, &ignored))
         buffer_put(&lines->text, container_bytes(container, policy));
@@ -53,6 +58,7 @@ static void read_policy(struct lines *lines, const struct container *container)
         lines->items = memory_grow(lines->items, lines->count, sizeof *lines->items);
         lines->items[lines->count++] = reader_until(&rest, '\n');
     }
+    return true;
 }
 
 /* common[i][j] is the length of the longest sequence that old[i...] and new[j...] share. */
@@ -84,12 +90,13 @@ static void align_lines(cJSON *changes, const struct span *old, size_t old_count
     }
 }
 
-cJSON *changes_of_policy(const struct container *old, const struct container *new)
+cJSON *changes_of_policy(const struct container *old, const struct container *new,
+                         struct error *error)
 {
     AUTO(lines_release) struct lines before = {0};
     AUTO(lines_release) struct lines after = {0};
-    read_policy(&before, old);
-    read_policy(&after, new);
+    if (!read_policy(&before, old, error) || !read_policy(&after, new, error))
+        return NULL;
     cJSON *changes = json_new_array();
     /* An empty policy permits nothing, and none permits all that is granted. */
     compare_values(changes, "the policy",

@@ -12,6 +12,8 @@
 #define MAX_SCRIPT_LINE 256
 #define MAX_OBJECTS 1024
 #define MAX_SEARCH_PATH (16 * KIB)
+#define MAX_WORK (4 * MIB) /* in parts of paths; an honest program needs some thousands */
+#define BYTES_PER_STEP 256
 #define EXECUTABLE (S_IXUSR | S_IXGRP | S_IXOTH)
 #define LOADER_CACHE "/etc/ld.so.cache"
 #define MUSL_FOLDERS_FILE "/etc/ld-musl-x86_64.path"
@@ -34,6 +36,17 @@ struct search {
     size_t object_count;
 };
 
+static bool is_exhausted(const struct search *search)
+{
+    return search->contents.tree.steps > MAX_WORK;
+}
+
+/* Counts bytes that were copied or searched as work too. */
+static void charge(struct search *search, size_t bytes)
+{
+    search->contents.tree.steps += bytes / BYTES_PER_STEP;
+}
+
 static const char *variable(const struct search *search, const char *name_and_sign)
 {
     const struct environment *environment = &search->plan->environment;
@@ -53,6 +66,9 @@ static struct tree_node *find_file(struct search *search, const char *path)
 {
     AUTO_FREE char *whole = absolute(search, path);
     struct tree *tree = &search->contents.tree;
+    charge(search, strlen(whole));
+    if (is_exhausted(search) || strlen(path) >= PATH_MAX)
+        return NULL;
     struct tree_node *node = tree_find(tree, tree->root, whole);
     return node && S_ISREG(node->mode) ? node : NULL;
 }
@@ -60,7 +76,9 @@ static struct tree_node *find_file(struct search *search, const char *path)
 static struct span read_file(struct search *search, const char *path, struct buffer *room)
 {
     const struct tree_node *node = find_file(search, path);
-    return node ? contents_bytes(&search->contents, node, room) : (struct span){0};
+    struct span bytes = node ? contents_bytes(&search->contents, node, room) : (struct span){0};
+    charge(search, room->length);
+    return bytes;
 }
 
 static bool is_library(struct search *search, const char *path)
@@ -79,7 +97,7 @@ static char *seek(struct search *search, struct span folders, const char *name,
                   bool (*suits)(struct search *, const char *))
 {
     folders.length = size_min(folders.length, MAX_SEARCH_PATH);
-    for (struct reader rest = reader_of(folders); !reader_done(&rest);) {
+    for (struct reader rest = reader_of(folders); !reader_done(&rest) && !is_exhausted(search);) {
         AUTO_FREE char *folder = span_to_string(reader_until(&rest, ':'));
         AUTO_FREE char *path = folder && *folder ? string_format("%s/%s", folder, name) : NULL;
         if (path && suits(search, path))
@@ -94,9 +112,14 @@ static char *seek_in_cache(struct search *search, const char *name)
     AUTO_BUFFER struct buffer room = {0};
     struct span cache = read_file(search, LOADER_CACHE, &room);
     cache.length = size_min(cache.length, MIB);
+    charge(search, cache.length);
     for (struct reader rest = reader_of(cache); !reader_done(&rest);) {
-        AUTO_FREE char *path = span_to_string(reader_until(&rest, '\0'));
-        if (*path == '/' && strcmp(strrchr(path, '/') + 1, name) == 0 && is_library(search, path))
+        struct span string = reader_until(&rest, '\0');
+        if (!span_starts_with(string, "/"))
+            continue;
+        charge(search, BYTES_PER_STEP);
+        AUTO_FREE char *path = span_to_string(string);
+        if (strcmp(strrchr(path, '/') + 1, name) == 0 && is_library(search, path))
             return TAKE(path);
     }
     return NULL;
@@ -134,8 +157,7 @@ static void follow_object(struct search *search, struct object *object)
 {
     AUTO_BUFFER struct buffer room = {0};
     AUTO_ELF_NEEDS struct elf_needs needs = {0};
-    if (!elf_read_needs(read_file(search, object->path, &room), &needs) ||
-        strnlen(needs.rpath ?: needs.runpath ?: "", MAX_SEARCH_PATH) == MAX_SEARCH_PATH) {
+    if (!elf_read_needs(read_file(search, object->path, &room), &needs)) {
         probe_fail(search->check, "%s is a malformed ELF file", object->path);
         return;
     }
@@ -148,14 +170,16 @@ static void follow_object(struct search *search, struct object *object)
     buffer_put_format(&folders, "%s:", variable(search, "LD_LIBRARY_PATH="));
     library_path_expand(&folders, needs.runpath, origin);
     put_system_folders(search, &folders);
+    charge(search, folders.length + object->inherited.length);
 
-    for (size_t i = 0; i < needs.libraries.count; i++) {
+    for (size_t i = 0; i < needs.libraries.count && !is_exhausted(search); i++) {
         const char *name = needs.libraries.items[i];
         if (search->object_count == MAX_OBJECTS || i == MAX_OBJECTS ||
             strnlen(name, PATH_MAX) == PATH_MAX) {
             probe_fail(search->check, "%s needs more than a loader would give it", object->path);
             return;
         }
+        charge(search, search->object_count * strlen(name));
         if (is_loaded(search, name))
             continue;
         char *path = !strchr(name, '/') ? seek(search, buffer_span(&folders), name, is_library)
@@ -163,7 +187,7 @@ static void follow_object(struct search *search, struct object *object)
                                                 : NULL;
         if (!path && !search->is_musl)
             path = seek_in_cache(search, name);
-        if (!path)
+        if (!path && !is_exhausted(search))
             probe_fail(search->check, "%s needs the library %s, which is missing", object->path,
                        name);
         add_object(search, name, path, buffer_span(&object->inherited));
@@ -206,7 +230,7 @@ static void follow_elf(struct search *search, const char *path, struct span byte
     add_object(search, strrchr(needs.interpreter, '/') ? strrchr(needs.interpreter, '/') + 1 : "",
                NULL, (struct span){0});
     add_object(search, path, real_place(search, path), (struct span){0});
-    for (size_t i = 0; i < search->object_count; i++) {
+    for (size_t i = 0; i < search->object_count && !is_exhausted(search); i++) {
         if (search->objects[i].path)
             follow_object(search, &search->objects[i]);
     }
@@ -275,6 +299,10 @@ void vet_entry(struct vetting *vetting)
         (!plan->base.path || contents_add(&search->contents, &plan->base, &error)) &&
         contents_add(&search->contents, &plan->agent, &error)) {
         follow_program(search, plan->arguments.items[0], 0);
+        if (is_exhausted(search))
+            probe_fail(search->check,
+                       "the search for what %s needs goes on too long; shorten its paths",
+                       plan->arguments.items[0]);
         probe_pass(search->check, "%s is there, with all that it needs to start",
                    plan->arguments.items[0]);
     } else {

@@ -5,6 +5,7 @@
 #include "supply/vet/vetting.h"
 #include "support/text.h"
 
+#define PRIVATE_KEY "a private key"
 #define MIN_PASSWORD 8
 #define MIN_KEY_LINE 60 /* of base64. A program that only knows the heading has no such line */
 #define MAX_KEY_HEADERS 200
@@ -33,9 +34,9 @@ static const struct shape {
     size_t longest;
     const char *kind;
 } shapes[] = {
-    {"PRIVATE KEY-----", NULL, 0, 0, "a private key"},
-    {"PRIVATE KEY BLOCK-----", NULL, 0, 0, "a private key"},
-    {KEY_PRIVATE_OPENING, is_base64_byte, 40, 48, "a private key"},
+    {"PRIVATE KEY-----", NULL, 0, 0, PRIVATE_KEY},
+    {"PRIVATE KEY BLOCK-----", NULL, 0, 0, PRIVATE_KEY},
+    {KEY_PRIVATE_OPENING, is_base64_byte, 40, 48, PRIVATE_KEY},
     {"AKIA", is_capital_or_digit, 16, 16, "an AWS access key"},
     {"ghp_", isalnum, 36, 36, "a GitHub token"},
     {"gho_", isalnum, 36, 36, "a GitHub token"},
@@ -172,7 +173,13 @@ static bool sets_secret(struct span line)
            !is_placeholder(value.rest);
 }
 
-static const char *judge_by_name(const char *path, struct span bytes)
+/* What is known of a file, so that it is read once however many names it has. */
+struct file_verdict {
+    const char *token; /* NULL until it is read, and "" if it has none */
+    bool is_clean_as_settings;
+};
+
+static const char *judge_by_name(const char *path, struct span bytes, struct file_verdict *verdict)
 {
     static const char *const stores[] = {"*/.netrc", "*/.git-credentials", "*/.pgpass"};
     static const char *const settings[] = {"*/.env",   "*/.env.*",  "*/*.env",
@@ -180,14 +187,15 @@ static const char *judge_by_name(const char *path, struct span bytes)
     static const char *const examples[] = {"*.example", "*.sample", "*.template"};
     if (bytes.length > 0 && matches_any(path, stores, COUNT_OF(stores), 0))
         return "stored passwords";
-    if (!matches_any(path, settings, COUNT_OF(settings), 0) ||
+    if (verdict->is_clean_as_settings || !matches_any(path, settings, COUNT_OF(settings), 0) ||
         matches_any(path, examples, COUNT_OF(examples), 0))
         return NULL;
     for (struct reader lines = reader_of(at_most(bytes, MAX_SETTINGS_FILE));
          !reader_done(&lines);) {
         if (sets_secret(reader_until(&lines, '\n')))
-            return "a password or a token";
+            return verdict->token = "a password or a token";
     }
+    verdict->is_clean_as_settings = true;
     return NULL;
 }
 
@@ -195,7 +203,10 @@ static void report(struct vetting *vetting, const char *place, const char *kind)
 {
     const struct string_list *allowed = &vetting->settings->allowed_secrets;
     struct probe *check = &vetting->checks[PROBE_SECRETS];
-    if (kind && matches_any(place, allowed->items, allowed->count, 0))
+    /* Debian's curl, git and wget bring this library, and its keys are published. */
+    if (kind && strcmp(kind, PRIVATE_KEY) == 0 && fnmatch("*/libgnutls.so.*", place, 0) == 0)
+        probe_note(check, "%s holds the keys of its own self-test", place);
+    else if (kind && matches_any(place, allowed->items, allowed->count, 0))
         probe_note(check, "%s holds %s, which was allowed", place, kind);
     else if (kind)
         probe_fail(check, "%s holds %s", place, kind);
@@ -205,22 +216,23 @@ struct walk {
     struct vetting *vetting;
     const struct contents *contents;
     struct buffer path;
-    const char **verdicts; /* by the node's number, so that each is read once: "" if it is clean */
+    struct file_verdict *verdicts; /* by the node's number */
     size_t file_count;
 };
 
 static void scan_file(struct walk *walk, const struct tree_node *node)
 {
     const struct contents_file *file = contents_file(walk->contents, node);
-    const char **verdict = &walk->verdicts[node->number];
-    if (!*verdict) {
+    struct file_verdict *verdict = &walk->verdicts[node->number];
+    if (!verdict->token) {
         AUTO_BUFFER struct buffer room = {0};
         struct span bytes = contents_bytes(walk->contents, node, &room);
-        *verdict = find_token(room.length ? NULL : file->image, bytes) ?: "";
+        verdict->token = find_token(room.length ? NULL : file->image, bytes) ?: "";
         walk->file_count++;
     }
     const char *path = buffer_string(&walk->path);
-    report(walk->vetting, path, **verdict ? *verdict : judge_by_name(path, file->bytes));
+    report(walk->vetting, path,
+           *verdict->token ? verdict->token : judge_by_name(path, file->bytes, verdict));
 }
 
 static void scan_folder(struct walk *walk, const struct tree_node *folder)
@@ -260,7 +272,7 @@ void vet_secrets(struct vetting *vetting, const struct contents *own)
 {
     static const enum payload_role roles[] = {PAYLOAD_POLICY, PAYLOAD_STATE};
     const struct container *agent = &vetting->plan.agent;
-    AUTO_FREE const char **verdicts = memory_new(own->tree.node_count, sizeof *verdicts);
+    AUTO_FREE struct file_verdict *verdicts = memory_new(own->tree.node_count, sizeof *verdicts);
     struct walk walk = {.vetting = vetting, .contents = own, .verdicts = verdicts};
     scan_folder(&walk, own->tree.root);
     buffer_release(&walk.path);

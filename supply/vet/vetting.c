@@ -1,6 +1,7 @@
 #include "supply/vet/vetting.h"
 
 #include "support/file.h"
+#include "vmm/vmm.h"
 
 #define FORGE_RECEIPTS "receipts.jsonl"
 #define FORGE_RECEIPTS_MAX_SIZE (16 * MIB)
@@ -104,6 +105,11 @@ static void vet_permission(struct vetting *vetting, const struct permission *per
     const char *excess = permission_excess(permission);
     if (excess)
         probe_fail(check, "the %s scope '%s' is too wide: %s", class, permission->scope, excess);
+    uint64_t memory = permission_memory(permission);
+    if (memory && (memory < VMM_MIN_MEMORY || memory > VMM_MAX_MEMORY))
+        probe_fail(check,
+                   "the memory scope '%s' cannot be given: a partition has from %zuM to %zuG",
+                   permission->scope, VMM_MIN_MEMORY / MIB, VMM_MAX_MEMORY / GIB);
     if (!permission->is_limit && permission_is_granted(permission->class))
         probe_note(check, "no scope limits a grant of %s", class);
     if (!permission->is_limit)

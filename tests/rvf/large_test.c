@@ -1,8 +1,13 @@
 /* Sizes past 32 bits, in memory that is never touched; and layers that are hostile. */
+#include <elf.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/mman.h>
 
 #include "rvf/contents.h"
+#include "rvf/elf.h"
 #include "rvf/erofs.h"
+#include "supply/vet/changes.h"
 #include "support/file.h"
 #include "tests/harness.h"
 
@@ -154,6 +159,107 @@ static void a_damaged_layer_is_refused_or_read_within_its_bounds(void **state)
     assert_contains(buffer_string(&signs), "an inode is damaged");
 }
 
+static void assert_layer_refused(const struct tree *tree, const char *sign)
+{
+    AUTO_BUFFER struct buffer layer = {0};
+    AUTO_CONTENTS struct contents contents = {0};
+    struct container container;
+    assert_ok(erofs_write(&layer, tree, &error), &error);
+    assert_false(read_layer(&contents, &container, buffer_span(&layer)));
+    assert_contains(error.text, sign);
+}
+
+static void a_small_layer_with_a_huge_listing_is_refused(void **state)
+{
+    (void)state;
+    char name[NAME_MAX + 1] = "";
+    memset(name, 'n', NAME_MAX);
+    AUTO_TREE struct tree tree = {0};
+    tree_start(&tree);
+    struct tree_node *folder = tree.root;
+    for (int depth = 0; depth < 500; depth++)
+        folder = tree_make_folders(&tree, folder, name, &error);
+    struct tree_node *file = tree_new_node(&tree, S_IFREG);
+    for (int i = 0; i < 2500; i++) {
+        snprintf(name, sizeof name, "user.%04d", i);
+        tree_link(folder, name, file);
+    }
+    assert_layer_refused(&tree, "a list of its files would pass");
+    for (size_t i = 0; i < 300; i++)
+        tree_set_attribute(file, folder->entries[i].name, span_of_string("x"));
+    assert_layer_refused(&tree, "too many extended attributes");
+}
+
+static void a_payload_makes_no_deep_folders(void **state)
+{
+    (void)state;
+    AUTO_BUFFER struct buffer source = {0};
+    for (int depth = 0; depth < 1000; depth++)
+        buffer_put_string(&source, "a/");
+    buffer_put_string(&source, "file");
+    struct payload file = {.role = PAYLOAD_FILE, .source = buffer_string(&source)};
+    struct container container = {.path = "deep",
+                                  .image.bytes = span_of_string(""),
+                                  .manifest = {.payloads = &file, .payload_count = 1}};
+    AUTO_CONTENTS struct contents contents = {0};
+    assert_false(contents_add(&contents, &container, &error));
+    assert_contains(error.text, "nest more than");
+
+    AUTO_CONTENTS struct contents linked = {0};
+    tree_start(&linked.tree);
+    tree_link(linked.tree.root, "agent", tree_new_symlink(&linked.tree, file.source));
+    file.source = "file";
+    assert_false(contents_add(&linked, &container, &error));
+    assert_contains(error.text, "in the way of /agent/file");
+}
+
+static void a_policy_too_long_to_run_is_not_compared(void **state)
+{
+    (void)state;
+    struct payload policy = {.role = PAYLOAD_POLICY, .length = 2 * MIB};
+    uint8_t *text = sparse_memory(policy.length);
+    struct container container = {.path = "long",
+                                  .image.bytes = span_of(text, policy.length),
+                                  .manifest = {.payloads = &policy, .payload_count = 1}};
+    assert_null(changes_of_policy(&container, &container, &error));
+    assert_contains(error.text, "a policy of more than");
+    munmap(text, policy.length);
+}
+
+static bool reads_elf(size_t header_count, size_t tag_count, size_t name_length)
+{
+    size_t tags_at = sizeof(Elf64_Ehdr) + header_count * sizeof(Elf64_Phdr);
+    size_t name_at = tags_at + tag_count * sizeof(Elf64_Dyn);
+    size_t size = name_at + name_length + 1;
+    AUTO_FREE uint8_t *file = memory_new(size, 1);
+    Elf64_Ehdr head = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64},
+                       .e_machine = EM_X86_64,
+                       .e_phoff = sizeof head,
+                       .e_phentsize = sizeof(Elf64_Phdr),
+                       .e_phnum = (uint16_t)header_count};
+    Elf64_Phdr headers[] = {
+        {.p_type = PT_LOAD, .p_filesz = size},
+        {.p_type = PT_DYNAMIC, .p_offset = tags_at, .p_filesz = name_at - tags_at}};
+    memcpy(file, &head, sizeof head);
+    memcpy(&file[sizeof head], headers, sizeof headers);
+    for (size_t i = 0; i < tag_count; i++) {
+        Elf64_Dyn tag = {i ? DT_NEEDED : DT_STRTAB, {i ? 0 : name_at}};
+        memcpy(&file[tags_at + i * sizeof tag], &tag, sizeof tag);
+    }
+    memset(&file[name_at], 'x', name_length);
+    AUTO_ELF_NEEDS struct elf_needs needs = {0};
+    return elf_read_needs(span_of(file, size), &needs);
+}
+
+static void an_elf_file_that_would_take_long_to_read_is_malformed(void **state)
+{
+    (void)state;
+    assert_true(reads_elf(100, 1000, 1000));
+    assert_false(reads_elf(1000, 1000, 1000));
+    assert_false(reads_elf(100, 10000, 1000));
+    assert_false(reads_elf(100, 1000, 100000));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +267,10 @@ int main(void)
         cmocka_unit_test(a_segment_may_be_longer_than_four_gib),
         cmocka_unit_test(shake_is_the_same_however_it_is_fed),
         cmocka_unit_test(a_file_that_changes_before_it_is_packed_is_refused),
+        cmocka_unit_test(a_small_layer_with_a_huge_listing_is_refused),
+        cmocka_unit_test(a_payload_makes_no_deep_folders),
+        cmocka_unit_test(a_policy_too_long_to_run_is_not_compared),
+        cmocka_unit_test(an_elf_file_that_would_take_long_to_read_is_malformed),
         cmocka_unit_test(a_damaged_layer_is_refused_or_read_within_its_bounds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -70,6 +70,8 @@ pack() {
     contains "$output" "the filesystem scope 'user-selected' is shown, but limits no grant"
     equals "$(rvm inspect a.rvf --json | jq -c '[.data.permissions[].enforced]')" "[false,false,false]"
     rvm measure a.rvf --key "$PUB" --grant filesystem=w:/w:rw --grant persistent-state=n --grant 'network=*:*' >/dev/null
+    run -0 pack a.rvf --cap persistent-state=notes:4G
+    contains "$output" "with a size from 4K to 1G"
     asks '[{"class": "network", "scope": ["a.test:1"]}]'
     run -12 pack a.rvf
 }

@@ -146,6 +146,22 @@ print("reached")' >server.out 3>&- &
     contains "$output" "FAIL Entry point"
 }
 
+@test "a search for libraries through a maze of symlinks is given up" {
+    mkdir maze
+    ln -s "$(printf './%.0s' {1..2000})loop" maze/loop
+    pack --add maze:/ --add /bin/ls:/ --with /bin/true --env "LD_LIBRARY_PATH=$(printf '/loop:%.0s' {1..2000})" -- /ls
+    vet 9
+    fails entry-point "goes on too long"
+}
+
+@test "a memory scope that no partition can have fails the third, and gets no more than 2G" {
+    needs_machine
+    script true --cap memory=900G
+    vet 9
+    fails capabilities "'900G' cannot be given"
+    contains "$(jq -r '.data.categories[8].detail' result)" "in 512M: exited 0"
+}
+
 @test "secrets in files, payloads, state and variables fail the fifth, and are not repeated" {
     local token
     token=ghp_$(printf 'aB3%.0s' {1..12})
@@ -163,6 +179,13 @@ print("reached")' >server.out 3>&- &
         "state holds" env:MY_API_KEY
     run -1 grep -e "$token" -e horse -e abcdefgh1 -e example -e manual result
     vet 0 --inspect-only --allow-secret '/a*' --allow-secret state --allow-secret 'env:*'
+}
+
+@test "the keys that GnuTLS tests itself with are no secret" {
+    printf -- '-----BEGIN PRIVATE KEY-----\n%064d\n' 0 >libgnutls.so.30
+    script true --add libgnutls.so.30:/lib/
+    vet 0 --inspect-only
+    contains "$(jq -c '.data.categories[4].seen' result)" "its own self-test"
 }
 
 @test "create leaves out a large file that holds the signing key, even across two of its pieces" {
