@@ -165,7 +165,8 @@ void driver_stage(struct driver *driver, struct virtio_vsock_hdr header, struct 
     struct ram *ram = driver->ram;
     header.len = payload.length;
     memcpy(ram->tx_bytes, &header, HEADER_SIZE);
-    memcpy(ram->tx_bytes + HEADER_SIZE, payload.data, payload.length);
+    if (payload.length > 0)
+        memcpy(ram->tx_bytes + HEADER_SIZE, payload.data, payload.length);
     size_t total = HEADER_SIZE + payload.length;
     for (size_t i = 0, done = 0; done < total; i++) {
         size_t length = size_min(driver->tx_part ? driver->tx_part : total, total - done);
