@@ -87,7 +87,9 @@ static void take_call(struct transcript *transcript, const char *tool, const cJS
         cJSON_IsString(input) ? json_parse(span_of_string(input->valuestring), &error) : NULL;
     AUTO_TOOL_CALL struct tool_call call = {0};
     bool is_read = tool_call_read(&call, host, tool, decoded ?: input, transcript->folder, &error);
-    transcript->scan->calls += call.tool != NULL;
+    if (!call.tool)
+        return;
+    transcript->scan->calls++;
     if (is_read)
         judge(transcript, &call);
     else

@@ -84,43 +84,67 @@ static bool check_workdir(const char *value, struct error *error)
                 value);
 }
 
+/* Where an option is kept as it was written, if it is: as a text, in a list, or as a switch. */
+struct place {
+    const char **text;
+    struct string_list *list;
+    bool *flag;
+};
+
+static void keep(struct run_options *options, enum run_option option, const char *value)
+{
+    const struct place places[OPTION_COUNT] = {
+        [OPTION_KEY] = {.list = &options->keys},
+        [OPTION_IDENTITY] = {.flag = &options->has_identity},
+        [OPTION_REGISTRY] = {.text = &options->registry},
+        [OPTION_BASE] = {.text = &options->base},
+        [OPTION_GRANT] = {.list = &options->grants},
+        [OPTION_RESOLVE] = {.list = &options->resolve},
+        [OPTION_UPSTREAM_PROXY] = {.text = &options->upstream_proxy},
+        [OPTION_POLICY] = {.list = &options->policies},
+        [OPTION_NO_PACK] = {.list = &options->disabled_packs},
+        [OPTION_NAME] = {.text = &options->name},
+        [OPTION_ENV_FILE] = {.list = &options->sources},
+        [OPTION_WORKDIR] = {.text = &options->workdir},
+        [OPTION_USER] = {.text = &options->user},
+        [OPTION_TTY] = {.flag = &options->tty},
+        [OPTION_INTERACTIVE] = {0}, /* input is always forwarded, but fingers type -it */
+        [OPTION_PRIVATE_MEMORY] = {.flag = &options->private_memory},
+        [OPTION_GUEST] = {.text = &options->guest},
+        [OPTION_KERNEL] = {.text = &options->kernel, .list = &options->sources},
+        [OPTION_BACKEND] = {.text = &options->backend},
+        [OPTION_LIBVIRT] = {.text = &options->libvirt},
+        [OPTION_EVIDENCE] = {.text = &options->evidence},
+        [OPTION_NONCE] = {.text = &options->nonce},
+        [OPTION_DETACH] = {.flag = &options->detach},
+        [OPTION_REMOVE] = {.flag = &options->remove},
+        [OPTION_TPM] = {.flag = &options->tpm},
+        [OPTION_JSON] = {.flag = &options->json},
+        [OPTION_EVENTS] = {.flag = &options->events},
+        [OPTION_CONFIG] = {.text = &options->config_path, .list = &options->sources},
+    };
+    struct place place = places[option];
+    if (place.text)
+        *place.text = value;
+    if (place.list)
+        string_list_add(place.list, value);
+    if (place.flag)
+        *place.flag = true;
+}
+
+/* Keeps the value, and checks or converts it where the launch does not. */
 static bool apply(struct run_options *options, enum run_option option, const char *value,
                   struct error *error)
 {
+    keep(options, option, value);
     switch (option) {
-    case OPTION_KEY:
-        string_list_add(&options->keys, value);
-        return true;
     case OPTION_IDENTITY:
-        options->has_identity = true;
         return parse_identity(value, &options->identity, error);
-    case OPTION_REGISTRY:
-        options->registry = value;
-        return true;
-    case OPTION_BASE:
-        options->base = value;
-        return true;
-    case OPTION_GRANT:
-        string_list_add(&options->grants, value);
-        return true;
-    case OPTION_RESOLVE:
-        string_list_add(&options->resolve, value);
-        return true;
-    case OPTION_UPSTREAM_PROXY:
-        options->upstream_proxy = value;
-        return true;
-    case OPTION_POLICY:
-        string_list_add(&options->policies, value);
-        return true;
-    case OPTION_NO_PACK:
-        string_list_add(&options->disabled_packs, value);
-        return true;
     case OPTION_QUOTA:
         return quotas_set(&options->quotas, value, error);
     case OPTION_APPROVAL_WAIT:
         return text_parse_duration(value, &options->approval_wait, error);
     case OPTION_NAME:
-        options->name = value;
         return scope_check_name(span_of_string(value), error);
     case OPTION_MEMORY:
         return parse_memory(value, &options->memory, error);
@@ -129,73 +153,31 @@ static bool apply(struct run_options *options, enum run_option option, const cha
     case OPTION_TIMEOUT:
         return text_parse_duration(value, &options->timeout, error);
     case OPTION_ENV_FILE:
-        string_list_add(&options->sources, value);
         return environment_read_file(&options->environment, value, error);
     case OPTION_ENV:
         return environment_give(&options->environment, value, error);
     case OPTION_WORKDIR:
-        options->workdir = value;
         return check_workdir(value, error);
     case OPTION_USER:
-        options->user = value;
         return user_check(value, error);
-    case OPTION_TTY:
-        options->tty = true;
-        return true;
-    case OPTION_INTERACTIVE: /* input is always forwarded, but fingers type -it */
-        return true;
-    case OPTION_PRIVATE_MEMORY:
-        options->private_memory = true;
-        return true;
     case OPTION_GUEST:
-        options->guest = value;
         return check_choice(value, guests, error);
-    case OPTION_KERNEL:
-        options->kernel = value;
-        string_list_add(&options->sources, value);
-        return true;
     case OPTION_BACKEND:
-        options->backend = value;
         return check_choice(value, backends, error);
     case OPTION_LIBVIRT:
-        options->libvirt = value;
         return libvirt_check_uri(value, error);
     case OPTION_WAIVE:
         return jail_layer_waive(value, &options->waived, error);
-    case OPTION_EVIDENCE:
-        options->evidence = value;
-        return true;
     case OPTION_NONCE:
-        options->nonce = value;
         return report_check_nonce(value, error);
     case OPTION_SYNC:
         options->sync = strcmp(value, "every") ? WITNESS_SYNC_GROUP : WITNESS_SYNC_EVERY;
         return check_choice(value, sync_modes, error);
-    case OPTION_DETACH:
-        options->detach = true;
-        return true;
-    case OPTION_REMOVE:
-        options->remove = true;
-        return true;
     case OPTION_LOG_SIZE:
         return parse_log_size(value, &options->log_size, error);
-    case OPTION_TPM:
-        options->tpm = true;
+    default:
         return true;
-    case OPTION_JSON:
-        options->json = true;
-        return true;
-    case OPTION_EVENTS:
-        options->events = true;
-        return true;
-    case OPTION_CONFIG:
-        options->config_path = value;
-        string_list_add(&options->sources, value);
-        return true;
-    case OPTION_COUNT:
-        break;
     }
-    return fail(error, ERROR_INTERNAL, "there is no such option");
 }
 
 static bool apply_each(struct run_options *options, const struct settings *settings,

@@ -116,7 +116,7 @@ static const struct service http_service = {
 
 const struct site *http_find_site(const struct http *http, const char *host)
 {
-    for (size_t i = 0; i < http->site_count; i++) {
+    for (size_t i = 0; http && i < http->site_count; i++) {
         if (!strcasecmp(http->sites[i].host, host))
             return &http->sites[i];
     }
@@ -126,7 +126,7 @@ const struct site *http_find_site(const struct http *http, const char *host)
 /* A later grant's, if the launch did not prepare it. */
 static const struct site *find_granted_site(const struct services *services, const char *host)
 {
-    for (const struct services *each = services; each && each->http; each = each->annex) {
+    for (const struct services *each = services; each; each = each->annex) {
         const struct site *site = http_find_site(each->http, host);
         if (site && site->is_granted)
             return site;

@@ -33,7 +33,7 @@ struct exchange *http_foresee(const struct http *http, const struct http_sketch 
     AUTO(http_foresee_release) struct exchange *exchange = memory_new(1, sizeof *exchange);
     exchange->host = string_format("%s%s", sketch->name,
                                    sketch->is_model ? SITE_MODEL_DOMAIN : SITE_SERVICE_DOMAIN);
-    exchange->site = http ? http_find_site(http, exchange->host) : NULL;
+    exchange->site = http_find_site(http, exchange->host);
     AUTO_BUFFER struct buffer text = {0};
     write_request(&text, sketch);
     if (!read_request(&exchange->message, buffer_span(&text))) {

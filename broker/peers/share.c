@@ -199,8 +199,9 @@ void share_end(struct share *share, const char *cause, const char *by)
 
 void shares_stop(struct peers *peers)
 {
-    if (peers->broker)
-        loop_disarm(peers->broker->loop, &peers->expiry);
+    if (!peers->broker)
+        return;
+    loop_disarm(peers->broker->loop, &peers->expiry);
     for (struct share *each = peers->shares; each; each = each->next) {
         const char *cause = each->role == SHARE_HELD ? CAUSE_HOLDER_GONE : CAUSE_SOURCE_ENDED;
         end_one(each, each->role == SHARE_LENT ? CAUSE_ISSUER_GONE : cause, NULL);

@@ -6,7 +6,7 @@ detach() {
     agent -d --name "$1" --evidence "$1.ev" "${@:3}" -- sh -c "$2" >"$1.id" || return
     SUPERVISOR=$(find /proc/[0-9]*/fd -lname "$RVM_HOME/run/$(<"$1.id").record" 2>/dev/null | cut -d/ -f3)
     VMM=$(children_named 'rvm-vmm|qemu-system-x86')
-    export VMM
+    export SUPERVISOR VMM
     eventually has_printed "$1"
 }
 

@@ -30,7 +30,7 @@ static void print_attributes(const char *path)
     char names[ROOM];
     unsigned char value[ROOM];
     ssize_t end = llistxattr(path, names, sizeof names);
-    for (ssize_t at = 0; at < end; at += strlen(&names[at]) + 1) {
+    for (ssize_t at = 0; at < end; at += (ssize_t)strlen(&names[at]) + 1) {
         printf("\n%s %s=", path, &names[at]);
         ssize_t length = lgetxattr(path, &names[at], value, sizeof value);
         for (ssize_t i = 0; i < length; i++)
