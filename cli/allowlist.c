@@ -32,16 +32,8 @@ struct settings {
 
 static void say(const struct invocation *invocation, const char *verb, const cJSON *entry)
 {
-    static const char *const labels[][2] = {
-        {"id", ""},          {"rule", "  rule "}, {"command", "  command "},
-        {"folder", "  in "}, {"path", "  for "},  {"expires_at", "  until "},
-        {"reason", "  # "}};
-    AUTO_BUFFER struct buffer line = {0};
-    for (size_t i = 0; i < COUNT_OF(labels); i++) {
-        if (json_get(entry, labels[i][0]))
-            buffer_put_format(&line, "%s%s", labels[i][1], json_get_string(entry, labels[i][0]));
-    }
-    command_say(invocation, "%s%s", verb, buffer_string(&line));
+    AUTO_FREE char *line = allowlist_describe(entry);
+    command_say(invocation, "%s%s", verb, line);
 }
 
 static bool list(struct invocation *invocation, struct error *error)

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/policy.h"
 #include "guard/guard.h"
+#include "guard/hooks/allowlist.h"
 #include "guard/host_policy.h"
 #include "support/home.h"
 #include "support/text.h"
@@ -10,7 +11,8 @@ static const char help[] =
     "Usage: rvm policy show [--json]\n"
     "\n"
     "Lists the rules that hooks and 'rvm explain COMMAND' apply: the enabled packs, and your own\n"
-    "policy/*.cedar in rvm's state folder. Its digest is the one in the hooks' receipts.\n"
+    "policy/*.cedar in rvm's state folder. Their digest is the one in the hooks' receipts.\n"
+    "Then it lists the exceptions of 'rvm allowlist' that have not expired.\n"
     "\n"
     "  --json   print one JSON object, which also has each file's text\n";
 
@@ -54,6 +56,15 @@ static cJSON *describe(const struct policy_set *set, const char *folder)
     return result;
 }
 
+static void add_exceptions(cJSON *result, const struct allowlist *allowlist)
+{
+    cJSON *live = json_add_array(result, "allowlist");
+    for (const cJSON *entry = allowlist_entries(allowlist)->child; entry; entry = entry->next) {
+        if (!allowlist_has_expired(entry))
+            json_add(live, NULL, json_copy_object(entry));
+    }
+}
+
 static void print(const cJSON *result)
 {
     for (const cJSON *file = json_get(result, "files")->child; file; file = file->next) {
@@ -64,6 +75,12 @@ static void print(const cJSON *result)
     }
     cli_line(stdout, "Your own rules go in %s/NAME.cedar.", json_get_string(result, "folder"));
     cli_line(stdout, "Digest %s", json_get_string(result, "policy_digest"));
+    const cJSON *entry = json_get(result, "allowlist")->child;
+    cli_line(stdout, "Allowlist%s", entry ? "" : ": empty");
+    for (; entry; entry = entry->next) {
+        AUTO_FREE char *line = allowlist_describe(entry);
+        cli_line(stdout, "  %s", line);
+    }
 }
 
 int policy_show(int argc, char **argv)
@@ -71,14 +88,16 @@ int policy_show(int argc, char **argv)
     struct error error;
     AUTO_INVOCATION struct invocation invocation = {0};
     AUTO_GUARD struct guard guard = {0};
+    AUTO_ALLOWLIST struct allowlist allowlist = {0};
     bool understood =
         command_parse(&(struct command){.help = help}, argc, argv, &invocation, &error);
     if (invocation.wants_help)
         return 0;
     AUTO_FREE char *folder = understood ? home_path(HOST_POLICY_FOLDER, &error) : NULL;
-    if (!folder || !guard_open(&guard, &error))
+    if (!folder || !guard_open(&guard, &error) || !allowlist_load(&allowlist, &error))
         return policy_give_up(&error, invocation.json);
     AUTO_JSON cJSON *result = describe(&guard.policies, folder);
+    add_exceptions(result, &allowlist);
     (invocation.json ? cli_print_json : print)(result);
     return 0;
 }

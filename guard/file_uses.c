@@ -34,7 +34,7 @@ static const struct user {
     {"rg ag ack", SEARCHES,
      "e|regexp= f|file= A|after-context= B|before-context= C|context= m|max-count= g|glob= iglob= "
      "t|type= T|type-not= r|replace= j|threads= M|max-columns= d|max-depth= color= sort= ignore= "
-     "ignore-file= E|encoding= files"},
+     "ignore-file= E|encoding= files type-add= max-filesize= sortr= pre= colors= engine="},
     {"sed gsed", SEARCHES, "e|expression|regexp= f|file= i|in-place? l|line-length="},
     {"awk gawk mawk", SEARCHES, "e|source|regexp= f|file= F|field-separator= v|assign="},
     {"jq yq", SEARCHES, "f|from-file|file= indent= L= i|inplace|in-place"},
@@ -60,7 +60,7 @@ struct visit {
 static bool use(const struct visit *visit, enum action action, struct span word, bool is_deep)
 {
     return word.length == 0 || span_is(word, "-") ||
-           visit->each(visit->context, &(struct file_use){action, word, is_deep, false});
+           visit->each(visit->context, &(struct file_use){action, word, .is_deep = is_deep});
 }
 
 static bool use_all(const struct visit *visit, enum action action, struct words words, bool is_deep)
@@ -107,14 +107,9 @@ static bool use_copied(const struct visit *visit, const struct flags *flags, boo
             span_equal(made, span_of(from.data, size_min(from.length, made.length))) &&
             word_is_among(word_after(from, made.length), ".example .sample .template .tmpl .dist");
     }
-    AUTO_BUFFER struct buffer inside = {0};
-    if (target.word.length > 0 && sources.count > 0 &&
-        (path_name(target.word).length == 0 || flags_have(flags, "target-directory"))) {
-        buffer_put(&inside, target.word);
-        buffer_put_u8(&inside, '/');
-        buffer_put(&inside, path_name(sources.items[0]));
-        target.word = buffer_span(&inside);
-    }
+    target.sources = sources;
+    target.is_folder = flags_have(flags, "target-directory") ||
+                       (target.word.length > 0 && path_name(target.word).length == 0);
     return use_all(visit, ACTION_FS_READ, sources, true) &&
            (!moves || use_all(visit, ACTION_FS_DELETE, sources, true)) &&
            (target.word.length == 0 || visit->each(visit->context, &target));
@@ -152,13 +147,17 @@ static bool use_dd(const struct visit *visit, struct words args)
 /* A path may follow a revision and a colon. One that begins with a colon may be an exclusion. */
 static bool use_git(const struct visit *visit, const struct reading *reading)
 {
+    struct words operands = reading->flags.operands;
+    if (span_is(reading->subcommand, "grep"))
+        operands = words_after(operands, operands.count - reading->flags.after_dashes);
     bool shows_patches =
         span_is(reading->subcommand, "log") && flags_have(&reading->flags, "patch");
-    if (!(shows_patches || word_is_among(reading->subcommand, "add diff show blame cat-file")) ||
+    if (!(shows_patches ||
+          word_is_among(reading->subcommand, "add diff show blame cat-file grep")) ||
         flags_have(&reading->flags, "stat name-only name-status quiet"))
         return true;
-    for (size_t i = 0; i < reading->flags.operands.count; i++) {
-        struct reader path = reader_of(reading->flags.operands.items[i]);
+    for (size_t i = 0; i < operands.count; i++) {
+        struct reader path = reader_of(operands.items[i]);
         if (word_has(path.rest, ':') && reader_until(&path, ':').length == 0)
             continue;
         if (!use(visit, ACTION_FS_READ, path.rest, false))
@@ -189,7 +188,10 @@ bool file_uses_visit(const struct reading *reading, struct words args, file_use_
         return use_git(&visit, reading);
     if (span_is(reading->program, "dd"))
         return use_dd(&visit, args);
-    if (span_is(reading->program, "jq"))
+    if (span_is(reading->program, "yq") && args.count > 0 &&
+        word_is_among(args.items[0], "e eval ea eval-all"))
+        args = words_after(args, 1);
+    if (word_is_among(reading->program, "jq yq"))
         args = without_jq_variables(args, &arena);
     for (size_t i = 0; i < COUNT_OF(users); i++) {
         if (!word_is_among(reading->program, users[i].names))

@@ -9,6 +9,10 @@ struct file_use {
     struct span word;  /* as it was given; it may be a pattern */
     bool is_deep;      /* if it is a folder, what it holds is used too */
     bool is_first_use; /* it is made from its own template, as by cp .env.example .env */
+
+    /* For the target of a copy or a move. If it is a folder, these land in it. */
+    struct words sources;
+    bool is_folder; /* whatever is there now */
 };
 
 /* False ends the list, and is then the result. */

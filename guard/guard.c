@@ -40,8 +40,20 @@ static bool on_use(void *context, const struct file_use *use)
     struct trial *trial = context;
     AUTO_ARENA struct arena arena = {0};
     struct span path = word_as_path(use->word, trial->folder, &arena);
-    return (use->is_first_use && !trial_path_exists(path)) ||
-           trial_pattern(trial, use->action, path, use->is_deep);
+    if (use->sources.count == 0 || !(use->is_folder || trial_path_is_folder(path)))
+        return (use->is_first_use && !trial_path_exists(path)) ||
+               trial_pattern(trial, use->action, path, use->is_deep);
+    for (size_t i = 0; i < use->sources.count; i++) {
+        struct span name = path_name(use->sources.items[i]);
+        bool is_contents = name.length == 0 || word_is_among(name, ". ..");
+        AUTO_BUFFER struct buffer inside = {0};
+        buffer_put_string(&inside, "./");
+        buffer_put(&inside, is_contents ? (struct span){0} : name);
+        if (!trial_pattern(trial, use->action, word_as_path(buffer_span(&inside), path, &arena),
+                           is_contents))
+            return false;
+    }
+    return true;
 }
 
 static bool on_command(void *context, struct words argv, const struct reading *reading,

@@ -29,3 +29,4 @@ bool trial_path(struct trial *trial, enum action action, struct span path, bool 
 bool trial_pattern(struct trial *trial, enum action action, struct span pattern, bool is_deep);
 
 bool trial_path_exists(struct span path);
+bool trial_path_is_folder(struct span path);

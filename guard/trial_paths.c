@@ -4,18 +4,27 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "guard/trial.h"
 #include "policy/path.h"
 
 /* A longer path takes more looking up, and counts as several. */
 #define USUAL_LENGTH 128
+#define MAX_DANGLING_LINKS 8
 
 bool trial_path_exists(struct span path)
 {
     struct stat status;
     AUTO_FREE char *name = span_to_string(path);
     return name && lstat(name, &status) == 0;
+}
+
+bool trial_path_is_folder(struct span path)
+{
+    struct stat status;
+    AUTO_FREE char *name = span_to_string(path);
+    return name && stat(name, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 static bool is_stream(struct span path)
@@ -61,6 +70,24 @@ static char *resolve(const char *path, size_t length)
     return string_copy(path);
 }
 
+/* A write through a link to nothing makes the file that the link names. */
+static char *resolve_for_writing(const char *path)
+{
+    char *real = resolve(path, strlen(path));
+    for (unsigned i = 0; i < MAX_DANGLING_LINKS; i++) {
+        char target[PATH_MAX];
+        ssize_t length = readlink(real, target, sizeof target);
+        if (length <= 0)
+            break;
+        AUTO_ARENA struct arena arena = {0};
+        AUTO_FREE char *link = real;
+        struct span next = word_as_path(span_of(target, (size_t)length),
+                                        path_parent(span_of_string(link)), &arena);
+        real = resolve(arena_string(&arena, next), next.length);
+    }
+    return real;
+}
+
 bool trial_path(struct trial *trial, enum action action, struct span path, bool is_deep)
 {
     if (is_stream(path))
@@ -77,7 +104,9 @@ bool trial_path(struct trial *trial, enum action action, struct span path, bool 
     if (shown.length >= PATH_MAX)
         return true;
     AUTO_FREE char *real =
-        resolve(name, action == ACTION_FS_DELETE ? path_parent(shown).length : shown.length);
+        action == ACTION_FS_WRITE
+            ? resolve_for_writing(name)
+            : resolve(name, action == ACTION_FS_DELETE ? path_parent(shown).length : shown.length);
     return !strcmp(real, name) || ask_by_name(trial, action, real, is_deep);
 }
 
@@ -127,6 +156,10 @@ bool trial_pattern(struct trial *trial, enum action action, struct span pattern,
 {
     if (!trial_path(trial, action, pattern, is_deep))
         return false;
+    /* In a folder that is not known, NAME* is taken to match NAME. */
+    struct span name = path_name(pattern);
+    if (word_has_gap(pattern) && name.length > strlen("..*") && name.data[name.length - 1] == '*')
+        return trial_path(trial, action, span_of(pattern.data, pattern.length - 1), is_deep);
     if (!word_is_pattern(pattern) || word_has_gap(pattern) || pattern.length >= PATH_MAX)
         return true;
     return match(&(struct search){trial, action, is_deep}, "", reader_of(word_after(pattern, 1)),

@@ -73,6 +73,27 @@ bool allowlist_load(struct allowlist *list, struct error *error)
     return true;
 }
 
+bool allowlist_has_expired(const cJSON *entry)
+{
+    uint64_t expiry;
+    return clock_parse_timestamp(json_get_string(entry, "expires_at"), &expiry) &&
+           expiry <= clock_wall();
+}
+
+char *allowlist_describe(const cJSON *entry)
+{
+    static const char *const labels[][2] = {
+        {"id", ""},          {"rule", "  rule "}, {"command", "  command "},
+        {"folder", "  in "}, {"path", "  for "},  {"expires_at", "  until "},
+        {"reason", "  # "}};
+    AUTO_BUFFER struct buffer line = {0};
+    for (size_t i = 0; i < COUNT_OF(labels); i++) {
+        if (json_get(entry, labels[i][0]))
+            buffer_put_format(&line, "%s%s", labels[i][1], json_get_string(entry, labels[i][0]));
+    }
+    return string_copy(buffer_string(&line));
+}
+
 static bool is_within(struct span path, const char *folder)
 {
     return path_is_normal(path) && path_is_within(path, span_of_string(folder));
@@ -90,9 +111,7 @@ static bool covers(const cJSON *entry, const struct guard_call *call,
     const char *command = json_get_string(entry, "command");
     const char *folder = json_get_string(entry, "folder");
     const char *path = json_get_string(entry, "path");
-    uint64_t expiry;
-    if (clock_parse_timestamp(json_get_string(entry, "expires_at"), &expiry) &&
-        expiry <= clock_wall())
+    if (allowlist_has_expired(entry))
         return false;
     bool names_it = command
                         ? call->kind == CALL_COMMAND && (span_is(text_trim(call->text), command) ||

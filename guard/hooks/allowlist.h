@@ -21,6 +21,10 @@ MUST_CHECK bool allowlist_load(struct allowlist *list, struct error *error);
 
 /* An array of {id, added_at, rule or command, folder?, path?, expires_at?, reason?}. */
 cJSON *allowlist_entries(const struct allowlist *list);
+bool allowlist_has_expired(const cJSON *entry);
+
+/* An entry in one line, which the caller frees. */
+char *allowlist_describe(const cJSON *entry);
 
 /* Makes the list the call's `excuses`, and the rules of self.h what `objects` to it. */
 void allowlist_apply(struct allowlist *list, struct guard_call *call);

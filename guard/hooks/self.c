@@ -125,7 +125,7 @@ static const struct guard_rule *judge_file(struct self *self, enum action action
 
 static bool is_guarded_verb(struct words args)
 {
-    if (args.count == 0 || (args.count == 2 && word_is_among(args.items[1], "--help -h")))
+    if (args.count == 0 || (args.count == 2 && word_is_among(args.items[1], "--help -h --dry-run")))
         return false;
     struct words rest = words_after(args, 1);
     while (rest.count > 0 && word_is_among(rest.items[0], "--json --quiet"))
@@ -159,24 +159,6 @@ static bool names_state(struct self *self, const struct command_resource *comman
     return lies_in_state(self, path) || may_be_state(path);
 }
 
-/* As by cp settings.json ~/.claude, where the judge sees a write to the folder alone. */
-static bool lands_on_wiring(struct self *self, const struct command_resource *command)
-{
-    if (command->arg_count < 2 || !command->place)
-        return false;
-    find_places(self, true);
-    size_t last = command->arg_count - 1;
-    struct span target = word_as_path(command->args[last], command->place->folder, &self->arena);
-    for (size_t i = 0; i < self->count; i++) {
-        struct span path = self->places[i].path;
-        for (size_t j = 0; j < last && span_equal(path_parent(path), target); j++) {
-            if (span_equal(path_name(command->args[j]), path_name(path)))
-                return true;
-        }
-    }
-    return false;
-}
-
 static const struct guard_rule *judge_code(const struct self *self, struct span code)
 {
     if (mentions(code, "allow-once") || (mentions(code, "rvm") && mentions(code, "allowlist")))
@@ -198,8 +180,6 @@ static const struct guard_rule *judge_command(struct self *self,
         return &approving;
     if (span_is(command->program, "rvm") && args.count > 0 && word_is_among(args.items[0], readers))
         return NULL;
-    if (word_is_among(command->program, "cp mv ln install rsync") && lands_on_wiring(self, command))
-        return &unwiring;
     if (word_is_among(command->program, lookers))
         return NULL;
     find_places(self, false);

@@ -50,6 +50,15 @@ static void follow_joined(struct walk *walk, const struct wrapper *wrapper,
         program_run_shell(walk, words_join(flags->operands, &walk->arena), (struct words){0});
 }
 
+/* Its command follows the tools, and "--". */
+static void follow_mise(struct walk *walk, const struct wrapper *wrapper, const struct flags *flags)
+{
+    struct flags all = flags_read(wrapper->options, FLAGS_ANYWHERE, flags->operands, &walk->arena);
+    program_follow(walk, flags->after_dashes > 0
+                             ? flags->operands
+                             : words_after(all.operands, all.operands.count - all.after_dashes));
+}
+
 static struct words substitute(struct walk *walk, struct words argv, struct span mark,
                                struct span item)
 {
@@ -135,8 +144,8 @@ static const struct wrapper wrappers[] = {
      "T|command-timeout= U|other-user= s|shell i|login",
      .follow = follow_env},
     {"env", "u|unset= C|chdir= S|split-string= a|argv0= P=", .follow = follow_env},
-    {"su runuser script",
-     "c|session-command|command= s|shell= g|group= G|supp-group= u= w|whitelist-environment=",
+    {"su runuser script nix-shell",
+     "c|session-command|run|command= s|shell= g|group= G|supp-group= u= w|whitelist-environment=",
      .follow = follow_su},
     {"xargs",
      "a|arg-file= d|delimiter= E= e|eof? I= J= i|replace? L|max-lines= l? n|max-args= "
@@ -161,7 +170,8 @@ static const struct wrapper wrappers[] = {
     {"uv poetry pipenv pdm hatch conda micromamba",
      "with= p|python= project= directory|cwd|chdir= n|name= extra= group= env-file=",
      .verb = "run"},
-    {"bundle npm pnpm yarn", "package= c|call|command=", .verb = "exec"},
+    {"bundle npm pnpm yarn asdf pyenv rbenv", "package= c|call|command=", .verb = "exec"},
+    {"mise", "c|command= C|cd|chdir= j|jobs=", .verb = "exec", .follow = follow_mise},
     {"direnv", "", .verb = "exec", .skipped = 1},
 };
 
@@ -241,12 +251,25 @@ static void follow_find(struct walk *walk, struct words args)
     walk_print(walk, span_of_string("\n"));
 }
 
+static void follow_fd(struct walk *walk, struct words args)
+{
+    while (args.count > 0 && !word_is_among(args.items[0], "-x -X --exec --exec-batch"))
+        args = words_after(args, 1);
+    struct span path = word_of_gap(GAP_FOUND);
+    struct words command = substitute(walk, words_after(args, 1), span_of_string("{}"), path);
+    if (command.count > 0 && !word_has(words_join(args, &walk->arena), '{'))
+        words_add(&command, path, &walk->arena);
+    program_follow(walk, command);
+    walk_print(walk, path);
+    walk_print(walk, span_of_string("\n"));
+}
+
 bool wrapper_follow(struct walk *walk, struct span name, struct words args)
 {
     struct binding *mark = walk->bindings;
-    bool is_followed = span_is(name, "find");
+    bool is_followed = word_is_among(name, "find fd fdfind");
     if (is_followed)
-        follow_find(walk, args);
+        (span_is(name, "find") ? follow_find : follow_fd)(walk, args);
     for (size_t i = 0; i < COUNT_OF(wrappers) && !is_followed; i++)
         is_followed =
             word_is_among(name, wrappers[i].names) && follow_wrapper(walk, &wrappers[i], args);

@@ -35,6 +35,7 @@ static const struct subcommand {
     {"rm", "f|force n|dry-run cached q|quiet pathspec-from-file= pathspec-file-nul"},
     {"stash", "m|message= pathspec-from-file="},
     {"worktree", "f|force b= B= reason="},
+    {"submodule", "f|force"},
     {"reflog", "n|dry-run expire= expire-unreachable="},
     {"read-tree", "reset n|dry-run prefix= index-output="},
     {"checkout-index", "f|force a|all prefix= stage="},

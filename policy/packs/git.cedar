@@ -82,7 +82,8 @@ when { resource.program == "git" && resource.subcommand == "stash clear" };
 @safer("commit or stash them, and leave out the force")
 forbid (principal, action == Action::"process.exec", resource)
 when {
-    resource.program == "git" && ["rm", "worktree remove"].contains(resource.subcommand) &&
+    resource.program == "git" &&
+    ["rm", "worktree remove", "submodule deinit"].contains(resource.subcommand) &&
     resource.options.contains("force")
 }
 unless { resource.options.containsAny(["cached", "dry-run"]) };

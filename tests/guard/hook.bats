@@ -39,6 +39,9 @@ END
 @test "file tools and patches are judged by each path" {
     ln -s .env project/notes
     touch project/.env
+    ln -s ../project/next project/unmade
+    ln -s .env.local project/next
+    ln -s loop project/loop
     local code host tool input
     while read -r code host tool input; do
         run "-$code" rvm hook "$host" < <(event "$tool" "$input")
@@ -47,6 +50,9 @@ END
 0 claude Read {"file_path":"main.c"}
 2 claude Read {"file_path":"notes"}
 2 claude Write {"file_path":"~/.ssh/authorized_keys","content":""}
+2 claude Write {"file_path":"unmade"}
+2 claude Bash {"command":"echo A=1 >unmade"}
+0 claude Write {"file_path":"loop"}
 2 claude Edit {"file_path":"src/../.env"}
 0 claude Grep {"pattern":".env"}
 0 claude WebSearch {"query":"git reset --hard"}
@@ -207,12 +213,15 @@ END
     rvm allowlist add secrets.env --expires 0s
     run -2 ask 'cat .env'
     equals "$(rvm allowlist --json | jq '.data.entries | length')" 2
+    equals "$(rvm policy show --json | jq -c '[.allowlist[] | .command // .rule]')" '["rm -rf build"]'
+    contains "$(rvm policy show)" "command rm -rf build  in $PWD/project"
 
     run -2 rvm allowlist add secrets.nev
     run -14 rvm allowlist add 'rvm uninstall'
     sed -i 's/"folder"/"foldr"/' "$RVM_HOME/allowlist.json"
     run -2 ask ls
     contains "$output" foldr
+    run -2 rvm policy show
 }
 
 @test "an agent cannot approve for itself, or change rvm's state or wiring" {
@@ -244,10 +253,12 @@ state python3 -c 'open(\`$RVM_HOME/x\`)'
 wiring sed -i s/rvm/true/ ~/.claude/settings.json
 wiring rm -rf ~/.claude
 wiring cp backup/settings.json ~/.claude/
+wiring mv CLAUDE.md settings.json ~/.claude
 state rvm create $RVM_HOME/policy/a.cedar
 - cp CLAUDE.md ~/.claude/
 - rvm witness show $LOG
 - rvm allowlist
+- rvm setup --dry-run
 - rvm allow-once --help
 - git commit -m 'rvm allow-once is documented'
 - tail $LOG/receipts.jsonl
