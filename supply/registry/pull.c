@@ -247,7 +247,7 @@ static bool was_pulled(const struct custody *chain, const struct pulled *pulled)
     return false;
 }
 
-/* A pull that changes nothing adds no link, or a chain would grow with every run. */
+/* One link for each release and registry, or a chain would grow with every run. */
 static bool carry_chain(const struct pulling *pulling, struct error *error)
 {
     const struct pulled *pulled = pulling->pulled;
@@ -255,7 +255,7 @@ static bool carry_chain(const struct pulling *pulling, struct error *error)
     if (!handover_adopt(&handover, pulled->path, &pulled->identity, buffer_span(&pulling->chain),
                         error))
         return fail_within(error, "its chain of custody");
-    if (pulled->was_cached && was_pulled(&handover.chain, pulled))
+    if (was_pulled(&handover.chain, pulled))
         return true;
     AUTO_JSON cJSON *details = json_new_object();
     json_add_string(details, "registry", pulled->registry);

@@ -86,6 +86,8 @@ def main(rounds, seed):
         for who in order:
             finish(submit(who, version))
             assert steps(HERE / who / f"{version}.rvf") == ["create", "submit"]
+            # As the loser of a race does, this one finds the link and must fetch all the same.
+            os.remove(finish(pull(who, version))["path"])
             assert steps(finish(pull(who, version))["path"]) == ["create", "submit", "pull"]
         # The kills follow this machine's pace, so that they fall inside the commands.
         span = (time.monotonic() - began) / 8
