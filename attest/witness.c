@@ -232,8 +232,7 @@ static bool finish(struct witness *witness, struct span last_line, struct error 
         return true;
     /* Only now: an entry that outlived its checkpoint in a crash would look like tampering. */
     AUTO_JSON cJSON *entry = host_entry_of_close(witness->partition, &checkpoint);
-    AUTO_FD int journal = journal_add(entry, error);
-    return journal >= 0;
+    return journal_add(entry, error);
 }
 
 bool witness_seal(struct witness *witness, struct error *error)

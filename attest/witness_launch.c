@@ -2,7 +2,6 @@
 #include "attest/host_log/entry.h"
 #include "attest/host_log/journal.h"
 #include "attest/receipt.h"
-#include "attest/syncer.h"
 #include "attest/tpm/client.h"
 #include "attest/witness_state.h"
 #include "crypto/base64.h"
@@ -23,21 +22,18 @@ bool witness_attach(struct witness *witness, const char *name, struct span bytes
     return true;
 }
 
-/* Before the receipt, so that no agent runs without it. It is synced with the first group. */
+/* Before the receipt, so that no agent runs without it. */
 static bool journal_launch(struct witness *witness, cJSON *payload, struct error *error)
 {
     if (!witness->in_host_log)
         return true;
     witness_add_run_members(witness, payload);
     AUTO_JSON cJSON *entry = host_entry_of_launch(payload);
-    int journal = journal_add(entry, error);
-    if (journal < 0) {
-        /* The launch is refused now, and that should still leave its receipts. */
-        witness->in_host_log = false;
-        return json_string_is(payload, "decision", "deny");
-    }
-    syncer_adopt(witness->store.syncer, journal);
-    return true;
+    if (journal_add(entry, error))
+        return true;
+    /* The launch is refused now, and that should still leave its receipts. */
+    witness->in_host_log = false;
+    return json_string_is(payload, "decision", "deny");
 }
 
 static bool append_launch(struct witness *witness, const struct digest *artifact,

@@ -27,7 +27,7 @@ static int open_current(const char *path, struct error *error)
     }
 }
 
-int journal_add(const cJSON *entry, struct error *error)
+bool journal_add(const cJSON *entry, struct error *error)
 {
     /* The first newline ends whatever a full disk left of an earlier entry. */
     AUTO_BUFFER struct buffer line = {0};
@@ -38,14 +38,11 @@ int journal_add(const cJSON *entry, struct error *error)
     AUTO_FREE char *path = home_path(JOURNAL_FILE, error);
     AUTO_FD int fd = path ? open_current(path, error) : -1;
     if (fd < 0)
-        return -1;
+        return false;
     /* A second write could land after another run's entry, so a short one is a failure. */
     errno = ENOSPC;
-    if (write(fd, line.data, line.length) != (ssize_t)line.length || flock(fd, LOCK_UN) < 0) {
-        error_set_errno(error, "cannot add to the journal of this host's log, %s", path);
-        return -1;
-    }
-    return fd_take(&fd);
+    return write(fd, line.data, line.length) == (ssize_t)line.length ||
+           fail_errno(error, "cannot add to the journal of this host's log, %s", path);
 }
 
 bool journal_take(const char *path, struct error *error)

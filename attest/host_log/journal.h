@@ -9,8 +9,7 @@
 /* In the state folder. */
 #define JOURNAL_FILE "log.journal"
 
-/* Returns the file, for the caller to sync and close. */
-MUST_CHECK int journal_add(const cJSON *entry, struct error *error);
+MUST_CHECK bool journal_add(const cJSON *entry, struct error *error);
 
 /*
  * Renames the journal to `path`, and returns once nobody is writing to it and it is on the disk.
