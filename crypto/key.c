@@ -1,6 +1,7 @@
 /* Signing, verifying and naming. */
 #include "crypto/key.h"
 
+#include <endian.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,7 +12,10 @@
 
 enum {
     BASE58 = 58,
-    BASE58_KEY_DIGITS = 44,
+    /* Every receipt that is checked needs this, so five digits come of each long division. */
+    GROUP_DIGITS = 5,
+    GROUP_BASE = BASE58 * BASE58 * BASE58 * BASE58 * BASE58,
+    BASE58_KEY_DIGITS = 9 * GROUP_DIGITS,
     ISSUER_DIGITS = 12
 };
 
@@ -63,20 +67,31 @@ struct key_text key_id(const struct public_key *key)
     return id;
 }
 
+/* Divides a big-endian number in place, and returns the remainder. */
+static uint64_t divide(uint32_t *words, size_t count)
+{
+    uint64_t rest = 0;
+    for (size_t i = 0; i < count; i++) {
+        rest = rest << 32 | be32toh(words[i]);
+        words[i] = htobe32((uint32_t)(rest / GROUP_BASE));
+        rest %= GROUP_BASE;
+    }
+    return rest;
+}
+
 /* Bitcoin's Base58, least significant digit first. Each leading zero byte is a zero digit. */
 static size_t to_base58(const struct public_key *key, uint8_t digits[BASE58_KEY_DIGITS])
 {
+    uint32_t words[KEY_SIZE / sizeof(uint32_t)];
+    memcpy(words, key->bytes, KEY_SIZE);
     size_t count = 0;
-    for (size_t i = 0; i < KEY_SIZE; i++) {
-        unsigned carry = key->bytes[i];
-        for (size_t place = 0; place < count || carry > 0; place++) {
-            if (place == count)
-                digits[count++] = 0;
-            carry += (unsigned)digits[place] << 8;
-            digits[place] = (uint8_t)(carry % BASE58);
-            carry /= BASE58;
-        }
+    while (count < BASE58_KEY_DIGITS) {
+        uint64_t group = divide(words, COUNT_OF(words));
+        for (size_t i = 0; i < GROUP_DIGITS; i++, group /= BASE58)
+            digits[count++] = (uint8_t)(group % BASE58);
     }
+    while (count > 0 && digits[count - 1] == 0)
+        count--;
     for (size_t i = 0; i < KEY_SIZE && key->bytes[i] == 0; i++)
         digits[count++] = 0;
     return count;

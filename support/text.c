@@ -181,9 +181,10 @@ void text_to_hex(char *out, struct span bytes)
     out[2 * bytes.length] = '\0';
 }
 
+/* In ASCII, '1', 'A' and 'a' all end in the bits 0001, and only a letter has the bit 0x40. */
 static int hex_value(uint8_t digit)
 {
-    return isdigit(digit) ? digit - '0' : tolower(digit) - 'a' + 10;
+    return (digit & 0xf) + 9 * (digit >> 6);
 }
 
 bool text_from_hex(struct span text, uint8_t *out, size_t length)
