@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Verifying a long log on every core, beside libsodium's bare verification on every core, before
-# and after. RECEIPTS sets the length.
+# Verifying a long log on every core, beside libsodium's bare verification on every core. The two
+# take turns, and the middle round counts. RECEIPTS sets the length.
 # shellcheck source=bench/common.bash
 source "$(dirname "${BASH_SOURCE[0]}")/common.bash"
 
 RECEIPTS=${RECEIPTS:-1000000}
+ROUNDS=3
 CORES=$(nproc)
 
 bare_rate() {
@@ -13,11 +14,16 @@ bare_rate() {
 
 bench-evidence write long "$RECEIPTS"
 rvm key show >host.jwks
-before=$(bare_rate)
-/usr/bin/time -f '%e %M' -o used rvm witness verify long --key host.jwks
-bare=$(((before + $(bare_rate)) / 2))
-read -r seconds kilobytes <used
+after=$(bare_rate)
+for ((round = 0; round < ROUNDS; round++)); do
+    before=$after
+    /usr/bin/time -f '%e %M' -o used rvm witness verify long --key host.jwks >/dev/null
+    after=$(bare_rate)
+    awk -v receipts="$RECEIPTS" -v bare=$(((before + after) / 2)) \
+        '{ print bare * $1 / receipts, int(receipts / $1), bare, $2 / 1024 }' used
+done | sort -n >rounds
 
-awk "BEGIN { printf \"%d receipts a second on %d cores; libsodium verifies %d\n\", $RECEIPTS / $seconds, $CORES, $bare }"
-verdict "a receipt" "$(awk "BEGIN { print $bare * $seconds / $RECEIPTS }")" 1.25 "times a bare verification's time"
-verdict "peak memory" "$(awk "BEGIN { print $kilobytes / 1024 }")" 64 MiB
+awk -v cores="$CORES" '{ printf "%d receipts a second on %d cores; libsodium verifies %d\n", $2, cores, $3 }' rounds
+read -r ratio _ _ memory < <(sed -n "$((ROUNDS / 2 + 1))p" rounds)
+verdict "a receipt" "$ratio" 1.25 "times a bare verification's time"
+verdict "peak memory" "$memory" 64 MiB

@@ -10,7 +10,7 @@
 #include "support/clock.h"
 
 #define PAYLOAD_SIZE 600
-#define RATE_TIME (2 * SECOND)
+#define RATE_TIME (10 * SECOND)
 
 static bool write_log(const char *folder, long count, struct error *error)
 {
