@@ -63,6 +63,7 @@ static bool check_envelope(struct span line, const cJSON *envelope, const struct
         return fail_invalid(error, "its kid is not its issuer_id");
 
     AUTO_BUFFER struct buffer text = {0};
+    buffer_reserve(&text, line.length);
     if (!json_put_canonical(&text, payload))
         return fail_invalid(error, "it holds a number that is not an integer");
     if (!signer_find(keys, issuer, buffer_span(&text), &signature, signer, error))
@@ -70,6 +71,7 @@ static bool check_envelope(struct span line, const cJSON *envelope, const struct
 
     /* The signature covers the payload's meaning only. This pins every other byte. */
     AUTO_BUFFER struct buffer expected = {0};
+    buffer_reserve(&expected, line.length);
     put_envelope(&expected, buffer_span(&text), issuer, &signature);
     if (!span_equal(line, buffer_span(&expected)))
         return fail_invalid(error, "it is not the canonical envelope of its payload and signature");

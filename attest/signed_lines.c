@@ -1,4 +1,7 @@
-/* Two batches take turns: while threads check the signatures of one, the other is visited. */
+/*
+ * Lines are read a batch at a time. Each thread takes a short run of them, checks their signatures,
+ * and then waits for its turn to visit them, so a receipt's tree never leaves one core's cache.
+ */
 #include "attest/signed_lines.h"
 
 #include <stdatomic.h>
@@ -7,134 +10,131 @@
 #include "attest/receipt.h"
 #include "support/thread.h"
 
-#define BATCH_BYTES (256 * KIB)
-#define BATCH_LINES 1024
-#define MOST_THREADS 64
-/* Fewer are checked sooner than a thread starts. */
-#define LINES_A_THREAD 16
-
-struct batch {
-    struct public_key signer; /* the only key that the threads try */
-    struct buffer text;
-    size_t count;
-    size_t ends[BATCH_LINES];
-    struct signed_line lines[BATCH_LINES];
-
-    atomic_size_t next;
-    size_t helper_count;
-    pthread_t helpers[MOST_THREADS];
-};
+#define BATCH_BYTES (2 * MIB)
+#define BATCH_LINES 2048
+#define RUN_LINES 16
+#define MOST_THREADS 16
 
 struct reading {
     const struct key_list *keys;
     signed_visitor *visit;
     void *context;
-    uint64_t visited;
-    bool refused;             /* the line after those is at fault */
-    struct public_key signer; /* of the last of those */
+    struct error *error;
+    struct public_key signer; /* of the first line: the one key that is tried out of turn */
 
-    struct batch batches[2];
-    struct batch *filling;
-    struct batch *checking;
+    struct buffer text;
+    size_t count;
+    size_t ends[BATCH_LINES];
+    atomic_size_t taken;
+
+    pthread_mutex_t lock;
+    pthread_cond_t turned;
+    size_t turn; /* the batch's first line that has not had its turn */
+    uint64_t visited;
+    bool refused; /* the line after those is at fault */
 };
 
-static struct span text_of(const struct batch *batch, size_t index)
+static struct span text_of(const struct reading *reading, size_t index)
 {
     struct span text;
-    size_t start = index ? batch->ends[index - 1] : 0;
-    INVARIANT(span_slice(buffer_span(&batch->text), start, batch->ends[index] - start, &text));
+    size_t start = index ? reading->ends[index - 1] : 0;
+    INVARIANT(span_slice(buffer_span(&reading->text), start, reading->ends[index] - start, &text));
     return text;
 }
 
-static void *check_some(void *argument)
+/* A line with no payload yet is checked here, under every key, and so gets its own error. */
+static void visit_line(struct reading *reading, struct signed_line *line)
 {
-    struct batch *batch = argument;
-    for (size_t i; (i = atomic_fetch_add(&batch->next, 1)) < batch->count;) {
-        struct error told_later;
-        struct signed_line *line = &batch->lines[i];
-        line->text = text_of(batch, i);
-        line->payload =
-            receipt_verify(line->text, KEY_LIST_OF(&batch->signer), &line->signer, &told_later);
+    if (reading->refused)
+        return;
+    if (!line->payload)
+        line->payload = receipt_verify(line->text, reading->keys, &line->signer, reading->error);
+    reading->refused = !line->payload || !reading->visit(reading->context, line, reading->error);
+    reading->visited += !reading->refused;
+}
+
+static void visit_in_turn(struct reading *reading, size_t first, struct signed_line *lines,
+                          size_t count)
+{
+    pthread_mutex_lock(&reading->lock);
+    while (reading->turn != first)
+        pthread_cond_wait(&reading->turned, &reading->lock);
+    for (size_t i = 0; i < count; i++)
+        visit_line(reading, &lines[i]);
+    reading->turn += count;
+    pthread_mutex_unlock(&reading->lock);
+    pthread_cond_broadcast(&reading->turned);
+}
+
+static void *work(void *argument)
+{
+    struct reading *reading = argument;
+    for (size_t first; (first = atomic_fetch_add(&reading->taken, RUN_LINES)) < reading->count;) {
+        struct signed_line lines[RUN_LINES];
+        size_t count = size_min(reading->count - first, RUN_LINES);
+        for (size_t i = 0; i < count; i++) {
+            struct error told_later;
+            lines[i].text = text_of(reading, first + i);
+            lines[i].payload = receipt_verify(lines[i].text, KEY_LIST_OF(&reading->signer),
+                                              &lines[i].signer, &told_later);
+        }
+        visit_in_turn(reading, first, lines, count);
+        for (size_t i = 0; i < count; i++)
+            json_release(&lines[i].payload);
     }
     return NULL;
 }
 
-static void start_checking(struct batch *batch, const struct public_key *signer)
+static bool finish_batch(struct reading *reading)
 {
+    pthread_t helpers[MOST_THREADS];
     size_t wanted =
-        size_min(size_min(thread_count_cores() - 1, MOST_THREADS), batch->count / LINES_A_THREAD);
-    batch->signer = *signer;
-    atomic_store(&batch->next, 0);
-    while (batch->helper_count < wanted &&
-           thread_start(&batch->helpers[batch->helper_count], check_some, batch))
-        batch->helper_count++;
-}
+        size_min(size_min(thread_count_cores() - 1, MOST_THREADS), reading->count / RUN_LINES);
+    size_t started = 0;
+    while (started < wanted && thread_start(&helpers[started], work, reading))
+        started++;
+    work(reading);
+    while (started > 0)
+        INVARIANT(pthread_join(helpers[--started], NULL) == 0);
 
-static void finish_checking(struct batch *batch)
-{
-    check_some(batch);
-    while (batch->helper_count > 0)
-        INVARIANT(pthread_join(batch->helpers[--batch->helper_count], NULL) == 0);
-}
-
-/* A line with no payload yet is checked here, under every key, and so gets its own error. */
-static void visit_line(struct reading *reading, struct signed_line *line, struct error *error)
-{
-    if (!reading->refused && !line->payload)
-        line->payload = receipt_verify(line->text, reading->keys, &line->signer, error);
-    reading->refused =
-        reading->refused || !line->payload || !reading->visit(reading->context, line, error);
-    if (!reading->refused) {
-        reading->visited++;
-        reading->signer = line->signer;
-    }
-    json_release(&line->payload);
-}
-
-static bool turn(struct reading *reading, struct error *error)
-{
-    struct batch *checked = reading->checking;
-    finish_checking(checked);
-    reading->checking = reading->filling;
-    reading->filling = checked;
-    start_checking(reading->checking, &reading->signer);
-
-    for (size_t i = 0; i < checked->count; i++)
-        visit_line(reading, &checked->lines[i], error);
-    checked->count = 0;
-    buffer_truncate(&checked->text, 0);
+    reading->count = reading->turn = 0;
+    atomic_store(&reading->taken, 0);
+    buffer_truncate(&reading->text, 0);
     return !reading->refused;
 }
 
-static bool gather(void *context, struct span line, struct error *error)
+static bool gather(void *context, struct span text, struct error *error)
 {
     struct reading *reading = context;
+    INVARIANT(error == reading->error);
     if (reading->visited == 0) {
-        visit_line(reading, &(struct signed_line){.text = line}, error);
+        struct signed_line line = {.text = text};
+        visit_line(reading, &line);
+        reading->signer = line.signer;
+        json_release(&line.payload);
         return !reading->refused;
     }
-    struct batch *batch = reading->filling;
-    buffer_put(&batch->text, line);
-    batch->ends[batch->count++] = batch->text.length;
-    return (batch->count < BATCH_LINES && batch->text.length < BATCH_BYTES) || turn(reading, error);
+    buffer_put(&reading->text, text);
+    reading->ends[reading->count++] = reading->text.length;
+    return (reading->count < BATCH_LINES && reading->text.length < BATCH_BYTES) ||
+           finish_batch(reading);
 }
 
 bool signed_lines_each(const char *folder, const struct key_list *keys, signed_visitor *visit,
                        void *context, uint64_t *number, struct error *error)
 {
-    AUTO_FREE struct reading *reading = memory_new(1, sizeof *reading);
-    reading->keys = keys;
-    reading->visit = visit;
-    reading->context = context;
-    reading->filling = &reading->batches[0];
-    reading->checking = &reading->batches[1];
+    struct reading reading = {
+        .keys = keys,
+        .visit = visit,
+        .context = context,
+        .error = error,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .turned = PTHREAD_COND_INITIALIZER,
+    };
     /* A fault among the last lines comes before whatever ended the reading. */
-    bool whole = folder_each_line(folder, gather, reading, number, error);
-    for (size_t i = 0; i < COUNT_OF(reading->batches); i++)
-        turn(reading, error);
-    for (size_t i = 0; i < COUNT_OF(reading->batches); i++)
-        buffer_release(&reading->batches[i].text);
-    if (reading->refused)
-        *number = reading->visited + 1;
-    return whole && !reading->refused;
+    bool whole = folder_each_line(folder, gather, &reading, number, error);
+    if (!finish_batch(&reading))
+        *number = reading.visited + 1;
+    buffer_release(&reading.text);
+    return whole && !reading.refused;
 }

@@ -9,7 +9,7 @@ struct signed_line {
     struct public_key signer;
 };
 
-/* As folder_each_line, for lines that pass receipt_verify. `visit` runs on the caller's thread. */
+/* As folder_each_line, for lines that pass receipt_verify. `visit` runs on one thread at a time. */
 typedef bool signed_visitor(void *context, struct signed_line *line, struct error *error);
 MUST_CHECK bool signed_lines_each(const char *folder, const struct key_list *keys,
                                   signed_visitor *visit, void *context, uint64_t *number,

@@ -11,8 +11,10 @@ enum {
 
 bool span_starts_with(struct span span, const char *prefix)
 {
-    struct span head;
-    return span_slice(span, 0, strlen(prefix), &head) && span_is(head, prefix);
+    size_t same = 0;
+    while (prefix[same] && same < span.length && span.data[same] == (uint8_t)prefix[same])
+        same++;
+    return !prefix[same];
 }
 
 bool span_is_zero(struct span span)
@@ -117,7 +119,8 @@ static void put_integer(struct buffer *buffer, uint64_t value, size_t width)
 
 void buffer_put_u8(struct buffer *buffer, uint8_t value)
 {
-    put_integer(buffer, value, sizeof value);
+    *buffer_reserve(buffer, sizeof value) = value;
+    buffer->length++;
 }
 
 void buffer_put_u16(struct buffer *buffer, uint16_t value)

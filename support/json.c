@@ -13,7 +13,11 @@ void json_release(cJSON **json)
 
 const cJSON *json_get(const cJSON *object, const char *name)
 {
-    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, name) : NULL;
+    const cJSON *member = cJSON_IsObject(object) ? object->child : NULL;
+    /* Most names differ at once, and checking a log looks up twenty in each receipt. */
+    while (member && (*member->string != *name || strcmp(member->string, name) != 0))
+        member = member->next;
+    return member;
 }
 
 const char *json_get_string(const cJSON *object, const char *name)

@@ -208,11 +208,15 @@ static int compare_names(const void *a, const void *b)
 static bool check_unique_names(const cJSON *json, struct error *error)
 {
     size_t count = 0;
+    bool is_ascending = true;
     for (const cJSON *member = json->child; member; member = member->next, count++) {
-        if (!check_unique_names(member, error))
+        if (member->child && !check_unique_names(member, error))
             return false;
+        if (is_ascending && member->string && member->next)
+            is_ascending = strcmp(member->string, member->next->string) < 0;
     }
-    if (!cJSON_IsObject(json))
+    /* As in an array, and in all that we sign. */
+    if (is_ascending)
         return true;
 
     AUTO_FREE const char **names = memory_new(count, sizeof(char *));

@@ -65,6 +65,15 @@ static int compare_members(const void *a, const void *b)
     return utf16_rank(left[i]) - utf16_rank(right[i]);
 }
 
+static bool is_ascending(const cJSON *const *members, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        if (compare_members(&members[i - 1], &members[i]) >= 0)
+            return false;
+    }
+    return true;
+}
+
 enum style {
     STYLE_CANONICAL,
     STYLE_NORMAL,
@@ -95,15 +104,16 @@ static bool put_line(struct buffer *out, const cJSON *json, enum style style)
     size_t count = 0;
     for (const cJSON *member = json->child; member; member = member->next)
         members[count++] = member;
-    if (named && style != STYLE_COMPACT)
+    if (named && style != STYLE_COMPACT && !is_ascending(members, count)) {
         qsort(members, count, sizeof(void *), compare_members);
+        INVARIANT(is_ascending(members, count));
+    }
 
     buffer_put_u8(out, named ? '{' : '[');
     for (size_t i = 0; i < count; i++) {
         if (i > 0)
             buffer_put_u8(out, ',');
         if (named) {
-            INVARIANT(i == 0 || compare_members(&members[i - 1], &members[i]) != 0);
             put_string(out, members[i]->string);
             buffer_put_u8(out, ':');
         }

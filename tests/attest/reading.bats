@@ -37,12 +37,12 @@ shown() {
 }
 
 @test "in a long log the first fault is the one that is named" {
-    "$RVM_BUILD/bench-evidence" write long 1500
+    "$RVM_BUILD/bench-evidence" write long 2500
     run -0 rvm witness verify long --key host.jwks
-    contains "$output" "1502 receipts"
-    sed -i '1400s/file/File/;1450d;$s/.$//' long/receipts.jsonl
+    contains "$output" "2502 receipts"
+    sed -i '2400s/file/File/;2450d;$s/.$//' long/receipts.jsonl
     run -1 rvm witness verify long --key host.jwks
-    contains "$output" "line 1400: its signature does not match"
+    contains "$output" "line 2400: its signature does not match"
     sed -i 300d long/receipts.jsonl
     run -1 rvm witness verify long --key host.jwks
     contains "$output" "line 300: it has seq 300 where 299 belongs"
