@@ -1,6 +1,6 @@
 /*
  * Lines are read a batch at a time. Each thread takes a short run of them, checks their signatures,
- * and then waits for its turn to visit them, so a receipt's tree never leaves one core's cache.
+ * and visits them itself when their turn comes, so a receipt's tree never leaves one core's cache.
  */
 #include "attest/signed_lines.h"
 
@@ -13,7 +13,15 @@
 #define BATCH_BYTES (2 * MIB)
 #define BATCH_LINES 2048
 #define RUN_LINES 16
+/* So that a slower core does not set the pace of the others. */
+#define RUNS_AHEAD 8
 #define MOST_THREADS 16
+
+struct run {
+    size_t first;
+    size_t count;
+    struct signed_line lines[RUN_LINES];
+};
 
 struct reading {
     const struct key_list *keys;
@@ -53,34 +61,51 @@ static void visit_line(struct reading *reading, struct signed_line *line)
     reading->visited += !reading->refused;
 }
 
-static void visit_in_turn(struct reading *reading, size_t first, struct signed_line *lines,
-                          size_t count)
+static bool check_next_run(struct reading *reading, struct run *run)
+{
+    run->first = atomic_fetch_add(&reading->taken, RUN_LINES);
+    if (run->first >= reading->count)
+        return false;
+    run->count = size_min(reading->count - run->first, RUN_LINES);
+    for (size_t i = 0; i < run->count; i++) {
+        struct error told_later;
+        struct signed_line *line = &run->lines[i];
+        line->text = text_of(reading, run->first + i);
+        line->payload =
+            receipt_verify(line->text, KEY_LIST_OF(&reading->signer), &line->signer, &told_later);
+    }
+    return true;
+}
+
+/* Unless it may `wait`, false if the run's turn has not come. */
+static bool visit_in_turn(struct reading *reading, struct run *run, bool wait)
 {
     pthread_mutex_lock(&reading->lock);
-    while (reading->turn != first)
+    while (wait && reading->turn != run->first)
         pthread_cond_wait(&reading->turned, &reading->lock);
+    size_t count = reading->turn == run->first ? run->count : 0;
     for (size_t i = 0; i < count; i++)
-        visit_line(reading, &lines[i]);
+        visit_line(reading, &run->lines[i]);
     reading->turn += count;
     pthread_mutex_unlock(&reading->lock);
     pthread_cond_broadcast(&reading->turned);
+    for (size_t i = 0; i < count; i++)
+        json_release(&run->lines[i].payload);
+    return count > 0;
 }
 
 static void *work(void *argument)
 {
     struct reading *reading = argument;
-    for (size_t first; (first = atomic_fetch_add(&reading->taken, RUN_LINES)) < reading->count;) {
-        struct signed_line lines[RUN_LINES];
-        size_t count = size_min(reading->count - first, RUN_LINES);
-        for (size_t i = 0; i < count; i++) {
-            struct error told_later;
-            lines[i].text = text_of(reading, first + i);
-            lines[i].payload = receipt_verify(lines[i].text, KEY_LIST_OF(&reading->signer),
-                                              &lines[i].signer, &told_later);
-        }
-        visit_in_turn(reading, first, lines, count);
-        for (size_t i = 0; i < count; i++)
-            json_release(&lines[i].payload);
+    struct run runs[RUNS_AHEAD];
+    size_t checked = 0;
+    size_t visited = 0;
+    for (bool more = true; more;) {
+        more = check_next_run(reading, &runs[checked % RUNS_AHEAD]);
+        checked += more;
+        while (visited < checked && visit_in_turn(reading, &runs[visited % RUNS_AHEAD],
+                                                  !more || checked - visited == RUNS_AHEAD))
+            visited++;
     }
     return NULL;
 }
