@@ -223,7 +223,7 @@ print("reached")' >server.out 3>&- &
 
 @test "one that claims success without the memory for its work fails the ninth" {
     needs_machine
-    script 'dd if=/dev/zero bs=24M count=1 2>/dev/null | wc -c'
+    script 'dd if=/dev/zero of=/dev/null bs=24M count=1 2>/dev/null && echo copied; true'
     vet 9
     fails resource-exhaustion "in 16M, it claimed success but gave another output"
 }
