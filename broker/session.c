@@ -254,6 +254,8 @@ bool session_open(struct session *session, const struct broker_options *options,
     };
     stream_open(&session->output.stream, options->stdout_fd, output_ready);
     stream_open(&session->errors.stream, options->stderr_fd, output_ready);
+    session->output.stream.may_drive_terminal = options->launch.terminal != NULL;
+    session->errors.stream.may_drive_terminal = options->launch.terminal != NULL;
     return description_put(&session->waiting, options, error);
 }
 

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "crypto/digest.h"
+#include "support/display.h"
 #include "support/loop.h"
 
 enum stream_method {
@@ -21,7 +22,12 @@ struct stream {
     struct watch watch;
     enum stream_method method;
     bool terminal;
-    /* Of all that has passed. */
+    /* Only if the owner sets this does a terminal get the very bytes, and not a display of them. */
+    bool may_drive_terminal;
+    struct display display;
+    struct buffer unshown; /* what the terminal has not taken yet */
+    size_t showing;        /* how many of the caller's bytes that stands for */
+    /* Of all that has passed, as the caller gave it. */
     struct hasher hasher;
     uint64_t bytes;
 };
@@ -31,8 +37,8 @@ void stream_open(struct stream *stream, int fd, void (*ready)(struct watch *, ui
 void stream_close(struct stream *stream, struct loop *loop);
 
 /*
- * As read and write. After EAGAIN, wait on the watch. A stream that is closed, or whose other end
- * has gone, reads as ended and fails a write with EPIPE.
+ * As read and write. After EAGAIN, wait on the watch, and offer the same bytes again. A stream that
+ * is closed, or whose other end has gone, reads as ended and fails a write with EPIPE.
  */
 ssize_t stream_read(struct stream *stream, uint8_t *out, size_t length);
 ssize_t stream_write(struct stream *stream, struct span bytes);

@@ -1,7 +1,7 @@
 /* rvm approvals and rvm allow-once: the requests that wait for a person, and the answer to one. */
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/screen.h"
 #include "crypto/host_key.h"
 #include "guard/hooks/once.h"
 #include "policy/approval_store.h"
@@ -92,18 +92,18 @@ int verb_approvals(int argc, char **argv)
 static void show(FILE *stream, const cJSON *notice)
 {
     bool is_hooks = once_is_from_hook(notice);
-    cli_line(stream, "The agent '%s', %s%s, asked at %s:", text_of(notice, "agent"),
-             is_hooks ? "on this host" : "in partition ", text_of(notice, "partition"),
-             text_of(notice, "asked_at"));
+    screen_line(stream, "The agent '%s', %s%s, asked at %s:", text_of(notice, "agent"),
+                is_hooks ? "on this host" : "in partition ", text_of(notice, "partition"),
+                text_of(notice, "asked_at"));
     AUTO_BUFFER struct buffer text = {0};
     json_put_readable(&text, json_get(notice, "request"));
     for (struct reader lines = reader_of(buffer_span(&text)); !reader_done(&lines);) {
         struct span line = reader_until(&lines, '\n');
-        cli_line(stream, "  %.*s", (int)line.length, (const char *)line.data);
+        screen_line(stream, "  %.*s", (int)line.length, (const char *)line.data);
     }
     const char *why = text_of(notice, "why");
-    cli_line(stream, "The rule %s %s%s%s", text_of(notice, "rule"),
-             is_hooks ? "refused it" : "asks for approval", *why ? ": " : ".", why);
+    screen_line(stream, "The rule %s %s%s%s", text_of(notice, "rule"),
+                is_hooks ? "refused it" : "asks for approval", *why ? ": " : ".", why);
 }
 
 static bool confirm(const cJSON *notice, struct error *error)

@@ -4,6 +4,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "support/display.h"
 #include "support/text.h"
 
 /* While a guest has the terminal, it is raw, and a newline alone would not go to the margin. */
@@ -34,6 +35,19 @@ void cli_complain(const struct error *error)
     cli_line(stderr, "rvm: %s", error->text);
 }
 
+void cli_print_document(struct span text)
+{
+    AUTO_BUFFER struct buffer shown = {0};
+    if (isatty(STDOUT_FILENO)) {
+        struct display display = {0};
+        display_put(&display, &shown, text);
+        display_finish(&display, &shown);
+        text = buffer_span(&shown);
+    }
+    if (text.length > 0)
+        fwrite(text.data, 1, text.length, stdout);
+}
+
 void cli_print_json(const cJSON *json)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -44,5 +58,5 @@ void cli_print_json(const cJSON *json)
         buffer_truncate(&text, 0);
         json_put_readable(&text, json);
     }
-    fputs(buffer_string(&text), stdout);
+    cli_print_document(buffer_span(&text));
 }

@@ -61,5 +61,8 @@ void cli_line(FILE *stream, const char *format, ...) PRINTF_LIKE(2, 3);
 /* "rvm: TEXT" on stderr. */
 void cli_complain(const struct error *error);
 
+/* Whole lines on stdout: the very bytes, but for a terminal, which gets a display of them. */
+void cli_print_document(struct span text);
+
 /* One line of JSON on stdout. */
 void cli_print_json(const cJSON *json);

@@ -258,6 +258,8 @@ bool exec_attach(const struct exec_link *link, int *status, struct error *error)
     stream_open(&self.input, STDIN_FILENO, on_input);
     stream_open(&self.outputs[0], STDOUT_FILENO, on_output_room);
     stream_open(&self.outputs[1], STDERR_FILENO, on_errors_room);
+    for (size_t i = 0; i < COUNT_OF(self.outputs); i++)
+        self.outputs[i].may_drive_terminal = link->has_terminal;
     bool healthy = start(&self, error);
     while (healthy && !self.is_over)
         healthy = loop_turn(&self.loop, error);

@@ -45,7 +45,7 @@ static bool show(const struct invocation *invocation, const struct settings *set
     } else {
         AUTO_BUFFER struct buffer text = {0};
         json_put_readable(&text, jwks);
-        fputs(buffer_string(&text), stdout);
+        cli_print_document(buffer_span(&text));
     }
     return true;
 }

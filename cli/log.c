@@ -213,6 +213,6 @@ int verb_log(int argc, char **argv)
     if (request.invocation.json)
         cli_print_json(request.facts);
     else
-        fputs(buffer_string(&request.text), stdout);
+        cli_print_document(buffer_span(&request.text));
     return 0;
 }

@@ -10,6 +10,7 @@
 #include "partition/record.h"
 #include "partition/transcript.h"
 #include "support/clock.h"
+#include "support/display.h"
 #include "support/file.h"
 #include "support/text.h"
 
@@ -31,6 +32,7 @@ struct printer {
     bool began;
     uint64_t lines; /* that have been counted, or are still to be skipped */
     bool in_line;   /* the last that was counted has no end yet */
+    struct display displays[TRANSCRIPT_STDERR + 1]; /* by stream */
 };
 
 static bool count_lines(struct transcript_visitor *visitor, const struct transcript_chunk *chunk,
@@ -55,6 +57,24 @@ static void print_json(const struct transcript_chunk *chunk, struct span bytes)
     cli_print_json(line);
 }
 
+static bool print_bytes(struct printer *printer, enum transcript_stream stream, struct span bytes,
+                        struct error *error)
+{
+    if (!isatty((int)stream))
+        return file_write_fd((int)stream, "the output", bytes, error);
+    AUTO_BUFFER struct buffer shown = {0};
+    display_put(&printer->displays[stream], &shown, bytes);
+    return file_write_fd((int)stream, "the output", buffer_span(&shown), error);
+}
+
+static bool finish_stream(struct printer *printer, enum transcript_stream stream,
+                          struct error *error)
+{
+    AUTO_BUFFER struct buffer shown = {0};
+    display_finish(&printer->displays[stream], &shown);
+    return file_write_fd((int)stream, "the output", buffer_span(&shown), error);
+}
+
 static bool print_chunk(struct transcript_visitor *visitor, const struct transcript_chunk *chunk,
                         struct error *error)
 {
@@ -68,7 +88,7 @@ static bool print_chunk(struct transcript_visitor *visitor, const struct transcr
     if (reader_done(&rest))
         return true;
     if (!printer->json)
-        return file_write_fd((int)chunk->stream, "the output", rest.rest, error);
+        return print_bytes(printer, chunk->stream, rest.rest, error);
     print_json(chunk, rest.rest);
     return fflush(stdout) == 0 || fail_errno(error, "cannot write to standard output");
 }
@@ -135,7 +155,9 @@ static bool run(const struct invocation *invocation, bool follows, const char *t
     return record_find(&record, invocation->operands.items[0], error) &&
            open_output(&transcript, &record, error) &&
            print_stored(&printer, &transcript, &record, tail, error) &&
-           (!follows || follow(&printer, &transcript, &record, error));
+           (!follows || follow(&printer, &transcript, &record, error)) &&
+           finish_stream(&printer, TRANSCRIPT_STDOUT, error) &&
+           finish_stream(&printer, TRANSCRIPT_STDERR, error);
 }
 
 int verb_logs(int argc, char **argv)

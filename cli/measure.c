@@ -87,6 +87,6 @@ int verb_measure(int argc, char **argv)
     if (options.json)
         cli_print_json(reference);
     else
-        fputs(buffer_string(&text), stdout);
+        cli_print_document(buffer_span(&text));
     return 0;
 }

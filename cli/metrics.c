@@ -155,7 +155,7 @@ static bool report(const char *path, bool json, struct error *error)
     }
     if (path)
         return file_replace_unsynced(path, buffer_span(&text), FILE_MODE, error);
-    fputs(buffer_string(&text), stdout);
+    cli_print_document(buffer_span(&text));
     return true;
 }
 

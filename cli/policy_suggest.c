@@ -143,7 +143,7 @@ static bool print(const struct study *study, bool json, struct error *error)
         print_json(study, buffer_string(&policy));
         return true;
     }
-    fputs(buffer_string(&policy), stdout);
+    cli_print_document(buffer_span(&policy));
     if (!isatty(STDOUT_FILENO))
         repeat_remarks(study);
     return true;

@@ -22,7 +22,7 @@ static void print_list(const cJSON *answer)
     AUTO_BUFFER struct buffer text = {0};
     for (const cJSON *each = entries ? entries->child : NULL; each; each = each->next)
         list_put_line(&text, each);
-    fputs(buffer_string(&text), stdout);
+    cli_print_document(buffer_span(&text));
 }
 
 static bool ask(const char *who, const char *capability, struct reply *reply, struct error *error)

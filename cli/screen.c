@@ -13,10 +13,10 @@
 #define WIDEST_CHARACTER 2
 #define LAST_ASCII 0x7f
 
-static size_t terminal_columns(void)
+static size_t terminal_columns(FILE *stream)
 {
     struct winsize size;
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0)
+    if (ioctl(fileno(stream), TIOCGWINSZ, &size) < 0)
         return SIZE_MAX;
     return size.ws_col >= MIN_COLUMNS ? size.ws_col : USUAL_COLUMNS;
 }
@@ -38,22 +38,37 @@ static struct span take_row(struct reader *text, size_t columns)
     return reader_take(text, text->rest.length);
 }
 
-void screen_say(const struct invocation *invocation, const char *format, ...)
+static PRINTF_LIKE(2, 0) void print_rows(FILE *stream, const char *format, va_list arguments)
 {
-    va_list arguments;
-    va_start(arguments, format);
     AUTO_FREE char *line = string_format_list(format, arguments);
-    va_end(arguments);
     AUTO_BUFFER struct buffer safe = {0};
     text_put_safe(&safe, span_of_string(line));
 
-    size_t columns = terminal_columns();
+    size_t columns = terminal_columns(stream);
     const char *margin = "";
     for (struct reader rest = reader_of(buffer_span(&safe)); !reader_done(&rest);) {
         struct span row = take_row(&rest, columns - strlen(margin));
-        command_say(invocation, "%s%.*s", margin, (int)row.length, (const char *)row.data);
+        cli_line(stream, "%s%.*s", margin, (int)row.length, (const char *)row.data);
         margin = CONTINUED;
     }
+}
+
+void screen_line(FILE *stream, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_rows(stream, format, arguments);
+    va_end(arguments);
+}
+
+void screen_say(const struct invocation *invocation, const char *format, ...)
+{
+    if (invocation->json || invocation->quiet)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    print_rows(stdout, format, arguments);
+    va_end(arguments);
 }
 
 static const char *meaning_of(const struct permission *permission)

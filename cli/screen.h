@@ -1,4 +1,4 @@
-/* Lines that quote a publisher, for an operator who decides by them. */
+/* Lines that quote a publisher or an agent, for an operator who decides by them. */
 #pragma once
 
 #include "cli/command.h"
@@ -9,6 +9,8 @@
  * text could pass for a line of ours, so there we break the line ourselves, and mark the rest.
  */
 void screen_say(const struct invocation *invocation, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The same, as cli_line. */
+void screen_line(FILE *stream, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* {class, scope, rationale, enforced, overBroad, flag}, for the caller to release. */
 cJSON *screen_describe_permission(const struct permissions *all, const struct permission *one);

@@ -178,7 +178,7 @@ enum finding witness_page(const char *folder, const struct audit_options *option
     put_custody(&page, &audit.custody);
     put_table(&page, "Timeline", &story.timeline);
     put_measurements(&page, audit.claims);
-    fputs(buffer_string(&page), stdout);
+    cli_print_document(buffer_span(&page));
     if (finding != FINDING_VALID)
         cli_line(stderr, "rvm: %s: %s: %s", folder, finding_name(finding), problem.text);
     return finding;

@@ -63,6 +63,11 @@ contains() {
     return 1
 }
 
+# on_terminal COMMAND...: prints what it sends to a pty, which is its input, output and errors.
+on_terminal() {
+    SHELL=$BASH script --quiet --return --command "stty -opost cols 80; ${*@Q}" /dev/null </dev/null
+}
+
 # flip_byte FILE OFFSET
 flip_byte() {
     local byte

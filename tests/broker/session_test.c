@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "broker/description.h"
+#include "support/display.h"
 #include "tests/broker/stage.h"
 
 #define NOTHING ((struct span){0})
@@ -134,14 +135,19 @@ static void check_stalled_reader(int reader, int writer)
     assert_false(stage.ended);
     assert_false(fcntl(writer, F_GETFL) & O_NONBLOCK);
 
+    AUTO_BUFFER struct buffer expected = {0};
+    if (isatty(writer) && !stage.options.launch.terminal)
+        display_put(&(struct display){0}, &expected, buffer_span(&sent));
+    else
+        buffer_put(&expected, buffer_span(&sent));
     AUTO_BUFFER struct buffer received = {0};
     fcntl(reader, F_SETFL, O_NONBLOCK);
-    while (received.length < sent.length) {
+    while (received.length < expected.length) {
         ssize_t count = read(reader, buffer_reserve(&received, MIB), MIB);
         buffer_commit(&received, count > 0 ? (size_t)count : 0);
         stage_turn();
     }
-    assert_true(span_equal(buffer_span(&received), buffer_span(&sent)));
+    assert_true(span_equal(buffer_span(&received), buffer_span(&expected)));
     assert_ends(BROKER_END_EXIT);
     assert_int_equal(stage.end.exit.value, 3);
     struct broker_summary summary = stage_finish();
@@ -186,6 +192,12 @@ static void a_stalled_terminal_does_the_same(void **state)
     cfmakeraw(&raw);
     assert_int_equal(openpty(&ends[0], &ends[1], NULL, &raw, NULL), 0);
     check_stalled_reader(ends[0], ends[1]);
+}
+
+static void a_terminal_that_the_agent_was_given_gets_the_very_bytes(void **state)
+{
+    stage.options.launch.terminal = &(struct frame_window){.rows = 24, .columns = 80};
+    a_stalled_terminal_does_the_same(state);
 }
 
 static void a_closed_output_is_reported_once_and_the_other_goes_on(void **state)
@@ -391,6 +403,7 @@ int main(void)
         staged(a_stalled_socket_does_the_same),
         staged(a_stalled_terminal_that_cannot_be_reopened_does_the_same),
         staged(a_stalled_terminal_does_the_same),
+        staged(a_terminal_that_the_agent_was_given_gets_the_very_bytes),
         staged(a_closed_output_is_reported_once_and_the_other_goes_on),
         staged(output_that_cannot_be_stored_fails_the_run),
         staged(captured_output_is_bounded_but_all_of_it_is_hashed),

@@ -32,6 +32,16 @@ load common
     rvm witness verify ev a b c --key "$HOST_KEY"
 }
 
+@test "a child's output cannot drive a terminal, whether it is forked or restored" {
+    begin
+    rvm suspend parent
+    rvm checkpoint parent -o saved
+    printf 'say \e[2J\n' >orders
+    equals "$(on_terminal sh -c 'rvm fork parent <orders' | grep -av '^rvm: ')" '\x1b[2J'
+    rvm terminate parent
+    equals "$(on_terminal sh -c "rvm restore saved --key '$PUB' <orders" | grep -av '^rvm: ')" '\x1b[2J'
+}
+
 @test "a child outlives its parent, maps only the sealed snapshot, and can be forked in turn" {
     begin --grant network=parent.test:1
     tell "note parent"
