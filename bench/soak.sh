@@ -53,7 +53,7 @@ sample() {
 
 # Of this script, the server and the lasting partitions, with all that they have waited for.
 processor_seconds() {
-    printf '/proc/%s/stat\n' $$ "$SERVER_PID" $(lasting_processes | cut -d' ' -f1) |
+    { printf '%s\n' $$ "$SERVER_PID" && lasting_processes; } | sed -E 's|^([0-9]+).*|/proc/\1/stat|' |
         { xargs cat 2>/dev/null || true; } |
         awk -v tick="$(getconf CLK_TCK)" '{ sub(/.*\) /, ""); sum += $12 + $13 + $14 + $15 }
             END { print sum / tick }'
@@ -88,5 +88,5 @@ logs=("$RVM_HOME"/evidence/*)
 rvm witness verify "${logs[@]}" --key <(rvm key show) >"$RESULTS/soak.verified"
 echo "All ${#logs[@]} logs verify, with $(cat "${logs[@]/%//receipts.jsonl}" | wc -l) receipts"
 
-awk -v rounds="$rounds" -f "$RVM_SOURCE/bench/soak/growth.awk" "$SAMPLES"
+awk -v rounds="$rounds" -f "$RVM_SOURCE/bench/soak/growth.awk" "$SAMPLES" || exit
 [[ -z $left ]]

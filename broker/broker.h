@@ -11,6 +11,7 @@
 
 #include "attest/witness.h"
 #include "broker/approvals.h"
+#include "broker/files/identity.h"
 #include "guest/abi/channel.h"
 #include "guest/abi/exec.h"
 #include "guest/abi/freeze.h"
@@ -34,7 +35,8 @@ struct granted_folder {
     int fd;                 /* O_PATH is enough */
     const char *guest_path; /* absolute and normalised, as in its capability */
     bool writable;
-    bool is_displaced;            /* it has ended, and the guest has been told to drop it */
+    bool is_displaced;            /* it has ended, the guest is to drop it, and `fd` is closed */
+    struct identity was;          /* what `fd` led to, once it is displaced */
     struct folder_keeper *keeper; /* only for persistent state, which no host program is shown */
 };
 

@@ -2,13 +2,10 @@
 # A measure has grown if its median in the last quarter is above that in the second: a count by
 # any amount, and memory by more than an allocator's own movements.
 
-function median(key, quarter,    count, seen, value, least) {
-    count = counts[key, quarter]
-    for (least = -1; seen * 2 < count; seen += times[key, quarter, least]) {
-        value = least
-        least = next_above(key, value)
-    }
-    return least
+function median(key, quarter,    seen, value) {
+    for (value = -1; seen * 2 < counts[key, quarter]; seen += times[key, quarter, value])
+        value = next_above(key, value)
+    return value
 }
 
 function next_above(key, floor,    i, best) {

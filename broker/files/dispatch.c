@@ -141,7 +141,10 @@ static int dispatch(struct call *call, uint8_t type)
         if (!call->fid || (handler->first_field == OPEN_FID && !call->fid->handle))
             return EBADF;
     }
-    int status = handler->guard == GUARD_LIVE ? require_live(call) : 0;
+    /* A displaced folder has no descriptor through which to find what the decision is about. */
+    bool is_beyond_reach =
+        handler->guard == GUARD_DECISION && call->mount->folder->granted.is_displaced;
+    int status = handler->guard == GUARD_LIVE || is_beyond_reach ? require_live(call) : 0;
     return status ? status : handler->serve(call);
 }
 

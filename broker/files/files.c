@@ -55,6 +55,16 @@ bool files_add_folder(struct files *files, const struct granted_folder *granted,
     return true;
 }
 
+void files_displace(struct files *files, size_t index, struct granted_folder *granted)
+{
+    struct folder *folder = &files->folders[index];
+    INVARIANT(folder->granted.fd == granted->fd && capability_has_ended(folder->capability));
+    fd_release(&granted->fd);
+    granted->is_displaced = true;
+    granted->was = folder->identity;
+    folder->granted = *granted;
+}
+
 static bool check_folder(const struct files *files, const struct granted_folder *granted,
                          struct error *error)
 {

@@ -30,6 +30,9 @@ MUST_CHECK bool files_guard(struct broker *broker, const struct broker_options *
 MUST_CHECK bool files_add_folder(struct files *files, const struct granted_folder *granted,
                                  struct error *error);
 
+/* Closes the descriptor of `granted`, which has ended and was the folder added as `index`. */
+void files_displace(struct files *files, size_t index, struct granted_folder *granted);
+
 /* Whether a guest has this host file open for writing. `files` may be NULL. */
 bool files_are_writing(const struct files *files, const char *host_path);
 

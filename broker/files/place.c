@@ -177,7 +177,9 @@ const char *entry_name(const struct entry *entry)
 bool place_is_granted(const struct call *call, const struct place *place)
 {
     for (size_t i = 0; i < call->files->folder_count; i++) {
-        if (identity_equal(call->files->folders[i].identity, identity_of(&place->status)))
+        const struct folder *folder = &call->files->folders[i];
+        if (!folder->granted.is_displaced &&
+            identity_equal(folder->identity, identity_of(&place->status)))
             return true;
     }
     return false;
@@ -188,8 +190,10 @@ static const struct capability *capability_for(const struct call *call, struct s
 {
     const struct folder *own = call->mount->folder;
     for (size_t i = 0; i < call->files->folder_count; i++) {
-        struct span other = span_of_string(call->files->folders[i].granted.guest_path);
-        if (other.length > strlen(own->granted.guest_path) && path_is_within(path, other))
+        const struct granted_folder *granted = &call->files->folders[i].granted;
+        struct span other = span_of_string(granted->guest_path);
+        if (!granted->is_displaced && other.length > strlen(own->granted.guest_path) &&
+            path_is_within(path, other))
             return NULL;
     }
     return call->mount->capability;

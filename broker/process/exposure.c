@@ -6,10 +6,19 @@
 /* Leaves room in an error for the advice. */
 #define MAX_NAMES_LENGTH 400
 
-static bool holds_a_pin(const struct granted_folder *folder, const struct pins *pins)
+static bool identify(const struct granted_folder *folder, struct identity *identity)
 {
     struct stat status;
-    return fstat(folder->fd, &status) < 0 || pins_lie_in(pins, identity_of(&status));
+    if (!folder->is_displaced && fstat(folder->fd, &status) < 0)
+        return false;
+    *identity = folder->is_displaced ? folder->was : identity_of(&status);
+    return true;
+}
+
+static bool holds_a_pin(const struct granted_folder *folder, const struct pins *pins)
+{
+    struct identity identity;
+    return !identify(folder, &identity) || pins_lie_in(pins, identity);
 }
 
 static bool check_fixed(const struct jailer *jailer, const struct program *program,
@@ -48,9 +57,9 @@ bool exposure_check_program(const struct jailer *jailer, const struct program *p
 static bool may_hold_a_link(const struct granted_folder *folder, const char *path)
 {
     struct stat file;
-    struct stat place;
+    struct identity place;
     return stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_nlink > 1 &&
-           (fstat(folder->fd, &place) < 0 || place.st_dev == file.st_dev);
+           (!identify(folder, &place) || place.device == file.st_dev);
 }
 
 static bool is_same_file(const char *a, const char *b)

@@ -77,7 +77,7 @@ static bool prepare(struct trial *trial, struct partition *partition, cJSON *new
 
 /*
  * A folder that has ended stays in the guest, and refuses, until another needs its place or too
- * many have followed it: each holds a connection, and some of the guest's memory.
+ * many have followed it: each holds a descriptor, a connection and some of the guest's memory.
  */
 static void displace_ended(struct partition *partition, const char *place)
 {
@@ -92,7 +92,7 @@ static void displace_ended(struct partition *partition, const char *place)
         bool has_ended = capability_has_ended(gate_find(&partition->gate, CLASS_FILESYSTEM, taken));
         if (!is_in_the_way && (!has_ended || kept++ < ENDED_FOLDERS_KEPT))
             continue;
-        old->is_displaced = true;
+        files_displace(partition->broker->files, i - 1, old);
         session_send_frame(&partition->broker->session, FRAME_FOLDER_GONE, (struct span){0}, taken);
     }
 }

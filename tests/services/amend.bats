@@ -49,7 +49,7 @@ events() {
         "filesystem=$PWD/W/docs:/tmp/docs:ro filesystem=$PWD/W/private:/tmp/docs:rw"
 }
 
-@test "folders that are granted and revoked, one for each job, leave the guest its memory and connections" {
+@test "folders that are granted and revoked, one for each job, leave the guest its memory and the host its descriptors" {
     boot A "" --grant filesystem=W/docs:/d
     at A 'exec 5</d/guide'
     rvm revoke A g1
@@ -58,12 +58,26 @@ events() {
         free[job]=$(inside A "read -r _ </job$job/guide && grep MemFree /proc/meminfo" | tr -dc 0-9)
         rvm revoke A "filesystem=/job$job"
     done
+    # The eight that still refuse, and the last.
+    equals "$(find "/proc/${PID[A]}/fd" -lname "$PWD/W/docs" | wc -l)" 9
     # One that stayed would keep more than 128 KiB.
     ((free[10] - free[20] < 512))
     equals "$(inside A 'ls -A /job11')" ""
     is_refused A 'cat /job12/guide' A "fs.read deny capability revoked"
     run -1 at A 'cat <&5'
     at A 'exec 5<&-'
+    quit A
+}
+
+@test "a folder that has made way hides no part of its successor, and still counts as once writable" {
+    mkdir tools
+    cp /bin/true tools/
+    echo '{"commands": {"tool": {"path": "tools/true"}}}' >run.json
+    boot A "" --config run.json --grant filesystem=tools:/w/docs:rw
+    rvm revoke A g1
+    rvm grant A filesystem=W:/w
+    equals "$(inside A 'cat /w/docs/guide')" guide
+    is_turned_down "the agent could replace" rvm grant A process=tool
     quit A
 }
 
