@@ -1,5 +1,6 @@
 # What the soak's partitions do. Each job is a file of jobs/, which the guest runs with sh -e.
 
+# shellcheck disable=SC2034 # soak.sh reads it
 LASTING=(files network managed)
 GUEST_MIB=64
 # A partition takes 512 grants in its life, so they are spread over the run.
