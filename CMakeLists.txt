@@ -3,6 +3,7 @@ project(rvm VERSION 0.1.0 LANGUAGES C ASM)
 
 option(RVM_WERROR "Treat warnings as errors" OFF)
 option(RVM_SANITIZE "Build the host code under ASan and UBSan" OFF)
+option(RVM_FUZZ "With RVM_SANITIZE, RVM_TESTS and clang: build the fuzzers" OFF)
 option(RVM_TESTS "Build the tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -25,6 +25,10 @@ if(RVM_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(host_flags INTERFACE ${sanitizers} ${quick_to_compile})
   target_link_options(host_flags INTERFACE ${sanitizers})
+  if(RVM_FUZZ)
+    # Warnings are the business of GCC's build and the linter.
+    target_compile_options(host_flags INTERFACE -fsanitize=fuzzer-no-link -w)
+  endif()
 else()
   target_compile_definitions(host_flags INTERFACE $<$<NOT:$<CONFIG:Debug>>:_FORTIFY_SOURCE=2>)
   # A launch hashes our binaries. Nothing in them unwinds a stack, and a debugger reads NAME.debug.

@@ -10,6 +10,7 @@ TEST_PACKAGES=(libcmocka-dev bats jq busybox-static erofs-utils bubblewrap clang
     wasi-libc libclang-rt-dev-wasm32 python3.11-minimal git sqlite3 golang-go golang-golang-x-mod-dev pkg-config swtpm tpm2-tools openssl curl
     umoci skopeo zstd python3 qemu-system-x86 libvirt-dev)
 SLOW_PACKAGES=(chromium systemd libvirt-daemon libvirt-clients xz-utils)
+FUZZ_PACKAGES=(libclang-rt-14-dev llvm-14)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck flake8)
 BENCH_PACKAGES=(time busybox-static hyperfine jq bubblewrap runsc umoci python3)
 
