@@ -113,13 +113,18 @@ bool checkpoint_read_copy(const char *path, size_t limit, struct buffer *out, st
     return out->length > 0 || fail_undecidable(error, "%s is empty", path);
 }
 
-static bool is_plain(struct span name)
+static bool is_plain(struct span note)
 {
-    for (size_t i = 0; i < name.length; i++) {
-        if (name.data[i] < ' ')
+    for (size_t i = 0; i < note.length; i++) {
+        if (note.data[i] < ' ' && note.data[i] != '\n')
             return false;
     }
-    return name.length > 0 && text_is_utf8(name);
+    return note.length > 0 && note.data[note.length - 1] == '\n' && text_is_utf8(note);
+}
+
+bool checkpoint_parse_count(struct span line, uint64_t *count)
+{
+    return text_parse_u64(line, count) && (line.length == 1 || line.data[0] != '0');
 }
 
 bool checkpoint_parse(struct span bytes, struct checkpoint_note *note, struct error *error)
@@ -128,13 +133,34 @@ bool checkpoint_parse(struct span bytes, struct checkpoint_note *note, struct er
     note->origin = reader_until(&lines, '\n');
     struct span size = reader_until(&lines, '\n');
     struct span root = reader_until(&lines, '\n');
+    /* Extension lines are signed, and mean nothing to us. */
+    while (reader_peek(&lines) > '\n')
+        reader_until(&lines, '\n');
     note->text = span_of(bytes.data, bytes.length - lines.rest.length);
-    if (!reader_accept(&lines, "\n") || bytes.data[bytes.length - 1] != '\n' ||
-        !is_plain(note->origin) || !text_parse_u64(size, &note->head.size) ||
+    if (!reader_accept(&lines, "\n") || !is_plain(bytes) || note->origin.length == 0 ||
+        !checkpoint_parse_count(size, &note->head.size) ||
         !base64_decode_exact(root, BASE64_PADDED, note->head.root.bytes, DIGEST_SIZE))
         return fail_invalid(error, "it is not a signed checkpoint");
     note->signatures = lines.rest;
     return true;
+}
+
+/* Unicode's White_Space, less what is_plain has refused. */
+static bool is_space(int32_t character)
+{
+    return character == ' ' || character == 0x85 || character == 0xa0 || character == 0x1680 ||
+           (character >= 0x2000 && character <= 0x200a) || character == 0x2028 ||
+           character == 0x2029 || character == 0x202f || character == 0x205f || character == 0x3000;
+}
+
+static bool is_key_name(struct span name)
+{
+    struct reader reader = reader_of(name);
+    for (int32_t character; (character = text_take_character(&reader)) >= 0;) {
+        if (character == '+' || is_space(character))
+            return false;
+    }
+    return name.length > 0;
 }
 
 /* Checks each line that `key` is said to have signed in this role, and says whether there is one.
@@ -149,7 +175,7 @@ static bool check_lines(const struct checkpoint_note *note, const struct public_
         bool marked = reader_accept(&line, SIGNATURE_MARK);
         struct span name = reader_until(&line, ' ');
         AUTO_BUFFER struct buffer bytes = {0};
-        if (!marked || !base64_decode(line.rest, BASE64_PADDED, &bytes) ||
+        if (!marked || !is_key_name(name) || !base64_decode(line.rest, BASE64_PADDED, &bytes) ||
             bytes.length <= KEY_ID_SIZE)
             return fail_invalid(error, "a signature line is malformed");
 

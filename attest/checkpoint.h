@@ -3,7 +3,8 @@
 
 #include "crypto/key.h"
 
-#define CHECKPOINT_MAX_SIZE (64 * KIB)
+/* A verifier must take 16 signatures, and a post-quantum one has some 5 kB. */
+#define CHECKPOINT_MAX_SIZE (128 * KIB)
 
 struct checkpoint {
     uint64_t size;
@@ -34,6 +35,9 @@ struct checkpoint_note {
 
 MUST_CHECK bool checkpoint_parse(struct span bytes, struct checkpoint_note *note,
                                  struct error *error);
+
+/* A size or an index as C2SP writes it: in decimal, with no leading zero. */
+MUST_CHECK bool checkpoint_parse_count(struct span line, uint64_t *count);
 
 /* The one of `keys` that signed it under the name of its origin. */
 MUST_CHECK bool checkpoint_find_signer(const struct checkpoint_note *note,

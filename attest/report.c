@@ -153,6 +153,10 @@ static bool check_claims(const cJSON *claims, struct error *error)
     if (profile && strcmp(profile, REPORT_PROFILE) != 0)
         return fail_undecidable(error, "its profile is %s, not " REPORT_PROFILE "; use a newer rvm",
                                 profile);
+    /* RFC 7519, section 4.1: each forbids some verifiers to accept it. rvm signs none. */
+    if (json_get(claims, "exp") || json_get(claims, "nbf") || json_get(claims, "aud"))
+        return fail_undecidable(
+            error, "it has \"exp\", \"nbf\" or \"aud\", which this rvm does not check");
     for (size_t i = 0; i < COUNT_OF(required); i++) {
         if (!json_get_string(claims, required[i]))
             return fail_invalid(error, "it has no claim \"%s\"", required[i]);

@@ -7,6 +7,7 @@
 #include "crypto/base64.h"
 #include "crypto/key_record.h"
 #include "support/clock.h"
+#include "support/text.h"
 
 #define MAX_FILE_SIZE (256 * KIB)
 #define PRIVATE_MODE 0600
@@ -65,10 +66,13 @@ cJSON *secret_json_read(const char *path, struct error *error)
         error_set_errno(error, "cannot open the key file %s", path);
         return NULL;
     }
+    AUTO(secret_buffer_release) struct buffer saved = secret_buffer();
     AUTO(secret_buffer_release) struct buffer text = secret_buffer();
-    if (!file_read_fd(fd, path, MAX_FILE_SIZE, &text, error))
+    if (!file_read_fd(fd, path, MAX_FILE_SIZE, &saved, error))
         return NULL;
-    AUTO_SECRET_JSON cJSON *json = json_parse(buffer_span(&text), error);
+    AUTO_SECRET_JSON cJSON *json = text_decode(buffer_span(&saved), &text, error)
+                                       ? json_parse(buffer_span(&text), error)
+                                       : NULL;
     if (!json) {
         error_set(error, ERROR_KEY,
                   "%s is not a private key file (%s); use one that rvm or rvforge wrote", path,

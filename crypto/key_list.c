@@ -96,11 +96,25 @@ bool key_term_read(const cJSON *object, const char *name, uint64_t *time, struct
     *time = 0;
     if (!member || cJSON_IsNull(member))
         return true;
-    if (!clock_parse_timestamp(cJSON_GetStringValue(member), time))
-        return fail(error, ERROR_KEY, "the member \"%s\" is not an RFC 3339 time", name);
+    if (!clock_parse_bound(cJSON_GetStringValue(member), time))
+        return fail(error, ERROR_KEY,
+                    "the member \"%s\" is not an RFC 3339 time, such as 2030-01-31T00:00:00Z",
+                    name);
     /* The start of 1970 is a bound too. */
     *time += *time == 0;
     return true;
+}
+
+/* Either alphabet of RFC 4648, with its padding or without: tools write all four. */
+static bool decode_any_base64(struct span text, struct buffer *out)
+{
+    AUTO_BUFFER struct buffer plain = {0};
+    struct reader reader = reader_of(text);
+    for (struct reader digits = reader_of(reader_until(&reader, '=')); !reader_done(&digits);) {
+        uint8_t digit = reader_u8(&digits);
+        buffer_put_u8(&plain, digit == '+' ? '-' : digit == '/' ? '_' : digit);
+    }
+    return reader_done(&reader) && base64_decode(buffer_span(&plain), BASE64_URL, out);
 }
 
 /* Hex, or base64 of the raw key or of its SubjectPublicKeyInfo. */
@@ -109,7 +123,7 @@ static bool add_bare(struct key_list *list, struct span text, struct key_term te
     struct public_key key;
     if (!text_from_hex(text, key.bytes, KEY_SIZE)) {
         AUTO_BUFFER struct buffer bytes = {0};
-        if (!base64_decode(text, BASE64_PADDED, &bytes) && !base64_decode(text, BASE64_URL, &bytes))
+        if (!decode_any_base64(text, &bytes))
             return false;
         struct reader der = reader_of(buffer_span(&bytes));
         if (bytes.length != KEY_SIZE && !span_equal(reader_take(&der, sizeof spki_prefix),
@@ -128,11 +142,17 @@ static struct span next_line(struct reader *lines)
     return text_trim(reader_until(lines, '\n'));
 }
 
+static bool is_pem(struct span text)
+{
+    return span_starts_with(text, "-----BEGIN ");
+}
+
+/* RFC 7468, section 2: other text may stand around a key, as from `openssl pkey -text`. */
 static bool add_pem(struct key_list *list, struct span text, struct error *error)
 {
     for (struct reader lines = reader_of(text); !reader_done(&lines);) {
         struct span line = next_line(&lines);
-        if (line.length == 0)
+        if (!is_pem(line))
             continue;
         if (!span_is(line, PEM_BEGIN))
             return fail(error, ERROR_KEY,
@@ -149,9 +169,30 @@ static bool add_pem(struct key_list *list, struct span text, struct error *error
     return true;
 }
 
+static bool lists(const cJSON *array, const char *word)
+{
+    const cJSON *item;
+    cJSON_ArrayForEach (item, array) {
+        if (cJSON_IsString(item) && !strcmp(item->valuestring, word))
+            return true;
+    }
+    return false;
+}
+
+/* RFC 7517, sections 4.2 to 4.4: a key that says what it is for is for nothing else. */
+static bool is_for_signatures(const cJSON *jwk)
+{
+    const cJSON *operations = json_get(jwk, "key_ops");
+    return (!json_get(jwk, "use") || json_string_is(jwk, "use", "sig")) &&
+           (!operations || lists(operations, "verify") || lists(operations, "sign")) &&
+           (!json_get(jwk, "alg") || json_string_is(jwk, "alg", "EdDSA") ||
+            json_string_is(jwk, "alg", "Ed25519"));
+}
+
 static bool is_ed25519_jwk(const cJSON *jwk)
 {
-    return json_string_is(jwk, "kty", "OKP") && json_string_is(jwk, "crv", "Ed25519");
+    return json_string_is(jwk, "kty", "OKP") && json_string_is(jwk, "crv", "Ed25519") &&
+           is_for_signatures(jwk);
 }
 
 static bool add_member(struct key_list *list, const cJSON *json, const char *name,
@@ -191,7 +232,8 @@ static bool add_json(struct key_list *list, struct span text, struct error *erro
             return false;
         any = true;
     }
-    return any || fail(error, ERROR_KEY, "this JSON holds no Ed25519 key; give " FORMS);
+    return any ||
+           fail(error, ERROR_KEY, "this JSON holds no Ed25519 key for signatures; give " FORMS);
 }
 
 static bool is_json(struct span text)
@@ -199,18 +241,24 @@ static bool is_json(struct span text)
     return span_starts_with(text, "{");
 }
 
-static bool is_pem(struct span text)
+static bool has_line(struct span text, bool (*is_wanted)(struct span line))
 {
-    return span_starts_with(text, "-----BEGIN ");
+    for (struct reader lines = reader_of(text); !reader_done(&lines);) {
+        if (is_wanted(next_line(&lines)))
+            return true;
+    }
+    return false;
 }
 
 bool key_list_parse(struct key_list *list, struct span text, struct error *error)
 {
     text = text_trim(text);
-    if (is_json(text))
-        return add_json(list, text, error);
-    if (is_pem(text))
+    if (text.length == 0)
+        return fail(error, ERROR_KEY, "it is empty; give " FORMS);
+    if (has_line(text, is_pem))
         return add_pem(list, text, error);
+    if (has_line(text, is_json))
+        return add_json(list, text, error);
     return add_bare(list, text, (struct key_term){0}) || fail(error, ERROR_KEY, "expected " FORMS);
 }
 

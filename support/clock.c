@@ -7,7 +7,8 @@
 #include "support/buffer.h"
 
 #define TM_FIRST_YEAR 1900
-#define LAST_YEAR 2500
+#define LAST_YEAR 9999
+#define START_OF_2501 INT64_C(16756761600)
 
 static uint64_t read_clock(clockid_t clock)
 {
@@ -78,7 +79,7 @@ static int take_zone(struct reader *reader)
     return (sign == '-' ? -60 : 60) * (hours * 60 + minutes);
 }
 
-bool clock_parse_timestamp(const char *text, uint64_t *wall)
+static bool parse_time(const char *text, time_t *seconds, uint64_t *fraction)
 {
     struct reader reader = reader_of(span_of_string(text ?: ""));
     struct tm calendar = {0};
@@ -88,14 +89,32 @@ bool clock_parse_timestamp(const char *text, uint64_t *wall)
     calendar.tm_hour = take_field(&reader, 2, 23, ":");
     calendar.tm_min = take_field(&reader, 2, 59, ":");
     int second = take_field(&reader, 2, 60, "");
-    uint64_t fraction = take_fraction(&reader);
+    *fraction = take_fraction(&reader);
     int zone = take_zone(&reader);
 
     /* timegm carries a day that its month lacks into the next month. */
     int month = calendar.tm_mon;
-    time_t seconds = timegm(&calendar) + second - zone;
-    if (!reader_done(&reader) || calendar.tm_mon != month || seconds < 0)
+    *seconds = timegm(&calendar) + second - zone;
+    return reader_done(&reader) && calendar.tm_mon == month;
+}
+
+bool clock_parse_timestamp(const char *text, uint64_t *wall)
+{
+    time_t seconds;
+    uint64_t fraction;
+    if (!parse_time(text, &seconds, &fraction) || seconds < 0 || seconds >= START_OF_2501)
         return false;
     *wall = (uint64_t)seconds * SECOND + fraction;
+    return true;
+}
+
+bool clock_parse_bound(const char *text, uint64_t *wall)
+{
+    time_t seconds;
+    uint64_t fraction;
+    if (!parse_time(text, &seconds, &fraction))
+        return false;
+    if (!clock_parse_timestamp(text, wall))
+        *wall = seconds < 0 ? 0 : (START_OF_2501 - 1) * SECOND;
     return true;
 }

@@ -20,3 +20,6 @@ struct timestamp clock_timestamp(uint64_t wall);
 
 /* Any RFC 3339 time from 1970 to 2500, with its zone. `text` may be NULL. */
 MUST_CHECK bool clock_parse_timestamp(const char *text, uint64_t *wall);
+
+/* The same, but a time outside those years, as in 9999-12-31 for "never", becomes the nearest. */
+MUST_CHECK bool clock_parse_bound(const char *text, uint64_t *wall);

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "attest/checkpoint.h"
 #include "attest/finding.h"
 #include "crypto/base64.h"
-#include "support/text.h"
 
 #define INCLUSION_OPENING "c2sp.org/tlog-proof@v1\n"
 
@@ -38,7 +38,7 @@ static bool take_proof(struct reader *lines, struct proof_file *file)
           base64_decode(reader_until(lines, '\n'), BASE64_PADDED, &file->entry) &&
           reader_accept(lines, "index ")))
         return false;
-    if (!text_parse_u64(reader_until(lines, '\n'), &file->position))
+    if (!checkpoint_parse_count(reader_until(lines, '\n'), &file->position))
         return false;
     struct merkle_proof *proof = &file->proof;
     while (!reader_accept(lines, "\n")) {

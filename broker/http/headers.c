@@ -119,12 +119,22 @@ struct span upstream_header(struct span headers, const char *name)
     return span_of_string("");
 }
 
-static bool is_of_the_connection(struct span name, struct span lines)
+static bool is_among(struct span name, struct span list)
 {
-    struct reader options = reader_of(upstream_header(lines, "connection"));
-    while (options.rest.length > 0) {
+    for (struct reader options = reader_of(list); !reader_done(&options);) {
         struct span option = text_trim(reader_until(&options, ','));
         if (option.length == name.length && begins_with(name, option))
+            return true;
+    }
+    return false;
+}
+
+/* A list may be spread over several lines (RFC 9110, section 5.3). */
+static bool is_of_the_connection(struct span name, struct span lines)
+{
+    struct reader rest = reader_of(lines);
+    for (struct header header; header_take(&rest, &header);) {
+        if (header_name_is(header.name, "connection") && is_among(name, header.value))
             return true;
     }
     return is_listed(name, of_the_connection);

@@ -309,6 +309,21 @@ static void each_measurement_changes_the_launch_digest(void **state)
     }
 }
 
+static void a_report_with_a_condition_that_is_not_checked_is_not_accepted(void **state)
+{
+    (void)state;
+    static const char *const conditions[] = {"exp", "nbf", "aud"};
+    struct launch_claims claims = sample_claims();
+    for (size_t i = 0; i < COUNT_OF(conditions); i++) {
+        AUTO_BUFFER struct buffer token = {0};
+        AUTO_JSON cJSON *body = report_new_claims(&claims, "id", "kvm", &key.public_key);
+        json_add_u64(body, conditions[i], 1);
+        report_put(&token, body, &key);
+        assert_null(report_verify(buffer_span(&token), KEY_LIST_OF(&key.public_key), &error));
+        assert_contains(error.text, conditions[i]);
+    }
+}
+
 int main(void)
 {
     key_from_seed(&key, (uint8_t[KEY_SEED_SIZE]){1});
@@ -326,6 +341,7 @@ int main(void)
         cmocka_unit_test(an_endless_line_or_a_pipe_in_the_folder_is_not_waited_for),
         cmocka_unit_test(a_nonce_is_text_of_8_to_88_bytes_and_random_by_default),
         cmocka_unit_test(each_measurement_changes_the_launch_digest),
+        cmocka_unit_test(a_report_with_a_condition_that_is_not_checked_is_not_accepted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "broker/http/allow.h"
+#include "broker/http/headers.h"
 #include "broker/http/message.h"
 #include "broker/http/question.h"
 #include "broker/http/secret.h"
@@ -296,6 +297,16 @@ static void smuggling_forms_and_oversized_requests_are_faults(void **state)
     assert_int_equal(message.fault, 431);
 }
 
+static void every_connection_line_names_headers_that_go_no_further(void **state)
+{
+    (void)state;
+    struct span lines = span_of_string("Connection: a, B\r\nD: e\r\nconnection: c\r\n");
+    assert_false(header_may_go_out(span_of_string("b"), lines));
+    assert_false(header_may_go_out(span_of_string("C"), lines));
+    assert_false(header_may_come_in(span_of_string("c"), lines));
+    assert_true(header_may_go_out(span_of_string("e"), lines));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -309,6 +320,7 @@ int main(void)
         cmocka_unit_test(an_allow_list_matches_whole_paths_and_final_stars),
         cmocka_unit_test(a_request_may_come_a_byte_at_a_time),
         cmocka_unit_test(smuggling_forms_and_oversized_requests_are_faults),
+        cmocka_unit_test(every_connection_line_names_headers_that_go_no_further),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,6 +19,7 @@
 #define URL "A6EHv_POEL4dcN0Y50vAmWfk1jCbpQ1fHdyGZBJVMbg"
 #define PEM_OF(body) "-----BEGIN PUBLIC KEY-----\n" body "\n-----END PUBLIC KEY-----\n"
 #define JWK "{\"kty\":\"OKP\",\"crv\":\"Ed25519\",\"x\":\"" URL "\"}"
+#define JWK_WITH(members) "{\"kty\":\"OKP\",\"crv\":\"Ed25519\",\"x\":\"" URL "\"," members "}"
 
 static struct signing_key key;
 static struct error error;
@@ -87,7 +88,13 @@ static void every_form_of_a_public_key_is_read_as_a_literal_and_from_a_file(void
         " " HEX "\r\n",
         BASE64,
         URL,
+        URL "=",
+        "A6EHv/POEL4dcN0Y50vAmWfk1jCbpQ1fHdyGZBJVMbg",
         PEM_OF("MCowBQYDK2VwAyEA" BASE64),
+        PEM_OF("MCowBQYDK2VwAyEA" BASE64) "ED25519 Public-Key:\npub:\n",
+        JWK_WITH("\"use\":\"sig\",\"alg\":\"Ed25519\",\"key_ops\":[\"verify\"]"),
+        JWK_WITH(
+            "\"valid_from\":\"0001-01-01T00:00:00Z\",\"valid_until\":\"9999-12-31T23:59:59Z\""),
         JWK,
         "{\"keys\":[{\"kty\":\"RSA\"}," JWK "," JWK "]}",
         "{\"schemaVersion\":1,\"publicKey\":\"" BASE64 "\"}",
@@ -115,6 +122,11 @@ static void what_is_not_a_public_key_is_refused_with_the_cause(void **state)
         {"{\"keys\":[]}", "holds no Ed25519 key"},
         {"{\"kty\":\"OKP\",\"crv\":\"X25519\",\"x\":\"" URL "\"}", "holds no Ed25519 key"},
         {"{\"kty\":\"OKP\",\"crv\":\"Ed25519\",\"x\":\"AAAA\"}", "\"x\" is not"},
+        {JWK_WITH("\"use\":\"enc\""), "no Ed25519 key for signatures"},
+        {JWK_WITH("\"alg\":\"ECDH-ES\""), "no Ed25519 key for signatures"},
+        {JWK_WITH("\"key_ops\":[\"deriveKey\"]"), "no Ed25519 key for signatures"},
+        {JWK_WITH("\"valid_until\":\"9999-02-30T00:00:00Z\""), "not an RFC 3339 time"},
+        {BASE64 "=", "neither a file nor a key"},
         {"{\"keys\":[", "invalid JSON"},
         {PEM_OF("MCowBQYDK2VuAyEA" BASE64), "not Ed25519"},
         {"-----BEGIN PUBLIC KEY-----\nMCow", "cut short"},
