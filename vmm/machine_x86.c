@@ -121,8 +121,9 @@ bool machine_load_kernel(struct machine *machine, int kernel, int initramfs, str
 
 void machine_warm(const struct machine *machine)
 {
-    volatile uint8_t *ram = guest_memory_at(&machine->memory, 0, MACHINE_WARM_RAM, GUEST_WRITE);
-    for (size_t offset = 0; offset < MACHINE_WARM_RAM; offset += HUGE_PAGE)
+    size_t size = size_min(MACHINE_WARM_RAM, machine->shape.memory);
+    volatile uint8_t *ram = guest_memory_at(&machine->memory, 0, size, GUEST_WRITE);
+    for (size_t offset = 0; offset < size; offset += HUGE_PAGE)
         __atomic_fetch_or(&ram[offset], 0, __ATOMIC_RELAXED); /* a write that changes nothing */
 }
 

@@ -77,6 +77,11 @@ signal_until_gone() {
     ended_as ev "oom 137 out_of_memory"
 }
 
+@test "the least memory that may be asked for is enough to boot" {
+    run -127 agent --memory 4M -- no-such-applet
+    contains "$output" "applet not found"
+}
+
 @test "a missing system call is named when the run fails" {
     run -1 program -- misbehave kexec 1
     contains "$output" "lacks the system call kexec_load; --guest linux has it"
