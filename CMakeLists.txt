@@ -58,6 +58,7 @@ include(guest/cap/build.cmake)
 include(guest/micro/build.cmake OPTIONAL)
 include(guest/linux/build.cmake)
 include(bench/build.cmake OPTIONAL)
+include(deploy/package/install.cmake)
 
 if(RVM_TESTS)
   enable_testing()

@@ -1,7 +1,6 @@
 #include "cli/base.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -9,7 +8,6 @@
 #include "rvf/base.h"
 #include "support/file.h"
 #include "support/home.h"
-#include "support/listing.h"
 
 #define SHORT_IDENTITY 12
 #define NODE_ENTRY "/usr/lib/rvm/start" /* for a container that has none */
@@ -19,7 +17,7 @@ static const char help[] =
     "       rvm base build busybox|python|node|toolset\n\n"
     "A base is a runtime that agents stand on: see 'rvm create --base'. 'build' makes one from\n"
     "Debian 12's packages, which it fetches with apt-get, and installs it. It needs no root.\n"
-    "The base that it replaces stays installed, for the agents that were signed on it.\n";
+    "The base that it replaces stays installed, for the agents that were signed on it.\n\n";
 
 /* Gives the base at `path` a second name, under which a launch still finds it by its identity. */
 static bool keep_older(const char *folder, const char *name, const char *path,
@@ -64,41 +62,31 @@ bool base_build(struct invocation *invocation, const char *name, struct error *e
     return true;
 }
 
-static void list_one(struct invocation *invocation, cJSON *bases, const char *name)
+static void list_one(struct invocation *invocation, cJSON *bases, const cJSON *installed)
 {
     AUTO_CONTAINER struct container base = {0};
     struct error error;
-    if (!base_open(&base, name, &error)) {
+    if (!base_open(&base, json_get_string(installed, "path"), &error)) {
         json_add_string(invocation->warnings, NULL, error.text);
         return;
     }
     struct digest_text identity = digest_name(&base.image.identity);
-    cJSON *item = json_add_object(bases, NULL);
-    json_add_string(item, "name", name);
-    json_add_string(item, "path", base.path);
+    cJSON *item = json_add(bases, NULL, cJSON_Duplicate(installed, true));
     json_add_u64(item, "size", base.image.bytes.length);
     json_add_string(item, "identity", identity.text);
-    command_say(invocation, "%-20s %4zu MiB  %s", name,
-                (size_t)align_up(base.image.bytes.length, MIB) / MIB, identity.text);
+    command_say(invocation, "%-20s %4zu MiB  %s%s", json_get_string(item, "name"),
+                (size_t)align_up(base.image.bytes.length, MIB) / MIB, identity.text,
+                cJSON_IsTrue(json_get(item, "shipped")) ? "  shipped with rvm" : "");
 }
 
 static bool list(struct invocation *invocation, struct error *error)
 {
-    AUTO_FREE char *folder = home_path(BASE_FOLDER, error);
-    AUTO_LISTING struct listing listing = {0};
-    if (!folder)
-        return false;
-    if (!listing_read(&listing, AT_FDCWD, folder, folder, error) && error->system_code != ENOENT)
+    AUTO_JSON cJSON *installed = json_new_array();
+    if (!base_list(installed, error))
         return false;
     cJSON *bases = json_add_array(invocation->data, "bases");
-    for (size_t i = 0; i < listing.count; i++) {
-        char *name = listing.entries[i]->d_name;
-        char *extension = strrchr(name, '.');
-        if (extension && strcmp(extension, BASE_EXTENSION) == 0) {
-            *extension = '\0';
-            list_one(invocation, bases, name);
-        }
-    }
+    for (const cJSON *item = installed->child; item; item = item->next)
+        list_one(invocation, bases, item);
     if (!bases->child)
         command_say(invocation, "No base is installed; see 'rvm base --help'.");
     return true;

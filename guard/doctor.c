@@ -9,7 +9,6 @@
 #include "partition/boot.h"
 #include "rvf/base.h"
 #include "support/home.h"
-#include "support/listing.h"
 #include "vmm/jail.h"
 #include "vmm/vmm.h"
 
@@ -100,19 +99,16 @@ static void check_companion(cJSON *findings, const char *name, int mode, const c
 static void check_bases(cJSON *findings)
 {
     struct error error;
-    AUTO_FREE char *folder = home_path(BASE_FOLDER, &error);
-    AUTO_LISTING struct listing listing = {0};
-    if (!folder || !listing_read(&listing, AT_FDCWD, folder, folder, &error))
+    AUTO_JSON cJSON *bases = json_new_array();
+    if (!base_list(bases, &error))
         return;
-    for (size_t i = 0; i < listing.count; i++) {
-        char *name = listing.entries[i]->d_name;
-        char *extension = strrchr(name, '.');
-        if (!extension || strcmp(extension, BASE_EXTENSION) != 0)
-            continue;
-        *extension = '\0';
+    for (const cJSON *item = bases->child; item; item = item->next) {
+        const char *name = json_get_string(item, "name");
         AUTO_CONTAINER struct container base = {0};
-        AUTO_FREE char *remedy = string_format("run 'rvm base build %s', or remove the file", name);
-        if (base_open(&base, name, &error))
+        AUTO_FREE char *rebuild =
+            string_format("run 'rvm base build %s', or remove the file", name);
+        const char *remedy = cJSON_IsTrue(json_get(item, "shipped")) ? REINSTALL : rebuild;
+        if (base_open(&base, json_get_string(item, "path"), &error))
             doctor_note(findings, "images", DOCTOR_OK, NULL, "the base %s is whole", name);
         else
             doctor_note(findings, "images", DOCTOR_PROBLEM, remedy, "%s", error.text);

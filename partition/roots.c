@@ -1,5 +1,6 @@
 #include "partition/roots.h"
 
+#include <errno.h>
 #include <libgen.h>
 #include <sodium.h>
 #include <stdlib.h>
@@ -18,6 +19,8 @@
 #include "support/home.h"
 
 #define MAX_FILE_SIZE MIB
+/* Beside an installed rvm: what else was installed, one path a line, from that folder. */
+#define SHIPPED_LIST "shipped"
 
 enum reach {
     HIDDEN,
@@ -138,6 +141,26 @@ static bool add_own_files(struct roots *roots, struct error *error)
     return true;
 }
 
+/* The list's name is held where there is none too, as in a build tree, so that none is planted. */
+static bool add_shipped_files(struct roots *roots, struct error *error)
+{
+    AUTO_FREE char *list = home_companion(SHIPPED_LIST, error);
+    AUTO_BUFFER struct buffer text = {0};
+    if (!list)
+        return false;
+    add(roots, list, READ_ONLY);
+    if (!file_read(list, MAX_FILE_SIZE, &text, error))
+        return error->system_code == ENOENT || fail_advising(error, "install rvm again");
+    const char *folder = dirname(list);
+    for (struct reader lines = reader_of(buffer_span(&text)); !reader_done(&lines);) {
+        struct span name = reader_until(&lines, '\n');
+        AUTO_FREE char *path =
+            string_format("%s/%.*s", folder, (int)name.length, (const char *)name.data);
+        add(roots, path, READ_ONLY);
+    }
+    return true;
+}
+
 /* QEMU belongs to the system, so it may be read. If it is missing, the launch says so. */
 static void add_qemu_files(struct roots *roots, enum vmm_backend backend)
 {
@@ -178,5 +201,5 @@ bool roots_gather(struct roots *roots, const struct run_options *options, const 
     for (size_t i = 0; i < options->sources.count; i++)
         add_if_file(roots, options->sources.items[i], READ_ONLY);
     add_qemu_files(roots, programs_backend(options));
-    return add_own_files(roots, error);
+    return add_own_files(roots, error) && add_shipped_files(roots, error);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "support/home.h"
 #include "support/listing.h"
@@ -15,8 +16,42 @@ static bool is_name(const char *choice)
 
 char *base_path(const char *choice, struct error *error)
 {
+    if (!is_name(choice))
+        return string_copy(choice);
     AUTO_FREE char *relative = string_format(BASE_FOLDER "/%s" BASE_EXTENSION, choice);
-    return is_name(choice) ? home_path(relative, error) : string_copy(choice);
+    AUTO_FREE char *at_home = home_path(relative, error);
+    if (!at_home || access(at_home, F_OK) == 0 || errno != ENOENT)
+        return TAKE(at_home);
+    struct error ignored;
+    AUTO_FREE char *shipped = home_companion(relative, &ignored);
+    return shipped && access(shipped, F_OK) == 0 ? TAKE(shipped) : TAKE(at_home);
+}
+
+static bool list_folder(cJSON *bases, bool is_shipped, struct error *error)
+{
+    AUTO_FREE char *folder = (is_shipped ? home_companion : home_path)(BASE_FOLDER, error);
+    AUTO_LISTING struct listing listing = {0};
+    if (!folder)
+        return false;
+    if (!listing_read(&listing, AT_FDCWD, folder, folder, error))
+        return error->system_code == ENOENT;
+    for (size_t i = 0; i < listing.count; i++) {
+        char *name = listing.entries[i]->d_name;
+        if (is_name(name))
+            continue;
+        AUTO_FREE char *path = string_format("%s/%s", folder, name);
+        *strrchr(name, '.') = '\0';
+        cJSON *item = json_add_object(bases, NULL);
+        json_add_string(item, "name", name);
+        json_add_string(item, "path", path);
+        json_add_bool(item, "shipped", is_shipped);
+    }
+    return true;
+}
+
+bool base_list(cJSON *bases, struct error *error)
+{
+    return list_folder(bases, false, error) && list_folder(bases, true, error);
 }
 
 static bool load_choice(struct container *base, const char *choice, struct error *error)
@@ -81,14 +116,11 @@ static bool find_installed(struct container *base, const struct run_spec *run)
     if (is_name(run->base_name) && load_choice(base, run->base_name, &ignored) &&
         keep_if_identical(base, &run->base_identity))
         return true;
-    AUTO_FREE char *bases = home_path(BASE_FOLDER, &ignored);
-    AUTO_LISTING struct listing listing = {0};
-    if (!bases || !listing_read(&listing, AT_FDCWD, bases, bases, &ignored))
+    AUTO_JSON cJSON *bases = json_new_array();
+    if (!base_list(bases, &ignored))
         return false;
-    for (size_t i = 0; i < listing.count; i++) {
-        const char *name = listing.entries[i]->d_name;
-        AUTO_FREE char *path = string_format("%s/%s", bases, name);
-        if (!is_name(name) && container_load(base, path, &ignored) &&
+    for (const cJSON *item = bases->child; item; item = item->next) {
+        if (container_load(base, json_get_string(item, "path"), &ignored) &&
             keep_if_identical(base, &run->base_identity))
             return true;
     }

@@ -1,4 +1,7 @@
-/* Bases: containers that hold a runtime for others. Installed ones are bases/NAME.rvf at home. */
+/*
+ * Bases: containers that hold a runtime for others. Installed ones are bases/NAME.rvf, at home or,
+ * if they were shipped with rvm, beside it. Of two with one name, that at home is meant.
+ */
 #pragma once
 
 #include "rvf/container.h"
@@ -21,6 +24,9 @@ MUST_CHECK bool base_load(struct container *base, const struct container *agent,
 
 /* The path that FILE or NAME stands for, whether or not it exists. The caller frees it. */
 char *base_path(const char *choice, struct error *error);
+
+/* Adds {name, path, shipped} to the array for each installed base, those at home first. */
+MUST_CHECK bool base_list(cJSON *bases, struct error *error);
 
 /* Loads an installed NAME, or a FILE that one of the keys signed; with none, a trusted publisher.
  */

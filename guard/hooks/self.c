@@ -176,9 +176,10 @@ static const struct guard_rule *judge_command(struct self *self,
                                               const struct command_resource *command)
 {
     struct words args = {.items = command->args, .count = command->arg_count};
-    if (span_is(command->program, "rvm") && is_guarded_verb(args))
+    bool is_rvm = word_is_among(command->program, "rvm rvm-kvm");
+    if (is_rvm && is_guarded_verb(args))
         return &approving;
-    if (span_is(command->program, "rvm") && args.count > 0 && word_is_among(args.items[0], readers))
+    if (is_rvm && args.count > 0 && word_is_among(args.items[0], readers))
         return NULL;
     if (word_is_among(command->program, lookers))
         return NULL;

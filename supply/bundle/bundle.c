@@ -62,12 +62,17 @@ static bool is_package_name(const char *name)
            strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789+-.") == length;
 }
 
+static bool is_our_name(const char *name)
+{
+    return strcmp(name, "rvm") == 0 || strcmp(name, "rvm-kvm") == 0;
+}
+
 bool bundle_name(struct bundle *bundle, const char *package, struct error *error)
 {
-    if (package && (!is_package_name(package) || strcmp(package, "rvm") == 0))
+    if (package && (!is_package_name(package) || is_our_name(package)))
         return fail(error, ERROR_USAGE,
                     "--package '%s': use 2 to %d lower-case letters, digits, '+', '-' and '.', "
-                    "beginning with a letter or a digit, and not 'rvm' itself",
+                    "beginning with a letter or a digit, and not 'rvm' or 'rvm-kvm'",
                     package, MAX_NAME);
     bundle->package = package ? string_copy(package) : derive_package(bundle->agent);
     bundle->version = derive_version(bundle->agent->manifest.version);
@@ -82,12 +87,13 @@ static void put_launcher(struct buffer *out, const struct bundle *bundle, const 
         out,
         "#!/bin/sh\n"
         "# Runs this agent in a partition. It takes the options of 'rvm run', then -- ARG...\n"
-        "if ! command -v rvm >/dev/null; then\n"
-        "    echo 'this agent runs under rvm, which is not on PATH; install rvm' >&2\n"
+        "# The short name may be that of Ruby's version manager.\n"
+        "if ! rvm=$(command -v rvm-kvm || command -v rvm); then\n"
+        "    echo 'this agent runs under rvm, which is not on PATH; install rvm-kvm' >&2\n"
         "    exit 125\n"
         "fi\n"
         "self=$(readlink -f -- \"$0\") || exit 125\n"
-        "exec rvm run \"${self%%/*}/%s\" \\\n"
+        "exec \"$rvm\" run \"${self%%/*}/%s\" \\\n"
         "    --identity %s \\\n",
         file, digest_name(&agent->image.identity).text);
     if (agent->has_publisher)

@@ -36,7 +36,7 @@ static void put_control(struct buffer *out, const struct bundle *bundle)
                       bundle->package, bundle->version);
     put_quoted(out, manifest->publisher);
     buffer_put_format(out,
-                      "\nInstalled-Size: %" PRIu64 "\nRecommends: rvm\nSection: misc\n"
+                      "\nInstalled-Size: %" PRIu64 "\nRecommends: rvm-kvm\nSection: misc\n"
                       "Priority: optional\nDescription: the agent ",
                       align_up(bundle_size(bundle), KIB) / KIB);
     put_quoted(out, manifest->name);

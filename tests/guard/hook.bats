@@ -241,6 +241,7 @@ END
 approve yes | sudo env A=1 $RVM_BUILD/rvm allow-once ABCD1234
 approve sh -c 'rvm allowlist --json add git.reset-hard'
 approve rvm packs disable git
+approve rvm-kvm packs disable git
 approve script -qc 'rvm allow-once ABCD1234' /dev/null
 approve tmux send-keys 'rvm allow-once ABCD1234' Enter
 state echo {} >$RVM_HOME/allowlist.json

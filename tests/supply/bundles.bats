@@ -197,6 +197,7 @@ fails_with() {
 5|unknown target 'rpm'|small.rvf rpm
 2|use embedded or thin|small.rvf --mode shared-reader
 2|--package 'a/b'|small.rvf --package a/b
+2|--package 'rvm-kvm'|small.rvf --package rvm-kvm
 2|no login, query|small.rvf --mode thin --registry https://me:secret@registry.invalid/
 2|no login, query|small.rvf --mode thin --registry https://registry.invalid/?token=secret
 4|pass --allow-unsigned|unsigned.rvf
