@@ -111,10 +111,13 @@ static mode_t safe_mode(mode_t asked, mode_t present)
 
 static bool resize(struct handle *handle, const struct place *place, off_t size)
 {
-    if (!place_drop_set_id(place))
+    if (!handle_drop_set_id(place->fd))
         return false;
-    if (!handle || !handle->writable)
-        return truncate(descriptor_path(place->fd).text, size) == 0;
+    if (!handle || !handle->writable) {
+        /* Not truncate, which would wait for a lease. */
+        AUTO_FD int fd = open(descriptor_path(place->fd).text, O_WRONLY | HANDLE_OPEN_FLAGS);
+        return fd >= 0 && ftruncate(fd, size) == 0;
+    }
     /* What is open for writing stays so, whatever its mode has become. */
     handle->changed = true;
     return ftruncate(handle->fd, size) == 0;

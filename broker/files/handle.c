@@ -19,10 +19,20 @@ struct handle *handle_open(struct files *files, int fd, int flags, uint64_t deci
         .readable = (flags & O_ACCMODE) != O_WRONLY,
         .writable = (flags & O_ACCMODE) != O_RDONLY,
         .is_folder = flags & O_DIRECTORY,
+        .syncs_writes = flags & O_DSYNC,
         .changed = flags & (O_CREAT | O_TRUNC),
     };
     files->open_count++;
     return handle;
+}
+
+bool handle_drop_set_id(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return false;
+    return !(status.st_mode & (S_ISUID | S_ISGID)) ||
+           chmod(descriptor_path(fd).text, status.st_mode & ACCESSPERMS) == 0;
 }
 
 void handle_forget_locks(struct files *files, struct handle *handle)
@@ -35,7 +45,7 @@ static bool make_readable(struct handle *handle)
 {
     if (handle->readable)
         return true;
-    int fd = open(descriptor_path(handle->fd).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = open(descriptor_path(handle->fd).text, O_RDONLY | HANDLE_OPEN_FLAGS);
     fd_release(&handle->fd);
     handle->fd = fd;
     return fd >= 0;

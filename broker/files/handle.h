@@ -11,12 +11,16 @@
 #define HANDLE_CREDIT_PER_FILE (256 * KIB)
 #define HANDLE_CREDIT_PER_BYTE 2
 
+/* O_NONBLOCK, so that another program's lease on the file cannot stall the loop. */
+#define HANDLE_OPEN_FLAGS (O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
+
 struct handle {
     int fd;
     uint64_t decision_seq;
     bool readable;
     bool writable;
     bool is_folder;
+    bool syncs_writes;
     bool changed;
     uint64_t bytes_read;
     uint64_t bytes_written;
@@ -32,6 +36,12 @@ struct handle {
 
 /* Takes `fd`, which was opened with `flags`. */
 struct handle *handle_open(struct files *files, int fd, int flags, uint64_t decision_seq);
+
+/*
+ * Takes the set-id bits from a file whose contents are about to change. The kernel does so itself,
+ * but not for a supervisor that runs as root. O_PATH is enough. False with errno.
+ */
+MUST_CHECK bool handle_drop_set_id(int fd);
 
 void handle_forget_locks(struct files *files, struct handle *handle);
 

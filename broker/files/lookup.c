@@ -110,7 +110,7 @@ int serve_statfs(struct call *call)
         return errno;
 
     buffer_put_u32(call->reply, V9FS_MAGIC);
-    buffer_put_u32(call->reply, (uint32_t)filesystem.f_bsize);
+    buffer_put_u32(call->reply, (uint32_t)filesystem.f_frsize); /* the unit of the next three */
     buffer_put_u64(call->reply, filesystem.f_blocks);
     buffer_put_u64(call->reply, filesystem.f_bfree);
     buffer_put_u64(call->reply, filesystem.f_bavail);

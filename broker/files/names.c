@@ -120,7 +120,7 @@ static int delete_entry(struct call *call, const struct entry *entry)
     if (status)
         return status;
     int flags = S_ISDIR(entry->place.status.st_mode) ? AT_REMOVEDIR : 0;
-    if (unlinkat(entry->folder.fd, entry_name(entry), flags) < 0)
+    if (!entry_is_unchanged(entry) || unlinkat(entry->folder.fd, entry_name(entry), flags) < 0)
         return judge_failure(call->files->broker, seq);
     return 0;
 }
@@ -148,6 +148,9 @@ int serve_remove(struct call *call)
         return CALL_MALFORMED;
     AUTO_ENTRY struct entry entry = ENTRY_EMPTY;
     int status = entry_of_fid(call, call->fid, &entry);
-    fid_end(call->mount, call->fid);
-    return status ? status : delete_entry(call, &entry);
+    if (!status)
+        status = delete_entry(call, &entry);
+    if (status != CALL_HELD)
+        fid_end(call->mount, call->fid);
+    return status;
 }

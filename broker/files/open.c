@@ -5,9 +5,6 @@
 #include "broker/descriptor.h"
 #include "broker/files/place.h"
 
-/* O_NONBLOCK, so that another program's lease on the file cannot stall the loop. */
-#define ALWAYS (O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
-
 _Static_assert(NINEP_OPEN_READ == O_RDONLY && NINEP_OPEN_WRITE == O_WRONLY &&
                    NINEP_OPEN_READ_WRITE == O_RDWR,
                "the access modes pass through");
@@ -15,7 +12,7 @@ _Static_assert(NINEP_OPEN_READ == O_RDONLY && NINEP_OPEN_WRITE == O_WRONLY &&
 static int host_flags(uint32_t flags)
 {
     return (int)(flags & NINEP_OPEN_ACCESS_MASK) | (flags & NINEP_OPEN_TRUNCATE ? O_TRUNC : 0) |
-           (flags & NINEP_OPEN_APPEND ? O_APPEND : 0) |
+           (flags & NINEP_OPEN_APPEND ? O_APPEND : 0) | (flags & NINEP_OPEN_SYNC ? O_SYNC : 0) |
            (flags & NINEP_OPEN_FOLDER ? O_DIRECTORY : 0);
 }
 
@@ -90,9 +87,9 @@ static int open_existing(struct call *call, struct place *place, int flags)
         status = judge_open(call, place, flags, &seq);
     if (status)
         return status;
-    if (writes(flags) && !place_drop_set_id(place))
+    if (writes(flags) && !handle_drop_set_id(place->fd))
         return judge_failure(call->files->broker, seq);
-    int fd = open(descriptor_path(place->fd).text, flags | ALWAYS);
+    int fd = open(descriptor_path(place->fd).text, flags | HANDLE_OPEN_FLAGS);
     return finish_open(call, place, fd, flags, seq);
 }
 
@@ -106,8 +103,8 @@ static int open_new(struct call *call, struct entry *entry, int flags, mode_t mo
     if (status)
         return status;
     /* O_EXCL, because whatever has taken the name since was not judged. */
-    int fd =
-        openat(entry->folder.fd, entry_name(entry), flags | O_EXCL | ALWAYS, mode & ACCESSPERMS);
+    int fd = openat(entry->folder.fd, entry_name(entry), flags | O_EXCL | HANDLE_OPEN_FLAGS,
+                    mode & ACCESSPERMS);
     return finish_open(call, &entry->place, fd, flags, seq);
 }
 

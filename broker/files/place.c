@@ -7,7 +7,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
 #include "policy/path.h"
 
 void place_release(struct place *place)
@@ -174,6 +173,17 @@ const char *entry_name(const struct entry *entry)
     return last_name(&entry->place);
 }
 
+bool entry_is_unchanged(const struct entry *entry)
+{
+    struct stat status;
+    if (entry->place.fd < 0)
+        return true;
+    if (fstatat(entry->folder.fd, entry_name(entry), &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+    errno = ESTALE;
+    return identity_equal(identity_of(&status), identity_of(&entry->place.status));
+}
+
 bool place_is_granted(const struct call *call, const struct place *place)
 {
     for (size_t i = 0; i < call->files->folder_count; i++) {
@@ -234,12 +244,4 @@ struct request place_request_new(const struct call *call, const struct place *pl
     request.file.kind = kind_of(mode);
     request.file.reserved = place->protection != PROTECTION_NONE;
     return request;
-}
-
-bool place_drop_set_id(const struct place *place)
-{
-    mode_t mode = place->status.st_mode;
-    if (!(mode & (S_ISUID | S_ISGID)))
-        return true;
-    return chmod(descriptor_path(place->fd).text, mode & ACCESSPERMS) == 0;
 }

@@ -53,6 +53,12 @@ MUST_CHECK int entry_in_fid(const struct call *call, const struct fid *folder, s
 MUST_CHECK int entry_of_fid(const struct call *call, const struct fid *fid, struct entry *entry);
 const char *entry_name(const struct entry *entry);
 
+/*
+ * Linux renames and deletes only by name, and a decision takes time. So this is asked last: does
+ * the name still lead to what was judged, if anything was there? False with errno.
+ */
+MUST_CHECK bool entry_is_unchanged(const struct entry *entry);
+
 /* A granted folder is where some mount begins, so it keeps its name, as a mount point does. */
 bool place_is_granted(const struct call *call, const struct place *place);
 
@@ -61,9 +67,3 @@ struct request place_request(const struct call *call, const struct place *place,
                              enum action action);
 /* The same for putting something of the type in `mode` there. */
 struct request place_request_new(const struct call *call, const struct place *place, mode_t mode);
-
-/*
- * Takes the set-id bits from a file whose contents are about to change. The kernel does so itself,
- * but not for a supervisor that runs as root. False with errno.
- */
-MUST_CHECK bool place_drop_set_id(const struct place *place);

@@ -116,6 +116,8 @@ static int survey_contents(struct survey *survey, const struct place *from, cons
 
 static bool rename_entry(const struct entry *from, const struct entry *to)
 {
+    if (!entry_is_unchanged(from) || !entry_is_unchanged(to))
+        return false;
     /* Where nothing was judged, nothing may be replaced. Not every filesystem can promise that. */
     unsigned flags = to->place.fd < 0 ? (unsigned)RENAME_NOREPLACE : 0U;
     if (renameat2(from->folder.fd, entry_name(from), to->folder.fd, entry_name(to), flags) == 0)

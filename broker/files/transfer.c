@@ -64,6 +64,16 @@ int serve_read(struct call *call)
     return 0;
 }
 
+/* The keeper charges what a commit writes, which it knows only afterwards. */
+static int sync_state(struct call *call)
+{
+    const struct granted_folder *folder = &call->mount->folder->granted;
+    struct decision decision = ask(call, QUOTA_WRITE_BYTES, folder->writable);
+    call->action = ACTION_FS_WRITE;
+    return decision.verdict == VERDICT_ALLOW ? folder->keeper->sync(folder->keeper)
+                                             : refuse(call, &decision);
+}
+
 int serve_write(struct call *call)
 {
     uint64_t offset = reader_u64(&call->fields);
@@ -77,6 +87,8 @@ int serve_write(struct call *call)
     struct decision decision = ask(call, QUOTA_WRITE_BYTES, bytes.length);
     if (decision.verdict != VERDICT_ALLOW)
         return refuse(call, &decision);
+    if (!handle_drop_set_id(handle->fd))
+        return errno;
     ssize_t count =
         pwrite(handle->fd, bytes.data, size_min(bytes.length, decision.amount), (off_t)offset);
     if (count < 0)
@@ -86,7 +98,8 @@ int serve_write(struct call *call)
     handle->changed |= count > 0;
     call_note_change(call);
     buffer_put_u32(call->reply, (uint32_t)count);
-    return 0;
+    /* Persistent state lies in memory, where the descriptor's own O_SYNC does nothing. */
+    return handle->syncs_writes && call->mount->folder->granted.keeper ? sync_state(call) : 0;
 }
 
 /* Takes one of the kernel's linux_dirent64 records. EMSGSIZE if the reply would pass `limit`. */
@@ -157,16 +170,6 @@ int serve_readdir(struct call *call)
     if (status == EMSGSIZE)
         return count > 0 ? 0 : EINVAL;
     return status;
-}
-
-/* The keeper charges what a commit writes, which it knows only afterwards. */
-static int sync_state(struct call *call)
-{
-    const struct granted_folder *folder = &call->mount->folder->granted;
-    struct decision decision = ask(call, QUOTA_WRITE_BYTES, folder->writable);
-    call->action = ACTION_FS_WRITE;
-    return decision.verdict == VERDICT_ALLOW ? folder->keeper->sync(folder->keeper)
-                                             : refuse(call, &decision);
 }
 
 int serve_fsync(struct call *call)

@@ -104,6 +104,8 @@ enum ninep_type {
 #define NINEP_OPEN_EXCLUSIVE 0200
 #define NINEP_OPEN_TRUNCATE 01000
 #define NINEP_OPEN_APPEND 02000
+#define NINEP_OPEN_SYNC \
+    010000 /* O_DSYNC, which O_SYNC includes; Linux's client syncs nothing itself */
 #define NINEP_OPEN_FOLDER 0200000
 
 /* The flag of unlinkat. */

@@ -78,14 +78,18 @@ int ask(int mount, unsigned type, const char *layout, ...)
     return receive_reply(mount, type, 1);
 }
 
-int mount_folder(const char *guest_path)
+int mount_on(int mount, const char *guest_path)
 {
-    int mount = stage_connect();
     assert_done(stage_request(mount, CHANNEL_FILES, guest_path));
     assert_done(ask(mount, NINEP_TVERSION, "4s", UINT32_MAX, NINEP_VERSION_STRING));
     assert_int_equal(reader_u32(&reply), NINEP_MAX_MSIZE);
     assert_done(ask(mount, NINEP_TATTACH, "44ss4", ROOT_FID, NINEP_NO_FID, "root", "", 0));
     return mount;
+}
+
+int mount_folder(const char *guest_path)
+{
+    return mount_on(stage_connect(), guest_path);
 }
 
 int mount_work(const char *mode)

@@ -19,7 +19,8 @@ void put_message(struct buffer *out, unsigned type, unsigned tag, const char *la
 int receive_reply(int mount, unsigned type, unsigned tag);
 int ask(int mount, unsigned type, const char *layout, ...);
 
-/* Connects, agrees on the version and attaches ROOT_FID. */
+/* Asks for the folder on a fresh connection, agrees on the version and attaches ROOT_FID. */
+int mount_on(int mount, const char *guest_path);
 int mount_folder(const char *guest_path);
 /* Grants the work folder as /w, starts the stage and mounts it. */
 int mount_work(const char *mode);

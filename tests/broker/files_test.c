@@ -1,12 +1,14 @@
 /* What a guest can do in a granted folder, and what is recorded of it. */
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
-#include "attest/audit.h"
-#include "broker/files/handle.h"
+#include "broker/files/fid.h"
 #include "support/text.h"
 #include "tests/broker/client.h"
+#include "tests/broker/operator.h"
 
 static void assert_digest(struct span contents)
 {
@@ -117,15 +119,7 @@ static void what_is_open_at_the_end_gets_its_outcome_in_a_log_that_verifies(void
     assert_done(write_text(mount, create(mount, "line\nbreak\xff"), 0, "half"));
     stage_finish();
     assert_digest(span_of_string("half"));
-
-    struct error error;
-    assert_ok(witness_exit(stage.witness, &(struct exit_receipt){.status = "timeout"}, &error),
-              &error);
-    AUTO_KEY_LIST struct key_list keys = {0};
-    key_list_add(&keys, &stage.key.public_key);
-    AUTO_AUDIT struct audit audit = {0};
-    assert_ok(audit_folder(stage.evidence, &(struct audit_options){.keys = &keys}, &audit, &error),
-              &error);
+    assert_log_verifies();
 }
 
 static void an_allowed_action_that_fails_says_so(void **state)
@@ -313,6 +307,73 @@ static void qids_tell_devices_apart_and_stay_the_same(void **state)
         buffer_release(&qids[i]);
 }
 
+/* Stands before libc's: a filesystem, such as some of FUSE's, whose two block sizes differ. */
+int fstatfs(int fildes, struct statfs *buf)
+{
+    int result = (int)syscall(SYS_fstatfs, fildes, buf);
+    buf->f_bsize *= 16;
+    return result;
+}
+
+static void statfs_gives_the_size_in_which_blocks_are_counted(void **state)
+{
+    (void)state;
+    struct statfs filesystem;
+    assert_done(statfs(stage.work, &filesystem));
+    assert_done(ask(mount_work("ro"), NINEP_TSTATFS, "4", ROOT_FID));
+    reader_u32(&reply);
+    assert_int_equal(reader_u32(&reply), filesystem.f_frsize);
+    assert_int_equal(reader_u64(&reply), filesystem.f_blocks);
+}
+
+static void a_file_opened_to_sync_each_write_is_opened_so_on_the_host(void **state)
+{
+    (void)state;
+    host_write("f", "");
+    int mount = mount_work("rw");
+    for (unsigned sync = 0; sync <= NINEP_OPEN_SYNC; sync += NINEP_OPEN_SYNC) {
+        uint32_t fid = open_path(mount, "f", NINEP_OPEN_WRITE | sync);
+        int flags = fcntl(fid_find(stage.broker->files->mounts, fid)->handle->fd, F_GETFL);
+        assert_int_equal(flags & O_SYNC, sync ? O_SYNC : 0);
+    }
+}
+
+static unsigned commits;
+
+static void ignore_change(struct folder_keeper *keeper)
+{
+    (void)keeper;
+}
+
+static int count_commit(struct folder_keeper *keeper)
+{
+    (void)keeper;
+    commits++;
+    return 0;
+}
+
+static void in_persistent_state_such_a_write_is_a_commit(void **state)
+{
+    (void)state;
+    static struct folder_keeper keeper = {ignore_change, count_commit};
+    struct error error;
+    assert_ok(grants_add(&stage.grants, "persistent-state=notes", &error), &error);
+    stage.folders[stage.options.folder_count++] = (struct granted_folder){
+        .fd = open(stage.work, O_PATH | O_CLOEXEC),
+        .guest_path = "/state/notes",
+        .writable = true,
+        .keeper = &keeper,
+    };
+    stage_start();
+    int mount = mount_folder("/state/notes");
+    assert_done(write_text(mount, create(mount, "f"), 0, "x"));
+    assert_int_equal(commits, 0);
+    assert_done(
+        write_text(mount, open_path(mount, "f", NINEP_OPEN_WRITE | NINEP_OPEN_SYNC), 0, "y"));
+    assert_int_equal(reader_u32(&reply), 1);
+    assert_int_equal(commits, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -331,6 +392,9 @@ int main(void)
         staged(attributes_change_but_owners_and_set_id_bits_do_not),
         staged(locks_hold_against_other_fids_and_the_host_until_the_clunk),
         staged(qids_tell_devices_apart_and_stay_the_same),
+        staged(statfs_gives_the_size_in_which_blocks_are_counted),
+        staged(a_file_opened_to_sync_each_write_is_opened_so_on_the_host),
+        staged(in_persistent_state_such_a_write_is_a_commit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

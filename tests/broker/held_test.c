@@ -1,5 +1,6 @@
 /* A connection that waits for an approval. */
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -7,6 +8,8 @@
 #include "broker/state.h"
 #include "policy/approval_store.h"
 #include "support/clock.h"
+#include "tests/broker/client.h"
+#include "tests/broker/operator.h"
 #include "tests/broker/wire.h"
 
 #define HOST "mock.test"
@@ -28,8 +31,7 @@ static struct listener start(uint64_t wait)
     wire_grant("*.test", listener.port);
     wire_resolve("*.test=127.0.0.1");
     stage.policy = "@approval(\"ask\") permit (principal, action, resource);";
-    stage.options.approvals = (struct approval_options){&stage.key, wait, "partition", NULL};
-    stage.gate.approver = stage.key.public_key;
+    accept_approvals(wait);
     stage_start();
     return listener;
 }
@@ -41,17 +43,13 @@ static void turn_for_a_while(uint64_t since)
     stage_turn();
 }
 
-static void approve_the_last_refusal(void)
+/* A request that was beaten to an approval is posted anew when it next looks. */
+static void approve_once_posted(void)
 {
     struct approval_code code = stage.broker->last_code;
     for (uint64_t since = clock_monotonic(); !approval_store_is_posted(&code);)
         turn_for_a_while(since);
-    struct error error;
-    AUTO_BUFFER struct buffer request = {0};
-    AUTO_JSON cJSON *notice = approval_store_read(&stage.key, &code, &request, &error);
-    assert_ok(notice, &error);
-    struct approval approval = approval_sign(&stage.key, buffer_span(&request), clock_wall());
-    assert_ok(approval_store_give(&code, &approval, &error), &error);
+    approve_the_last_refusal();
 }
 
 static void two_like_connections_are_approved_one_at_a_time(void **state)
@@ -64,7 +62,7 @@ static void two_like_connections_are_approved_one_at_a_time(void **state)
     assert_not_dialled(listener);
 
     for (int receipts = 3; receipts <= 4; receipts++) {
-        approve_the_last_refusal();
+        approve_once_posted();
         assert_hears(wire_accept(listener), "early");
         assert_int_equal(receipt_count(), receipts);
         assert_not_dialled(listener);
@@ -107,6 +105,25 @@ static void asking_for_approvals_never_waits_for_the_disk(void **state)
     assert_true(syncs > before);
 }
 
+static void a_remove_keeps_its_fid_while_it_waits(void **state)
+{
+    (void)state;
+    host_write("f", "");
+    stage_grant(stage.work, "/w", "rw");
+    start(APPROVAL_LIFETIME);
+    int mount = mount_folder("/w");
+    uint32_t fid = walk(mount, "f");
+    AUTO_BUFFER struct buffer message = {0};
+    put_message(&message, NINEP_TREMOVE, 1, "4", fid);
+    stage_send(mount, buffer_span(&message));
+    wire_await_receipts(1);
+    approve_the_last_refusal();
+    wire_await(mount, POLLIN);
+    assert_done(receive_reply(mount, NINEP_TREMOVE, 1));
+    assert_false(host_has("f"));
+    assert_int_equal(clunk(mount, fid), EBADF);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -114,6 +131,7 @@ int main(void)
         wired(a_connection_that_was_given_up_is_not_dialled),
         wired(a_wait_that_runs_out_is_a_refusal),
         wired(asking_for_approvals_never_waits_for_the_disk),
+        wired(a_remove_keeps_its_fid_while_it_waits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

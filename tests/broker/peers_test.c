@@ -1,95 +1,24 @@
 /* The control socket, with this process as the operator, other supervisors and their guests. */
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "broker/peers/state.h"
 #include "guest/abi/peers.h"
-#include "policy/holder.h"
 #include "tests/broker/client.h"
-
-static const struct party other = {
-    "B",
-    {"0123456789abcdef0123456789abcdef"},
-    {"sha256:0000000000000000000000000000000000000000000000000000000000000000"},
-};
-
-/* A supervisor's, with the operator's table cut down to the broker's part. */
-static struct control control;
-
-static void serve(struct control *served, struct control_request *request)
-{
-    (void)served;
-    if (json_string_is(request->packet.head, "type", "list"))
-        peers_answer_list(stage.broker, request);
-    else if (json_string_is(request->packet.head, "type", "revoke"))
-        peers_answer_revoke(stage.broker, request);
-    else
-        peers_serve(stage.broker, request);
-}
-
-static int close_control(void **state)
-{
-    control_close(&control);
-    return stage_teardown(state);
-}
-
-#define with_control(test) cmocka_unit_test_setup_teardown(test, stage_setup, close_control)
+#include "tests/broker/operator.h"
 
 static void start_as_a(void)
 {
-    assert_int_equal(setenv("RVM_HOME", harness_path("%s/home", stage.scratch), 1), 0);
-    stage.settings.name = "A";
     stage_grant(stage.work, "/w", "rw");
     host_write("docs/guide", "guide");
     stage_quota("refusals=0");
-    stage_start();
-    struct error error;
-    control = (struct control){.loop = &stage.loop, .serve = serve};
-    assert_ok(control_open(&control, "A", witness_partition(stage.witness), &error), &error);
-}
-
-static int dial(void)
-{
-    struct error error;
-    int socket = run_folder_connect(RUN_BY_NAME, "A", &error);
-    assert_ok(socket >= 0, &error);
-    return stage.sockets[stage.socket_count++] = socket;
-}
-
-/* 0, or the errno of the answer. */
-static uint64_t answer_on(int socket)
-{
-    stage_settle();
-    AUTO_PACKET struct packet answer = {0};
-    assert_done(packet_receive(socket, &answer));
-    uint64_t code;
-    return json_get_u64(answer.head, "error", &code) ? code : 0;
-}
-
-static uint64_t put_to(int socket, const struct packet *request)
-{
-    assert_done(packet_send(socket, request));
-    return answer_on(socket);
-}
-
-static struct packet request_from_other(const char *type)
-{
-    struct packet request = {.head = packet_new_head(type)};
-    party_add(request.head, "from", &other);
-    return request;
+    start_with_control();
 }
 
 static uint64_t claim(int tether, const char *capability, const struct party *delegator)
 {
-    AUTO_PACKET struct packet request = request_from_other("claim");
-    struct error error;
-    packet_add_fd(&request, holder_write(&(struct agent){0}, &(struct policy_set){0}, &error));
-    party_add(request.head, "delegator", delegator);
-    json_add_string(request.head, "source_id", "g1");
-    json_add_string(request.head, "capability_id", "one");
-    json_add_string(request.head, "capability", capability);
+    AUTO_PACKET struct packet request = claim_of(capability, "one", "g1", delegator);
     return put_to(tether, &request);
 }
 
@@ -101,27 +30,9 @@ static int hold_docs(void)
     return tether;
 }
 
-/* The guest's end of a connection that has been passed up the tether. */
-static int pass_guest(int tether)
-{
-    int pair[2];
-    assert_done(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair));
-    /* Less than one reply to a read. */
-    assert_done(setsockopt(pair[0], SOL_SOCKET, SO_SNDBUF, &(int){4096}, sizeof(int)));
-    AUTO_PACKET struct packet packet = {.head = packet_new_head("connection")};
-    packet_add_fd(&packet, pair[0]);
-    assert_done(packet_send(tether, &packet));
-    stage_settle();
-    return stage.sockets[stage.socket_count++] = pair[1];
-}
-
 static int mount_docs(int tether)
 {
-    int mount = pass_guest(tether);
-    assert_done(stage_request(mount, CHANNEL_FILES, "/w/docs"));
-    assert_done(ask(mount, NINEP_TVERSION, "4s", UINT32_MAX, NINEP_VERSION_STRING));
-    assert_done(ask(mount, NINEP_TATTACH, "44ss4", ROOT_FID, NINEP_NO_FID, "root", "", 0));
-    return mount;
+    return mount_on(pass_guest(tether), "/w/docs");
 }
 
 static void the_issuer_proves_each_claim(void **state)
@@ -185,10 +96,8 @@ static void a_revoke_discards_replies_that_have_not_been_sent(void **state)
     put_message(&reads, NINEP_TREAD, 0, "484", fid, (uint64_t)0, UINT32_MAX);
     stage_send(mount, buffer_span(&reads));
 
-    AUTO_PACKET struct packet request = {.head = packet_new_head("revoke")};
-    json_add_string(request.head, "capability", "one");
     stage_settle();
-    assert_done(put_to(dial(), &request));
+    revoke_capability("one");
     /* With no further turn of the loop, what the socket holds ends in a close. */
     uint8_t bytes[4096];
     ssize_t count;
