@@ -62,13 +62,14 @@ describe() {
     reads_alike p.cedar decide
     printf '{\n  "memory": "64M",\n  "env": {"A": "café"}\n}\n' >config.json
     reads_alike config.json measure --config
-    printf '# é\nA=café\nB="two\nlines"\nC=3\n' >env
-    reads_alike env measure --env-file
+    printf '# é\nA=café\nB="two\nlines"\nC=3\n' >vars.env
+    reads_alike vars.env measure --env-file
 }
 
 @test "project files, and private and public keys" {
     jq '.listing.name = "café"' "$FIXTURES/rvforge.json" >project.json
     reads_alike project.json describe
+    rm rvforge.json
     reads_alike "${PUB%.pub}.key" sign
     reads_alike "$PUB" rvm validate "$AGENT" --json --key
     printf 'Our key:\n-----BEGIN PUBLIC KEY-----\nMCowBQYDK2VwAyEA%s\n-----END PUBLIC KEY-----\n' \
@@ -87,7 +88,7 @@ describe() {
 }
 
 @test "a key that is pasted with something around it is refused with the cause" {
-    printf '```json\n%s\n```\n' "$(<"$HOST_KEY")" >fenced
+    { echo '```json' && cat "$HOST_KEY" && echo '```'; } >fenced
     contains "$(rvm validate "$AGENT" --key fenced 2>&1)" "remove the Markdown fence"
     : >empty
     contains "$(rvm validate "$AGENT" --key empty 2>&1)" "it is empty"
