@@ -53,7 +53,9 @@ static bool attach_policies(struct partition *partition, struct error *error)
 static bool measure(struct partition *partition, struct measurements *measurements,
                     struct error *error)
 {
-    measurements->of[MEASURE_SUPERVISOR] = partition->machine.supervisor_digest;
+    if (!machine_measure_supervisor(&partition->machine, &measurements->of[MEASURE_SUPERVISOR],
+                                    error))
+        return false;
     AUTO_JSON cJSON *description = description_measure(&partition->plan, partition->options,
                                                        &partition->machine.programs, measurements);
     AUTO_BUFFER struct buffer text = {0};

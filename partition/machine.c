@@ -1,20 +1,32 @@
 #include "partition/machine.h"
 
+#include "attest/measure.h"
 #include "partition/description.h"
-
 #include "partition/origin.h"
 
-static void await_measurer(struct machine *machine)
+static void *measure_supervisor(void *argument)
 {
-    if (TAKE(machine->measuring))
-        INVARIANT(pthread_join(machine->measurer, NULL) == 0);
+    struct measurer *measurer = argument;
+    measurer->succeeded = measure_file("/proc/self/exe", &measurer->digest, &measurer->fault);
+    return NULL;
+}
+
+static void await_measurer(struct measurer *measurer)
+{
+    if (TAKE(measurer->running))
+        INVARIANT(pthread_join(measurer->thread, NULL) == 0);
+}
+
+static void release_vmm(struct machine *machine)
+{
+    vmm_release(&machine->vmm);
+    programs_release(&machine->programs);
 }
 
 void machine_release(struct machine *machine)
 {
-    await_measurer(machine);
-    vmm_release(&machine->vmm);
-    programs_release(&machine->programs);
+    await_measurer(&machine->measurer);
+    release_vmm(machine);
     *machine = (struct machine){.id = machine->id};
 }
 
@@ -66,47 +78,23 @@ static bool spawn(struct machine *machine, const struct boot *boot, const struct
     return vmm_spawn(&machine->vmm, &setup, error);
 }
 
-static void *measure_programs(void *argument)
-{
-    struct machine *machine = argument;
-    machine->ordered = programs_hash(&machine->programs, &machine->fault) &&
-                       measure_file("/proc/self/exe", &machine->supervisor_digest, &machine->fault);
-    return NULL;
-}
-
-static void order(struct machine *machine, const struct boot *boot, const struct plan *plan,
-                  const struct run_options *options)
-{
-    if (!spawn(machine, boot, plan, options, &machine->fault))
-        return;
-    machine->measuring = thread_start(&machine->measurer, measure_programs, machine);
-    if (!machine->measuring)
-        measure_programs(machine);
-}
-
 void machine_order_early(struct machine *machine, struct boot *boot,
                          const struct run_options *options)
 {
-    struct error unreported; /* plan_boot meets it again */
+    struct measurer *measurer = &machine->measurer;
+    measurer->running = thread_start(&measurer->thread, measure_supervisor, measurer);
+    if (!measurer->running)
+        measure_supervisor(measurer);
+
+    struct error unreported; /* plan_boot or machine_await meets it again */
     machine->early = is_own_backend(options) && !options->libvirt &&
                      boot_choose(options, NULL) == VMM_GUEST_MICRO && options->cpus == 1 &&
-                     (options->origin || boot_load_micro(boot, &unreported));
-    if (machine->early)
-        order(machine, boot, NULL, options);
+                     (options->origin || boot_load_micro(boot, &unreported)) &&
+                     spawn(machine, boot, NULL, options, &unreported);
 }
 
-bool machine_await(struct machine *machine, const struct plan *plan,
-                   const struct run_options *options, struct error *error)
+static bool await_ready(struct machine *machine, struct error *error)
 {
-    if (!machine->early || plan->boot.guest != VMM_GUEST_MICRO) {
-        machine_release(machine);
-        order(machine, &plan->boot, plan, options);
-    }
-    await_measurer(machine);
-    if (!machine->ordered) {
-        *error = machine->fault;
-        return false;
-    }
     struct vmm_event event;
     if (!vmm_next_event(&machine->vmm, VMM_WAIT, &event, error))
         return false;
@@ -115,6 +103,33 @@ bool machine_await(struct machine *machine, const struct plan *plan,
     machine->kvm = event.kvm;
     machine->jail = event.jail;
     return true;
+}
+
+bool machine_await(struct machine *machine, const struct plan *plan,
+                   const struct run_options *options, struct error *error)
+{
+    machine->early &= plan->boot.guest == VMM_GUEST_MICRO;
+    if (!machine->early) {
+        release_vmm(machine);
+        if (!spawn(machine, &plan->boot, plan, options, error))
+            return false;
+    }
+    /* Any other guest may hold the agent's own code, or a publisher's kernel. */
+    if (machine->early && !options->origin)
+        return await_ready(machine, error) && machine_start(machine, plan, error) &&
+               programs_hash(&machine->programs, error);
+    return programs_hash(&machine->programs, error) && await_ready(machine, error);
+}
+
+bool machine_measure_supervisor(struct machine *machine, struct digest *digest, struct error *error)
+{
+    struct measurer *measurer = &machine->measurer;
+    await_measurer(measurer);
+    if (measurer->succeeded)
+        *digest = measurer->digest;
+    else
+        *error = measurer->fault;
+    return measurer->succeeded;
 }
 
 void machine_describe_jail(const struct machine *machine, const struct run_options *options,
@@ -128,5 +143,6 @@ void machine_describe_jail(const struct machine *machine, const struct run_optio
 bool machine_start(struct machine *machine, const struct plan *plan, struct error *error)
 {
     int images[IMAGE_COUNT];
-    return vmm_start(&machine->vmm, images, list_images(plan, images), error);
+    return machine->vmm.started ||
+           vmm_start(&machine->vmm, images, list_images(plan, images), error);
 }

@@ -13,19 +13,24 @@ enum machine_image {
     IMAGE_COUNT
 };
 
+/* Hashes the supervisor's own program, beside the rest of the launch. */
+struct measurer {
+    pthread_t thread;
+    bool running; /* while it is, the other members are the thread's */
+    bool succeeded;
+    struct digest digest;
+    struct error fault;
+};
+
 /* Starts as {0}. */
 struct machine {
     const char *id; /* for the caller to set: the partition's */
     struct vmm vmm;
     bool early; /* machine_order_early has ordered a machine for the micro guest */
-    pthread_t measurer;
-    bool measuring;           /* while it is, the next four members are the measurer's */
+    struct measurer measurer;
     struct programs programs; /* the descriptors that were executed, and then their digests */
-    bool ordered;
-    struct error fault; /* why not */
 
     /* After machine_await. */
-    struct digest supervisor_digest;
     enum vmm_kvm kvm;
     unsigned jail;
 };
@@ -34,9 +39,10 @@ struct machine {
 void machine_release(struct machine *machine);
 
 /*
- * Where the options leave the micro guest likely, loads its kernel, sets the VMM to work and starts
- * measuring both programs, and waits for neither. No guest instruction runs yet. A failure is kept
- * for machine_await, so that a container gets the same verdict on a host without KVM.
+ * Starts measuring the supervisor and, where the options leave the micro guest likely, loads its
+ * kernel and sets the VMM to work. It waits for neither, and no guest instruction runs yet.
+ * Failures are left for later steps, so that a container gets the same verdict on a host without
+ * KVM.
  */
 void machine_order_early(struct machine *machine, struct boot *boot,
                          const struct run_options *options);
@@ -46,16 +52,20 @@ MUST_CHECK bool machine_check(const struct plan *plan, const struct run_options 
                               struct error *error);
 
 /*
- * After plan_boot. Orders the plan's machine, unless the early one is it, and waits until the VM is
- * built and the VMM has jailed itself.
+ * After plan_boot. Orders the plan's machine, unless the early one is it, measures its programs,
+ * and waits until the VM is built and the VMM has jailed itself. Our own micro kernel then boots
+ * while the report is signed: until the VMM is offered a socket, it has no agent to run.
  */
 MUST_CHECK bool machine_await(struct machine *machine, const struct plan *plan,
                               const struct run_options *options, struct error *error);
+
+MUST_CHECK bool machine_measure_supervisor(struct machine *machine, struct digest *digest,
+                                           struct error *error);
 
 /* Adds "jail", the layers in force, to what the report says. */
 void machine_describe_jail(const struct machine *machine, const struct run_options *options,
                            cJSON *details);
 
-/* Maps the plan's sealed images into the guest, and lets it run. */
+/* Maps the plan's sealed images into the guest, and lets it run, unless it does already. */
 MUST_CHECK bool machine_start(struct machine *machine, const struct plan *plan,
                               struct error *error);
