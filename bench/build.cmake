@@ -5,6 +5,9 @@ add_executable(bench-pump bench/pump.c)
 target_compile_definitions(bench-pump PRIVATE _GNU_SOURCE)
 target_link_libraries(bench-pump PRIVATE strict_warnings -static)
 
+add_executable(bench-spawn bench/spawn.c)
+target_link_libraries(bench-spawn PRIVATE strict_warnings -static)
+
 add_executable(bench-vm-life bench/vm_life.c)
 target_link_libraries(bench-vm-life PRIVATE partition strict_warnings)
 

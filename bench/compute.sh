@@ -19,7 +19,7 @@ compare() {
            names[$1] }
          END { for (name in names) print name, best[1, name] / best[0, name] }' \
         "$1.native" "$1.guest" | sort | while read -r name ratio; do
-        verdict "$1, $name" "$ratio" 1.1 "times native"
+        verdict "$1, $name" "$ratio" 1.05 "times native"
     done
 }
 

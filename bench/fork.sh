@@ -38,5 +38,5 @@ for row in "${!names[@]}"; do
     printf '%-30s %16s %7s %12s\n' "${names[row]}" "$output" "$least" "$exit"
 done
 for row in 1 2; do
-    verdict "${names[row]}, evidence on tmpfs" "$(jq -n "${figures[row]%% *} / $exit")" 1 "times bubblewrap"
+    verdict "${names[row]}, evidence on tmpfs" "$(jq -n "${figures[row]%% *} / $exit")" 0.5 "times bubblewrap"
 done

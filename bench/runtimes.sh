@@ -15,5 +15,5 @@ cold_start() {
     judge "$1" gVisor "$2"
 }
 
-cold_start python 0.8 /usr/bin/python3 -I -c pass
-cold_start node 1.25 /usr/bin/node -e 0
+cold_start python 0.5 /usr/bin/python3 -I -c pass
+cold_start node 0.8 /usr/bin/node -e 0
