@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#define HOST_RAM_SIZE ((size_t)16 << 20)
+#define HOST_RAM_SIZE ((size_t)64 << 20)
 
 /* Gives the frame allocator its RAM, at the address where the kernel expects it. Call it once. */
 void host_boot(void);

@@ -49,7 +49,7 @@ long sys_brk(user_address end)
         if (!space_is_free(space, more.start, more.end) ||
             !can_promise(space, more.end - more.start, true) || space_map(space, &more) < 0)
             return (long)space->heap_end;
-        fault_ahead(space, more.start, more.end);
+        fault_ahead_of_heap(space, more.start, more.end);
     } else if (more.end < more.start && space_unmap(space, more.end, more.start) < 0) {
         return (long)space->heap_end;
     }
@@ -65,7 +65,24 @@ static long place_low(const struct space *space, size_t length)
     return start + length <= LOW_AREA_END ? (long)start : -ENOMEM;
 }
 
-static long place(const struct space *space, user_address hint, size_t length, int flags)
+/*
+ * A long mapping starts within its huge page as `like` does, so that frames which adjoin from there
+ * can be joined. One of half a huge page, such as Python's arenas, splits only one when it goes.
+ */
+static long place_like(const struct space *space, size_t length, uint64_t like)
+{
+    user_address start;
+    if (like && length >= HUGE_PAGE_BYTES)
+        start = space_find_room_like(space, length, HUGE_PAGE_BYTES, like);
+    else if (length == HUGE_PAGE_BYTES / 2 || length % HUGE_PAGE_BYTES == 0)
+        start = space_find_room_like(space, length, min_of(length, HUGE_PAGE_BYTES), 0);
+    else
+        start = space_find_room(space, length);
+    return (long)start ?: -ENOMEM;
+}
+
+static long place(const struct space *space, user_address hint, size_t length, int flags,
+                  uint64_t like)
 {
     if (flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) {
         if (hint % PAGE_BYTES)
@@ -85,7 +102,7 @@ static long place(const struct space *space, user_address hint, size_t length, i
         return (long)hint;
     if (flags & MAP_32BIT)
         return place_low(space, length);
-    return (long)space_find_room(space, length) ?: -ENOMEM;
+    return place_like(space, length, like);
 }
 
 static bool may_write_through(const struct file *file)
@@ -112,6 +129,18 @@ static int find_backing(const struct area *area, size_t length, int flags, int f
     return 0;
 }
 
+/* The frame of image memory that a long private mapping starts with, or 0. */
+static physical_address first_image_frame(const struct area *area, size_t length)
+{
+    struct file *file = area->file;
+    physical_address frame;
+    if (!file || area->shared || area->protection == PROT_NONE || length < HUGE_PAGE_BYTES ||
+        file->operations->get_pages(file, area->offset / PAGE_BYTES, 1, false, &frame) != 1)
+        return 0;
+    frame_drop(frame);
+    return frame_is_counted(frame) ? 0 : frame;
+}
+
 long sys_mmap(user_address hint, size_t length, int protection, int flags, int fd, size_t offset)
 {
     struct space *space = current->process->space;
@@ -130,10 +159,13 @@ long sys_mmap(user_address hint, size_t length, int protection, int flags, int f
         return -EOVERFLOW;
 
     AUTO_FILE struct file *file = NULL;
-    long start = find_backing(&area, length, flags, fd, &file) ?: place(space, hint, length, flags);
+    int result = find_backing(&area, length, flags, fd, &file);
+    if (result < 0)
+        return result;
+    area.file = file;
+    long start = place(space, hint, length, flags, first_image_frame(&area, length));
     if (start < 0)
         return start;
-    area.file = file;
     area.start = (user_address)start;
     area.end = area.start + length;
     bool needs_ram =
@@ -141,7 +173,7 @@ long sys_mmap(user_address hint, size_t length, int protection, int flags, int f
     if (!can_promise(space, length, needs_ram) || space_map(space, &area) < 0)
         return -ENOMEM;
     if (!(flags & MAP_STACK))
-        fault_ahead(space, area.start, area.end);
+        (hint || file ? fault_ahead : fault_ahead_of_heap)(space, area.start, area.end);
     return start;
 }
 
@@ -167,6 +199,7 @@ static int protect_area(struct space *space, struct area *area, int protection)
         page_entry changed = paging_make_entry(frame, fault_page_protection(area, frame));
         paging_set(space->root, at, entry, changed);
     }
+    paging_join(space->root, area->start, area->end);
     return 0;
 }
 
@@ -244,11 +277,13 @@ long sys_madvise(user_address start, size_t length, int advice)
 
 static void move_pages(struct space *space, user_address from, user_address end, user_address to)
 {
+    space_discard(space, to, to + (end - from)); /* any spare pages */
     page_entry *entry;
     for (user_address at = from; (entry = paging_next(space->root, &at, end)); at += PAGE_BYTES) {
         *paging_entry(space->root, to + (at - from), true) = *entry;
         paging_set(space->root, at, entry, 0);
     }
+    paging_join(space->root, to, to + (end - from));
 }
 
 long sys_mremap(user_address start, size_t length, size_t new_length, int flags,
@@ -279,7 +314,7 @@ long sys_mremap(user_address start, size_t length, size_t new_length, int flags,
     }
     if (!(flags & MREMAP_MAYMOVE))
         return -ENOMEM;
-    long target = place(space, fixed ? new_start : 0, new_length, fixed ? MAP_FIXED : 0);
+    long target = place(space, fixed ? new_start : 0, new_length, fixed ? MAP_FIXED : 0, start);
     if (target < 0)
         return target;
     area.offset += start - area.start;

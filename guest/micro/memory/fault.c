@@ -8,6 +8,7 @@
 
 #include "guest/micro/fs/file.h"
 #include "guest/micro/memory/frames.h"
+#include "guest/micro/memory/huge.h"
 #include "guest/micro/process/exit.h"
 #include "guest/micro/process/task.h"
 #include "guest/micro/x86/paging.h"
@@ -57,8 +58,7 @@ static void install(struct space *space, const struct area *area, user_address p
         return;
     }
     *entry = paging_make_entry(frame, fault_page_protection(area, frame));
-    space->resident++;
-    space->peak_resident = max_of(space->peak_resident, space->resident);
+    space_count_pages(space, 1);
 }
 
 static int map_zeros(struct space *space, const struct area *area, struct range range)
@@ -79,18 +79,20 @@ static int map_file(struct space *space, const struct area *area, struct range r
 {
     bool for_writing = area->shared && (area->protection & PROT_WRITE);
     physical_address frames[FILE_BATCH];
-    for (user_address page = range.start; page < range.end;) {
+    user_address page = range.start;
+    while (page < range.end) {
         uint64_t index = (area->offset + (page - area->start)) / PAGE_BYTES;
         size_t wanted = min_of((range.end - page) / PAGE_BYTES, FILE_BATCH);
         long got =
             area->file->operations->get_pages(area->file, index, wanted, for_writing, frames);
-        if (got <= 0)
-            return page == range.start ? (int)got : 0;
+        if (got <= 0 && page == range.start)
+            return (int)got;
         for (long i = 0; i < got; i++, page += PAGE_BYTES)
             install(space, area, page, frames[i]);
-        if (frame_is_counted(frames[got - 1]))
+        if (got <= 0 || frame_is_counted(frames[got - 1]))
             break;
     }
+    paging_join(space->root, range.start, page);
     return 0;
 }
 
@@ -122,7 +124,9 @@ static void map_zeros_around(struct space *space, struct area *area, user_addres
     area->stride = sequential ? min_of(2 * area->stride, LONGEST_STRIDE) : FIRST_STRIDE;
     struct range range = window_around(area, page, area->stride);
     area->next_fault = range.end;
-    map_zeros(space, area, range);
+    user_address block = align_down(page, HUGE_PAGE_BYTES);
+    if (!huge_is_likely(space, block) || !huge_fill(space, area, block))
+        map_zeros(space, area, range);
 }
 
 static int fill_page(struct space *space, struct area *area, user_address page, int access)
@@ -144,6 +148,7 @@ static int fill_page(struct space *space, struct area *area, user_address page, 
     if (memory_is_plentiful())
         own_pages(space, area, window_around(area, page, COPY_WINDOW), true);
     own_pages(space, area, window_around(area, page, LONGEST_STRIDE), false);
+    paging_join(space->root, only.start, only.end);
     return own_pages(space, area, only, true);
 }
 
@@ -191,4 +196,17 @@ void fault_ahead(struct space *space, user_address start, user_address end)
     } else if (is_data && end - start <= ZEROS_AHEAD_LARGEST_MAPPING) {
         map_zeros(space, area, (struct range){start, min_of(end, start + ZEROS_AHEAD)});
     }
+}
+
+void fault_ahead_of_heap(struct space *space, user_address start, user_address end)
+{
+    if (end - start <= ZEROS_AHEAD_LARGEST_MAPPING && memory_is_plentiful()) {
+        const struct area *area = space_find(space, start);
+        for (user_address block = align_down(start, HUGE_PAGE_BYTES); block < end;
+             block += HUGE_PAGE_BYTES) {
+            if (huge_is_likely(space, block))
+                huge_fill_ahead(space, area, block);
+        }
+    }
+    fault_ahead(space, start, end);
 }

@@ -7,7 +7,6 @@
 
 #define WORD_BITS 64
 #define KERNEL_ZONE (2 * MIB)
-#define HUGE_PAGE (2 * MIB)
 /* What the agent's data may never take, so that the kernel can go on and report the shortage. */
 #define RESERVE_FRAMES 256
 #define RECLAIM_FRAMES 1024
@@ -42,7 +41,7 @@ void frames_init(physical_address start, physical_address end)
     INVARIANT(start < end);
 
     first_frame = lowest_free = start / PAGE_BYTES;
-    agent_zone = lowest_agent_free = align_up(start + KERNEL_ZONE, HUGE_PAGE) / PAGE_BYTES;
+    agent_zone = lowest_agent_free = align_up(start + KERNEL_ZONE, HUGE_PAGE_BYTES) / PAGE_BYTES;
     total = available = end_frame - first_frame;
 }
 
@@ -140,6 +139,22 @@ physical_address frame_copy(physical_address source)
         memcpy(frame_pointer(copy), frame_pointer(source), PAGE_BYTES);
     frame_drop(source);
     return copy;
+}
+
+physical_address frames_new_huge(void)
+{
+    static const uint64_t none_taken[HUGE_PAGE_FRAMES / WORD_BITS];
+    size_t first = align_up(lowest_agent_free, HUGE_PAGE_FRAMES);
+    while (first + HUGE_PAGE_FRAMES <= end_frame &&
+           memcmp(&taken[first / WORD_BITS], none_taken, sizeof none_taken) != 0)
+        first += HUGE_PAGE_FRAMES;
+    if (first + HUGE_PAGE_FRAMES > end_frame || frames_available() < HUGE_PAGE_FRAMES)
+        return 0;
+    for (size_t frame = first; frame < first + HUGE_PAGE_FRAMES; frame++) {
+        references[frame] = 1;
+        claim(frame, true);
+    }
+    return first * PAGE_BYTES;
 }
 
 bool frame_is_counted(physical_address frame)

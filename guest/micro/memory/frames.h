@@ -4,6 +4,9 @@
 #include "guest/micro/lib/base.h"
 #include "guest/micro/x86/layout.h"
 
+#define HUGE_PAGE_BYTES (2 * MIB)
+#define HUGE_PAGE_FRAMES (HUGE_PAGE_BYTES / PAGE_BYTES)
+
 /* All RAM and image memory is mapped at KERNEL_BASE. */
 static inline void *frame_pointer(physical_address address)
 {
@@ -25,6 +28,8 @@ void frames_exclude(physical_address start, physical_address end);
  */
 physical_address frame_new(void);
 physical_address frame_copy(physical_address source);
+/* The first of a huge page's frames, each as if from frame_new. 0 if no such run is free. */
+physical_address frames_new_huge(void);
 
 void frame_hold(physical_address frame);
 void frame_drop(physical_address frame);

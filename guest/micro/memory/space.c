@@ -1,7 +1,5 @@
 #include "guest/micro/memory/space.h"
 
-#include <sys/mman.h>
-
 #include "guest/micro/fs/file.h"
 #include "guest/micro/memory/frames.h"
 #include "guest/micro/memory/heap.h"
@@ -33,6 +31,12 @@ void space_drop(struct space *space)
     paging_free_root(space->root);
     heap_free(space->areas);
     heap_free(space);
+}
+
+void space_count_pages(struct space *space, size_t count)
+{
+    space->resident += count;
+    space->peak_resident = max_of(space->peak_resident, space->resident);
 }
 
 size_t space_index(const struct space *space, user_address address)
@@ -72,16 +76,25 @@ bool space_is_covered(const struct space *space, user_address start, user_addres
     return true;
 }
 
-user_address space_find_room(const struct space *space, size_t length)
+user_address space_find_room_like(const struct space *space, size_t length, size_t alignment,
+                                  uint64_t like)
 {
     user_address ceiling = SPACE_STACK_TOP - SPACE_STACK_ROOM;
-    for (size_t i = space->area_count; i-- > 0;) {
-        const struct area *area = &space->areas[i];
-        if (area->end <= ceiling && ceiling - area->end >= length)
+    for (size_t i = space->area_count; ceiling >= USER_START + length; i--) {
+        user_address floor = i > 0 ? space->areas[i - 1].end : USER_START;
+        size_t gap = (ceiling - length - like) & (alignment - 1);
+        if (ceiling - length >= floor + gap)
+            return ceiling - length - gap;
+        if (i == 0)
             break;
-        ceiling = min_of(ceiling, area->start);
+        ceiling = min_of(ceiling, space->areas[i - 1].start);
     }
-    return ceiling - USER_START >= length ? ceiling - length : 0;
+    return 0;
+}
+
+user_address space_find_room(const struct space *space, size_t length)
+{
+    return space_find_room_like(space, length, PAGE_BYTES, 0);
 }
 
 static void insert_area(struct space *space, size_t index, struct area area)
@@ -185,8 +198,6 @@ int space_write_back(struct space *space, user_address start, user_address end)
 
 int space_unmap(struct space *space, user_address start, user_address end)
 {
-    if (space_is_free(space, start, end))
-        return 0;
     if (space_isolate(space, start, end) < 0)
         return -ENOMEM;
     /* In this order, so that a file can see which of its pages are no longer mapped at all. */
@@ -203,7 +214,10 @@ int space_map(struct space *space, const struct area *area)
     /* Copied, and its file held, because it may be one of the areas that it replaces. */
     struct area copy = *area;
     AUTO_FILE struct file *held = copy.file ? file_hold(copy.file) : NULL;
-    if (space->area_count >= MOST_AREAS || space_unmap(space, copy.start, copy.end) < 0)
+    bool takes_spare_pages = !copy.file && copy.protection == SPACE_SPARE_PROTECTION &&
+                             space_is_free(space, copy.start, copy.end);
+    if (space->area_count >= MOST_AREAS ||
+        (!takes_spare_pages && space_unmap(space, copy.start, copy.end) < 0))
         return -ENOMEM;
     copy.file = held;
     insert_area(space, space_index(space, copy.start), copy);

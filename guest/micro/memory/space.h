@@ -3,12 +3,16 @@
  */
 #pragma once
 
+#include <sys/mman.h>
+
 #include "guest/micro/lib/base.h"
 #include "guest/micro/x86/layout.h"
 
 #define SPACE_STACK_TOP (USER_END - PAGE_BYTES)
 /* Nothing is placed this close to the top unasked, so that the stack can grow. */
 #define SPACE_STACK_ROOM (256 * MIB)
+/* Of the pages that may be mapped outside any area: see huge.h. */
+#define SPACE_SPARE_PROTECTION (PROT_READ | PROT_WRITE)
 
 struct file;
 
@@ -33,6 +37,9 @@ struct space {
     size_t area_capacity;
     size_t resident; /* pages mapped */
     size_t peak_resident;
+    /* The only blocks that may have spare pages: one for each way that a heap grows, or 0. */
+    user_address spare_below;
+    user_address spare_above;
     user_address heap_start;
     user_address heap_end;
     user_address stack_top;
@@ -46,6 +53,8 @@ struct space *space_hold(struct space *space);
 void space_drop(struct space *space);
 /* For fork: private pages become copy-on-write on both sides. */
 struct space *space_copy(struct space *space);
+/* Notes that this many more pages are mapped. */
+void space_count_pages(struct space *space, size_t count);
 
 /* The area that holds `address`, or NULL. Any change to the space moves its areas. */
 struct area *space_find(const struct space *space, user_address address);
@@ -55,6 +64,9 @@ bool space_is_free(const struct space *space, user_address start, user_address e
 bool space_is_covered(const struct space *space, user_address start, user_address end);
 /* The highest free range of `length` bytes below the stack, or 0. */
 user_address space_find_room(const struct space *space, size_t length);
+/* The same, but one that starts as far beyond a multiple of `alignment` as `like` is. */
+user_address space_find_room_like(const struct space *space, size_t length, size_t alignment,
+                                  uint64_t like);
 
 /* Ranges are page-aligned and below USER_END. These return 0, or -ENOMEM for too many areas. */
 int space_map(struct space *space, const struct area *area);

@@ -12,7 +12,7 @@
 
 #define ENTRIES 512
 #define ROOT_LEVEL 3
-#define HUGE_PAGE (2 * MIB)
+#define DIRECTORY_LEVEL 1
 #define KERNEL_SLOT (KERNEL_BASE >> 39)
 
 /* Beyond this many stale pages, loading the root again is cheaper than naming each. */
@@ -35,6 +35,21 @@ static page_entry *slot_in(page_entry table, unsigned level, uint64_t address)
     return &entries[address / span_of(level) % ENTRIES];
 }
 
+/*
+ * An agent's directory is two frames. Where an entry in the first is a huge page, the entry in the
+ * second names the table that says the same in small pages. The kernel works only on those.
+ */
+static size_t frames_of_table(unsigned level)
+{
+    return level == DIRECTORY_LEVEL ? 2 : 1;
+}
+
+/* What a slot above level 0 leads to. */
+static page_entry table_below(const page_entry *slot)
+{
+    return *slot & PAGE_HUGE ? slot[ENTRIES] : *slot;
+}
+
 static void map_huge_page(physical_address address, page_entry flags)
 {
     page_entry *directory = &direct_map_directories[address / GIB];
@@ -46,13 +61,14 @@ static void map_huge_page(physical_address address, page_entry flags)
 void paging_map_memory(physical_address start, physical_address end)
 {
     /* The nucleus has mapped the first GiB. */
-    for (uint64_t at = align_down(max_of(start, GIB), HUGE_PAGE); at < end; at += HUGE_PAGE)
+    for (uint64_t at = align_down(max_of(start, GIB), HUGE_PAGE_BYTES); at < end;
+         at += HUGE_PAGE_BYTES)
         map_huge_page(at, 0);
 }
 
 void paging_map_device(physical_address address)
 {
-    map_huge_page(align_down(address, HUGE_PAGE), PAGE_UNCACHED);
+    map_huge_page(align_down(address, HUGE_PAGE_BYTES), PAGE_UNCACHED);
 }
 
 physical_address paging_new_root(void)
@@ -74,7 +90,7 @@ static void trim_table(physical_address root, page_entry table, unsigned level, 
     uint64_t span = span_of(level);
     for (user_address at = align_down(start, span); at < end; at += span) {
         page_entry *slot = slot_in(table, level, at);
-        page_entry below = *slot;
+        page_entry below = table_below(slot);
         if (!below)
             continue;
         if (at >= start && at + span <= end) {
@@ -84,7 +100,7 @@ static void trim_table(physical_address root, page_entry table, unsigned level, 
         if (level > 1)
             trim_table(root, below, level - 1, max_of(at, start), min_of(at + span, end));
         if (!*slot)
-            frames_give_back(below & PAGE_FRAME, 1);
+            frames_give_back(below & PAGE_FRAME, frames_of_table(level - 1));
     }
 }
 
@@ -105,10 +121,10 @@ void paging_free_root(physical_address root)
 
 static size_t count_tables(page_entry table, unsigned level)
 {
-    size_t count = 1;
+    size_t count = frames_of_table(level);
     size_t slots = level == ROOT_LEVEL ? KERNEL_SLOT : level > 0 ? ENTRIES : 0;
     for (size_t i = 0; i < slots; i++) {
-        page_entry below = *slot_in(table, level, i * span_of(level));
+        page_entry below = table_below(slot_in(table, level, i * span_of(level)));
         count += below ? count_tables(below, level - 1) : 0;
     }
     return count;
@@ -119,19 +135,24 @@ size_t paging_count_tables(physical_address root)
     return count_tables(root, ROOT_LEVEL);
 }
 
-page_entry *paging_entry(physical_address root, user_address address, bool create)
+static page_entry *walk(physical_address root, user_address address, unsigned last, bool create)
 {
     page_entry table = root;
-    for (unsigned level = ROOT_LEVEL; level > 0; level--) {
+    for (unsigned level = ROOT_LEVEL; level > last; level--) {
         page_entry *slot = slot_in(table, level, address);
         if (!*slot) {
             if (!create)
                 return NULL;
-            *slot = heap_take_frames(1) | PAGE_TABLE;
+            *slot = heap_take_frames(frames_of_table(level - 1)) | PAGE_TABLE;
         }
-        table = *slot;
+        table = table_below(slot);
     }
-    return slot_in(table, 0, address);
+    return slot_in(table, last, address);
+}
+
+page_entry *paging_entry(physical_address root, user_address address, bool create)
+{
+    return walk(root, address, 0, create);
 }
 
 page_entry *paging_next(physical_address root, user_address *address, user_address end)
@@ -140,7 +161,7 @@ page_entry *paging_next(physical_address root, user_address *address, user_addre
         unsigned level = ROOT_LEVEL;
         page_entry *slot = slot_in(root, level, *address);
         while (*slot && level > 0)
-            slot = slot_in(*slot, --level, *address);
+            slot = slot_in(table_below(slot), --level, *address);
         if (*slot)
             return slot;
         /* Run along this table's empty entries without walking down to it again. */
@@ -174,11 +195,47 @@ bool paging_allows(page_entry entry, int access)
            !((access & PROT_EXEC) && (entry & PAGE_NO_EXECUTE));
 }
 
+static bool is_one_huge_page(const page_entry *entries)
+{
+    if (!(entries[0] & PAGE_PRESENT) || paging_frame(entries[0]) % HUGE_PAGE_BYTES != 0)
+        return false;
+    for (size_t i = 1; i < ENTRIES; i++) {
+        if (entries[i] != entries[0] + i * PAGE_BYTES)
+            return false;
+    }
+    return true;
+}
+
+void paging_join(physical_address root, user_address start, user_address end)
+{
+    const page_entry *first;
+    for (user_address at = align_down(start, HUGE_PAGE_BYTES);
+         (first = paging_next(root, &at, end));
+         at = align_down(at, HUGE_PAGE_BYTES) + HUGE_PAGE_BYTES) {
+        page_entry *slot = walk(root, at, DIRECTORY_LEVEL, false);
+        if (at % HUGE_PAGE_BYTES != 0 || (*slot & PAGE_HUGE) || !is_one_huge_page(first))
+            continue;
+        slot[ENTRIES] = *slot;
+        *slot = *first | PAGE_HUGE;
+        flush_all(root);
+    }
+}
+
+static void split(physical_address root, user_address address)
+{
+    page_entry *slot = walk(root, address, DIRECTORY_LEVEL, false);
+    if (*slot & PAGE_HUGE) {
+        *slot = table_below(slot);
+        flush_all(root);
+    }
+}
+
 void paging_set(physical_address root, user_address address, page_entry *entry, page_entry value)
 {
     page_entry old = *entry;
     if (old == value)
         return;
+    split(root, address);
     *entry = value;
     /* An old entry that merely lacks the right to write costs at most one needless fault. */
     bool harmless = !(old & PAGE_PRESENT) || value == (old | PAGE_WRITABLE | PAGE_DIRTY);

@@ -34,5 +34,11 @@ bool paging_allows(page_entry entry, int access);
 /* Changes an entry, and notes whether the CPU must forget the old one. */
 void paging_set(physical_address root, user_address address, page_entry *entry, page_entry value);
 
+/*
+ * Uses a huge page for each block that the range touches and that one can stand for: its frames are
+ * aligned and in order, and have the same rights. Only the CPU sees this, and paging_set undoes it.
+ */
+void paging_join(physical_address root, user_address start, user_address end);
+
 /* Gives the CPU these tables as they now stand. */
 void paging_enter(physical_address root);

@@ -119,6 +119,55 @@ static void churn(void)
     SHOW(stale);
 }
 
+/* Pieces that adjoin, as an allocator's do, and enough of them that the guest uses huge pages. */
+#define PIECES 12
+static char *pieces[PIECES];
+
+static long sum_of_pieces(void)
+{
+    long sum = 0;
+    for (size_t i = 0; i < PIECES; i++) {
+        for (size_t at = 0; pieces[i] && at < MIB; at += PAGE)
+            sum += pieces[i][at];
+    }
+    return sum;
+}
+
+static void overwrite_pieces(void)
+{
+    SHOW(sum_of_pieces());
+    for (size_t i = 0; i < PIECES; i++)
+        memset(pieces[i], 0x7f, MIB);
+}
+
+static void parts_of_huge_pages(void)
+{
+    for (size_t i = 0; i < PIECES; i++) {
+        pieces[i] = map(MIB, READ_WRITE, MAP_PRIVATE);
+        SHOW(sum_of_pieces());
+        memset(pieces[i], (int)i + 1, MIB);
+    }
+    memory = pieces[5] + 7 * PAGE;
+    SHOW(mprotect(memory, PAGE, PROT_READ));
+    SHOW(in_child(scribble));
+    SHOW(mprotect(memory, PAGE, READ_WRITE));
+    SHOW(in_child(overwrite_pieces));
+    for (size_t i = 0; i < PIECES; i++)
+        pieces[i][PAGE]++;
+    SHOW(sum_of_pieces());
+    SHOW(madvise(pieces[7] + PAGE, 3 * PAGE, MADV_DONTNEED));
+    SHOW(sum_of_pieces());
+    memory = pieces[9];
+    pieces[9] = mremap(memory, MIB, 5 * MIB, MREMAP_MAYMOVE);
+    SHOW(in_child(scribble));
+    SHOW(sum_of_pieces() + pieces[9][5 * MIB - 1]);
+    memory = pieces[PIECES - 1];
+    pieces[PIECES - 1] = NULL;
+    SHOW(munmap(memory, MIB));
+    SHOW(in_child(scribble));
+    SHOW(sum_of_pieces());
+}
+
 int main(int argc, char **argv)
 {
     SHOW(argc == 2 && chdir(argv[1]) == 0);
@@ -127,6 +176,7 @@ int main(int argc, char **argv)
     remapping();
     files();
     generated_code();
+    parts_of_huge_pages();
     churn();
     return 0;
 }
