@@ -47,3 +47,15 @@ verdict() {
         printf "%s: %.2f %s; the target is at most %s: %s\n", what, value, unit, limit,
             value <= limit ? "met" : "MISSED" }'
 }
+
+# verdict_at_least WHAT VALUE LIMIT UNIT
+verdict_at_least() {
+    awk -v what="$1" -v value="$2" -v limit="$3" -v unit="$4" 'BEGIN {
+        printf "%s: %.2f %s; the target is at least %s: %s\n", what, value, unit, limit,
+            (value >= limit ? "met" : "MISSED") }'
+}
+
+# median FILE: of its lines, which are numbers.
+median() {
+    sort -n "$1" | awk '{ values[NR] = $1 } END { print values[int(NR / 2) + 1] }'
+}

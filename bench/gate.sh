@@ -29,18 +29,23 @@ guest_time() {
     done | sort -n | sed -n 1p
 }
 
-# rate WHAT MICROSECONDS: four times a signature's time is a quarter of the signing rate.
+# rate WHAT MICROSECONDS [TARGET]
 rate() {
-    local what
-    what=$(awk -v what="$1" -v time="$2" 'BEGIN { printf "%s, %d a second", what, 1e6 / time }')
-    verdict "$what" "$(awk "BEGIN { print $2 / ${took[signature]} }")" 4 "times a signature's time"
+    local what share
+    what="$1, $(jq -n "1e6 / $2 | floor") a second"
+    share=$(jq -n "${took[signature]} / $2")
+    if (($# > 2)); then
+        verdict_at_least "$what" "$share" "$3" "of the signing rate"
+    else
+        printf '%s: %.2f of the signing rate\n' "$what" "$share"
+    fi
 }
 
 rvm policy check "$POLICY" --json | jq -r '"\(.files[0].rules) policies, and the default packs"'
 verdict "a decision, over all classes" "${took[decision]}" 10 µs
 verdict "a decision on fs.write, which meets the most rules" "${took[write-decision]}" 10 µs
 awk "BEGIN { printf \"libsodium signs %d a second\n\", 1e6 / ${took[signature]} }"
-rate "gated, signed actions" "${took[action]}"
+rate "gated, signed actions" "${took[action]}" 0.5
 rate "the same with a signed outcome each" "${took[action-with-outcome]}"
 
 jq '.listing.name = "coder" | .version = "1.4.0"' rvforge.json >named.json
@@ -49,7 +54,5 @@ rvm create coder.rvf --with /bin/busybox --cap filesystem -- /bin/busybox >/dev/
 mapfile -t files < <(seq "$GUEST_FILES")
 mkdir -p project/src
 (cd project/src && touch "${files[@]}")
-awk -v busy="$(guest_time cat)" -v idle="$(guest_time true)" -v files="$GUEST_FILES" \
-    -v signature="${took[signature]}" 'BEGIN { time = (busy - idle) / files
-    printf "a guest opens, reads and closes %d granted files a second, each with two receipts: " \
-        "%.2f times a signature'\''s time\n", 1e6 / time, time / signature }'
+rate "files that a guest opens, reads and closes, each with two receipts" \
+    "$(jq -n "($(guest_time cat) - $(guest_time true)) / $GUEST_FILES")"

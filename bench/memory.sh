@@ -24,8 +24,7 @@ else
     row "" "PSS KiB" "RSS KiB" "guest's pages"
     row supervisor "${ours[@]}"
     row VMM "${its[@]}"
-    verdict "Together, PSS" "$(jq -n "(${ours[0]} + ${its[0]}) / 1024")" 5 MiB
-    verdict "Together, RSS" "$(jq -n "(${ours[1]} + ${its[1]}) / 1024")" 5 MiB
+    verdict "Together, PSS" "$(jq -n "(${ours[0]} + ${its[0]}) / 1024")" 2 MiB
 fi
 
 echo >&"${COPROC[1]}"

@@ -1,11 +1,13 @@
 /*
- * Both ends of a stream on the loopback address.
+ * Both ends of a stream on the loopback address, and a plain relay to put between them.
  *
  *   pump serve                          prints its port, then serves one client at a time
+ *   pump relay PORT                     the same, but copies between each client and PORT
  *   pump up|down PORT MEGABYTES CHUNK   moves them in calls of CHUNK bytes, and prints MB/s
  */
 #include <arpa/inet.h>
 #include <err.h>
+#include <poll.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,7 +53,7 @@ static struct sockaddr_in loopback(size_t port)
                                 .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
 }
 
-static _Noreturn void serve(void)
+static int listen_and_say_port(void)
 {
     struct sockaddr_in address = loopback(0);
     int listener = socket(AF_INET, SOCK_STREAM, 0);
@@ -59,7 +61,46 @@ static _Noreturn void serve(void)
         getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}))
         err(EXIT_FAILURE, "cannot listen");
     dprintf(STDOUT_FILENO, "%u\n", ntohs(address.sin_port));
-    for (;;) {
+    return listener;
+}
+
+static int dial(size_t port)
+{
+    struct sockaddr_in address = loopback(port);
+    int server = socket(AF_INET, SOCK_STREAM, 0);
+    if (connect(server, (struct sockaddr *)&address, sizeof address))
+        err(EXIT_FAILURE, "cannot connect");
+    return server;
+}
+
+/* Until either end closes. The two directions are never busy together. */
+static void copy_between(int client, int server)
+{
+    struct pollfd ends[] = {{client, POLLIN, 0}, {server, POLLIN, 0}};
+    while (poll(ends, 2, -1) > 0) {
+        bool is_up = ends[0].revents;
+        ssize_t count = read(is_up ? client : server, bytes, sizeof bytes);
+        if (count <= 0)
+            return;
+        if (write(is_up ? server : client, bytes, (size_t)count) != count)
+            err(EXIT_FAILURE, "write");
+    }
+}
+
+static _Noreturn void relay(size_t port)
+{
+    for (int listener = listen_and_say_port();;) {
+        int client = accept(listener, NULL, NULL);
+        int server = dial(port);
+        copy_between(client, server);
+        close(client);
+        close(server);
+    }
+}
+
+static _Noreturn void serve(void)
+{
+    for (int listener = listen_and_say_port();;) {
         struct order order;
         int client = accept(listener, NULL, NULL);
         if (recv(client, &order, sizeof order, MSG_WAITALL) != sizeof order)
@@ -87,18 +128,18 @@ int main(int count, char **arguments)
     memset(bytes, 'x', sizeof bytes);
     if (count == 2 && strcmp(arguments[1], "serve") == 0)
         serve();
+    if (count == 3 && strcmp(arguments[1], "relay") == 0)
+        relay(number(arguments[2]));
     if (count != 5 || number(arguments[4]) - 1 >= sizeof bytes)
-        errx(EXIT_FAILURE, "usage: pump serve | pump up|down PORT MEGABYTES CHUNK");
-    struct sockaddr_in address = loopback(number(arguments[2]));
+        errx(EXIT_FAILURE,
+             "usage: pump serve | pump relay PORT | pump up|down PORT MEGABYTES CHUNK");
     size_t megabytes = number(arguments[3]);
     size_t chunk = number(arguments[4]);
     /* An upload is over when the server says so, with one byte. */
     bool is_up = strcmp(arguments[1], "up") == 0;
     struct order order = {is_up ? megabytes * MEGABYTE : 0, is_up ? 1 : megabytes * MEGABYTE};
 
-    int server = socket(AF_INET, SOCK_STREAM, 0);
-    if (connect(server, (struct sockaddr *)&address, sizeof address))
-        err(EXIT_FAILURE, "cannot connect");
+    int server = dial(number(arguments[2]));
     double start = seconds();
     if (write(server, &order, sizeof order) != sizeof order)
         err(EXIT_FAILURE, "write");
