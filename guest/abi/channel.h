@@ -13,6 +13,13 @@
 #define CHANNEL_GUEST_CID 3
 #define CHANNEL_PORT 1024
 
+/*
+ * A hint, in the flags of a vsock data packet: the guest does nothing until the host answers on
+ * this connection. The device may then keep its processor in the notification, and return with the
+ * answer.
+ */
+#define CHANNEL_PACKET_AWAITS_ANSWER 0x80000000u
+
 #define CHANNEL_MAGIC 0x436d7672 /* "rvmC" */
 #define CHANNEL_VERSION 1
 

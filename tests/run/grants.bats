@@ -37,6 +37,26 @@ refusals() {
     ended_as ev "exited 0 exited"
 }
 
+@test "an open for reading is decided once, on what it opens, and not if it opens nothing" {
+    ln -s notes.txt W/link
+    mkfifo W/fifo
+    mkdir W/folder
+    run -1 in_workspace --workdir /workspace -- cat link fifo notes.txt/ absent .env folder
+    contains "$output" "'fifo': Permission denied"
+    contains "$output" "'notes.txt/': Not a directory"
+    equals "$(receipts ev 'select(.type == "rvm:decision") | "\(.decision) \(.tool_name) \(.resource)"')" \
+        "allow fs.read /workspace/notes.txt
+deny fs.read /workspace/.env
+allow fs.list /workspace/folder"
+}
+
+@test "closing a file that was read gets its receipt, though the agent asks for nothing more" {
+    start --grant filesystem=W:/workspace -- sh -c 'read -r _ </workspace/notes.txt; echo ready; read -r _'
+    eventually grep -q '"bytes_read":9' ev/receipts.jsonl
+    echo >&7
+    exits_with 0
+}
+
 @test "a secret path is refused by policy, and the operator is told" {
     run -1 in_workspace -- cat /workspace/.env
     contains "$output" "Permission denied"

@@ -27,6 +27,12 @@ struct node *grant_root_new(const char *guest_path, bool writable)
     return &root->node;
 }
 
+void grants_flush(void)
+{
+    list_for_each (grant, &all_grants, struct grant, link)
+        ninep_flush(&grant->session);
+}
+
 void grants_wake(void)
 {
     grant_drop_folder_fids();
@@ -133,7 +139,7 @@ static int create_file(struct entry *folder, uint32_t folder_fid, const char *na
     if (error || !handle)
         ninep_forget(session, fid);
     else
-        grant_note_open(handle, fid, flags);
+        grant_note_open(handle, fid, flags | O_CREAT);
     if (!error)
         *made = grant_entry(folder, name, &attributes);
     return error;
@@ -319,6 +325,7 @@ static void grant_release(struct node *node)
 
 const struct node_operations grant_operations = {
     .lookup = grant_lookup,
+    .lookup_and_open = grant_lookup_and_open,
     .list = grant_list,
     .create = grant_create,
     .link = grant_link,

@@ -64,12 +64,16 @@ static inline bool entry_is_granted(const struct entry *entry)
 /* A grant lasts for the whole run. The host is not asked yet. */
 struct node *grant_root_new(const char *guest_path, bool writable);
 int grant_describe(struct grant *grant, struct statfs *status);
+/* Sends the closes that are waiting for a request to go with. */
+void grants_flush(void);
 /* On a new machine: starts each session again, and asks the host to open what was open. */
 void grants_wake(void);
 
 /* grant_names.c: which entries stand for which of the host's names. */
 
 int grant_lookup(struct entry *folder, const char *name, bool passing, struct entry **found);
+int grant_lookup_and_open(struct entry *folder, const char *name, int flags, struct entry **found,
+                          struct file **opened);
 /* A folder's fid, which stays good until the next grant_lookup. */
 int grant_folder_fid(struct entry *folder, uint32_t *fid);
 /* Asks for a walk to a new fid for `entry`. The caller takes the reply, and forgets the fid. */

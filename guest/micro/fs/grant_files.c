@@ -8,6 +8,8 @@
 #define LONGEST_RUN (NINEP_MAX_PAYLOAD / PAGE_BYTES)
 /* Using a frame again is cheaper than touching a new one, and the host has a cache of its own. */
 #define CACHE_PAGES 2048
+/* Closing what was only read goes out with the next request, or else after this long. */
+#define LONGEST_CLOSE_DELAY (10 * MILLISECOND)
 
 /* The nodes that have clean pages, each held, in the order of their last fetch. */
 static struct list cached;
@@ -87,6 +89,7 @@ void grant_note_open(struct handle *handle, uint32_t fid, int flags)
         list_append(&open_handles, &handle->grant.link);
     handle->grant.fid = fid;
     handle->grant.appends = flags & O_APPEND;
+    handle->grant.may_have_changed = flags & (O_ACCMODE | O_CREAT | O_TRUNC);
 }
 
 static int open_on_host(struct handle *handle, int flags)
@@ -136,6 +139,14 @@ void grant_reopen_all(void)
     }
 }
 
+static void flush_closes(struct timer *timer)
+{
+    (void)timer;
+    grants_flush();
+}
+
+static struct timer close_delay = {.expired = flush_closes};
+
 void grant_close(struct handle *handle)
 {
     if (list_holds(&open_handles, &handle->grant.link))
@@ -145,8 +156,11 @@ void grant_close(struct handle *handle)
     if (handle->grant.mapped)
         grant_write_back(handle);
     ninep_forget(session_of(handle->node), handle->grant.fid);
-    /* The host writes a receipt at the close, so that must not wait for the next request. */
-    ninep_flush(session_of(handle->node));
+    /* The host writes a receipt at the close, and for a change it hashes the file as it is then. */
+    if (handle->grant.may_have_changed)
+        ninep_flush(session_of(handle->node));
+    else if (!timer_is_armed(&close_delay))
+        timer_arm(&close_delay, time_after(LONGEST_CLOSE_DELAY));
 }
 
 static int refresh_if_old(struct handle *handle)

@@ -3,6 +3,7 @@
  * that the names before it cost nothing.
  */
 #include "guest/micro/fs/grant.h"
+#include "guest/micro/fs/handle.h"
 #include "guest/micro/memory/heap.h"
 
 #define MAX_FOLDER_FIDS 64
@@ -107,10 +108,15 @@ static void drop_fids_within(struct entry *entry)
     }
 }
 
+static void trim_folder_fids(size_t most)
+{
+    while (recent_count > most)
+        drop_fid(LIST_ITEM(recent.first, struct entry, link));
+}
+
 void grant_drop_folder_fids(void)
 {
-    while (recent_count > 0)
-        drop_fid(LIST_ITEM(recent.first, struct entry, link));
+    trim_folder_fids(0);
 }
 
 static void keep_fid(struct entry *entry, uint32_t fid)
@@ -158,17 +164,13 @@ void grant_ask_attributes(struct ninep *session, uint32_t fid)
     ninep_ask(session, NINEP_TGETATTR, "48", fid, (uint64_t)NINEP_GETATTR_BASIC);
 }
 
-static int ask_host(struct entry *folder, uint32_t folder_fid, const char *name,
-                    struct entry **found)
+/* Takes the reply that describes what a walk to `name` has found. */
+static int take_entry(struct entry *folder, const char *name, int walk_error, struct entry **found)
 {
-    struct ninep *session = session_of(folder->node);
     struct ninep_attributes attributes;
-    uint32_t fid = ninep_new_fid(session);
+    int error =
+        ninep_reply_after(session_of(folder->node), walk_error, &attributes, sizeof attributes);
 
-    ninep_ask(session, NINEP_TWALK, "442s", folder_fid, fid, 1, name);
-    grant_ask_attributes(session, fid);
-    int walk_error = ninep_reply(session, NULL, 0);
-    int error = ninep_reply_after(session, walk_error, &attributes, sizeof attributes);
     if (error == -ENOENT)
         grant_retire(folder, name);
     /* The host has replaced a folder on the way, so the next try starts from the top. */
@@ -178,6 +180,19 @@ static int ask_host(struct entry *folder, uint32_t folder_fid, const char *name,
     }
     if (!error)
         *found = grant_entry(folder, name, &attributes);
+    return error;
+}
+
+static int ask_host(struct entry *folder, uint32_t folder_fid, const char *name,
+                    struct entry **found)
+{
+    struct ninep *session = session_of(folder->node);
+    uint32_t fid = ninep_new_fid(session);
+
+    ninep_ask(session, NINEP_TWALK, "442s", folder_fid, fid, 1, name);
+    grant_ask_attributes(session, fid);
+    int walk_error = ninep_reply(session, NULL, 0);
+    int error = take_entry(folder, name, walk_error, found);
     if (!error && entry_is_folder(*found))
         keep_fid(*found, fid);
     else if (!walk_error)
@@ -214,8 +229,7 @@ int grant_folder_fid(struct entry *folder, uint32_t *fid)
 
 int grant_lookup(struct entry *folder, const char *name, bool passing, struct entry **found)
 {
-    while (recent_count > MAX_FOLDER_FIDS)
-        drop_fid(LIST_ITEM(recent.first, struct entry, link));
+    trim_folder_fids(MAX_FOLDER_FIDS);
 
     struct entry *entry = entry_find(folder, name);
     if (entry && passing && entry->grant.fid && grant_trusts(entry->grant.checked)) {
@@ -225,6 +239,38 @@ int grant_lookup(struct entry *folder, const char *name, bool passing, struct en
     uint32_t fid;
     int error = grant_folder_fid(folder, &fid);
     return error ? error : ask_host(folder, fid, name, found);
+}
+
+/* The host judges only regular files and folders, so the attempt on anything else leaves no mark.
+ */
+int grant_lookup_and_open(struct entry *folder, const char *name, int flags, struct entry **found,
+                          struct file **opened)
+{
+    struct ninep *session = session_of(folder->node);
+    uint32_t folder_fid;
+
+    trim_folder_fids(MAX_FOLDER_FIDS);
+    int error = grant_folder_fid(folder, &folder_fid);
+    if (error)
+        return error;
+    uint32_t fid = ninep_new_fid(session);
+    ninep_ask(session, NINEP_TWALK, "442s", folder_fid, fid, 1, name);
+    ninep_ask(session, NINEP_TLOPEN, "44", fid, grant_open_flags(flags));
+    grant_ask_attributes(session, fid);
+    int walk_error = ninep_reply(session, NULL, 0);
+    int open_error = ninep_reply(session, NULL, 0);
+    error = take_entry(folder, name, walk_error, found);
+    if (error || open_error) {
+        if (!walk_error)
+            ninep_forget(session, fid);
+        return error ?: S_ISREG((*found)->node->mode) || entry_is_folder(*found) ? open_error : 0;
+    }
+
+    struct handle *handle = handle_new(flags);
+    handle_attach(handle, *found);
+    grant_note_open(handle, fid, flags);
+    *opened = &handle->file;
+    return 0;
 }
 
 int grant_ask_walk(struct entry *entry, uint32_t *fid)

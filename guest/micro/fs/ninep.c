@@ -24,11 +24,16 @@ static int fail(struct ninep *session, int error)
     return session->failure;
 }
 
-void ninep_flush(struct ninep *session)
+static void send_queue(struct ninep *session, typeof(channel_send) send)
 {
     if (session->queued > 0 && !session->failure)
-        fail(session, channel_send(session->connection, session->queue, session->queued));
+        fail(session, send(session->connection, session->queue, session->queued));
     session->queued = 0;
+}
+
+void ninep_flush(struct ninep *session)
+{
+    send_queue(session, channel_send);
 }
 
 static void put(struct ninep *session, const void *bytes, size_t length)
@@ -154,7 +159,7 @@ static int next_header(struct ninep *session, struct header *header)
 {
     uint8_t skipped[SKIP_CHUNK];
 
-    ninep_flush(session);
+    send_queue(session, channel_ask);
     while (session->unread > 0 && !session->failure)
         ninep_reply_more(session, skipped, min_of(session->unread, sizeof skipped));
     session->unread = sizeof *header;

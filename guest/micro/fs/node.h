@@ -89,11 +89,12 @@ struct handle {
         struct {
             struct link link; /* among the open ones */
             uint32_t fid;
-            int lost;           /* why it has no fid, if it could not be opened again at a wake */
-            bool mapped;        /* shared and writable, at some time */
-            bool appends;       /* the host opened it with O_APPEND */
-            uint64_t next_page; /* where sequential reading would go on */
-            size_t run;         /* pages fetched last time */
+            int lost;     /* why it has no fid, if it could not be opened again at a wake */
+            bool mapped;  /* shared and writable, at some time */
+            bool appends; /* the host opened it with O_APPEND */
+            bool may_have_changed; /* it was opened to write, create or truncate */
+            uint64_t next_page;    /* where sequential reading would go on */
+            size_t run;            /* pages fetched last time */
         } grant;
         struct text *text; /* of a file in /proc */
     };
@@ -146,6 +147,9 @@ bool listing_add_dots(struct listing *listing);
 struct node_operations {
     /* `passing` says that the walk goes on, so that a recent answer will do. */
     int (*lookup)(struct entry *folder, const char *name, bool passing, struct entry **found);
+    /* A lookup that also opens a regular file or a folder for reading, where that saves time. */
+    int (*lookup_and_open)(struct entry *folder, const char *name, int flags, struct entry **found,
+                           struct file **opened);
     int (*list)(struct listing *listing);
     /* With `handle`, which has no entry yet, it also opens the new file. */
     int (*create)(struct entry *folder, const char *name, const struct creation *creation,

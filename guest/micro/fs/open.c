@@ -97,14 +97,20 @@ static int create_and_open(struct place *place, int flags, mode_t mode, struct f
 static int open_path(int at, user_address path, int flags, mode_t mode, struct file **file)
 {
     bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
-    AUTO_PLACE struct place place = {0};
-    int error = path_resolve_user(at, path,
-                                  (flags & O_NOFOLLOW || exclusive ? 0 : PATH_FOLLOW) |
-                                      (flags & O_CREAT ? PATH_NAME : 0),
-                                  &place);
+    bool only_reads = !(flags & (O_ACCMODE | O_CREAT | O_TRUNC | O_PATH));
+    AUTO_PLACE struct place place = {.read_flags = flags & LASTING_FLAGS};
+    int error =
+        path_resolve_user(at, path,
+                          (flags & O_NOFOLLOW || exclusive ? 0 : PATH_FOLLOW) |
+                              (flags & O_CREAT ? PATH_NAME : 0) | (only_reads ? PATH_READ : 0),
+                          &place);
 
     if (error)
         return error;
+    if (place.file) {
+        *file = file_hold(place.file);
+        return 0;
+    }
     if ((flags & O_CREAT) && place.trailing_slash && place.ending == ENDS_IN_NAME)
         return -EISDIR;
     if (!place.entry || exclusive)

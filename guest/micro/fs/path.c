@@ -96,9 +96,10 @@ static void begin_at(struct walk *walk, struct entry *folder, const char *path)
 }
 
 /* Finds the place's name in its folder. */
-static int find_name(struct place *place, bool passing)
+static int find_name(struct place *place, bool passing, bool reading)
 {
     struct entry *folder = place->folder;
+    const struct node_operations *operations = folder->node->operations;
 
     if (strcmp(place->name, ".") == 0) {
         place->ending = ENDS_IN_DOT;
@@ -113,7 +114,10 @@ static int find_name(struct place *place, bool passing)
     place->ending = ENDS_IN_NAME;
     if (folder->deleted)
         return -ENOENT;
-    return folder->node->operations->lookup(folder, place->name, passing, &place->entry);
+    if (reading && operations->lookup_and_open)
+        return operations->lookup_and_open(folder, place->name, place->read_flags, &place->entry,
+                                           &place->file);
+    return operations->lookup(folder, place->name, passing, &place->entry);
 }
 
 static int follow_symlink(struct walk *walk)
@@ -163,7 +167,7 @@ static int step(struct walk *walk)
     entry_drop(place->folder);
     place->folder = place->entry;
     place->entry = NULL;
-    int error = find_name(place, !last);
+    int error = find_name(place, !last, !*walk->rest && (walk->flags & PATH_READ));
     if (error == -ENOENT && last && (walk->flags & PATH_NAME) && !place->folder->deleted)
         return 0;
     if (error)

@@ -20,6 +20,7 @@ enum path_flags {
     /* The call is about the last name itself: it may be missing, and the caller judges a slash. */
     PATH_NAME = 2,
     PATH_EMPTY = 4, /* "" means the file that `at` numbers */
+    PATH_READ = 8,  /* it is to be opened with the place's `read_flags`, and the walk may do so */
 };
 
 /* Turns AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH into path_flags. */
@@ -36,7 +37,8 @@ enum path_ending {
 struct place {
     struct entry *folder; /* the one that was searched last */
     struct entry *entry;  /* NULL if the name is missing */
-    struct file *file;    /* if PATH_EMPTY led to one */
+    struct file *file;    /* if PATH_EMPTY led to one, or PATH_READ opened one */
+    int read_flags;
     enum path_ending ending;
     bool trailing_slash;
     char name[NAME_MAX + 1];

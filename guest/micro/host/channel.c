@@ -4,7 +4,7 @@
 
 #define WINDOW (256 * KIB)
 
-int channel_send(struct connection *connection, const void *bytes, size_t length)
+static int send_all(struct connection *connection, const void *bytes, size_t length, bool asks)
 {
     for (size_t done = 0; done < length;) {
         long room = vsock_room(connection);
@@ -15,10 +15,24 @@ int channel_send(struct connection *connection, const void *bytes, size_t length
             continue;
         }
         size_t step = min_of((size_t)room, length - done);
-        vsock_send(connection, &(struct io_piece){(uintptr_t)bytes + done, step}, 1);
+        struct io_piece run = {(uintptr_t)bytes + done, step};
         done += step;
+        if (asks && done == length)
+            vsock_ask(connection, &run, 1);
+        else
+            vsock_send(connection, &run, 1);
     }
     return 0;
+}
+
+int channel_send(struct connection *connection, const void *bytes, size_t length)
+{
+    return send_all(connection, bytes, length, false);
+}
+
+int channel_ask(struct connection *connection, const void *bytes, size_t length)
+{
+    return send_all(connection, bytes, length, true);
 }
 
 int channel_receive(struct connection *connection, void *bytes, size_t length)

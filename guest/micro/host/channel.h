@@ -23,3 +23,5 @@ int channel_request(struct connection *connection, enum channel_kind kind, const
 /* All of it, or -EIO once the connection has closed. `bytes` is in kernel or image memory. */
 int channel_send(struct connection *connection, const void *bytes, size_t length);
 int channel_receive(struct connection *connection, void *bytes, size_t length);
+/* channel_send, for what has an answer that the caller will receive next. */
+int channel_ask(struct connection *connection, const void *bytes, size_t length);

@@ -84,6 +84,7 @@ static int keep_input(struct session *session, uint64_t sent)
 void freeze_serve(const struct frame_quiesce *order)
 {
     batch_flush();
+    grants_flush();
     int result = keep_input(&entry_session, order->input_bytes);
     scheduler_account();
     /* Under PVM the agent may use vector registers that KVM does not list, and would not save. */

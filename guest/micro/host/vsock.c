@@ -159,8 +159,8 @@ static bool take_packets(void)
 }
 
 /* One packet at a time, straight from the caller's memory. The device takes it during the exit. */
-static void transmit(struct connection *connection, uint16_t operation, const struct io_piece *runs,
-                     size_t count)
+static void transmit(struct connection *connection, uint16_t operation, uint32_t flags,
+                     const struct io_piece *runs, size_t count)
 {
     struct virtio_vsock_hdr header = {
         .src_cid = CHANNEL_GUEST_CID,
@@ -169,7 +169,7 @@ static void transmit(struct connection *connection, uint16_t operation, const st
         .dst_port = CHANNEL_PORT,
         .type = VIRTIO_VSOCK_TYPE_STREAM,
         .op = operation,
-        .flags = operation == VIRTIO_VSOCK_OP_SHUTDOWN ? VIRTIO_VSOCK_SHUTDOWN_SEND : 0,
+        .flags = flags,
         .buf_alloc = connection->inbox.size,
         .fwd_cnt = connection->inbox.consumed,
     };
@@ -198,7 +198,7 @@ static void pay_credit(void)
         credit_is_owed = false;
         list_for_each (connection, &connections, struct connection, link) {
             if (connection->owes_credit)
-                transmit(connection, VIRTIO_VSOCK_OP_CREDIT_UPDATE, NULL, 0);
+                transmit(connection, VIRTIO_VSOCK_OP_CREDIT_UPDATE, 0, NULL, 0);
         }
     }
 }
@@ -230,7 +230,7 @@ static bool dial(struct connection *connection, uint64_t deadline)
         connection->port = next_port++;
     while (find(connection->port));
     list_append(&connections, &connection->link);
-    transmit(connection, VIRTIO_VSOCK_OP_REQUEST, NULL, 0);
+    transmit(connection, VIRTIO_VSOCK_OP_REQUEST, 0, NULL, 0);
     take_packets();
     while (!connection->established && !connection->host_shutdown && time_monotonic() < deadline) {
         interrupts_wake_by(deadline);
@@ -261,12 +261,12 @@ bool vsock_reconnect(struct connection *connection)
 
 void vsock_finish(struct connection *connection)
 {
-    transmit(connection, VIRTIO_VSOCK_OP_SHUTDOWN, NULL, 0);
+    transmit(connection, VIRTIO_VSOCK_OP_SHUTDOWN, VIRTIO_VSOCK_SHUTDOWN_SEND, NULL, 0);
 }
 
 void vsock_close(struct connection *connection)
 {
-    transmit(connection, VIRTIO_VSOCK_OP_RST, NULL, 0);
+    transmit(connection, VIRTIO_VSOCK_OP_RST, 0, NULL, 0);
     list_remove(&connections, &connection->link);
     inbox_release(&connection->inbox);
     heap_free(connection);
@@ -287,7 +287,12 @@ long vsock_room(const struct connection *connection)
 
 void vsock_send(struct connection *connection, const struct io_piece *runs, size_t count)
 {
-    transmit(connection, VIRTIO_VSOCK_OP_RW, runs, count);
+    transmit(connection, VIRTIO_VSOCK_OP_RW, 0, runs, count);
+}
+
+void vsock_ask(struct connection *connection, const struct io_piece *runs, size_t count)
+{
+    transmit(connection, VIRTIO_VSOCK_OP_RW, CHANNEL_PACKET_AWAITS_ANSWER, runs, count);
 }
 
 size_t vsock_unread(const struct connection *connection)

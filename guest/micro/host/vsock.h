@@ -37,6 +37,8 @@ struct wait_queue *vsock_changes(struct connection *connection);
 long vsock_room(const struct connection *connection);
 /* Sends one packet, straight from kernel or image memory. It must fit in vsock_room. */
 void vsock_send(struct connection *connection, const struct io_piece *runs, size_t count);
+/* The same, when nothing else will be done until the host has answered. */
+void vsock_ask(struct connection *connection, const struct io_piece *runs, size_t count);
 
 size_t vsock_unread(const struct connection *connection);
 /* True once the host will send no more. What it sent before can still be read. */
