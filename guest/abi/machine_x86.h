@@ -22,7 +22,7 @@
 #define MACHINE_KERNEL_ADDRESS 0x100000
 
 /* The least RAM, from address 0, that any run touches. The VMM has it ready beforehand. */
-#define MACHINE_WARM_RAM 0x600000
+#define MACHINE_WARM_RAM 0x400000
 
 /* The XSAVE components that are enabled where the processor has them: x87, SSE, AVX, AVX-512. */
 #define MACHINE_XCR0 0xe7

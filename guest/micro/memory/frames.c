@@ -6,7 +6,8 @@
 #include "guest/micro/memory/frames.h"
 
 #define WORD_BITS 64
-#define KERNEL_ZONE (2 * MIB)
+/* Enough for most runs, and so little that a small one fits in MACHINE_WARM_RAM. */
+#define KERNEL_ZONE (1280 * KIB)
 /* What the agent's data may never take, so that the kernel can go on and report the shortage. */
 #define RESERVE_FRAMES 256
 #define RECLAIM_FRAMES 1024
@@ -41,7 +42,7 @@ void frames_init(physical_address start, physical_address end)
     INVARIANT(start < end);
 
     first_frame = lowest_free = start / PAGE_BYTES;
-    agent_zone = lowest_agent_free = align_up(start + KERNEL_ZONE, HUGE_PAGE_BYTES) / PAGE_BYTES;
+    agent_zone = lowest_agent_free = (start + KERNEL_ZONE) / PAGE_BYTES;
     total = available = end_frame - first_frame;
 }
 
