@@ -44,6 +44,14 @@ const char *harness_path(const char *format, ...)
     return paths[path_count++];
 }
 
+void harness_forget_paths(const char *first)
+{
+    for (bool was_first = false; !was_first;) {
+        was_first = paths[--path_count] == first;
+        free(paths[path_count]);
+    }
+}
+
 const char *harness_data(const char *name)
 {
     const char *folder = getenv("RVM_TEST_DATA");

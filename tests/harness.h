@@ -27,6 +27,8 @@ void harness_assert_contains(const char *text, const char *part, const char *fil
 const char *harness_path(const char *format, ...) PRINTF_LIKE(1, 2);
 const char *harness_data(const char *name);
 const char *harness_scratch(void);
+/* Frees `first` and every path made since, for a program that makes them without end. */
+void harness_forget_paths(const char *first);
 
 void harness_write(const char *path, const char *text);
 

@@ -22,3 +22,10 @@ endforeach()
 # Never built: it puts the source in compile_commands.json for the linter.
 add_library(fuzz-driver OBJECT EXCLUDE_FROM_ALL tests/fuzz/drivers/libfuzzer.c)
 target_link_libraries(fuzz-driver PRIVATE host_flags)
+
+# See closed_stage.h.
+target_link_libraries(fuzz_fixtures PUBLIC broker_fixtures)
+foreach(name channel ninep)
+  target_link_options(fuzz_${name} PRIVATE
+    LINKER:--wrap=connect,--wrap=getaddrinfo,--wrap=posix_spawn,--wrap=posix_spawnp)
+endforeach()
