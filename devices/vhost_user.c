@@ -1,10 +1,15 @@
 #include "devices/vhost_user.h"
 
 #include <linux/virtio_config.h>
+#include <linux/virtio_ring.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
 #define FEATURE_VERSION_1 (UINT64_C(1) << VIRTIO_F_VERSION_1)
+/* QEMU passes on features of its own transport, so only those that change the rings are refused. */
+#define FEATURES_OF_OTHER_RINGS                                                            \
+    (UINT64_C(1) << VIRTIO_RING_F_INDIRECT_DESC | UINT64_C(1) << VIRTIO_RING_F_EVENT_IDX | \
+     UINT64_C(1) << VIRTIO_F_RING_PACKED)
 
 static bool malformed(const struct vhost_message *message, struct error *error)
 {
@@ -82,12 +87,26 @@ static bool set_features(struct vhost_user *vhost, struct vhost_message *message
     uint64_t features = reader_u64(&message->body);
     if (!is_whole(message, error))
         return false;
-    if (!(features & FEATURE_VERSION_1))
+    if (!(features & FEATURE_VERSION_1) || (features & FEATURES_OF_OTHER_RINGS))
         return fail(error, ERROR_IO, "the driver started without agreeing on features");
     /* Such a front end knows no request to enable a ring. */
-    for (size_t i = 0; !(features & VHOST_FEATURE_PROTOCOL) && i < COUNT_OF(vhost->rings); i++)
+    for (size_t i = 0; !(features & VHOST_FEATURE_PROTOCOL) && i < vhost->device->queue_count;
+         i++) {
         vhost->rings[i].enabled = true;
+        if (!update_ring(vhost, &vhost->rings[i], error))
+            return false;
+    }
     return true;
+}
+
+static bool set_protocol_features(struct vhost_user *vhost, struct vhost_message *message,
+                                  struct error *error)
+{
+    (void)vhost;
+    uint64_t features = reader_u64(&message->body);
+    return is_whole(message, error) &&
+           (!(features & ~VHOST_PROTOCOL_CONFIG) ||
+            fail(error, ERROR_IO, "the front end chose a protocol feature that was not offered"));
 }
 
 static bool ignore(struct vhost_user *vhost, struct vhost_message *message, struct error *error)
@@ -212,9 +231,12 @@ static bool get_config(struct vhost_user *vhost, struct vhost_message *message, 
     uint32_t size = reader_u32(&message->body);
     uint32_t flags = reader_u32(&message->body);
     reader_take(&message->body, size);
+    if (!is_whole(message, error))
+        return false;
+    /* The protocol's word for a failure is an empty reply. */
     struct span field;
-    if (!reader_done(&message->body) || !span_slice(vhost->device->config, offset, size, &field))
-        return malformed(message, error);
+    if (!span_slice(vhost->device->config, offset, size, &field))
+        return vhost_reply(vhost->socket, message, span_of("", 0), error);
     AUTO_BUFFER struct buffer reply = {0};
     buffer_put_u32(&reply, offset);
     buffer_put_u32(&reply, size);
@@ -229,8 +251,9 @@ static bool (*const handlers[VHOST_REQUEST_LIMIT])(struct vhost_user *, struct v
     [VHOST_GET_FEATURES] = get_features,
     [VHOST_SET_FEATURES] = set_features,
     [VHOST_GET_PROTOCOL_FEATURES] = get_features,
-    [VHOST_SET_PROTOCOL_FEATURES] = ignore,
+    [VHOST_SET_PROTOCOL_FEATURES] = set_protocol_features,
     [VHOST_SET_OWNER] = ignore,
+    [VHOST_RESET_OWNER] = ignore,
     [VHOST_GET_CONFIG] = get_config,
     [VHOST_SET_MEM_TABLE] = set_memory,
     [VHOST_SET_VRING_ADDR] = set_addresses,

@@ -8,6 +8,7 @@ enum vhost_request {
     VHOST_GET_FEATURES = 1,
     VHOST_SET_FEATURES = 2,
     VHOST_SET_OWNER = 3,
+    VHOST_RESET_OWNER = 4,
     VHOST_SET_MEM_TABLE = 5,
     VHOST_SET_VRING_NUM = 8,
     VHOST_SET_VRING_ADDR = 9,

@@ -161,6 +161,9 @@ bool virtio_mmio_write(struct virtio_mmio *mmio, uint64_t offset, struct span by
         return true;
     case VIRTIO_MMIO_DRIVER_FEATURES:
         set_word(&mmio->driver_features, mmio->driver_features_word, value);
+        /* 2.2.2: nothing in a later word was offered, so that choice too must be refused. */
+        if (mmio->driver_features_word > HIGH && value != 0)
+            mmio->driver_features = ~FEATURES;
         return true;
     case VIRTIO_MMIO_QUEUE_SEL:
         mmio->selected_queue = value;

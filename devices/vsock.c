@@ -88,9 +88,11 @@ static bool serve(struct virtio_device *device, struct error *error)
     struct vsock *vsock = CONTAINER_OF(device, struct vsock, device);
     if (!device->running)
         return true;
+    /* All that was offered before this call. What comes meanwhile has a notification of its own. */
+    size_t allowance = device->queues[VSOCK_TX].size;
     bool stalled;
     do {
-        if (!vsock_packets_take(vsock, error))
+        if (!vsock_packets_take(vsock, &allowance, error))
             return false;
         stalled = vsock->reset_count == VSOCK_MAX_RESETS;
         end_finished_streams(vsock);

@@ -22,7 +22,9 @@ static struct vsock_stream *find_stream(const struct vsock *vsock, uint32_t gues
     return NULL;
 }
 
-static void answer_with_reset(struct vsock *vsock, const struct virtio_vsock_hdr *header)
+/* `stream` is the connection that it ends, or NULL. */
+static void answer_with_reset(struct vsock *vsock, const struct virtio_vsock_hdr *header,
+                              const struct vsock_stream *stream)
 {
     /* Two peers that answered a reset with a reset would never stop. */
     if (header->op == VIRTIO_VSOCK_OP_RST)
@@ -35,6 +37,8 @@ static void answer_with_reset(struct vsock *vsock, const struct virtio_vsock_hdr
         .dst_port = header->src_port,
         .type = header->type,
         .op = VIRTIO_VSOCK_OP_RST,
+        .buf_alloc = stream ? VSOCK_WINDOW : 0,
+        .fwd_cnt = stream ? stream->credit.forwarded : 0,
     };
 }
 
@@ -42,7 +46,7 @@ static void take_stray(struct vsock *vsock, const struct virtio_vsock_hdr *heade
 {
     if (header->op != VIRTIO_VSOCK_OP_REQUEST || !is_for_channel(header) ||
         vsock->stream_count == VSOCK_MAX_STREAMS) {
-        answer_with_reset(vsock, header);
+        answer_with_reset(vsock, header, NULL);
         return;
     }
     struct vsock_stream *stream = vsock_stream_new(header->src_port);
@@ -74,7 +78,7 @@ static bool take_for_stream(struct vsock *vsock, struct vsock_stream *stream,
         break;
     }
     /* A full close, a reset and a breach of the protocol all end the same way. */
-    answer_with_reset(vsock, header);
+    answer_with_reset(vsock, header, stream);
     stream->detached = true;
     stream->guest_shutdown = VSOCK_SHUTDOWN_BOTH;
     return stream->backlog.length == 0 || vsock_stream_drain(stream, error);
@@ -101,10 +105,11 @@ static bool take_packet(struct vsock *vsock, struct chain *chain, struct error *
     return true;
 }
 
-bool vsock_packets_take(struct vsock *vsock, struct error *error)
+bool vsock_packets_take(struct vsock *vsock, size_t *allowance, struct error *error)
 {
     struct virtqueue *queue = &vsock->device.queues[VSOCK_TX];
-    while (vsock->reset_count < VSOCK_MAX_RESETS && virtqueue_has_chain(queue)) {
+    while (*allowance > 0 && vsock->reset_count < VSOCK_MAX_RESETS && virtqueue_has_chain(queue)) {
+        --*allowance;
         struct chain chain;
         if (!virtqueue_peek(queue, GUEST_READ, &chain, error) || !take_packet(vsock, &chain, error))
             return false;
@@ -170,7 +175,7 @@ static void reset_a_lost_connection(struct vsock *vsock)
         .dst_port = CHANNEL_PORT,
         .type = VIRTIO_VSOCK_TYPE_STREAM,
     };
-    answer_with_reset(vsock, &as_if_sent);
+    answer_with_reset(vsock, &as_if_sent, NULL);
 }
 
 bool vsock_packets_give(struct vsock *vsock, struct error *error)

@@ -3,8 +3,8 @@
 
 #include "devices/vsock.h"
 
-/* Acts on the guest's packets until there are none, or no room to answer one. */
-MUST_CHECK bool vsock_packets_take(struct vsock *vsock, struct error *error);
+/* Acts on the guest's packets until there are none, no room to answer one, or no `allowance`. */
+MUST_CHECK bool vsock_packets_take(struct vsock *vsock, size_t *allowance, struct error *error);
 
 /* Fills the guest's buffers until there are none, or nothing to say. */
 MUST_CHECK bool vsock_packets_give(struct vsock *vsock, struct error *error);

@@ -104,6 +104,16 @@ static void writing_to_a_closed_host_raises_no_signal_and_loses_no_reply(void **
     assert_int_equal(driver->vsock.stream_count, 0);
 }
 
+static void the_reset_that_ends_a_connection_carries_its_credit(void **state)
+{
+    AUTO_LINK struct link link = link_connect(*state, 7, LINUX_WINDOW);
+    link_write(*state, &link, span_of_string("last"));
+    link_signal(*state, &link, VIRTIO_VSOCK_OP_SHUTDOWN, VSOCK_SHUTDOWN_BOTH);
+    link_expect(*state, &link, VIRTIO_VSOCK_OP_RST, 0);
+    assert_int_equal(link.device_window, VSOCK_WINDOW);
+    assert_int_equal(link.forwarded, strlen("last"));
+}
+
 static void a_closed_port_can_connect_again_at_once(void **state)
 {
     AUTO_LINK struct link first = link_connect(*state, 7, LINUX_WINDOW);
@@ -220,6 +230,7 @@ int main(void)
         driver_test(a_guest_that_will_not_read_breaks_the_hosts_writes_only),
         driver_test(every_kind_of_close_waits_for_the_backlog),
         driver_test(writing_to_a_closed_host_raises_no_signal_and_loses_no_reply),
+        driver_test(the_reset_that_ends_a_connection_carries_its_credit),
         driver_test(a_closed_port_can_connect_again_at_once),
         driver_test(only_a_stream_to_the_channel_is_accepted),
         driver_test(connects_wait_for_sockets_in_order_and_within_a_bound),

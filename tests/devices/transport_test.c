@@ -44,10 +44,11 @@ static void the_device_introduces_itself(void **state)
 
 static void a_legacy_driver_or_an_unoffered_feature_is_refused(void **state)
 {
-    const uint32_t choices[][2] = {{0, 0}, {1U << VIRTIO_RING_F_INDIRECT_DESC, 1}, {0, 3}};
+    const uint32_t choices[][3] = {
+        {0, 0, 0}, {1U << VIRTIO_RING_F_INDIRECT_DESC, 1, 0}, {0, 3, 0}, {0, 1, 1}};
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         driver_set(*state, VIRTIO_MMIO_STATUS, 0);
-        for (uint32_t word = 0; word < 2; word++) {
+        for (uint32_t word = 0; word < COUNT_OF(choices[i]); word++) {
             driver_set(*state, VIRTIO_MMIO_DRIVER_FEATURES_SEL, word);
             driver_set(*state, VIRTIO_MMIO_DRIVER_FEATURES, choices[i][word]);
         }

@@ -142,6 +142,26 @@ static void it_offers_only_version_1_and_the_guests_address(void **state)
     assert_int_equal(take_reply(front, sizeof config), CHANNEL_GUEST_CID);
 }
 
+static void a_read_beyond_the_configuration_gets_an_empty_reply(void **state)
+{
+    struct front *front = *state;
+    tell(front, VHOST_GET_CONFIG, WORDS(PAIR(UINT32_MAX, 4), 0), -1);
+    assert_int_equal(take_reply(front, 0), VHOST_VERSION | VHOST_FLAG_REPLY);
+}
+
+static void a_front_end_without_protocol_features_has_its_rings_enabled_at_once(void **state)
+{
+    struct front *front = *state;
+    start_ring(front, VSOCK_TX, 0);
+    tell(front, VHOST_SET_VRING_ENABLE, WORDS(PAIR(VSOCK_TX, 0)), -1);
+    tell(front, VHOST_RESET_OWNER, span_of("", 0), -1);
+    stage(front, &(struct link){0}, VIRTIO_VSOCK_OP_RST, "");
+    kick(front);
+    assert_int_equal(front->driver->ram->tx.used.index, 0);
+    tell(front, VHOST_SET_FEATURES, WORDS(FEATURES & ~VHOST_FEATURE_PROTOCOL), -1);
+    assert_int_equal(front->driver->ram->tx.used.index, 1);
+}
+
 static void a_connection_outlives_a_stop_but_not_a_new_driver(void **state)
 {
     struct front *front = *state;
@@ -181,13 +201,16 @@ static void a_bad_request_is_refused_as_the_front_ends_fault(void **state)
         {6, WORDS(0), "not offered"},
         {UINT32_MAX, WORDS(0), "not offered"},
         {VHOST_SET_FEATURES, WORDS(0), "agreeing"},
+        {VHOST_SET_FEATURES, WORDS(FEATURES | 1U << VIRTIO_RING_F_EVENT_IDX), "agreeing"},
+        {VHOST_SET_FEATURES, WORDS(FEATURES | UINT64_C(1) << VIRTIO_F_RING_PACKED), "agreeing"},
+        {VHOST_SET_PROTOCOL_FEATURES, WORDS(VHOST_PROTOCOL_CONFIG | 8), "not offered"},
         {VHOST_SET_FEATURES, WORDS(FEATURES, 0), "malformed"},
         {VHOST_SET_VRING_NUM, WORDS(PAIR(VSOCK_QUEUE_COUNT, 8)), "malformed"},
         {VHOST_SET_VRING_ADDR, WORDS(0, FRONT_ADDRESS - 16, FRONT_ADDRESS, FRONT_ADDRESS, 0),
          "outside"},
         {VHOST_SET_VRING_KICK, WORDS(VSOCK_TX), "malformed"},
         {VHOST_SET_VRING_KICK, WORDS(VSOCK_TX | VHOST_RING_NO_FILE), "no kick"},
-        {VHOST_GET_CONFIG, WORDS(PAIR(UINT32_MAX, 4), 0), "malformed"},
+        {VHOST_GET_CONFIG, WORDS(PAIR(0, 8), 0), "malformed"},
         {VHOST_SET_MEM_TABLE, WORDS(VHOST_MAX_REGIONS + 1), "malformed"},
         {VHOST_SET_MEM_TABLE, WORDS(2, 0, 0, 0, 0), "malformed"},
         {VHOST_SET_OWNER, span_of(front->driver->ram->tx_bytes, VHOST_MAX_BODY + 1), "513 bytes"},
@@ -249,6 +272,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         front_test(it_offers_only_version_1_and_the_guests_address),
+        front_test(a_read_beyond_the_configuration_gets_an_empty_reply),
+        front_test(a_front_end_without_protocol_features_has_its_rings_enabled_at_once),
         front_test(a_connection_outlives_a_stop_but_not_a_new_driver),
         front_test(a_bad_request_is_refused_as_the_front_ends_fault),
         front_test(a_false_memory_table_reaches_nothing_but_ram),
