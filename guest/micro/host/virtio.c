@@ -9,7 +9,10 @@
 
 #define STATUS_FOUND (VIRTIO_CONFIG_S_ACKNOWLEDGE | VIRTIO_CONFIG_S_DRIVER)
 #define STATUS_AGREED (STATUS_FOUND | VIRTIO_CONFIG_S_FEATURES_OK)
+#define MAGIC 0x74726976 /* "virt" */
 #define MODERN_TRANSPORT 2
+#define VERSION_1_WORD (VIRTIO_F_VERSION_1 / 32)
+#define VERSION_1_BIT (1U << VIRTIO_F_VERSION_1 % 32)
 
 static volatile uint32_t *registers;
 
@@ -35,12 +38,16 @@ void virtio_init(physical_address address, uint32_t device_id)
 {
     paging_map_device(address);
     registers = frame_pointer(address);
-    if (get(VIRTIO_MMIO_VERSION) != MODERN_TRANSPORT || get(VIRTIO_MMIO_DEVICE_ID) != device_id)
+    if (get(VIRTIO_MMIO_MAGIC_VALUE) != MAGIC || get(VIRTIO_MMIO_VERSION) != MODERN_TRANSPORT ||
+        get(VIRTIO_MMIO_DEVICE_ID) != device_id)
         panic("the device at %lx is not the one that the device tree promises", address);
     set(VIRTIO_MMIO_STATUS, 0);
     set(VIRTIO_MMIO_STATUS, STATUS_FOUND);
-    set(VIRTIO_MMIO_DRIVER_FEATURES_SEL, VIRTIO_F_VERSION_1 / 32);
-    set(VIRTIO_MMIO_DRIVER_FEATURES, 1U << VIRTIO_F_VERSION_1 % 32);
+    set(VIRTIO_MMIO_DEVICE_FEATURES_SEL, VERSION_1_WORD);
+    if (!(get(VIRTIO_MMIO_DEVICE_FEATURES) & VERSION_1_BIT))
+        panic("the device does not offer virtio 1");
+    set(VIRTIO_MMIO_DRIVER_FEATURES_SEL, VERSION_1_WORD);
+    set(VIRTIO_MMIO_DRIVER_FEATURES, VERSION_1_BIT);
     set(VIRTIO_MMIO_STATUS, STATUS_AGREED);
     if (get(VIRTIO_MMIO_STATUS) != STATUS_AGREED)
         panic("the device refuses virtio 1");
@@ -57,6 +64,8 @@ void virtio_add_queue(struct virtqueue *queue, uint32_t index, uint16_t size)
     };
     queue->available->flags = VRING_AVAIL_F_NO_INTERRUPT;
     set(VIRTIO_MMIO_QUEUE_SEL, index);
+    if (get(VIRTIO_MMIO_QUEUE_NUM_MAX) < size)
+        panic("the device has no queue %u of %u descriptors", index, size);
     set(VIRTIO_MMIO_QUEUE_NUM, size);
     set_address(VIRTIO_MMIO_QUEUE_DESC_LOW, queue->descriptors);
     set_address(VIRTIO_MMIO_QUEUE_AVAIL_LOW, queue->available);
@@ -69,6 +78,7 @@ void virtio_start(void)
     set(VIRTIO_MMIO_STATUS, STATUS_AGREED | VIRTIO_CONFIG_S_DRIVER_OK);
 }
 
+/* Neither of our machines interrupts for another cause, so an exit to read the cause is saved. */
 void virtio_acknowledge(void)
 {
     set(VIRTIO_MMIO_INTERRUPT_ACK, VIRTIO_MMIO_INT_VRING);
