@@ -1,15 +1,13 @@
-/* Approvals as a broker meets them: naming the exact request, posting it, and holding its asker. */
+/* Approvals as a broker meets them: finding one, spending it, and asking the operator for one. */
 #pragma once
 
-#include "policy/approval.h"
-#include "support/loop.h"
+#include "broker/hold.h"
 
 /* A run has no more requests posted than this: a new one withdraws its oldest. */
 #define APPROVALS_MAX_POSTED 64
 
 struct broker;
-struct connection;
-struct operation;
+struct decision;
 
 struct approval_options {
     const struct signing_key *key; /* the host's; without it nothing can be approved */
@@ -24,31 +22,20 @@ struct approvals {
     size_t posted_count;
 };
 
-/* A connection's wait for an approval. Starts as {0}. */
-struct hold {
-    struct timer timer;
-    struct approval_code code;
-    uint64_t deadline; /* 0 if it waits for nothing */
-    bool asleep;       /* the connection is paused, until the timer wakes it */
+/* Where `decision` lacks only an approval and the operator has given one, decides again with it. */
+void approvals_offer(const struct broker *broker, const struct operation *operation,
+                     struct decision *decision);
+
+/* What approvals add to a decision. Starts as {0}. */
+struct approval_step {
+    struct approval_code code; /* empty unless it has or needs an approval */
+    enum hold_step hold;
 };
 
-/* Appends all that an approval of `operation` is bound to, as canonical JSON. Returns its code. */
-struct approval_code approvals_put_request(const struct broker *broker,
-                                           const struct operation *operation, struct buffer *out);
+/* Spends the approval that allowed it, or asks for the one that it lacks. Either may change it. */
+MUST_CHECK bool approvals_settle(struct broker *broker, const struct operation *operation,
+                                 struct decision *decision, struct approval_step *step,
+                                 struct error *error);
 
-/* Lets the operator read the request. `rule` is the one that asks for approval. */
-MUST_CHECK bool approvals_post(struct broker *broker, const struct operation *operation,
-                               const struct approval_code *code, const char *rule,
-                               struct error *error);
-
-enum hold_step {
-    HOLD_NOT_WANTED,
-    HOLD_BEGINS,
-    HOLD_GOES_ON,
-    HOLD_RAN_OUT,
-};
-
-/* For an operation that lacks the approval `code`: pauses its asker, if it is to wait (on). */
-enum hold_step approvals_hold(const struct operation *operation, const struct approval_code *code);
-
-void approvals_end_hold(struct connection *connection);
+/* An approval has come; or a like request has spent one, and this must be posted anew. */
+bool approvals_have_news(const struct approvals *approvals, const struct approval_code *code);

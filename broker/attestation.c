@@ -31,8 +31,10 @@ int attestation_accept(struct connection *connection, struct span data)
     bool has_room =
         quotas_room(&connection->broker->gate->quotas, QUOTA_ACTIONS, clock_monotonic()) > 0;
     judge_charge(connection->broker, has_room ? QUOTA_ACTIONS : QUOTA_REFUSALS, 1);
-    if (!has_room)
+    if (!has_room) {
+        judge_note_refusal(connection->broker, REASON_ACTIONS_QUOTA, (struct approval_code){0});
         return EDQUOT;
+    }
     if (!issue(connection->broker, &(struct later_report){.agent_data = data},
                connection_output(connection), &error))
         return EIO;

@@ -208,7 +208,7 @@ void connection_close(struct connection *connection)
         broker->connection_count--;
 
     loop_unwatch(broker->loop, &connection->watch);
-    approvals_end_hold(connection);
+    hold_end(connection);
     if (connection->service->close)
         connection->service->close(connection);
     fd_release(&connection->watch.fd);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "broker/approvals.h"
+#include "broker/hold.h"
 #include "support/buffer.h"
 #include "support/loop.h"
 

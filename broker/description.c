@@ -4,21 +4,13 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "broker/frame.h"
 #include "policy/endpoint.h"
 #include "policy/gate.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "frames hold structs as they lie");
 
 #define NOTHING ((struct span){0})
-
-void frame_put(struct buffer *out, enum frame_type type, struct span head, struct span tail)
-{
-    INVARIANT(head.length + tail.length <= FRAME_MAX_BODY);
-    buffer_put_u32(out, type);
-    buffer_put_u32(out, (uint32_t)(head.length + tail.length));
-    buffer_put(out, head);
-    buffer_put(out, tail);
-}
 
 static bool put_named(struct buffer *out, enum frame_type type, struct span head, const char *text,
                       struct error *error)

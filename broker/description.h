@@ -3,9 +3,6 @@
 
 #include "broker/broker.h"
 
-/* Appends a frame whose body is `head` and then `tail`. */
-void frame_put(struct buffer *out, enum frame_type type, struct span head, struct span tail);
-
 /* False unless the scope is a loopback address, of which a guest must be told. */
 MUST_CHECK bool description_loopback(const char *network_scope, struct frame_loopback *loopback);
 

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "broker/description.h"
+#include "broker/frame.h"
 #include "broker/request.h"
 #include "broker/state.h"
 #include "guest/abi/exec.h"
@@ -62,26 +63,25 @@ static bool pass_on(struct exec *exec, struct span frame)
 static size_t serve_frame(struct connection *connection, struct span input)
 {
     struct exec *exec = connection->state;
-    struct reader frame = reader_of(input);
-    uint32_t type = reader_u32(&frame);
-    uint32_t length = reader_u32(&frame);
-    struct span body = reader_take(&frame, length);
-    if (frame.failed && length <= FRAME_MAX_BODY)
+    struct frame frame;
+    enum frame_state state = frame_read(input, &frame);
+    if (state == FRAME_IS_PARTIAL)
         return 0;
-    struct span whole = span_of(input.data, input.length - frame.rest.length);
+    bool is_whole = state == FRAME_IS_WHOLE;
     struct frame_exit exit;
-    if (length <= FRAME_MAX_BODY && (type == FRAME_STDOUT || type == FRAME_STDERR)) {
-        if (!pass_on(exec, whole))
+    if (is_whole && (frame.type == FRAME_STDOUT || frame.type == FRAME_STDERR)) {
+        if (!pass_on(exec, frame.whole))
             return 0;
-        stream_count(type == FRAME_STDOUT ? &exec->output : &exec->errors, body);
-    } else if (type == FRAME_EXIT && session_parse_exit(body, &exit)) {
+        stream_count(frame.type == FRAME_STDOUT ? &exec->output : &exec->errors, frame.body);
+    } else if (is_whole && frame.type == FRAME_EXIT && session_parse_exit(frame.body, &exit)) {
         connection->closing = true;
         end(exec, &exit);
     } else {
         broker_violation(connection->broker, "a bad frame of type %u and %u bytes from a command",
-                         type, length);
+                         frame.type, frame.length);
+        return 0;
     }
-    return whole.length;
+    return frame.whole.length;
 }
 
 static void closed(struct connection *connection)

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "broker/peers/peers.h"
-#include "policy/approval_store.h"
 #include "support/clock.h"
 #include "support/json.h"
 
@@ -48,6 +47,12 @@ void judge_charge(struct broker *broker, enum quota quota, uint64_t amount)
     stop_if_exhausted(broker);
 }
 
+void judge_note_refusal(struct broker *broker, enum reason reason, struct approval_code code)
+{
+    broker->last_refusal = reason;
+    broker->last_code = code;
+}
+
 void judge_put_refusal(const struct broker *broker, struct buffer *out)
 {
     enum reason reason = broker->last_refusal;
@@ -76,88 +81,34 @@ const struct capability *judge_choose(const struct connection *asker, const stru
     return gate_choose(asker->broker->gate, request, clock_monotonic());
 }
 
-static bool can_be_approved(const struct broker *broker, const struct decision *decision)
-{
-    return decision->verdict == VERDICT_REQUIRE_APPROVAL && broker->approvals.options.key;
-}
-
 struct decision judge_ask(const struct broker *broker, const struct operation *operation)
 {
-    uint64_t now = clock_monotonic();
     struct decision decision =
-        gate_decide(broker->gate, operation->requests, operation->count, now);
-    if (!can_be_approved(broker, &decision))
-        return decision;
-    AUTO_BUFFER struct buffer request = {0};
-    struct approval_code code = approvals_put_request(broker, operation, &request);
-    struct offered_approval offer = {.request = buffer_span(&request), .wall = clock_wall()};
-    if (!approval_store_find(&code, &offer.approval))
-        return decision;
-    return gate_decide_with(broker->gate, operation->requests, operation->count, &offer, now);
+        gate_decide(broker->gate, operation->requests, operation->count, clock_monotonic());
+    approvals_offer(broker, operation, &decision);
+    return decision;
 }
 
-/* The other partition for whose guest this is decided, or NULL. */
-static const struct holder *holder_of(const struct broker *broker,
-                                      const struct operation *operation)
-{
-    const struct connection *asker = operation->asker ? operation->asker : broker->serving;
-    const struct capability *capability =
-        asker && asker->delegated ? asker->delegated : operation->requests[0].capability;
-    return capability ? capability->holder : NULL;
-}
-
-/* What another partition asks for must not use up the `refusals` that end this one. */
 static void commit(struct broker *broker, const struct operation *operation,
                    struct decision decision)
 {
-    const struct holder *holder = holder_of(broker, operation);
-    if (holder || operation->requests[0].action == ACTION_MESSAGE_RECEIVE)
+    if (peers_bear_decision(broker, operation, decision.verdict != VERDICT_ALLOW))
         decision.quotas &= ~QUOTA_BIT(QUOTA_REFUSALS);
-    if (holder)
-        peers_count_receipt(holder, decision.verdict != VERDICT_ALLOW);
     gate_commit(broker->gate, &decision, clock_monotonic());
 }
 
-/* A decision, with what approvals add to it. */
 struct settlement {
     struct decision decision;
-    struct approval_code code; /* empty unless it has or needs an approval */
-    enum hold_step hold;
+    struct approval_step approval;
 };
-
-/* Spends the approval that allowed it, or asks for the one that it lacks. */
-static bool settle_approval(struct broker *broker, const struct operation *operation,
-                            struct settlement *settlement, struct error *error)
-{
-    struct decision *decision = &settlement->decision;
-    if (!decision->approved && !can_be_approved(broker, decision))
-        return true;
-    AUTO_BUFFER struct buffer request = {0};
-    settlement->code = approvals_put_request(broker, operation, &request);
-    if (decision->approved) {
-        if (approval_store_spend(&settlement->code, &decision->approval, error))
-            return true;
-        if (error->system_code != EEXIST)
-            return false;
-        /* Another partition of the same container was quicker. */
-        *decision =
-            gate_decide(broker->gate, operation->requests, operation->count, clock_monotonic());
-        if (!can_be_approved(broker, decision))
-            return true;
-    }
-    settlement->hold = approvals_hold(operation, &settlement->code);
-    if (settlement->hold == HOLD_RAN_OUT)
-        decision->reason = REASON_APPROVAL_TIMEOUT;
-    return approvals_post(broker, operation, &settlement->code, decision->rule, error);
-}
 
 static void add_approval(cJSON *details, const struct settlement *settlement)
 {
-    if (settlement->code.text[0])
-        json_add_string(details, "approval_code", settlement->code.text);
+    if (settlement->approval.code.text[0])
+        json_add_string(details, "approval_code", settlement->approval.code.text);
     if (settlement->decision.approved)
         json_add(details, "approval", approval_to_json(&settlement->decision.approval));
-    if (settlement->hold == HOLD_BEGINS)
+    if (settlement->approval.hold == HOLD_BEGINS)
         json_add_bool(details, "held", true);
 }
 
@@ -171,9 +122,7 @@ static bool record(struct broker *broker, const struct operation *operation,
         &operation->requests[is_about_all ? operation->count - 1 : decision->request];
     AUTO_JSON cJSON *details = describe(operation, decision, request_name(request));
     add_approval(details, settlement);
-    const struct holder *holder = holder_of(broker, operation);
-    if (holder)
-        peers_name_holder(details, holder);
+    peers_name_asker(broker, operation, details);
     struct decision_receipt receipt = {
         .tool_name = action_name(request->action),
         .resource = request_name(request),
@@ -209,12 +158,12 @@ int judge_settle(struct broker *broker, const struct operation *operation,
     struct settlement settlement = {.decision = *decision};
     struct error error;
     uint64_t number;
-    if (!settle_approval(broker, operation, &settlement, &error))
+    if (!approvals_settle(broker, operation, &settlement.decision, &settlement.approval, &error))
         return fail_closed(broker, &error);
-    if (settlement.hold == HOLD_GOES_ON)
+    if (settlement.approval.hold == HOLD_GOES_ON)
         return JUDGE_HELD;
     if (operation->asker && !operation->asker->hold.asleep)
-        approvals_end_hold(operation->asker);
+        hold_end(operation->asker);
     if (!record(broker, operation, &settlement, seq ?: &number, &error))
         return fail_closed(broker, &error);
 
@@ -223,9 +172,8 @@ int judge_settle(struct broker *broker, const struct operation *operation,
     if (settlement.decision.verdict == VERDICT_ALLOW)
         return 0;
     broker->refusals++;
-    broker->last_refusal = settlement.decision.reason;
-    broker->last_code = settlement.code;
-    if (settlement.hold == HOLD_BEGINS)
+    judge_note_refusal(broker, settlement.decision.reason, settlement.approval.code);
+    if (settlement.approval.hold == HOLD_BEGINS)
         return JUDGE_HELD;
     return settlement.decision.check == CHECK_QUOTA ? EDQUOT : EACCES;
 }
@@ -253,13 +201,7 @@ int judge_transfer(struct broker *broker, const struct operation *operation,
     }
     /* Half of a request, or of an event, is of no use. */
     if (decision.verdict == VERDICT_ALLOW)
-        decision = (struct decision){
-            .verdict = VERDICT_RATE_LIMIT,
-            .check = CHECK_QUOTA,
-            .reason = REASON_NET_QUOTA,
-            .quotas = QUOTA_BIT(QUOTA_REFUSALS),
-            .amount = 1,
-        };
+        decision = gate_refusal(REASON_NET_QUOTA);
     return judge_settle(broker, operation, &decision, NULL);
 }
 

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "broker/operation.h"
 #include "broker/state.h"
 #include "policy/gate.h"
 
@@ -13,26 +14,6 @@
  * `resume` is called and its input is served again: then put the same operation again.
  */
 #define JUDGE_HELD (-1)
-
-/* One thing that a guest does, and all that it needs. */
-struct operation {
-    const char *name; /* such as "rename" */
-    /* A refusal's receipt names the one that was refused; an allow's or a quota's, the last. */
-    const struct request *requests;
-    size_t count;
-    /* Each is left out if it is empty, or is the receipt's resource. */
-    struct span source;
-    struct span target;
-
-    /* Each may be NULL. */
-    const cJSON *details; /* further members for the receipt: no secret, body or argument */
-    /*
-     * What else makes this request exactly this one, such as a command's arguments or a body's
-     * digest. An approver sees it, and an approval is bound to it. It enters no receipt.
-     */
-    const cJSON *particulars;
-    struct connection *asker; /* without one, the operation is never held */
-};
 
 /* The capability that this connection presents for `request`; it may be NULL, or not cover it. */
 const struct capability *judge_choose(const struct connection *asker,
@@ -50,6 +31,9 @@ MUST_CHECK int judge_settle(struct broker *broker, const struct operation *opera
  * For a request that no gate allows, as one with no live capability: records which check it fails.
  */
 int judge_refuse(struct broker *broker, const char *name, const struct request *request);
+
+/* Makes this the latest refusal. Only for one that the calls above have not settled. */
+void judge_note_refusal(struct broker *broker, enum reason reason, struct approval_code code);
 
 /*
  * What the agent is told of the latest refusal: a line of text, or the members `decision`, `check`,

@@ -1,9 +1,9 @@
 #include "broker/request.h"
-#include "broker/attestation.h"
 
 #include <errno.h>
 #include <sys/socket.h>
 
+#include "broker/attestation.h"
 #include "broker/exec.h"
 #include "broker/files/files.h"
 #include "broker/http/http.h"
@@ -18,14 +18,19 @@
 /* For stdin, and to refuse on. One more is kept for each grant, which may be a folder. */
 #define RESERVED_CONNECTIONS 4
 
+enum body {
+    BODY_NONE,
+    BODY_RESOURCE, /* its name */
+    BODY_NUMBER,   /* a uint32_t */
+    BODY_DATA,     /* the agent's own */
+};
+
 struct request_kind {
     const char *name;
     /* Gives the connection its service and returns 0, or an errno, or REQUEST_DEFERRED. */
     int (*accept)(struct connection *connection, struct span body);
-    enum capability_class class; /* of the resource that its body names */
-    bool has_body;
-    bool has_number; /* a uint32_t as its body, which names no resource */
-    bool has_data;   /* a body of the agent's own, which names none either */
+    enum body body;
+    enum capability_class class; /* of a BODY_RESOURCE */
     bool once;
     bool is_kernels; /* the guest's kernel waits for it, so a connection is kept for it */
 };
@@ -38,33 +43,33 @@ static const struct request_kind kinds[] = {
     [CHANNEL_SESSION] = {"session", session_accept, .once = true, .is_kernels = true},
     [CHANNEL_STDIN] = {"stdin", input_accept, .once = true, .is_kernels = true},
     /* fs.read, fs.write, fs.list, fs.delete: see the table in files/dispatch.c */
-    [CHANNEL_FILES] = {"files", files_accept, CLASS_FILESYSTEM, .has_body = true,
+    [CHANNEL_FILES] = {"files", files_accept, BODY_RESOURCE, .class = CLASS_FILESYSTEM,
                        .is_kernels = true},
     /* net.connect */
-    [CHANNEL_CONNECT] = {"connect", network_accept, CLASS_NETWORK, .has_body = true},
+    [CHANNEL_CONNECT] = {"connect", network_accept, BODY_RESOURCE, .class = CLASS_NETWORK},
     /* model.invoke or net.connect, for each HTTP request */
-    [CHANNEL_HTTP] = {"http", http_accept, CLASS_MODEL, .has_body = true},
+    [CHANNEL_HTTP] = {"http", http_accept, BODY_RESOURCE, .class = CLASS_MODEL},
     /* process.exec */
-    [CHANNEL_PROCESS] = {"process", process_accept, CLASS_PROCESS, .has_body = true},
+    [CHANNEL_PROCESS] = {"process", process_accept, BODY_RESOURCE, .class = CLASS_PROCESS},
     /* mcp.call, for each call of a tool */
-    [CHANNEL_MCP] = {"mcp", mcp_accept, CLASS_MCP, .has_body = true},
+    [CHANNEL_MCP] = {"mcp", mcp_accept, BODY_RESOURCE, .class = CLASS_MCP},
     /* message.send here, and message.receive in the other partition */
-    [CHANNEL_MESSAGES] = {"messages", messages_accept, .has_body = false},
+    [CHANNEL_MESSAGES] = {"messages", messages_accept, .body = BODY_NONE},
     /* capability.delegate */
-    [CHANNEL_CAPABILITIES] = {"capabilities", capabilities_accept, .has_body = false},
+    [CHANNEL_CAPABILITIES] = {"capabilities", capabilities_accept, .body = BODY_NONE},
     /* It reaches nothing outside the partition, so it is recorded and not judged. */
-    [CHANNEL_ATTEST] = {"attest", attestation_accept, .has_data = true},
+    [CHANNEL_ATTEST] = {"attest", attestation_accept, .body = BODY_DATA},
     /* Only for a command that the operator has asked for. */
-    [CHANNEL_EXEC] = {"exec", exec_accept, .has_number = true, .is_kernels = true},
-    [CHANNEL_EXEC_INPUT] = {"exec input", exec_accept_input, .has_number = true,
+    [CHANNEL_EXEC] = {"exec", exec_accept, .body = BODY_NUMBER, .is_kernels = true},
+    [CHANNEL_EXEC_INPUT] = {"exec input", exec_accept_input, .body = BODY_NUMBER,
                             .is_kernels = true},
 };
 
 static size_t longest_body(const struct request_kind *kind)
 {
-    if (kind->has_number)
+    if (kind->body == BODY_NUMBER)
         return sizeof(uint32_t);
-    return kind->has_body || kind->has_data ? CHANNEL_MAX_BODY : 0;
+    return kind->body == BODY_NONE ? 0 : CHANNEL_MAX_BODY;
 }
 
 static const struct request_kind *check_header(struct broker *broker,
@@ -134,8 +139,9 @@ static int route(struct connection *connection, const struct request_kind *kind,
     const struct capability *delegated = connection->delegated;
     struct span resource = resource_in(kind, body);
     if (!delegated)
-        return kind->has_body ? peers_route(connection, kind->class, resource, input) : 0;
-    bool is_covered = kind->has_body && kind->class == delegated->class &&
+        return kind->body == BODY_RESOURCE ? peers_route(connection, kind->class, resource, input)
+                                           : 0;
+    bool is_covered = kind->body == BODY_RESOURCE && kind->class == delegated->class &&
                       scope_holds(kind->class, delegated->scope, resource);
     return is_covered ? 0 : EPERM;
 }

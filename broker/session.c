@@ -6,15 +6,13 @@
 
 #include "broker/description.h"
 #include "broker/feed.h"
+#include "broker/frame.h"
 #include "broker/network/linger.h"
 #include "broker/quiesce.h"
 #include "broker/state.h"
 #include "support/clock.h"
 
 #define MAX_EXIT_STATUS 255
-
-_Static_assert(sizeof(struct frame_header) + FRAME_MAX_BODY <= CONNECTION_MAX_MESSAGE,
-               "a frame fits a connection's input");
 
 void session_send_frame(struct session *session, enum frame_type type, struct span head,
                         struct span tail)
@@ -204,14 +202,16 @@ static bool handle_frame(struct broker *broker, uint32_t type, struct reader *bo
 
 static size_t serve_frame(struct connection *connection, struct span input)
 {
-    struct reader frame = reader_of(input);
-    uint32_t type = reader_u32(&frame);
-    uint32_t length = reader_u32(&frame);
-    struct reader body = reader_of(reader_take(&frame, length));
-    if (length > FRAME_MAX_BODY ||
-        (!frame.failed && !handle_frame(connection->broker, type, &body)))
-        broker_violation(connection->broker, "a bad frame of type %u and %u bytes", type, length);
-    return frame.failed || connection->paused ? 0 : input.length - frame.rest.length;
+    struct frame frame;
+    enum frame_state state = frame_read(input, &frame);
+    if (state == FRAME_IS_PARTIAL)
+        return 0;
+    if (state == FRAME_IS_WHOLE &&
+        handle_frame(connection->broker, frame.type, &(struct reader){.rest = frame.body}))
+        return connection->paused ? 0 : frame.whole.length;
+    broker_violation(connection->broker, "a bad frame of type %u and %u bytes", frame.type,
+                     frame.length);
+    return 0;
 }
 
 static void session_closed(struct connection *connection)

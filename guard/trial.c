@@ -49,15 +49,9 @@ static bool conclude(struct trial *trial, struct guard_answer found, struct guar
     return can_go_on;
 }
 
-static struct decision denial(enum reason reason)
-{
-    return (struct decision){
-        .verdict = reason_verdict(reason), .check = reason_check(reason), .reason = reason};
-}
-
 bool trial_doubt(struct trial *trial, enum doubt doubt)
 {
-    struct guard_answer found = {.decision = denial(REASON_UNJUDGEABLE),
+    struct guard_answer found = {.decision = gate_refusal(REASON_UNJUDGEABLE),
                                  .action = trial->answer->action,
                                  .resource = word_of_gap(GAP_ANY)};
     /* To pass over a limit would be to pass over all that lies beyond it. */
@@ -82,7 +76,7 @@ bool trial_ask(struct trial *trial, struct request request)
     const struct guard_call *call = trial->call;
     const struct guard_rule *own = call->objects ? call->objects(&request, call->context) : NULL;
     struct guard_answer found = {
-        .decision = own ? denial(REASON_RESERVED) : gate_decide(&gate, &request, 1, 0),
+        .decision = own ? gate_refusal(REASON_RESERVED) : gate_decide(&gate, &request, 1, 0),
         .action = request.action,
         .resource = request_name(&request),
     };

@@ -27,6 +27,20 @@ struct approval_code approval_code_of(const struct signing_key *key, struct span
     return code;
 }
 
+void approval_request_release(struct approval_request *request)
+{
+    json_release(&request->json);
+    buffer_release(&request->canonical);
+}
+
+struct approval_request approval_request_of(const struct signing_key *key, cJSON *json)
+{
+    struct approval_request request = {.json = json};
+    if (json && json_put_canonical(&request.canonical, json))
+        request.code = approval_code_of(key, buffer_span(&request.canonical));
+    return request;
+}
+
 bool approval_code_parse(const char *text, struct approval_code *code)
 {
     *code = (struct approval_code){0};

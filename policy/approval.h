@@ -17,6 +17,19 @@ struct approval_code {
  */
 struct approval_code approval_code_of(const struct signing_key *key, struct span request);
 
+/* One exact request, in the three forms in which it is shown, signed and named. Starts as {0}. */
+struct approval_request {
+    cJSON *json;
+    struct buffer canonical;
+    struct approval_code code;
+};
+
+#define AUTO_APPROVAL_REQUEST AUTO(approval_request_release)
+void approval_request_release(struct approval_request *request);
+
+/* Takes `json`. If that has no canonical form, the code is empty. */
+struct approval_request approval_request_of(const struct signing_key *key, cJSON *json);
+
 /* As a person types it: in either case, with or without a hyphen or spaces. */
 MUST_CHECK bool approval_code_parse(const char *text, struct approval_code *code);
 

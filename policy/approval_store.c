@@ -59,9 +59,13 @@ static bool publish(const char *stem, const char *suffix, const struct approval 
 }
 
 /* An agent decides how often this happens, so it must not make the supervisor wait for the disk. */
-bool approval_store_post(const struct approval_code *code, const cJSON *notice, struct error *error)
+bool approval_store_post(const struct approval_request *request, cJSON *notice, struct error *error)
 {
-    AUTO_FREE char *path = prepare(code->text, NOTICE_SUFFIX, error);
+    INVARIANT(request->code.text[0]);
+    json_add_string(notice, "code", request->code.text);
+    json_add_string(notice, "asked_at", clock_timestamp(clock_wall()).text);
+    json_add(notice, "request", json_copy_object(request->json));
+    AUTO_FREE char *path = prepare(request->code.text, NOTICE_SUFFIX, error);
     AUTO_BUFFER struct buffer text = {0};
     json_put_readable(&text, notice);
     return path && file_replace_unsynced(path, buffer_span(&text), FILE_MODE, error);
@@ -93,10 +97,12 @@ cJSON *approval_store_read(const struct signing_key *key, const struct approval_
     AUTO_JSON cJSON *notice = json_read_file(path, MAX_NOTICE_SIZE, error);
     if (!notice)
         return NULL;
-    const cJSON *exact = json_get(notice, "request");
-    if (exact && json_put_canonical(request, exact) &&
-        strcmp(approval_code_of(key, buffer_span(request)).text, code->text) == 0)
+    AUTO_APPROVAL_REQUEST struct approval_request exact =
+        approval_request_of(key, cJSON_Duplicate(json_get(notice, "request"), true));
+    if (strcmp(exact.code.text, code->text) == 0) {
+        buffer_put(request, buffer_span(&exact.canonical));
         return TAKE(notice);
+    }
     error_set(
         error, ERROR_VERIFICATION,
         "%s is not the request that was given this code; remove it, and let the agent ask again",

@@ -9,8 +9,8 @@
 
 #include "policy/approval.h"
 
-/* `notice` holds the exact request as "request", and its time as "asked_at". */
-MUST_CHECK bool approval_store_post(const struct approval_code *code, const cJSON *notice,
+/* `notice` says who asks and why. It gains "code", "asked_at" and "request". */
+MUST_CHECK bool approval_store_post(const struct approval_request *request, cJSON *notice,
                                     struct error *error);
 bool approval_store_is_posted(const struct approval_code *code);
 void approval_store_withdraw(const struct approval_code *code);

@@ -61,9 +61,14 @@ enum reason capability_check_live(const struct capability *capability, uint64_t 
     return REASON_ALLOWED;
 }
 
+bool capability_is_live(const struct capability *capability)
+{
+    return capability_check_live(capability, clock_monotonic()) == REASON_ALLOWED;
+}
+
 bool capability_has_ended(const struct capability *capability)
 {
-    return capability && capability_check_live(capability, clock_monotonic()) != REASON_ALLOWED;
+    return capability && !capability_is_live(capability);
 }
 
 static bool is_no_wider(const struct capability *link, const struct capability *source)

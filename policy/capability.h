@@ -39,7 +39,8 @@ enum reason capability_check(const struct capability *capability, enum capabilit
 /* Is every link of its chain, itself included, neither revoked nor expired? */
 enum reason capability_check_live(const struct capability *capability, uint64_t now);
 
-/* The opposite, by the clock, for code that only cleans up. False for NULL. */
+/* The same by the clock, and its opposite. Both are false for NULL. */
+bool capability_is_live(const struct capability *capability);
 bool capability_has_ended(const struct capability *capability);
 
 /*

@@ -41,15 +41,11 @@ static struct cedar_entity describe_agent(const struct agent *agent, struct aren
 
 static struct span folded_host_path(const struct request *request, struct arena *arena)
 {
-    const struct grant *grant = request->capability->grant;
-    struct reader beneath = reader_of(request->file.path);
-    if (strcmp(grant->scope, "/") != 0)
-        reader_accept(&beneath, grant->scope);
     AUTO_BUFFER struct buffer path = {0};
-    if (strcmp(grant->host_path, "/") != 0 || beneath.rest.length == 0)
-        path_put_folded(&path, span_of_string(grant->host_path));
-    path_put_folded(&path, beneath.rest);
-    return arena_copy(arena, buffer_span(&path));
+    AUTO_BUFFER struct buffer folded = {0};
+    grant_put_host_path(&path, request->capability->grant, request->file.path);
+    path_put_folded(&folded, buffer_span(&path));
+    return arena_copy(arena, buffer_span(&folded));
 }
 
 /* A file is `in` each of the folders above it. */

@@ -40,14 +40,12 @@ const struct capability *gate_find(const struct gate *gate, enum capability_clas
     return NULL;
 }
 
-static struct decision refusal(enum reason reason, const char *rule, size_t request)
+struct decision gate_refusal(enum reason reason)
 {
     return (struct decision){
         .verdict = reason_verdict(reason),
         .check = reason_check(reason),
         .reason = reason,
-        .rule = rule,
-        .request = request,
         .quotas = QUOTA_BIT(QUOTA_REFUSALS),
         .amount = 1,
     };
@@ -69,8 +67,6 @@ static enum reason check_capability(const struct capability *capability,
         return REASON_PRIVATE_ADDRESS;
     if (traits->class == CLASS_MCP && !arguments_can_be_judged(request->tool.arguments))
         return REASON_TOOL_ARGUMENTS;
-    if (reason_check(request->excluded) == CHECK_PROOF)
-        return REASON_ALLOWED;
     INVARIANT(request->excluded == REASON_ALLOWED ||
               reason_check(request->excluded) == CHECK_CAPABILITY);
     return request->excluded;
@@ -93,6 +89,69 @@ const struct capability *gate_choose(const struct gate *gate, const struct reque
     return nearest;
 }
 
+/* What one check makes of an operation. */
+struct finding {
+    enum reason reason;
+    const char *rule;
+    size_t request;
+};
+
+static struct decision refusal(struct finding finding)
+{
+    struct decision decision = gate_refusal(finding.reason);
+    decision.rule = finding.rule;
+    decision.request = finding.request;
+    return decision;
+}
+
+static struct finding check_capabilities(const struct request *requests, size_t count, uint64_t now)
+{
+    for (size_t i = 0; i < count; i++) {
+        enum reason reason = check_capability(requests[i].capability, &requests[i], now);
+        if (reason != REASON_ALLOWED)
+            return (struct finding){reason, NULL, i};
+    }
+    return (struct finding){0};
+}
+
+/* Unless it refuses, it gives the first permit that asks for approval, or else the very first. */
+static struct finding check_policies(const struct gate *gate, const struct request *requests,
+                                     size_t count)
+{
+    struct finding permit = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct policy_answer answer = policy_set_judge(gate->policies, &gate->agent, &requests[i]);
+        answer = holders_judge(&requests[i], answer);
+        struct finding finding = {answer.reason, answer.rule, i};
+        if (reason_check(answer.reason) == CHECK_POLICY)
+            return finding;
+        if (i == 0 || (permit.reason == REASON_ALLOWED && answer.reason != REASON_ALLOWED))
+            permit = finding;
+    }
+    return permit;
+}
+
+static struct finding check_chains(const struct gate *gate, const struct request *requests,
+                                   size_t count, uint64_t now)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct request *request = &requests[i];
+        enum reason reason =
+            capability_prove(request->capability, gate->grants, &gate->launch, now);
+        if (reason == REASON_ALLOWED && request->action == ACTION_DELEGATE &&
+            request->peer.depth > CAPABILITY_MAX_CHAIN)
+            reason = REASON_CHAIN_TOO_DEEP;
+        if (reason != REASON_ALLOWED)
+            return (struct finding){reason, NULL, i};
+    }
+    return (struct finding){0};
+}
+
+static bool is_approved(const struct gate *gate, const struct offered_approval *offer)
+{
+    return offer && approval_holds(&offer->approval, &gate->approver, offer->request, offer->wall);
+}
+
 static const enum reason used_up[QUOTA_COUNT] = {
     [QUOTA_ACTIONS] = REASON_ACTIONS_QUOTA,         [QUOTA_READ_BYTES] = REASON_READ_QUOTA,
     [QUOTA_WRITE_BYTES] = REASON_WRITE_QUOTA,       [QUOTA_NET_BYTES] = REASON_NET_QUOTA,
@@ -106,12 +165,12 @@ static struct decision check_quota(const struct gate *gate, unsigned needed, uin
                                    uint64_t now)
 {
     if (gate->exhausted)
-        return refusal(gate->exhausted, NULL, 0);
+        return gate_refusal(gate->exhausted);
     struct decision decision = {.verdict = VERDICT_ALLOW, .quotas = needed, .amount = wanted};
     for (enum quota quota = 0; quota < QUOTA_COUNT; quota++) {
         uint64_t room = needed & QUOTA_BIT(quota) ? quotas_room(&gate->quotas, quota, now) : wanted;
         if (room == 0 && wanted > 0)
-            return refusal(used_up[quota], NULL, 0);
+            return gate_refusal(used_up[quota]);
         if (room < decision.amount)
             decision.amount = room;
     }
@@ -141,41 +200,23 @@ struct decision gate_decide_with(const struct gate *gate, const struct request *
                                  size_t count, const struct offered_approval *offer, uint64_t now)
 {
     INVARIANT(count > 0);
-    for (size_t i = 0; i < count; i++) {
-        enum reason reason = check_capability(requests[i].capability, &requests[i], now);
-        if (reason != REASON_ALLOWED)
-            return refusal(reason, NULL, i);
-    }
+    struct finding capability = check_capabilities(requests, count, now);
+    if (capability.reason != REASON_ALLOWED)
+        return refusal(capability);
 
-    /* The first request's permit, unless a later one asks for approval. */
-    struct policy_answer permit = {REASON_ALLOWED, NULL};
-    size_t permitted = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct policy_answer answer = policy_set_judge(gate->policies, &gate->agent, &requests[i]);
-        answer = holders_judge(&requests[i], answer);
-        if (reason_check(answer.reason) == CHECK_POLICY)
-            return refusal(answer.reason, answer.rule, i);
-        if (i == 0 || (permit.reason == REASON_ALLOWED && answer.reason != REASON_ALLOWED)) {
-            permit = answer;
-            permitted = i;
-        }
-    }
+    struct finding policy = check_policies(gate, requests, count);
+    if (reason_check(policy.reason) == CHECK_POLICY)
+        return refusal(policy);
 
-    for (size_t i = 0; i < count; i++) {
-        enum reason reason =
-            capability_prove(requests[i].capability, gate->grants, &gate->launch, now);
-        if (reason == REASON_ALLOWED)
-            reason = requests[i].excluded;
-        if (reason != REASON_ALLOWED)
-            return refusal(reason, NULL, i);
-    }
-    bool needs_approval = permit.reason != REASON_ALLOWED;
-    if (needs_approval &&
-        !(offer && approval_holds(&offer->approval, &gate->approver, offer->request, offer->wall)))
-        return refusal(permit.reason, permit.rule, permitted);
+    struct finding chain = check_chains(gate, requests, count, now);
+    if (chain.reason != REASON_ALLOWED)
+        return refusal(chain);
+    bool needs_approval = policy.reason == REASON_APPROVAL_REQUIRED;
+    if (needs_approval && !is_approved(gate, offer))
+        return refusal(policy);
 
     struct decision decision =
-        check_action_quota(gate, requests[count - 1].action, permit.rule, now);
+        check_action_quota(gate, requests[count - 1].action, policy.rule, now);
     decision.approved = needs_approval && decision.verdict == VERDICT_ALLOW;
     if (decision.approved)
         decision.approval = offer->approval;
@@ -193,7 +234,7 @@ struct decision gate_decide_bytes(const struct gate *gate, const struct capabili
 {
     enum reason reason = capability_check_live(capability, now);
     if (reason != REASON_ALLOWED)
-        return refusal(reason, NULL, 0);
+        return gate_refusal(reason);
     return check_quota(gate, QUOTA_BIT(quota), wanted, now);
 }
 

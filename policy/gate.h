@@ -57,6 +57,9 @@ struct decision {
     struct approval approval;
 };
 
+/* The decision that refuses for `reason`, which is not REASON_ALLOWED. */
+struct decision gate_refusal(enum reason reason);
+
 /*
  * Decides one operation, which needs all `count` (at least one) of `requests` and counts as one
  * action. Each check sees every request before the next check begins.

@@ -243,6 +243,16 @@ void grant_put(struct buffer *out, const struct grant *grant)
         buffer_put_string(out, ":ro");
 }
 
+void grant_put_host_path(struct buffer *out, const struct grant *grant, struct span guest_path)
+{
+    struct reader beneath = reader_of(guest_path);
+    if (strcmp(grant->scope, "/") != 0)
+        reader_accept(&beneath, grant->scope);
+    if (strcmp(grant->host_path, "/") != 0 || beneath.rest.length == 0)
+        buffer_put_string(out, grant->host_path);
+    buffer_put(out, beneath.rest);
+}
+
 char *grant_guest_folder(const struct grant *grant)
 {
     if (grant->class == CLASS_STATE)

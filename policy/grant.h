@@ -63,5 +63,8 @@ const struct grant *grants_find(const struct grants *grants, enum capability_cla
 /* Appends the one spelling of a grant, which grants_add accepts: for measuring and showing. */
 void grant_put(struct buffer *out, const struct grant *grant);
 
+/* Appends the host's path for `guest_path`, which is normal and lies in the granted folder. */
+void grant_put_host_path(struct buffer *out, const struct grant *grant, struct span guest_path);
+
 /* Where the guest has it, for the caller to free; NULL unless it is a folder or a state. */
 char *grant_guest_folder(const struct grant *grant);

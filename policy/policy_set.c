@@ -1,4 +1,4 @@
-/* Loading policies. judge.c applies them. */
+/* Loading policies. policy_check.c applies them. */
 #include "policy/policy_set.h"
 
 #include <limits.h>
@@ -206,12 +206,8 @@ const struct policy_rule *policy_set_find_rule(const struct policy_set *set, con
 
 struct span policy_set_approval_note(const struct policy_set *set, const char *rule)
 {
-    for (size_t i = 0; i < set->count; i++) {
-        for (size_t j = 0; j < set->files[i].rule_count; j++) {
-            const struct policy_rule *each = &set->files[i].rules[j];
-            if (each->needs_approval && strcmp(each->id, rule) == 0)
-                return cedar_annotation(each->cedar, span_of_string("approval"))->value;
-        }
-    }
-    return span_of_string("");
+    const struct policy_rule *found = policy_set_find_rule(set, rule);
+    return found && found->needs_approval
+               ? cedar_annotation(found->cedar, span_of_string("approval"))->value
+               : span_of_string("");
 }

@@ -69,7 +69,7 @@ struct digest policy_set_digest(const struct policy_set *set);
 /* By the very pointer that the gate gave, since two rules may have one id. NULL for NULL. */
 const struct policy_rule *policy_set_find_rule(const struct policy_set *set, const char *rule);
 
-/* What the @approval of the rule with this id says; empty if nothing. */
+/* What the @approval of that very rule says; empty if nothing. */
 struct span policy_set_approval_note(const struct policy_set *set, const char *rule);
 
 struct policy_answer {

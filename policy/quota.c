@@ -44,7 +44,7 @@ static uint64_t add_saturating(uint64_t a, uint64_t b)
 static void lift_limits(struct quotas *quotas, enum quota quota)
 {
     for (size_t period = 0; period < PERIOD_COUNT; period++)
-        quotas->meters[quota][period].limit = QUOTA_UNLIMITED;
+        quotas->limits[quota][period] = QUOTA_UNLIMITED;
 }
 
 struct quotas quotas_default(void)
@@ -52,7 +52,7 @@ struct quotas quotas_default(void)
     struct quotas quotas = {0};
     for (enum quota quota = 0; quota < QUOTA_COUNT; quota++) {
         lift_limits(&quotas, quota);
-        quotas.meters[quota][kinds[quota].default_period].limit = kinds[quota].default_limit;
+        quotas.limits[quota][kinds[quota].default_period] = kinds[quota].default_limit;
     }
     return quotas;
 }
@@ -118,7 +118,7 @@ bool quotas_set(struct quotas *quotas, const char *text, struct error *error)
     if (!quotas->chosen[quota])
         lift_limits(quotas, quota);
     quotas->chosen[quota] = true;
-    quotas->meters[quota][period].limit = limit;
+    quotas->limits[quota][period] = limit;
     return true;
 }
 
@@ -127,7 +127,7 @@ void quotas_put(struct buffer *out, const struct quotas *quotas)
     const char *separator = "";
     for (size_t quota = 0; quota < QUOTA_COUNT; quota++) {
         for (size_t period = 0; period < PERIOD_COUNT; period++) {
-            uint64_t limit = quotas->meters[quota][period].limit;
+            uint64_t limit = quotas->limits[quota][period];
             if (limit == QUOTA_UNLIMITED)
                 continue;
             buffer_put_format(out, "%s%s=%" PRIu64 "%s", separator, kinds[quota].name, limit,
@@ -150,7 +150,7 @@ bool quotas_inherit(struct quotas *quotas, struct span limits, struct error *err
     for (enum quota quota = 0; quota < QUOTA_COUNT; quota++) {
         if (quotas->chosen[quota])
             continue;
-        memcpy(quotas->meters[quota], inherited.meters[quota], sizeof quotas->meters[quota]);
+        memcpy(quotas->limits[quota], inherited.limits[quota], sizeof quotas->limits[quota]);
         quotas->chosen[quota] = inherited.chosen[quota];
     }
     return true;
@@ -164,10 +164,10 @@ static const struct quota_use *uses_of(const struct quotas *quotas, enum quota q
     return quotas->pool->uses.of[quota];
 }
 
-static uint64_t meter_room(const struct quotas *quotas, enum quota quota, enum quota_period period,
-                           uint64_t now)
+static uint64_t period_room(const struct quotas *quotas, enum quota quota, enum quota_period period,
+                            uint64_t now)
 {
-    uint64_t limit = quotas->meters[quota][period].limit;
+    uint64_t limit = quotas->limits[quota][period];
     if (limit == QUOTA_UNLIMITED)
         return QUOTA_UNLIMITED;
     const struct quota_use *use = &uses_of(quotas, quota)[period];
@@ -179,7 +179,7 @@ uint64_t quotas_room(const struct quotas *quotas, enum quota quota, uint64_t now
 {
     uint64_t room = QUOTA_UNLIMITED;
     for (enum quota_period period = 0; period < PERIOD_COUNT; period++) {
-        uint64_t left = meter_room(quotas, quota, period, now);
+        uint64_t left = period_room(quotas, quota, period, now);
         if (left < room)
             room = left;
     }
@@ -190,8 +190,7 @@ bool quotas_are_half_used(const struct quotas *quotas, enum quota quota, uint64_
 {
     const struct quota_use *uses = uses_of(quotas, quota);
     for (size_t period = 0; period < PERIOD_COUNT; period++) {
-        if (now < uses[period].period_end &&
-            uses[period].used >= quotas->meters[quota][period].limit / 2)
+        if (now < uses[period].period_end && uses[period].used >= quotas->limits[quota][period] / 2)
             return true;
     }
     return false;
@@ -199,10 +198,10 @@ bool quotas_are_half_used(const struct quotas *quotas, enum quota quota, uint64_
 
 uint64_t quotas_refill_time(const struct quotas *quotas, enum quota quota, uint64_t now)
 {
-    bool only_waits = meter_room(quotas, quota, PERIOD_SECOND, now) == 0 &&
-                      quotas->meters[quota][PERIOD_SECOND].limit > 0 &&
-                      meter_room(quotas, quota, PERIOD_HOUR, now) > 0 &&
-                      meter_room(quotas, quota, PERIOD_RUN, now) > 0;
+    bool only_waits = period_room(quotas, quota, PERIOD_SECOND, now) == 0 &&
+                      quotas->limits[quota][PERIOD_SECOND] > 0 &&
+                      period_room(quotas, quota, PERIOD_HOUR, now) > 0 &&
+                      period_room(quotas, quota, PERIOD_RUN, now) > 0;
     return only_waits ? uses_of(quotas, quota)[PERIOD_SECOND].period_end : 0;
 }
 

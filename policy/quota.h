@@ -29,10 +29,6 @@ enum quota_period {
     PERIOD_COUNT
 };
 
-struct quota_meter {
-    uint64_t limit;
-};
-
 /* A period begins at the first use after the last one ended. */
 struct quota_use {
     uint64_t used;
@@ -52,7 +48,7 @@ struct quota_pool {
 };
 
 struct quotas {
-    struct quota_meter meters[QUOTA_COUNT][PERIOD_COUNT];
+    uint64_t limits[QUOTA_COUNT][PERIOD_COUNT];
     bool chosen[QUOTA_COUNT]; /* by the operator, in place of the default */
     struct quota_uses uses;
     struct quota_pool *pool; /* if not NULL, its uses count instead */

@@ -81,14 +81,15 @@ struct state_resource {
 struct peer_resource {
     struct span name;     /* of the other partition */
     struct span artifact; /* its container's identity, sha256:HEX; empty if it is not running */
-    /* For ACTION_DELEGATE: what is handed over, as CLASS=SCOPE. */
+    /* For ACTION_DELEGATE: what is handed over, as CLASS=SCOPE, and the links of its chain. */
     struct span capability;
+    size_t depth;
 };
 
 struct request {
     const struct capability *capability; /* the one presented; NULL is refused */
     enum action action;
-    /* What the service has found against it, for the capability or the proof check to give. */
+    /* What the service has found against it, for the capability check to give. */
     enum reason excluded;
     /* The one for the action's class. */
     union {

@@ -2,7 +2,6 @@
 #include <errno.h>
 
 #include "broker/files/call.h"
-#include "support/clock.h"
 
 _Static_assert(NINEP_MAX_MSIZE <= CONNECTION_MAX_MESSAGE, "a message fits a connection's input");
 
@@ -118,7 +117,7 @@ int call_judge(struct call *call, struct operation *operation, uint64_t *seq)
 static int require_live(const struct call *call)
 {
     const struct capability *capability = call->mount->capability;
-    if (capability_check_live(capability, clock_monotonic()) == REASON_ALLOWED)
+    if (capability_is_live(capability))
         return 0;
     struct request request = call_request(
         call, call->action, span_of_string(call->fid ? call->fid->path : capability->scope));

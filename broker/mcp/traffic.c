@@ -24,7 +24,7 @@ struct request conversation_request(const struct conversation *conversation)
 bool conversation_check_live(struct conversation *conversation)
 {
     const struct capability *capability = conversation->connection->opened_under;
-    if (capability_check_live(capability, clock_monotonic()) == REASON_ALLOWED)
+    if (capability_is_live(capability))
         return true;
     conversation_end(conversation, ENDING_REVOKED, NULL);
     return false;

@@ -85,7 +85,7 @@ static void pass_end(struct relay *relay, struct direction *direction)
 /* Under a rate, little enough that each direction of each tunnel has a turn in every second. */
 static size_t turn_size(const struct broker *broker)
 {
-    uint64_t rate = broker->gate->quotas.meters[QUOTA_NET_BYTES][PERIOD_SECOND].limit;
+    uint64_t rate = broker->gate->quotas.limits[QUOTA_NET_BYTES][PERIOD_SECOND];
     size_t share = rate / (2 * broker->services->network->tunnel_count);
     return size_min(share, FLOW_WINDOW) ?: 1;
 }

@@ -22,23 +22,21 @@ static bool read_terms(struct span text, struct span lifetime, struct terms *ter
            fail(error, ERROR_USAGE, "it would expire at once; give it a time such as 1h");
 }
 
-/*
- * Finds what `terms` narrows, and takes from that what they leave open. The result is what the gate
- * is to hold against the request.
- */
-static enum reason find_source(const struct peers *peers, struct terms *terms,
-                               const struct capability **source)
+/* Finds what `terms` narrows, takes from that what they leave open, and tells `request`. */
+static const struct capability *find_source(const struct peers *peers, struct terms *terms,
+                                            struct request *request)
 {
-    enum reason reason =
-        shares_choose(peers, terms->class, span_of_string(terms->scope), terms->rights, source);
-    if (reason != REASON_ALLOWED)
-        return reason;
+    const struct capability *source;
+    request->excluded =
+        shares_choose(peers, terms->class, span_of_string(terms->scope), terms->rights, &source);
+    if (request->excluded != REASON_ALLOWED)
+        return source;
     if (!terms->rights)
-        terms->rights = (*source)->rights;
-    if (terms->expires > (*source)->expires)
-        terms->expires = (*source)->expires;
-    const struct share *held = share_of(peers, *source);
-    return held && held->depth >= CAPABILITY_MAX_CHAIN ? REASON_CHAIN_TOO_DEEP : REASON_ALLOWED;
+        terms->rights = source->rights;
+    if (terms->expires > source->expires)
+        terms->expires = source->expires;
+    request->peer.depth = shares_depth_below(peers, source);
+    return source;
 }
 
 bool peers_foresee_delegation(struct broker *broker, struct span wanted, struct request *request,
@@ -47,9 +45,8 @@ bool peers_foresee_delegation(struct broker *broker, struct span wanted, struct 
     AUTO_TERMS struct terms terms = {0};
     if (!terms_parse(wanted, &terms, error))
         return false;
-    const struct capability *source;
     if (request->action == ACTION_DELEGATE)
-        request->excluded = find_source(&(struct peers){.broker = broker}, &terms, &source);
+        find_source(&(struct peers){.broker = broker}, &terms, request);
     else if (!broker->services->settings.declared.has[terms.class])
         request->excluded = REASON_UNDECLARED_CLASS;
     struct capability offered = terms_capability(&terms);
@@ -98,15 +95,11 @@ int errand_delegate(struct errand *errand)
     if (status)
         return status;
 
-    const struct capability *source;
-    enum reason excluded = find_source(errand->peers, &terms, &source);
+    struct request request = {.action = ACTION_DELEGATE, .peer.name = name};
+    const struct capability *source = find_source(errand->peers, &terms, &request);
     struct capability offered = terms_capability(&terms);
     AUTO_FREE char *text = terms_text(&offered);
-    struct request request = {
-        .action = ACTION_DELEGATE,
-        .excluded = excluded,
-        .peer = {.name = name, .capability = span_of_string(text)},
-    };
+    request.peer.capability = span_of_string(text);
     AUTO_JSON cJSON *details = json_new_object();
     terms_add(details, &errand->id, &offered);
     if (source)

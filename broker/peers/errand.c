@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "broker/frame.h"
 #include "guest/abi/peers.h"
 #include "support/text.h"
 
@@ -26,20 +27,9 @@ struct span errand_field(struct errand *errand)
     return field;
 }
 
-static struct buffer *begin_frame(struct errand *errand, enum peers_frame type, size_t length)
-{
-    struct buffer *output = connection_output(errand->connection);
-    buffer_put_u32(output, type);
-    buffer_put_u32(output, (uint32_t)length);
-    return output;
-}
-
 void errand_put_output(struct errand *errand, struct span bytes)
 {
-    for (struct reader reader = reader_of(bytes); reader.rest.length > 0;) {
-        struct span part = reader_take(&reader, size_min(reader.rest.length, FRAME_MAX_BODY));
-        buffer_put(begin_frame(errand, PEERS_OUTPUT, part.length), part);
-    }
+    frame_put_stream(connection_output(errand->connection), PEERS_OUTPUT, bytes);
 }
 
 int errand_fail(struct errand *errand, int code, const char *format, ...)
@@ -74,7 +64,7 @@ int errand_greet(struct errand *errand, struct span name)
     errand->stage = ERRAND_GREETED;
     const struct capability *grant = gate_find(errand->peers->broker->gate, CLASS_MESSAGING, name);
     /* Without a grant nobody is looked for, so the refusal says nothing of who is running. */
-    if (capability_check_live(grant, clock_monotonic()) != REASON_ALLOWED)
+    if (!capability_is_live(grant))
         return 0;
     AUTO_PACKET struct packet greeting = {.head = peers_new_request(errand->peers, "greet")};
     return await_answer(errand, RUN_BY_NAME, grant->scope, &greeting);
@@ -166,29 +156,31 @@ static void finish(struct errand *errand, int status)
     buffer_put_u32(&body, (uint32_t)status);
     if (status)
         text_put_safe(&body, span_of_string(errand->error.text));
-    buffer_put(begin_frame(errand, PEERS_DONE, body.length), buffer_span(&body));
+    frame_put(connection_output(errand->connection), PEERS_DONE, buffer_span(&body),
+              (struct span){0});
     reset(errand);
 }
 
 static size_t serve_frame(struct connection *connection, struct span input)
 {
     struct errand *errand = connection->state;
-    struct reader frame = reader_of(input);
-    uint32_t type = reader_u32(&frame);
-    uint32_t length = reader_u32(&frame);
-    errand->fields = reader_of(reader_take(&frame, length));
-    if (frame.failed && length <= FRAME_MAX_BODY)
+    struct frame frame;
+    enum frame_state state = frame_read(input, &frame);
+    if (state == FRAME_IS_PARTIAL)
         return 0;
-    bool is_known = length <= FRAME_MAX_BODY && type < COUNT_OF(handlers) && handlers[type].serve &&
+    uint32_t type = frame.type;
+    bool is_known = state == FRAME_IS_WHOLE && type < COUNT_OF(handlers) && handlers[type].serve &&
                     handlers[type].is_for_messages == errand->is_for_messages;
+    if (is_known)
+        errand->fields = reader_of(frame.body);
     int status = is_known ? handlers[type].serve(errand) : ERRAND_MALFORMED;
     if (status == ERRAND_MALFORMED)
         broker_violation(connection->broker, "a bad request of type %u and %u bytes about peers",
-                         type, length);
+                         type, frame.length);
     if (status < 0)
         return 0;
     finish(errand, status);
-    return input.length - frame.rest.length;
+    return frame.whole.length;
 }
 
 static void errand_close(struct connection *connection)

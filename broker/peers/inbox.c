@@ -45,7 +45,7 @@ bool inbox_admit(struct peers *peers, const struct arrival *arrival, int caller,
         .action = ACTION_MESSAGE_RECEIVE,
         .excluded = arrival->excluded,
         .peer = {span_of_string(from->name), span_of_string(from->artifact.text),
-                 arrival->capability},
+                 .capability = arrival->capability},
     };
     party_add(arrival->details, "peer", from);
     struct operation operation = {
@@ -76,7 +76,7 @@ void inbox_acknowledge(int caller, uint64_t seq)
 void answer_greeting(struct peers *peers, const struct party *from, struct control_request *request)
 {
     AUTO_JSON cJSON *members = json_new_object();
-    if (capability_check_live(grant_for(peers, from), clock_monotonic()) == REASON_ALLOWED) {
+    if (capability_is_live(grant_for(peers, from))) {
         party_add(members, "peer", &peers->self);
         packet_tell(request->socket, members);
         return;
@@ -86,10 +86,10 @@ void answer_greeting(struct peers *peers, const struct party *from, struct contr
 }
 
 /* Where a message of `size` bytes from `from` goes, or NULL if it has no room. */
-static struct message **find_room(struct peers *peers, const struct party *from, size_t size)
+static struct inbox_message **find_room(struct peers *peers, const struct party *from, size_t size)
 {
     size_t count = 1;
-    struct message **place = &peers->inbox;
+    struct inbox_message **place = &peers->inbox;
     for (; *place; place = &(*place)->next) {
         if (strcmp((*place)->from.name, from->name) == 0) {
             count++;
@@ -118,7 +118,7 @@ void answer_message(struct peers *peers, const struct party *from, struct contro
         control_refuse(request->socket, EPROTO, "%s cannot read the message", peers->self.name);
         return;
     }
-    struct message **place = find_room(peers, from, bytes.length);
+    struct inbox_message **place = find_room(peers, from, bytes.length);
     if (!place) {
         control_refuse(request->socket, ENOBUFS,
                        "the inbox of %s is full; send again when it has received some",
@@ -136,15 +136,15 @@ void answer_message(struct peers *peers, const struct party *from, struct contro
     if (!inbox_admit(peers, &arrival, request->socket, &seq))
         return;
     *place = memory_new(1, sizeof **place);
-    **place =
-        (struct message){NULL, *from, grant_for(peers, from), seq, TAKE(request->packet.body)};
+    **place = (struct inbox_message){NULL, *from, grant_for(peers, from), seq,
+                                     TAKE(request->packet.body)};
     inbox_acknowledge(request->socket, seq);
     errands_wake_receivers(peers->broker);
 }
 
 static void end_first(struct peers *peers, bool was_read)
 {
-    struct message *message = peers->inbox;
+    struct inbox_message *message = peers->inbox;
     peers->inbox = message->next;
     AUTO_JSON cJSON *details = json_new_object();
     json_add_bool(details, "read", was_read);
@@ -153,10 +153,9 @@ static void end_first(struct peers *peers, bool was_read)
     free(message);
 }
 
-const struct message *inbox_first(struct peers *peers)
+const struct inbox_message *inbox_first(struct peers *peers)
 {
-    while (peers->inbox &&
-           capability_check_live(peers->inbox->capability, clock_monotonic()) != REASON_ALLOWED)
+    while (peers->inbox && !capability_is_live(peers->inbox->capability))
         end_first(peers, false);
     return peers->inbox;
 }

@@ -7,8 +7,8 @@
 #define INBOX_MAX_MESSAGES 64
 #define INBOX_MAX_BYTES MIB
 
-struct message {
-    struct message *next;
+struct inbox_message {
+    struct inbox_message *next;
     struct party from;
     const struct capability *capability; /* under which it came in */
     uint64_t seq;                        /* of that decision */
@@ -32,7 +32,7 @@ MUST_CHECK bool inbox_admit(struct peers *peers, const struct arrival *arrival, 
 void inbox_acknowledge(int caller, uint64_t seq);
 
 /* The oldest message that the guest may still have, or NULL; then the end of it, once it has. */
-const struct message *inbox_first(struct peers *peers);
+const struct inbox_message *inbox_first(struct peers *peers);
 void inbox_take_first(struct peers *peers);
 
 void inbox_stop(struct peers *peers);

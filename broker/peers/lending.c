@@ -13,7 +13,7 @@ static struct share *share_for(const struct holder *holder)
     return CONTAINER_OF(holder, struct share, holder);
 }
 
-void peers_name_holder(cJSON *details, const struct holder *holder)
+static void name_holder(cJSON *details, const struct holder *holder)
 {
     const struct share *share = share_for(holder);
     party_add(details, "holder", &share->peer);
@@ -21,7 +21,7 @@ void peers_name_holder(cJSON *details, const struct holder *holder)
 }
 
 /* The receipt's own connection is in use, so it only stops here, and the timer closes it. */
-void peers_count_receipt(const struct holder *holder, bool is_refusal)
+static void count_receipt(const struct holder *holder, bool is_refusal)
 {
     struct share *share = share_for(holder);
     struct broker *broker = share->peers->broker;
@@ -38,13 +38,41 @@ void peers_count_receipt(const struct holder *holder, bool is_refusal)
     loop_arm(broker->loop, &share->timer, 0);
 }
 
+/* The other partition for whose guest this is decided, or NULL. */
+static const struct holder *holder_of(const struct broker *broker,
+                                      const struct operation *operation)
+{
+    const struct connection *asker = operation->asker ? operation->asker : broker->serving;
+    const struct capability *capability =
+        asker && asker->delegated ? asker->delegated : operation->requests[0].capability;
+    return capability ? capability->holder : NULL;
+}
+
+void peers_name_asker(const struct broker *broker, const struct operation *operation,
+                      cJSON *details)
+{
+    const struct holder *holder = holder_of(broker, operation);
+    if (holder)
+        name_holder(details, holder);
+}
+
+bool peers_bear_decision(const struct broker *broker, const struct operation *operation,
+                         bool is_refusal)
+{
+    const struct holder *holder = holder_of(broker, operation);
+    if (holder)
+        count_receipt(holder, is_refusal);
+    /* The inbox keeps the count for a sender. */
+    return holder || operation->requests[0].action == ACTION_MESSAGE_RECEIVE;
+}
+
 void peers_expel(struct connection *connection, const char *why)
 {
     AUTO_JSON cJSON *details = json_new_object();
-    peers_name_holder(details, connection->delegated->holder);
+    name_holder(details, connection->delegated->holder);
     json_add_string(details, "message", why);
     judge_lifecycle(connection->broker, "holder_violation", details);
-    peers_count_receipt(connection->delegated->holder, true);
+    count_receipt(connection->delegated->holder, true);
     buffer_truncate(&connection->output, 0);
     connection->closing = true;
 }
@@ -110,12 +138,11 @@ static struct share *lend(struct peers *peers, struct terms *terms, const struct
                           const struct party *to, struct holder *holder)
 {
     struct share *share = share_add(peers, SHARE_LENT, terms, to);
-    const struct share *source = share_of(peers, link->parent);
     share->capability = *link;
     share->capability.holder = &share->holder;
     share->holder = TAKE(*holder);
     share->issuer = peers->self;
-    share->depth = (source ? source->depth : 1) + 1;
+    share->depth = shares_depth_below(peers, link->parent);
     share->timer.expired = on_timer;
     if (link->expires != CAPABILITY_NEVER_EXPIRES)
         loop_arm(peers->broker->loop, &share->timer, link->expires);

@@ -27,7 +27,7 @@ static cJSON *list_live(const struct peers *peers)
     const struct gate *gate = peers->broker->gate;
     for (size_t i = 0; i < gate->capability_count; i++) {
         struct capability_id id = capability_id_of_grant(i);
-        if (capability_check_live(&gate->capabilities[i], clock_monotonic()) == REASON_ALLOWED)
+        if (capability_is_live(&gate->capabilities[i]))
             terms_add(json_add_object(entries, NULL), &id, &gate->capabilities[i]);
     }
     for (const struct share *each = peers->shares; each; each = each->next) {

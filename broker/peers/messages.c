@@ -38,7 +38,7 @@ int errand_send(struct errand *errand)
     return errand_ask(errand, errand->peer.partition.text, &packet);
 }
 
-static void put_as_json(struct errand *errand, const struct message *message)
+static void put_as_json(struct errand *errand, const struct inbox_message *message)
 {
     struct span bytes = buffer_span(&message->bytes);
     AUTO_JSON cJSON *object = json_new_object();
@@ -91,7 +91,7 @@ int errand_receive(struct errand *errand)
     if (errand->stage == ERRAND_NEW && !begin_wait(errand, wait))
         return EINVAL;
 
-    const struct message *message = has_given_up ? NULL : inbox_first(errand->peers);
+    const struct inbox_message *message = has_given_up ? NULL : inbox_first(errand->peers);
     if (!message && !has_given_up && clock_monotonic() < errand->deadline)
         return ERRAND_WAITING;
     if (!message)

@@ -8,7 +8,7 @@
 #include "broker/services.h"
 
 struct control_request;
-struct holder;
+struct operation;
 
 MUST_CHECK bool peers_plan(struct services *services, struct error *error);
 void peers_start(struct broker *broker);
@@ -61,9 +61,16 @@ MUST_CHECK bool peers_foresee_delegation(struct broker *broker, struct span want
 MUST_CHECK int peers_route(struct connection *connection, enum capability_class class,
                            struct span resource, struct span input);
 
-/* For a decision on behalf of `holder`: its members for the receipt, and its own count to keep. */
-void peers_name_holder(cJSON *details, const struct holder *holder);
-void peers_count_receipt(const struct holder *holder, bool is_refusal);
+/* Where an operation is decided for a holder's guest, adds to its receipt who that is. */
+void peers_name_asker(const struct broker *broker, const struct operation *operation,
+                      cJSON *details);
+
+/*
+ * Counts a decision against the partition that caused it. True if that is another, whose refusals
+ * must not use up the quota that ends this one.
+ */
+bool peers_bear_decision(const struct broker *broker, const struct operation *operation,
+                         bool is_refusal);
 
 /* Records that a holder's guest has broken the protocol, and ends that connection. */
 void peers_expel(struct connection *connection, const char *why);

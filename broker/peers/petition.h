@@ -27,5 +27,4 @@ void petition_start(struct petition *petition, struct loop *loop, enum run_key k
                     const char *partition, const struct packet *request);
 
 /* Withdraws a request that has not been read yet. */
-#define AUTO_PETITION AUTO(petition_release)
 void petition_release(struct petition *petition);

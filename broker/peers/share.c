@@ -62,6 +62,12 @@ struct share *share_of(const struct peers *peers, const struct capability *capab
     return each;
 }
 
+size_t shares_depth_below(const struct peers *peers, const struct capability *source)
+{
+    const struct share *share = share_of(peers, source);
+    return (share ? share->depth : 1) + 1;
+}
+
 struct capability *shares_grant_with_id(const struct peers *peers, const char *id)
 {
     struct gate *gate = peers->broker->gate;

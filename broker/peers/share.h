@@ -68,6 +68,9 @@ struct share *share_with_id(const struct peers *peers, const char *id, enum shar
 /* NULL for a capability that the operator granted. */
 struct share *share_of(const struct peers *peers, const struct capability *capability);
 
+/* The depth of a link that is derived from `source`. */
+size_t shares_depth_below(const struct peers *peers, const struct capability *source);
+
 /* The operator's grant with this id, or NULL; and the id of any capability. */
 struct capability *shares_grant_with_id(const struct peers *peers, const char *id);
 struct capability_id shares_id_of(const struct peers *peers, const struct capability *capability);

@@ -38,8 +38,8 @@ struct peers {
     struct broker *broker; /* NULL until it starts */
     struct party self;     /* its id stands for its name, if it has none */
     struct referral *referrals;
-    struct share *shares;  /* newest first */
-    struct message *inbox; /* oldest first */
+    struct share *shares;        /* newest first */
+    struct inbox_message *inbox; /* oldest first */
     /* For the partition that each grant names, and last for all others together. */
     struct allowance senders[GRANT_MAX_TOTAL + 1];
     struct timer expiry; /* of the grant that ends soonest */

@@ -14,7 +14,6 @@
 #include "broker/state.h"
 #include "policy/gate.h"
 #include "policy/path.h"
-#include "support/clock.h"
 #include "support/home.h"
 #include "vmm/jail_layer.h"
 
@@ -83,13 +82,27 @@ static bool add_roots(struct jailer *jailer, const struct trust_root *roots, siz
     return exposure_check_roots(jailer, roots, count, error);
 }
 
+/* The deepest granted folder that holds this normal guest path, or NULL. */
+static const struct granted_folder *find_folder(const struct jailer *jailer, struct span guest_path)
+{
+    const struct granted_folder *deepest = NULL;
+    for (size_t i = 0; i < jailer->folder_count; i++) {
+        const struct granted_folder *each = &jailer->folders[i];
+        if (!each->keeper && !each->is_displaced &&
+            path_is_within(guest_path, span_of_string(each->guest_path)) &&
+            (!deepest || strlen(each->guest_path) > strlen(deepest->guest_path)))
+            deepest = each;
+    }
+    return deepest;
+}
+
 static bool check_working_dir(const struct jailer *jailer, const struct program *program,
                               struct error *error)
 {
     const char *path = program->settings.working_dir;
     return !path ||
            (program->settings.folders != FOLDERS_NONE &&
-            jailer_find_folder(jailer, span_of_string(path))) ||
+            find_folder(jailer, span_of_string(path))) ||
            fail(error, ERROR_CONFIG,
                 "%s: its working_dir, %s, lies in no granted folder that it has; give a path as "
                 "the guest sees it",
@@ -159,16 +172,6 @@ void jailer_release(struct jailer **address)
     free(jailer);
 }
 
-const struct granted_folder *jailer_find_folder(const struct jailer *jailer, struct span guest_path)
-{
-    for (size_t i = 0; i < jailer->folder_count; i++) {
-        if (!jailer->folders[i].keeper && !jailer->folders[i].is_displaced &&
-            path_is_within(guest_path, span_of_string(jailer->folders[i].guest_path)))
-            return &jailer->folders[i];
-    }
-    return NULL;
-}
-
 const struct capability *jailer_folder_capability(const struct broker *broker,
                                                   const struct granted_folder *folder)
 {
@@ -177,15 +180,14 @@ const struct capability *jailer_folder_capability(const struct broker *broker,
     const struct capability *capability =
         gate_find(broker->gate, CLASS_FILESYSTEM, span_of_string(folder->guest_path));
     INVARIANT(capability);
-    bool is_live = capability_check_live(capability, clock_monotonic()) == REASON_ALLOWED;
-    return is_live ? capability : NULL;
+    return capability_is_live(capability) ? capability : NULL;
 }
 
 int jailer_open_folder(const struct broker *broker, struct span guest_path)
 {
     if (!path_is_normal(guest_path))
         return -1;
-    const struct granted_folder *folder = jailer_find_folder(broker->services->jailer, guest_path);
+    const struct granted_folder *folder = find_folder(broker->services->jailer, guest_path);
     if (!folder || !jailer_folder_capability(broker, folder))
         return -1;
     AUTO_FREE char *whole = span_to_string(guest_path);

@@ -38,10 +38,6 @@ void jailer_merge(struct jailer **jailer, struct jailer **other);
 
 void jailer_release(struct jailer **address);
 
-/* The granted folder that holds this normal guest path, or NULL. */
-const struct granted_folder *jailer_find_folder(const struct jailer *jailer,
-                                                struct span guest_path);
-
 /* The folder's capability if it is live, and else NULL. */
 const struct capability *jailer_folder_capability(const struct broker *broker,
                                                   const struct granted_folder *folder);

@@ -1,5 +1,6 @@
 #include "broker/process/result.h"
 
+#include "broker/frame.h"
 #include "broker/process/variables.h"
 #include "crypto/base64.h"
 #include "support/clock.h"
@@ -25,17 +26,6 @@ const char *result_status_name(enum process_status status)
         [PROCESS_REQUEST_ERROR] = "request_error",
     };
     return names[status];
-}
-
-void result_put_frames(struct buffer *out, enum process_frame type, struct span body)
-{
-    struct reader rest = reader_of(body);
-    while (!reader_done(&rest)) {
-        struct span part = reader_take(&rest, size_min(rest.rest.length, FRAME_MAX_BODY));
-        buffer_put_u32(out, type);
-        buffer_put_u32(out, (uint32_t)part.length);
-        buffer_put(out, part);
-    }
 }
 
 /* Each NUL, and each byte that is not UTF-8, becomes U+FFFD. True if there was none. */
@@ -124,7 +114,7 @@ void result_put(struct buffer *out, const struct result *result, struct exec_req
     AUTO_BUFFER struct buffer body = {0};
     json_put_compact(&body, object);
     buffer_put_u8(&body, '\n');
-    result_put_frames(out, PROCESS_RESULT, buffer_span(&body));
+    frame_put_stream(out, PROCESS_RESULT, buffer_span(&body));
 
     buffer_truncate(&body, 0);
     buffer_put_u32(&body, result->status);
@@ -132,7 +122,7 @@ void result_put(struct buffer *out, const struct result *result, struct exec_req
     text_put_safe(&body, buffer_span(&result->message));
     if (result->message.length == 0 && is_truncated(result))
         buffer_put_string(&body, "its output was cut at max_output_bytes");
-    result_put_frames(out, PROCESS_END, buffer_span(&body));
+    frame_put_stream(out, PROCESS_END, buffer_span(&body));
 }
 
 void result_describe_streams(const struct result *result, cJSON *details)

@@ -22,9 +22,6 @@ struct result {
 
 void result_release(struct result *result);
 
-/* Appends `body` as one frame of this type, or as many as it needs. */
-void result_put_frames(struct buffer *out, enum process_frame type, struct span body);
-
 /* Appends PROCESS_RESULT and PROCESS_END. `refusal` has the gate's members, or is NULL. */
 void result_put(struct buffer *out, const struct result *result, struct exec_request *exec,
                 const struct permit *permit, const cJSON *refusal);

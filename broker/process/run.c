@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "broker/frame.h"
 #include "broker/process/child.h"
 #include "broker/process/result.h"
 #include "support/clock.h"
@@ -79,7 +80,7 @@ static bool read_pipe(struct output_pipe *pipe)
     capture->total += (size_t)count;
     buffer_put(&capture->kept, kept);
     if (kept.length > 0 && !run->exec.collects) {
-        result_put_frames(&run->outgoing, pipe->type, kept);
+        frame_put_stream(&run->outgoing, pipe->type, kept);
         connection_wake(run->connection);
     }
     return true;
@@ -231,22 +232,20 @@ static size_t serve(struct connection *connection, struct span input)
     struct run *run = connection->state;
     if (run->child || run->is_answered)
         return input.length;
-    struct reader reader = reader_of(input);
-    uint32_t type = reader_u32(&reader);
-    uint32_t length = reader_u32(&reader);
-    if (length > FRAME_MAX_BODY) {
+    struct frame frame;
+    enum frame_state state = frame_read(input, &frame);
+    if (state == FRAME_IS_PARTIAL)
+        return 0;
+    if (state == FRAME_IS_TOO_LONG) {
         reject(run, "a frame is too long");
         return input.length;
     }
-    struct span body = reader_take(&reader, length);
-    if (reader.failed)
-        return 0;
-    exec_request_take(&run->exec, type, body);
-    if (type == PROCESS_RUN && run->exec.problem)
+    exec_request_take(&run->exec, frame.type, frame.body);
+    if (frame.type == PROCESS_RUN && run->exec.problem)
         reject(run, run->exec.problem);
-    else if (type == PROCESS_RUN && !try_to_run(run))
+    else if (frame.type == PROCESS_RUN && !try_to_run(run))
         return 0;
-    return input.length - reader.rest.length;
+    return frame.whole.length;
 }
 
 static void send_more(struct connection *connection)

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-bool variable_looks_secret(const char *name)
+/* True for names such as GITHUB_TOKEN and AWS_SECRET_ACCESS_KEY. */
+static bool looks_secret(const char *name)
 {
     static const char *const shapes[] = {
         "*KEY*",    "*TOKEN*",   "*SECRET*",  "*PASSW*", "*PASSPHRASE*",  "*CREDENTIAL*",
@@ -29,7 +30,7 @@ bool variable_is_listed(const struct string_list *names, const char *name)
 
 static bool is_permitted(const struct program_settings *settings, const char *name)
 {
-    return settings->allow_any_secret || !variable_looks_secret(name) ||
+    return settings->allow_any_secret || !looks_secret(name) ||
            variable_is_listed(&settings->allowed_secrets, name);
 }
 

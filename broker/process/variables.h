@@ -7,9 +7,6 @@
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-/* True for names such as GITHUB_TOKEN and AWS_SECRET_ACCESS_KEY. */
-bool variable_looks_secret(const char *name);
-
 bool variable_is_listed(const struct string_list *names, const char *name);
 
 /* Fails if the settings name a secret-shaped variable that they do not allow. */

@@ -15,7 +15,7 @@ static const enum action actions[] = {
 };
 
 /* A command's description and timeout are left out: an agent rewords them when it tries again. */
-static cJSON *describe(const struct tool_call *call, struct buffer *canonical)
+static cJSON *describe(const struct tool_call *call)
 {
     AUTO_FREE char *real_folder = realpath(call->folder, NULL);
     cJSON *request = json_new_object();
@@ -35,31 +35,28 @@ static cJSON *describe(const struct tool_call *call, struct buffer *canonical)
         struct digest digest = digest_of(buffer_span(&input));
         json_add_string(request, "input", digest_name(&digest).text);
     }
-    INVARIANT(json_put_canonical(canonical, request));
     return request;
 }
 
 bool once_redeem(const struct tool_call *call, const struct signing_key *key,
                  struct approval *approval)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    AUTO_JSON cJSON *request = describe(call, &text);
-    struct approval_code code = approval_code_of(key, buffer_span(&text));
+    AUTO_APPROVAL_REQUEST struct approval_request request =
+        approval_request_of(key, describe(call));
+    struct span signed_for = buffer_span(&request.canonical);
     struct error taken;
-    return approval_store_find(&code, approval) &&
-           approval_holds(approval, &key->public_key, buffer_span(&text), clock_wall()) &&
-           approval_store_spend(&code, approval, &taken);
+    return approval_store_find(&request.code, approval) &&
+           approval_holds(approval, &key->public_key, signed_for, clock_wall()) &&
+           approval_store_spend(&request.code, approval, &taken);
 }
 
 bool once_offer(const struct tool_call *call, const struct guard_answer *refusal,
                 const struct signing_key *key, struct approval_code *code, struct error *error)
 {
-    AUTO_BUFFER struct buffer text = {0};
+    AUTO_APPROVAL_REQUEST struct approval_request request =
+        approval_request_of(key, describe(call));
+    *code = request.code;
     AUTO_JSON cJSON *notice = json_new_object();
-    json_add(notice, "request", describe(call, &text));
-    *code = approval_code_of(key, buffer_span(&text));
-    json_add_string(notice, "code", code->text);
-    json_add_string(notice, "asked_at", clock_timestamp(clock_wall()).text);
     json_add_string(notice, "agent", call->host->title);
     json_add_string(notice, "name", call->host->name);
     json_add_string(notice, "rule", refusal->decision.rule);
@@ -67,5 +64,5 @@ bool once_offer(const struct tool_call *call, const struct guard_answer *refusal
     /* Renaming over a file makes ext4 write it out at once, which takes longer than all else. */
     approval_store_withdraw(code);
     approval_store_prune();
-    return approval_store_post(code, notice, error);
+    return approval_store_post(&request, notice, error);
 }

@@ -185,6 +185,18 @@ static void the_working_folder_lies_in_a_grant_and_behind_no_link(void **state)
         assert_denied(run_with("true", PROCESS_FOLDER, others[i]), "command_settings");
 }
 
+static void the_working_folder_belongs_to_the_deepest_grant(void **state)
+{
+    (void)state;
+    host_write("outer/inner/hidden", "");
+    host_write("elsewhere/file", "");
+    stage_grant(host("outer"), "/v", "ro");
+    stage_grant(host("elsewhere"), "/v/inner", "ro");
+    start_shell("'working_dir': '/v/inner'");
+    exec_script("basename $PWD");
+    assert_output("elsewhere\n");
+}
+
 static void another_partition_gets_the_command_without_the_folders(void **state)
 {
     (void)state;
@@ -344,6 +356,7 @@ int main(void)
         staged_exec(its_cpu_time_counts_against_the_partitions_quota),
         staged_exec(the_environment_holds_only_what_the_config_gives),
         staged_exec(the_working_folder_lies_in_a_grant_and_behind_no_link),
+        staged_exec(the_working_folder_belongs_to_the_deepest_grant),
         staged_exec(another_partition_gets_the_command_without_the_folders),
         staged_exec(what_was_hashed_is_what_runs),
         staged_exec(a_program_that_cannot_start_is_a_spawn_error),

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "broker/description.h"
+#include "broker/frame.h"
 #include "tests/broker/stage.h"
 
 static void on_quiesced(void *owner, int status)

@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "broker/description.h"
+#include "broker/frame.h"
 #include "support/display.h"
 #include "tests/broker/stage.h"
 

@@ -62,12 +62,27 @@ static void a_code_depends_on_the_hosts_secret(void **state)
     assert_string_not_equal(approval_code_of(&host_key, request).text, code.text);
 }
 
+static void the_note_is_that_of_the_rule_that_asks(void **state)
+{
+    (void)state;
+    AUTO_FIXTURE struct fixture fixture = {0};
+    fixture_open(&fixture, (struct fixture_options){
+                               .policy = PERMIT_ALL
+                               "@id(\"r\") @approval(\"only a read\") permit (principal, "
+                               "action == Action::\"fs.read\", resource);",
+                               .publisher = "@id(\"r\") @approval(\"a delete\") " PERMIT_ALL});
+    struct request request = fixture_request(&fixture, ACTION_FS_DELETE, "/workspace/a");
+    struct decision decision = gate_decide(&fixture.gate, &request, 1, NOW);
+    assert_true(span_is(policy_set_approval_note(&fixture.policies, decision.rule), "a delete"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_approval_passes_the_proof_check_and_no_other),
         cmocka_unit_test(it_holds_only_as_it_was_signed_and_in_time),
         cmocka_unit_test(a_code_depends_on_the_hosts_secret),
+        cmocka_unit_test(the_note_is_that_of_the_rule_that_asks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -189,6 +189,22 @@ static void a_chain_must_lead_back_to_the_operators_grant(void **state)
     assert_string_equal(present(&fixture, &links[8]), "deny proof chain_too_deep");
 }
 
+static void nothing_is_handed_on_past_the_longest_chain(void **state)
+{
+    (void)state;
+    AUTO_FIXTURE struct fixture fixture = {0};
+    fixture_open(&fixture, (struct fixture_options){0});
+    grants_add_copy(&fixture.grants, &(struct grant){.class = CLASS_MESSAGING, .scope = "B"});
+    struct request request = {
+        .capability = gate_extend(&fixture.gate, CAPABILITY_NEVER_EXPIRES),
+        .action = ACTION_DELEGATE,
+        .peer = {.name = span_of_string("B"), .depth = CAPABILITY_MAX_CHAIN},
+    };
+    assert_string_equal(fixture_decide(&fixture, request), ALLOWED);
+    request.peer.depth++;
+    assert_string_equal(fixture_decide(&fixture, request), "deny proof chain_too_deep");
+}
+
 static void each_check_sees_every_request_before_the_next_begins(void **state)
 {
     (void)state;
@@ -292,6 +308,7 @@ int main(void)
         cmocka_unit_test(a_rule_in_error_denies),
         cmocka_unit_test(no_broader_permit_excuses_an_approval),
         cmocka_unit_test(a_chain_must_lead_back_to_the_operators_grant),
+        cmocka_unit_test(nothing_is_handed_on_past_the_longest_chain),
         cmocka_unit_test(each_check_sees_every_request_before_the_next_begins),
         cmocka_unit_test(only_a_committed_allow_uses_up_actions),
         cmocka_unit_test(one_refusal_too_many_shuts_the_gate),

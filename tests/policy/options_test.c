@@ -32,6 +32,24 @@ static void a_grant_is_read_only_and_resolved(void **state)
     assert_string_equal(granted(spelling), spelling);
 }
 
+static void a_guest_path_has_one_host_path(void **state)
+{
+    (void)state;
+    static char *const cases[][4] = {
+        {"/home/a", "/w", "/w/x", "/home/a/x"},
+        {"/home/a", "/w", "/w", "/home/a"},
+        {"/", "/w", "/w/x", "/x"},
+        {"/", "/w", "/w", "/"},
+        {"/", "/", "/x", "/x"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct grant grant = {.host_path = cases[i][0], .scope = cases[i][1]};
+        AUTO_BUFFER struct buffer path = {0};
+        grant_put_host_path(&path, &grant, span_of_string(cases[i][2]));
+        assert_string_equal(buffer_string(&path), cases[i][3]);
+    }
+}
+
 static void a_bad_grant_is_refused_with_the_next_step(void **state)
 {
     (void)state;
@@ -130,6 +148,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_grant_is_read_only_and_resolved),
+        cmocka_unit_test(a_guest_path_has_one_host_path),
         cmocka_unit_test(a_bad_grant_is_refused_with_the_next_step),
         cmocka_unit_test(grants_are_distinct_and_bounded),
         cmocka_unit_test(a_quota_replaces_its_default_and_periods_combine),

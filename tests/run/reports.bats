@@ -91,6 +91,7 @@ setup() {
 @test "an agent's reports count as actions, and asking on past the quota ends its run" {
     run agent --evidence ev --quota actions=2 --quota refusals=2 -- sh -c 'for _ in 1 2 3 4 5 6; do rvm-cap attest x; done'
     equals "$(receipts ev '.event // .status // empty' | xargs)" "report report quota"
+    contains "$output" "refused by the quota check (actions_quota)"
 }
 
 @test "show follows a log until its run ends" {
