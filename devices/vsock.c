@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 
+#include "devices/vsock_answer.h"
 #include "devices/vsock_packets.h"
 #include "guest/abi/channel.h"
 #include "support/clock.h"
@@ -94,6 +95,7 @@ static bool serve(struct virtio_device *device, struct error *error)
     do {
         if (!vsock_packets_take(vsock, &allowance, error))
             return false;
+        vsock_answer_await(vsock);
         stalled = vsock->reset_count == VSOCK_MAX_RESETS;
         end_finished_streams(vsock);
         hand_out_spares(vsock);
@@ -110,6 +112,7 @@ static void reset(struct virtio_device *device)
         end_stream(vsock, vsock->streams[--vsock->stream_count]);
     vsock->reset_count = 0;
     vsock->lost_count = 0;
+    vsock->awaited = NULL;
 }
 
 bool vsock_open(struct vsock *vsock, struct error *error)

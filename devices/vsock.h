@@ -29,6 +29,9 @@ struct vsock {
     size_t stream_count;
     size_t turn; /* the stream that is served next */
 
+    int patience_ms; /* for the owner to set: how long a notification may wait for an answer */
+    struct vsock_stream *awaited; /* only while the guest's packets are being taken */
+
     int spares[VSOCK_MAX_SPARES]; /* oldest first */
     size_t spare_count;
     unsigned spares_taken; /* the owner takes this count, and asks for as many again */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "devices/vsock_answer.h"
 #include "guest/abi/channel.h"
 
 #define HEADER_SIZE sizeof(struct virtio_vsock_hdr)
@@ -61,9 +62,12 @@ static bool take_for_stream(struct vsock *vsock, struct vsock_stream *stream,
     vsock_credit_hear(&stream->credit, header->buf_alloc, header->fwd_cnt);
     switch (header->op) {
     case VIRTIO_VSOCK_OP_RW:
-        if (vsock_stream_admits(stream, payload->length))
-            return vsock_stream_forward(stream, payload, error);
-        break;
+        if (!vsock_stream_admits(stream, payload->length))
+            break;
+        if ((header->flags & CHANNEL_PACKET_AWAITS_ANSWER) &&
+            !vsock_answer_expect(vsock, stream, error))
+            return false;
+        return vsock_stream_forward(stream, payload, error);
     case VIRTIO_VSOCK_OP_CREDIT_UPDATE:
         return true;
     case VIRTIO_VSOCK_OP_CREDIT_REQUEST:

@@ -13,6 +13,10 @@
 _Static_assert(VMM_MAX_SPARE_SOCKETS == VSOCK_MAX_SPARES, "the supervisor's limit is the device's");
 _Static_assert(VMM_MAX_CONNECTIONS == VSOCK_MAX_STREAMS, "the supervisor's limit is the device's");
 
+/* Other connections and the supervisor's orders wait too. A slower answer comes by the I/O thread.
+ */
+#define ANSWER_PATIENCE_MS 20
+
 static void flush_log(struct monitor *monitor)
 {
     if (monitor->line_length > 0)
@@ -106,6 +110,7 @@ bool monitor_open(struct monitor *monitor, int control, struct error *error)
         (struct virtio_mmio){.device = &monitor->vsock.device, .memory = &monitor->machine.memory};
     if (!vsock_open(&monitor->vsock, error))
         return false;
+    monitor->vsock.patience_ms = ANSWER_PATIENCE_MS;
 
     sem_init(&monitor->thread_up, 0, 0);
     pthread_mutex_init(&monitor->lock, NULL);
