@@ -50,6 +50,14 @@ deny fs.read /workspace/.env
 allow fs.list /workspace/folder"
 }
 
+@test "an open brings a file's first bytes only while such bytes are being read" {
+    for name in a b c d e; do seq 1000 | sed "s/^/$name/" >W/$name; done
+    seq 9000 >W/long
+    run -0 in_workspace --workdir /workspace -- sh -c 'true <a; cat b long c; true <d; true <e'
+    equals "$output" "$(cd W && cat b long c)"
+    equals "$(receipts ev '.bytes_read // empty' | xargs)" "0 4893 43893 4893 4893 0"
+}
+
 @test "closing a file that was read gets its receipt, though the agent asks for nothing more" {
     start --grant filesystem=W:/workspace -- sh -c 'read -r _ </workspace/notes.txt; echo ready; read -r _'
     eventually grep -q '"bytes_read":9' ev/receipts.jsonl

@@ -92,7 +92,7 @@ void grant_drop_folder_fids(void);
 /* Forgets what had this name, which the host no longer has there. */
 void grant_retire(struct entry *folder, const char *name);
 
-/* grant_files.c: open files and their cached pages. */
+/* grant_files.c: open files. */
 
 /* The flags of lopen and lcreate for those of open. */
 uint32_t grant_open_flags(int flags);
@@ -108,9 +108,39 @@ long grant_get_pages(struct handle *handle, uint64_t index, size_t count, bool f
 int grant_write_back(struct handle *handle);
 int grant_sync(struct handle *handle);
 
+/* grant_cache.c: their cached pages. */
+
+/* In pages. A run doubles while the reading is sequential. */
+#define GRANT_FIRST_RUN 4
+#define GRANT_LONGEST_RUN (NINEP_MAX_PAYLOAD / PAGE_BYTES)
+
+/* 0 if it is not cached. */
+physical_address grant_cache_find(const struct grant_node *file, uint64_t index);
+/* Caches a missing page and perhaps more, unless the file turns out to end before it. */
+int grant_cache_fetch(struct handle *handle, uint64_t index, size_t wanted);
+/* Returns how many frames it freed. */
+size_t grant_cache_drop_unmapped(struct pages *pages, size_t wanted);
 /* Drops what the cache can no longer vouch for, given the file's new attributes. */
 void grant_cache_check(struct grant_node *file, const struct ninep_attributes *attributes);
 /* Frees about `wanted` cached frames that nothing maps, the oldest first. */
 void grant_cache_reclaim(size_t wanted);
 /* Empties the cache, and takes its pages out of every mapping. */
 void grant_cache_drop(void);
+
+/*
+ * While file after file is opened and read, the first read goes out with the open. Call these in
+ * order; if no read is likely they ask nothing. The handle may be one of any type.
+ */
+struct early_read {
+    physical_address frames[GRANT_FIRST_RUN];
+    size_t count;
+    long length; /* or an error, which the agent's own read will meet again */
+};
+
+void grant_early_prepare(struct early_read *read, int flags);
+void grant_early_ask(struct early_read *read, struct ninep *session, uint32_t fid);
+void grant_early_take(struct early_read *read, struct ninep *session);
+void grant_early_keep(struct early_read *read, struct handle *handle);
+void grant_early_release(struct early_read *read);
+/* For each of the agent's reads, which say whether the next file's is likely. */
+void grant_early_note_read(struct handle *handle, uint64_t position);

@@ -1,81 +1,12 @@
-/* Open files in a granted folder. Reads fill a cache of pages, and writes go through it. */
+/* Open files in a granted folder. Reads come from the cache, and writes go through it. */
 #include "guest/micro/fs/grant.h"
 #include "guest/micro/memory/frames.h"
 #include "guest/micro/memory/heap.h"
 
-/* In pages. A run doubles while the reading is sequential. */
-#define FIRST_RUN 4
-#define LONGEST_RUN (NINEP_MAX_PAYLOAD / PAGE_BYTES)
-/* Using a frame again is cheaper than touching a new one, and the host has a cache of its own. */
-#define CACHE_PAGES 2048
 /* Closing what was only read goes out with the next request, or else after this long. */
 #define LONGEST_CLOSE_DELAY (10 * MILLISECOND)
 
-/* The nodes that have clean pages, each held, in the order of their last fetch. */
-static struct list cached;
-static size_t fetched_since_trim;
 static struct list open_handles;
-
-/* Returns how many frames it freed. */
-static size_t drop_unmapped(struct pages *pages, size_t wanted)
-{
-    size_t freed = 0;
-
-    for (uint64_t index = pages_next(pages, 0); index != NO_PAGE && freed < wanted;
-         index = pages_next(pages, index + 1)) {
-        if (frame_is_exclusive(pages_find(pages, index))) {
-            pages_remove(pages, index, index + 1);
-            freed++;
-        }
-    }
-    return freed;
-}
-
-void grant_cache_reclaim(size_t wanted)
-{
-    list_for_each (file, &cached, struct grant_node, cache_link) {
-        if (wanted == 0)
-            return;
-        wanted -= drop_unmapped(&file->clean, wanted);
-        if (file->clean.count == 0) {
-            list_remove(&cached, &file->cache_link);
-            node_drop(&file->node);
-        }
-    }
-}
-
-void grant_cache_drop(void)
-{
-    list_for_each (file, &cached, struct grant_node, cache_link)
-        pages_remove(&file->clean, 0, NO_PAGE);
-    grant_cache_reclaim(SIZE_MAX);
-}
-
-static bool is_same_time(struct timespec known, struct ninep_time told)
-{
-    return known.tv_sec == told.seconds && known.tv_nsec == told.nanoseconds;
-}
-
-static void cut(struct pages *pages, uint64_t size)
-{
-    pages_remove(pages, pages_in(size), NO_PAGE);
-    pages_zero(pages, size, align_up(size, PAGE_BYTES));
-}
-
-void grant_cache_check(struct grant_node *file, const struct ninep_attributes *attributes)
-{
-    const struct node *node = &file->node;
-    bool modified = attributes->size != node->size ||
-                    (!file->written && !is_same_time(node->modified, attributes->modified));
-
-    /* On a mere doubt, mapped pages stay: taking them back is slow. */
-    if (modified)
-        pages_remove(&file->clean, 0, NO_PAGE);
-    else if (!file->settled || !is_same_time(node->changed, attributes->changed))
-        drop_unmapped(&file->clean, SIZE_MAX);
-    if (attributes->size < node->size)
-        cut(&file->shared, attributes->size);
-}
 
 uint32_t grant_open_flags(int flags)
 {
@@ -170,97 +101,18 @@ static int refresh_if_old(struct handle *handle)
     return grant_operations.refresh(handle->entry, handle);
 }
 
-static physical_address find_page(const struct grant_node *file, uint64_t index)
-{
-    physical_address frame = pages_find(&file->clean, index);
-    return frame ? frame : pages_find(&file->shared, index);
-}
-
-/* One read into `frames`, from byte `done` of them up to byte `end`. The count, or an error. */
-static long read_into(struct handle *handle, uint64_t start, const physical_address *frames,
-                      size_t done, size_t end)
-{
-    struct ninep *session = session_of(handle->node);
-    uint32_t count;
-
-    ninep_ask(session, NINEP_TREAD, "484", handle->grant.fid, start + done,
-              (unsigned)min_of(end - done, session->max_payload));
-    int error = ninep_reply(session, &count, sizeof count);
-    if (error || count > end - done)
-        return error ? error : -EIO;
-    for (size_t at = done; at < done + count && !error;) {
-        size_t step = min_of(PAGE_BYTES - at % PAGE_BYTES, done + count - at);
-        error = ninep_reply_more(
-            session, (uint8_t *)frame_pointer(frames[at / PAGE_BYTES]) + at % PAGE_BYTES, step);
-        at += step;
-    }
-    return error ? error : (long)count;
-}
-
-/* Takes frames for a run of missing pages from `index` on, and returns how many. */
-static size_t take_frames(struct handle *handle, uint64_t index, size_t wanted,
-                          physical_address *frames)
-{
-    struct grant_node *file = grant_node_of(handle->node);
-    size_t run = index == handle->grant.next_page ? 2 * handle->grant.run : 0;
-    size_t count = 0;
-
-    if (fetched_since_trim >= CACHE_PAGES) {
-        grant_cache_reclaim(CACHE_PAGES);
-        fetched_since_trim = 0;
-    }
-    handle->grant.run = min_of(max_of(max_of(run, FIRST_RUN), wanted), LONGEST_RUN);
-    wanted = min_of(handle->grant.run, pages_in(file->node.size) - index);
-    while (count < wanted && !find_page(file, index + count) && (frames[count] = frame_new()))
-        count++;
-    handle->grant.next_page = index + count;
-    fetched_since_trim += count;
-    return count;
-}
-
-/* Caches a missing page and perhaps more, unless the file turns out to end before it. */
-static int fetch(struct handle *handle, uint64_t index, size_t wanted)
-{
-    struct grant_node *file = grant_node_of(handle->node);
-    physical_address frames[LONGEST_RUN];
-    size_t count = take_frames(handle, index, wanted, frames);
-    uint64_t start = index * PAGE_BYTES;
-    size_t end = min_of(count * PAGE_BYTES, file->node.size - start);
-    size_t done = 0;
-    long got = count > 0 ? 0 : -ENOMEM;
-
-    /* A read is short at the end of the file, but also at the end of a quota. */
-    while (got >= 0 && done < min_of(end, PAGE_BYTES)) {
-        got = read_into(handle, start, frames, done, end);
-        if (got == 0)
-            file->node.size = start + (end = done);
-        done += got > 0 ? (size_t)got : 0;
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (i < (done == end ? pages_in(done) : done / PAGE_BYTES))
-            pages_add(&file->clean, index + i, frames[i]);
-        else
-            frame_drop(frames[i]);
-    }
-    if (list_holds(&cached, &file->cache_link))
-        list_remove(&cached, &file->cache_link);
-    else
-        node_hold(&file->node);
-    list_append(&cached, &file->cache_link);
-    return got < 0 ? (int)got : 0;
-}
-
 long grant_read(struct handle *handle, struct io *io, uint64_t position)
 {
     struct grant_node *file = grant_node_of(handle->node);
     uint64_t at = position;
     long count = handle->grant.lost ?: refresh_if_old(handle);
 
+    grant_early_note_read(handle, position);
     while (count >= 0 && io->left > 0 && at < file->node.size) {
         size_t offset = at % PAGE_BYTES;
-        physical_address frame = find_page(file, at / PAGE_BYTES);
+        physical_address frame = grant_cache_find(file, at / PAGE_BYTES);
         if (!frame) {
-            count = fetch(handle, at / PAGE_BYTES, pages_in(offset + io->left));
+            count = grant_cache_fetch(handle, at / PAGE_BYTES, pages_in(offset + io->left));
             continue;
         }
         /* Held, as the copy may fault, and the fault may reclaim. */
@@ -301,7 +153,7 @@ static long send(struct handle *handle, const void *bytes, size_t length, uint64
 static void update_cache(struct grant_node *file, const uint8_t *bytes, size_t length, uint64_t at)
 {
     for (size_t done = 0, step; done < length; done += step, at += step) {
-        physical_address frame = find_page(file, at / PAGE_BYTES);
+        physical_address frame = grant_cache_find(file, at / PAGE_BYTES);
         step = min_of(PAGE_BYTES - at % PAGE_BYTES, length - done);
         if (frame)
             memcpy((uint8_t *)frame_pointer(frame) + at % PAGE_BYTES, bytes + done, step);
@@ -360,13 +212,13 @@ long grant_get_pages(struct handle *handle, uint64_t index, size_t count, bool f
                                                          : refresh_if_old(handle);
     size_t given = 0;
 
-    if (!error && index < pages_in(file->node.size) && !find_page(file, index))
-        error = fetch(handle, index, count);
+    if (!error && index < pages_in(file->node.size) && !grant_cache_find(file, index))
+        error = grant_cache_fetch(handle, index, count);
     if (error)
         return error == -ENOMEM ? error : -EIO;
     handle->grant.mapped |= for_writing;
     for (; given < count && index < pages_in(file->node.size); given++, index++) {
-        physical_address frame = frames[given] = find_page(file, index);
+        physical_address frame = frames[given] = grant_cache_find(file, index);
         if (!frame)
             break;
         frame_hold(frame);
@@ -383,7 +235,7 @@ static int write_run(struct handle *handle, const struct pages *shared, uint64_t
     uint64_t first = *index;
     physical_address frame;
 
-    for (; *index - first < LONGEST_RUN && (frame = pages_find(shared, *index)); ++*index)
+    for (; *index - first < GRANT_LONGEST_RUN && (frame = pages_find(shared, *index)); ++*index)
         memcpy(staging + (*index - first) * PAGE_BYTES, frame_pointer(frame), PAGE_BYTES);
     uint64_t start = first * PAGE_BYTES;
     uint64_t end = min_of(*index * PAGE_BYTES, handle->node->size);
@@ -407,7 +259,7 @@ int grant_write_back(struct handle *handle)
     for (uint64_t index = 0; !error && (index = pages_next(shared, index)) != NO_PAGE;)
         error = write_run(handle, shared, &index);
     if (!error)
-        drop_unmapped(shared, SIZE_MAX);
+        grant_cache_drop_unmapped(shared, SIZE_MAX);
     return error;
 }
 

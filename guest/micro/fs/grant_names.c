@@ -164,13 +164,10 @@ void grant_ask_attributes(struct ninep *session, uint32_t fid)
     ninep_ask(session, NINEP_TGETATTR, "48", fid, (uint64_t)NINEP_GETATTR_BASIC);
 }
 
-/* Takes the reply that describes what a walk to `name` has found. */
-static int take_entry(struct entry *folder, const char *name, int walk_error, struct entry **found)
+/* Acts on what the host has said of `name`: `error`, or else its attributes. */
+static void learn(struct entry *folder, const char *name, int error,
+                  const struct ninep_attributes *attributes, struct entry **found)
 {
-    struct ninep_attributes attributes;
-    int error =
-        ninep_reply_after(session_of(folder->node), walk_error, &attributes, sizeof attributes);
-
     if (error == -ENOENT)
         grant_retire(folder, name);
     /* The host has replaced a folder on the way, so the next try starts from the top. */
@@ -179,20 +176,21 @@ static int take_entry(struct entry *folder, const char *name, int walk_error, st
             drop_fid(above);
     }
     if (!error)
-        *found = grant_entry(folder, name, &attributes);
-    return error;
+        *found = grant_entry(folder, name, attributes);
 }
 
 static int ask_host(struct entry *folder, uint32_t folder_fid, const char *name,
                     struct entry **found)
 {
     struct ninep *session = session_of(folder->node);
+    struct ninep_attributes attributes;
     uint32_t fid = ninep_new_fid(session);
 
     ninep_ask(session, NINEP_TWALK, "442s", folder_fid, fid, 1, name);
     grant_ask_attributes(session, fid);
     int walk_error = ninep_reply(session, NULL, 0);
-    int error = take_entry(folder, name, walk_error, found);
+    int error = ninep_reply_after(session, walk_error, &attributes, sizeof attributes);
+    learn(folder, name, error, &attributes, found);
     if (!error && entry_is_folder(*found))
         keep_fid(*found, fid);
     else if (!walk_error)
@@ -247,19 +245,25 @@ int grant_lookup_and_open(struct entry *folder, const char *name, int flags, str
                           struct file **opened)
 {
     struct ninep *session = session_of(folder->node);
+    struct ninep_attributes attributes;
     uint32_t folder_fid;
 
     trim_folder_fids(MAX_FOLDER_FIDS);
     int error = grant_folder_fid(folder, &folder_fid);
     if (error)
         return error;
+    AUTO(grant_early_release) struct early_read read;
+    grant_early_prepare(&read, flags);
     uint32_t fid = ninep_new_fid(session);
     ninep_ask(session, NINEP_TWALK, "442s", folder_fid, fid, 1, name);
     ninep_ask(session, NINEP_TLOPEN, "44", fid, grant_open_flags(flags));
     grant_ask_attributes(session, fid);
+    grant_early_ask(&read, session, fid);
     int walk_error = ninep_reply(session, NULL, 0);
     int open_error = ninep_reply(session, NULL, 0);
-    error = take_entry(folder, name, walk_error, found);
+    error = ninep_reply_after(session, walk_error, &attributes, sizeof attributes);
+    grant_early_take(&read, session);
+    learn(folder, name, error, &attributes, found);
     if (error || open_error) {
         if (!walk_error)
             ninep_forget(session, fid);
@@ -269,6 +273,7 @@ int grant_lookup_and_open(struct entry *folder, const char *name, int flags, str
     struct handle *handle = handle_new(flags);
     handle_attach(handle, *found);
     grant_note_open(handle, fid, flags);
+    grant_early_keep(&read, handle);
     *opened = &handle->file;
     return 0;
 }

@@ -93,6 +93,7 @@ struct handle {
             bool mapped;  /* shared and writable, at some time */
             bool appends; /* the host opened it with O_APPEND */
             bool may_have_changed; /* it was opened to write, create or truncate */
+            bool was_uncached;     /* when it was opened; until its first read */
             uint64_t next_page;    /* where sequential reading would go on */
             size_t run;            /* pages fetched last time */
         } grant;
