@@ -19,6 +19,16 @@ bool services_plan(struct services *services, const struct service_settings *set
            peers_plan(services, error);
 }
 
+static cJSON *group_in(cJSON *measured, const char *name)
+{
+    return (cJSON *)json_get(measured, name) ?: json_add_object(measured, name);
+}
+
+cJSON *services_measured_group(struct services *services, const char *name)
+{
+    return group_in(services->needs.measured, name);
+}
+
 bool services_start(struct broker *broker, struct error *error)
 {
     peers_start(broker);
@@ -36,8 +46,7 @@ static bool copy_news(cJSON *to, const cJSON *from, const cJSON *known)
         cJSON_ArrayForEach (entry, entries) {
             if (json_get(json_get(known, groups[i]), entry->string))
                 continue;
-            cJSON *group = (cJSON *)json_get(to, groups[i]) ?: json_add_object(to, groups[i]);
-            json_add(group, entry->string, json_copy_object(entry));
+            json_add(group_in(to, groups[i]), entry->string, json_copy_object(entry));
             found = true;
         }
     }

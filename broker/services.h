@@ -52,6 +52,9 @@ struct services {
 MUST_CHECK bool services_plan(struct services *services, const struct service_settings *settings,
                               struct error *error);
 
+/* The group of that name, such as "models", in what is measured. It is made at first need. */
+cJSON *services_measured_group(struct services *services, const char *name);
+
 /* For what must be there before the guest's first request. Writes no receipt. */
 MUST_CHECK bool services_start(struct broker *broker, struct error *error);
 

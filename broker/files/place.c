@@ -2,11 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "broker/descriptor.h"
 #include "policy/path.h"
 
 void place_release(struct place *place)
@@ -19,15 +18,6 @@ void entry_release(struct entry *entry)
 {
     place_release(&entry->folder);
     place_release(&entry->place);
-}
-
-static int open_beneath(int folder, const char *path)
-{
-    struct open_how how = {
-        .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
-        .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS,
-    };
-    return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
 }
 
 /* Takes `fd`, or errno if there is none. */
@@ -50,7 +40,8 @@ static int resolve(const struct call *call, struct place *place)
 {
     const struct granted_folder *granted = &call->mount->folder->granted;
     const char *rest = &place->path[strlen(granted->guest_path)];
-    return examine(call, open_beneath(granted->fd, rest[0] == '/' ? &rest[1] : "."), place);
+    return examine(
+        call, descriptor_beneath(granted->fd, rest[0] == '/' ? &rest[1] : ".", O_NOFOLLOW), place);
 }
 
 static const char *mount_path(const struct call *call)
@@ -124,7 +115,7 @@ int place_of_child(const struct call *call, const struct place *folder, struct s
         return judge_refuse(call->files->broker, call->name, &request);
     }
 
-    status = examine(call, open_beneath(folder->fd, last_name(child)), child);
+    status = examine(call, descriptor_beneath(folder->fd, last_name(child), O_NOFOLLOW), child);
     if (status == 0 && child->status.st_dev != folder->status.st_dev && is_procfs(child->fd))
         child->protection = PROTECTION_SEALED;
     return status == ENOENT && child->fd < 0 ? 0 : status;

@@ -3,52 +3,14 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "broker/json_survey.h"
 #include "support/json.h"
-#include "support/text.h"
 
 /* Each value costs the parser about a hundred bytes. */
 #define MAX_VALUES 500000
 
 static const char *const limit_keys[] = {"max_tokens", "max_completion_tokens",
                                          "max_output_tokens"};
-
-/* `digits` follows a \u. */
-static bool is_nul_or_surrogate(struct span digits)
-{
-    enum {
-        FIRST_SURROGATE = 0xd8,
-        LAST_SURROGATE = 0xdf
-    };
-    uint8_t unit[2];
-    return text_from_hex(digits, unit, sizeof unit) &&
-           ((unit[0] == 0 && unit[1] == 0) ||
-            (unit[0] >= FIRST_SURROGATE && unit[0] <= LAST_SURROGATE));
-}
-
-/*
- * Conversations quote binary files and cut text short, which gives \u0000 and lone surrogates.
- * json_parse refuses both, so in the copy that it reads they become U+FFFD. No name that matters
- * may hold that. Returns a bound on the number of values.
- */
-static size_t copy_for_parsing(struct span body, struct buffer *copy)
-{
-    buffer_put(copy, body);
-    struct reader reader = reader_of(body);
-    size_t values = 0;
-    bool in_string = false;
-    while (reader.rest.length > 0) {
-        uint8_t byte = reader_u8(&reader);
-        struct span digits;
-        if (byte == '"')
-            in_string = !in_string;
-        else if (!in_string)
-            values += byte == ',' || byte == '[' || byte == '{';
-        else if (byte == '\\' && reader_u8(&reader) == 'u' &&
-                 span_slice(reader.rest, 0, strlen("fffd"), &digits) && is_nul_or_surrogate(digits))
-            buffer_patch(copy, body.length - reader.rest.length, span_of_string("fffd"));
-    }
-    return values;
-}
 
 static bool is_plain(const char *text)
 {
@@ -89,10 +51,11 @@ bool question_read(struct question *question, struct span body, struct error *er
     *question = (struct question){0};
     if (body.length == 0)
         return true;
-    AUTO_BUFFER struct buffer copy = {0};
-    if (copy_for_parsing(body, &copy) > MAX_VALUES)
+    /* What is mended is not ASCII, so it is in no name that matters. */
+    AUTO_BUFFER struct buffer mended = {0};
+    if (json_survey(body, &mended) > MAX_VALUES)
         return fail(error, ERROR_POLICY, "it has more than %d values", MAX_VALUES);
-    AUTO_JSON cJSON *object = json_parse(buffer_span(&copy), error);
+    AUTO_JSON cJSON *object = json_parse(mended.length ? buffer_span(&mended) : body, error);
     if (!object)
         return false;
     if (!cJSON_IsObject(object))

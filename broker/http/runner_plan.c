@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "broker/http/entry.h"
+#include "broker/entry.h"
 #include "broker/http/runner.h"
 
 #define DEFAULT_RUNNER "llama-server"

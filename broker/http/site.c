@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "broker/http/entry.h"
+#include "broker/entry.h"
 #include "broker/http/runner.h"
 #include "policy/scope.h"
 
@@ -147,12 +147,6 @@ static bool plan_server(struct site *site, struct services *services, const cJSO
     return !site->is_granted || upstream_prepare(site->upstream, measured, error);
 }
 
-static cJSON *measured_group(struct services *services, const char *name)
-{
-    cJSON *group = cJSON_GetObjectItemCaseSensitive(services->needs.measured, name);
-    return group ? group : json_add_object(services->needs.measured, name);
-}
-
 bool site_plan(struct site *site, struct services *services, const cJSON *entry,
                struct error *error)
 {
@@ -169,8 +163,8 @@ bool site_plan(struct site *site, struct services *services, const cJSON *entry,
         return false;
     allow_list_to_json(measured, "allow", &site->allow);
     if (site->is_granted)
-        json_add(measured_group(services, site->is_model ? "models" : "services"), site->name,
-                 TAKE(measured));
+        json_add(services_measured_group(services, site->is_model ? "models" : "services"),
+                 site->name, TAKE(measured));
     return true;
 }
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "broker/http/entry.h"
+#include "broker/entry.h"
 #include "broker/http/server.h"
 #include "broker/network/network.h"
 #include "support/file.h"

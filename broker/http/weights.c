@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "broker/http/entry.h"
+#include "broker/entry.h"
 #include "support/text.h"
 
 #define MAX_MANIFEST_SIZE (64 * KIB)

@@ -31,11 +31,8 @@ static bool plan_entry(struct services *services, const cJSON *entry, struct err
 {
     struct span name = span_of_string(entry->string);
     cJSON *measured = NULL;
-    if (grants_find(services->settings.grants, CLASS_MCP, name)) {
-        cJSON *all = (cJSON *)json_get(services->needs.measured, "mcp");
-        measured =
-            json_add_object(all ?: json_add_object(services->needs.measured, "mcp"), entry->string);
-    }
+    if (grants_find(services->settings.grants, CLASS_MCP, name))
+        measured = json_add_object(services_measured_group(services, "mcp"), entry->string);
     struct mcp_server *server = &services->mcp->servers[services->mcp->count++];
     return (scope_check_name(name, error) &&
             server_plan(server, services, entry, measured, error)) ||

@@ -1,15 +1,13 @@
 #include "broker/mcp/server.h"
 
+#include "broker/entry.h"
 #include "broker/http/upstream.h"
 #include "broker/process/program.h"
 #include "support/clock.h"
-#include "support/suggest.h"
 
 #define MINUTE (60 * SECOND)
 #define DEFAULT_TIMEOUT (5 * MINUTE)
 #define DEFAULT_START_TIMEOUT MINUTE
-#define SHORTEST_TIMEOUT_SECONDS 0.001
-#define LONGEST_TIMEOUT_SECONDS (7 * 24 * 3600)
 #define COMMON_KEYS "type", "timeout_seconds", "start_timeout_seconds"
 
 /* Leaves `timeout` as it is if the entry lacks `key`. */
@@ -17,13 +15,8 @@ static bool read_timeout(const cJSON *entry, const char *key, uint64_t *timeout,
                          struct error *error)
 {
     const cJSON *seconds = json_get(entry, key);
-    if (!seconds)
-        return true;
-    if (!cJSON_IsNumber(seconds) || seconds->valuedouble < SHORTEST_TIMEOUT_SECONDS ||
-        seconds->valuedouble > LONGEST_TIMEOUT_SECONDS)
-        return fail(error, ERROR_CONFIG, "'%s' must be from 0.001 seconds to a week", key);
-    *timeout = (uint64_t)(seconds->valuedouble * (double)SECOND);
-    return true;
+    return !seconds || entry_parse_timeout(seconds, timeout) ||
+           fail(error, ERROR_CONFIG, "'%s' must be " ENTRY_TIMEOUT_FORM, key);
 }
 
 /* MCP clients' own configs name the transport, so an entry that was copied from one may. */
@@ -82,26 +75,12 @@ static bool plan_program(struct mcp_server *server, struct services *services, c
     return true;
 }
 
-static bool check_url_key(const char *name, struct error *error)
-{
-    static const char *const keys[] = {UPSTREAM_KEYS, COMMON_KEYS};
-    struct suggestion suggestion = {.typed = span_of_string(name)};
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        if (strcmp(name, keys[i]) == 0)
-            return true;
-        suggestion_offer(&suggestion, keys[i]);
-    }
-    return fail(error, ERROR_CONFIG, "unknown key '%s'; %s", name,
-                suggestion_advice(&suggestion).text);
-}
-
 static bool plan_url(struct mcp_server *server, struct services *services, const cJSON *entry,
                      cJSON *measured, struct error *error)
 {
-    for (const cJSON *member = entry->child; member; member = member->next) {
-        if (!check_url_key(member->string, error))
-            return false;
-    }
+    static const char *const keys[] = {UPSTREAM_KEYS, COMMON_KEYS, NULL};
+    if (!entry_check_keys(entry, keys, error))
+        return false;
     server->upstream = upstream_plan(services, entry, measured, error);
     server->kind = measured ? &link_http : NULL;
     return server->upstream != NULL;

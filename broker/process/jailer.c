@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/landlock.h>
-#include <linux/openat2.h>
 #include <linux/seccomp.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -192,9 +191,5 @@ int jailer_open_folder(const struct broker *broker, struct span guest_path)
         return -1;
     AUTO_FREE char *whole = span_to_string(guest_path);
     AUTO_FREE char *beneath = string_format(".%s", whole + strlen(folder->guest_path));
-    struct open_how how = {
-        .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
-        .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS,
-    };
-    return (int)syscall(SYS_openat2, folder->fd, beneath, &how, sizeof how);
+    return descriptor_beneath(folder->fd, beneath, O_DIRECTORY);
 }

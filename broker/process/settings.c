@@ -1,5 +1,6 @@
 #include "broker/process/settings.h"
 
+#include "broker/entry.h"
 #include "policy/path.h"
 #include "support/clock.h"
 #include "support/suggest.h"
@@ -9,7 +10,6 @@
 #define DEFAULT_OUTPUT_BYTES MIB
 #define DEFAULT_INPUT_BYTES MIB
 #define DEFAULT_PROCESSES 1024
-#define LONGEST_TIMEOUT_SECONDS (7 * 24 * 3600)
 /* Each stream of each running command is kept in the supervisor's memory. */
 #define MOST_STREAM_BYTES (16 * MIB)
 
@@ -131,11 +131,7 @@ static bool read_stream_size(const cJSON *value, void *member)
 
 static bool read_seconds(const cJSON *value, void *member)
 {
-    if (!cJSON_IsNumber(value) || value->valuedouble <= 0 ||
-        value->valuedouble > LONGEST_TIMEOUT_SECONDS)
-        return false;
-    *(uint64_t *)member = (uint64_t)(value->valuedouble * (double)SECOND);
-    return *(uint64_t *)member >= MILLISECOND;
+    return entry_parse_timeout(value, member);
 }
 
 #define AT(member) offsetof(struct program_settings, member)
@@ -163,7 +159,7 @@ static const struct key {
     {"env_passthrough_prefixes", read_names, AT(env_passthrough_prefixes), NAMES, false},
     {"allow_secret_env", read_secrets, AT(allowed_secrets), "true, false or " NAMES, false},
     {"guest_env", read_names, AT(guest_env), NAMES, true},
-    {"timeout_seconds", read_seconds, AT(timeout), "from 0.001 seconds to a week", true},
+    {"timeout_seconds", read_seconds, AT(timeout), ENTRY_TIMEOUT_FORM, true},
     {"max_output_bytes", read_stream_size, AT(max_output_bytes), STREAM_SIZE, true},
     {"max_input_bytes", read_stream_size, AT(max_input_bytes), STREAM_SIZE, true},
     {"cpu_seconds", read_count, AT(limits.cpu_seconds), COUNT, false},

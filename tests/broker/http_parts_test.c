@@ -176,6 +176,7 @@ static void a_body_has_one_model_or_is_refused(void **state)
     static const char *const cases[][2] = {
         {"{'mod\\u0065l': 'a', 'x': {'model': 'b'}}", "a"},
         {"{'model': 'a', 'text': '\\u0000 \\ud83d \\\\u0000'}", "a"},
+        {"{'model': 'a', 'x': {'\\ud83d\\ude00': 1, '\\ud83d\\ude01': 2}}", "a"},
         {"{}", ""},
         {"{'model': 'a', 'mod\\u0065l': 'b'}"},
         {"{'model': 'a', 'MODEL': 'b'}"},

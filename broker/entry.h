@@ -12,3 +12,8 @@ MUST_CHECK bool entry_string(const cJSON *entry, const char *key, const char **v
 
 /* The same for a path, with `~/` expanded. The caller frees it. */
 MUST_CHECK bool entry_path(const cJSON *entry, const char *key, char **path, struct error *error);
+
+#define ENTRY_TIMEOUT_FORM "from 0.001 seconds to a week"
+
+/* A number of seconds in that range, as nanoseconds. */
+MUST_CHECK bool entry_parse_timeout(const cJSON *seconds, uint64_t *timeout);

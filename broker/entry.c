@@ -1,8 +1,12 @@
-#include "broker/http/entry.h"
+#include "broker/entry.h"
 
 #include <stdlib.h>
 
+#include "support/clock.h"
 #include "support/suggest.h"
+
+#define SHORTEST_TIMEOUT_SECONDS 0.001
+#define LONGEST_TIMEOUT_SECONDS (7 * 24 * 3600)
 
 bool entry_check_keys(const cJSON *entry, const char *const *keys, struct error *error)
 {
@@ -15,7 +19,7 @@ bool entry_check_keys(const cJSON *entry, const char *const *keys, struct error 
         for (; *key && strcmp(*key, member->string) != 0; key++)
             suggestion_offer(&suggestion, *key);
         if (!*key)
-            return fail(error, ERROR_CONFIG, "unknown key \"%s\"; %s", member->string,
+            return fail(error, ERROR_CONFIG, "unknown key '%s'; %s", member->string,
                         suggestion_advice(&suggestion).text);
     }
     return true;
@@ -38,5 +42,14 @@ bool entry_path(const cJSON *entry, const char *key, char **path, struct error *
         *path = string_format("%s%s", home, &text[1]);
     else
         *path = text ? string_copy(text) : NULL;
+    return true;
+}
+
+bool entry_parse_timeout(const cJSON *seconds, uint64_t *timeout)
+{
+    if (!cJSON_IsNumber(seconds) || seconds->valuedouble < SHORTEST_TIMEOUT_SECONDS ||
+        seconds->valuedouble > LONGEST_TIMEOUT_SECONDS)
+        return false;
+    *timeout = (uint64_t)(seconds->valuedouble * (double)SECOND);
     return true;
 }
