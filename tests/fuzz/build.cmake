@@ -29,3 +29,7 @@ foreach(name channel ninep)
   target_link_options(fuzz_${name} PRIVATE
     LINKER:--wrap=connect,--wrap=getaddrinfo,--wrap=posix_spawn,--wrap=posix_spawnp)
 endforeach()
+
+# See model_server.h.
+target_link_options(fuzz_channel PRIVATE
+  LINKER:--wrap=client_program_open,--wrap=client_program_order,--wrap=transfer_halt)

@@ -1,8 +1,10 @@
 #include "tests/fuzz/channel_seeds.h"
 
+#include "broker/http/wire.h"
 #include "guest/abi/peers.h"
 #include "guest/abi/process.h"
 #include "tests/broker/client.h"
+#include "tests/fuzz/model_server.h"
 #include "tests/fuzz/script.h"
 
 #define A CHANNEL_SEED_A
@@ -57,7 +59,7 @@ static void seed_refusals(void)
 {
     request(0, CHANNEL_CONNECT, BYTES("mock.test:443"));
     request(1, CHANNEL_CONNECT, BYTES("[::1]:80"));
-    request(2, CHANNEL_HTTP, BYTES("m.model" CHANNEL_DOMAIN));
+    request(2, CHANNEL_HTTP, BYTES("other.model" CHANNEL_DOMAIN));
     script_put(&seed, 'x', "1s", 2, "GET /v1/models HTTP/1.1\r\n\r\n");
     request(0, CHANNEL_MCP, BYTES("other"));
     request(1, CHANNEL_ATTEST, BYTES("data"));
@@ -70,6 +72,24 @@ static void seed_refusals(void)
     frame(0, PROCESS_TIMEOUT, BYTES("\1\0\0\0\0\0\0\0"));
     frame(0, PROCESS_INPUT, BYTES("input"));
     frame(0, PROCESS_RUN, BYTES("\1\0\0\0"));
+    script_offer(&seed);
+}
+
+static void seed_model(const char *ending)
+{
+    request(0, CHANNEL_HTTP, BYTES(MODEL_SERVER_HOST));
+    script_put(&seed, 'x', "1s", 0,
+               "POST /v1/messages?a=b HTTP/1.1\r\nAuthorization: mine\r\nExpect: 100-continue\r\n"
+               "Content-Length: 28\r\n\r\n");
+    script_put(&seed, 'x', "1j", 0, "{'model':'x','max_tokens':9}GET /v1/models HTTP/1.0\r\n\r\n");
+    for (int i = 0; i < 2; i++) {
+        script_put(&seed, 'M', "1s", WIRE_CONNECTED, "");
+        script_put(&seed, 'M', "1b", WIRE_HEAD,
+                   BYTES("\xc8\0\0\0Echo: " MODEL_SERVER_ECHO "\r\nContent-Length: 9\r\n"));
+        script_put(&seed, 'M', "1j", WIRE_BODY,
+                   "{'usage':{'total_tokens':3},'text':'" MODEL_SERVER_ECHO "'}");
+        script_put(&seed, 'M', "1s", WIRE_END, ending);
+    }
     script_offer(&seed);
 }
 
@@ -158,6 +178,8 @@ void channel_seed(void)
 {
     seed_sessions();
     seed_refusals();
+    seed_model("");
+    seed_model("refused " MODEL_SERVER_ECHO);
     seed_mcp();
     seed_messages();
     seed_lending();

@@ -1,6 +1,6 @@
 /*
- * The stage of tests/broker, set afresh for each input, with no way out. It is granted no network,
- * model or command. Should a fault in the broker dial an address, look up a name or start a program
+ * The stage of tests/broker, set afresh for each input, with no way out. It is granted no network
+ * and no command. Should a fault in the broker dial an address, look up a name or start a program
  * all the same, the call never reaches libc: build.cmake links it to a function that aborts.
  */
 #pragma once

@@ -1,7 +1,7 @@
 /*
  * The channel, through a real broker. The script is the guest, another supervisor called B, the
- * operator at the control socket, and an MCP server. Nothing is allowed beyond the grants and the
- * policy, and the broker neither spins nor hoards.
+ * operator at the control socket, a model and an MCP server. Nothing is allowed beyond the grants
+ * and the policy, and the broker neither spins nor hoards.
  */
 #include <errno.h>
 #include <sys/socket.h>
@@ -16,6 +16,7 @@
 #include "tests/fuzz/channel_seeds.h"
 #include "tests/fuzz/closed_stage.h"
 #include "tests/fuzz/mcp_server.h"
+#include "tests/fuzz/model_server.h"
 
 #define SLOTS 4
 #define MOST_OUTPUT MIB
@@ -45,7 +46,7 @@ static void check_decision(void *owner, const struct decision_receipt *receipt, 
                   path_is_within(receipt->resource, span_of_string("/w")));
     else
         INVARIANT(span_starts_with(action, "message.") || span_is(action, "mcp.call") ||
-                  span_is(action, "capability.delegate"));
+                  span_is(action, "model.invoke") || span_is(action, "capability.delegate"));
 }
 
 /* The guest. */
@@ -222,8 +223,18 @@ static void open_cast(void)
     mcp_server_grant();
 }
 
+static void check_what_guests_heard(struct span input)
+{
+    static uint8_t heard[64 * KIB];
+    for (size_t i = 0; i < SLOTS; i++) {
+        ssize_t count = recv(cast.guests[i], heard, sizeof heard, MSG_DONTWAIT);
+        INVARIANT(count <= 0 || !model_server_has_leaked(span_of(heard, count), input));
+    }
+}
+
 static void close_cast(void)
 {
+    model_server_close();
     control_close(&cast.control);
     run_folder_leave(&cast.b);
     fd_release(&cast.b_listener);
@@ -237,9 +248,11 @@ static void close_cast(void)
 void fuzz_one(struct span input)
 {
     static const struct step steps[] = {
-        {'c', connect_guest}, {'m', connect_to_server}, {'r', send_request},   {'f', send_frame},
-        {'x', send_bytes},    {'z', close_socket},      {'C', call_control},   {'B', answer_as_b},
-        {'P', send_packet},   {'S', mcp_server_speak},  {'Q', freeze_or_thaw}, {'E', begin_exec},
+        {'c', connect_guest},      {'m', connect_to_server}, {'r', send_request},
+        {'f', send_frame},         {'x', send_bytes},        {'z', close_socket},
+        {'C', call_control},       {'B', answer_as_b},       {'P', send_packet},
+        {'S', mcp_server_speak},   {'Q', freeze_or_thaw},    {'E', begin_exec},
+        {'M', model_server_speak},
     };
     struct error error;
     closed_stage_open();
@@ -250,6 +263,7 @@ void fuzz_one(struct span input)
     stage.options.events.decided = check_decision;
     stage_grant(stage.work, "/w", "ro");
     FUZZ_OK(grants_add(&stage.grants, "inter-agent-messaging=B", &error), &error);
+    model_server_grant();
     stage_start();
     open_cast();
 
@@ -264,6 +278,7 @@ void fuzz_one(struct span input)
         for (const struct connection *each = stage.broker->connections; each; each = each->next)
             INVARIANT(each->output.length <= MOST_OUTPUT);
     }
+    check_what_guests_heard(input);
     close_cast();
     closed_stage_close();
 }
@@ -272,5 +287,6 @@ void fuzz_start(void)
 {
     closed_stage_prepare();
     host_write("f", "a file");
+    model_server_prepare();
     channel_seed();
 }
