@@ -91,7 +91,7 @@ static void on_step(int signal_number)
 static void a_change_after_every_instruction_gains_nothing(void **state)
 {
     AUTO_LINK struct link link = begin(state);
-    signal(SIGTRAP, on_step);
+    assert_int_equal(sigaction(SIGTRAP, &(struct sigaction){.sa_handler = on_step}, NULL), 0);
     struct tally tally = {0};
     while (tally.served < 10)
         send_again(&link, TRAP_FLAG, &tally);
