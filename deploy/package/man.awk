@@ -1,4 +1,4 @@
-# After help.awk: writes a manual page into `folder` for each page of help.
+# After help.awk: writes a manual page into `folder` for each page of help, of `version` and `date`.
 
 function roff(plain) {
     gsub(/\\/, "\\e", plain)
@@ -44,7 +44,7 @@ function write_block(p, b, file) {
 function write_page(p,    name, file, b, q) {
     name = page_name(verb[p])
     file = folder "/" name ".1"
-    print ".TH " toupper(name) " 1 \"\" \"" version "\" \"rvm manual\"" >file
+    print ".TH " toupper(name) " 1 " date " \"" version "\" \"rvm manual\"" >file
     print ".SH NAME\n" roff(p == 1 ? "rvm, rvm-kvm" : name) " \\- " roff(summary(p)) >file
     print ".SH SYNOPSIS" >file
     for (b = 1; b <= size[p]; b++)
