@@ -6,13 +6,14 @@ BUILD_PACKAGES=(cmake ninja-build gcc libc6-dev libsodium-dev libssl-dev libcjso
     cpio)
 KERNEL_PACKAGES=(linux-source-6.12 make patch flex bison bc libelf-dev xz-utils)
 PACKAGING_PACKAGES=(dpkg-dev libvirt-dev)
+IMAGE_PACKAGES=(umoci golang-go golang-google-grpc-dev)
 DEMO_PACKAGES=(busybox-static)
 TEST_PACKAGES=(libcmocka-dev bats jq busybox-static erofs-utils bubblewrap clang lld
     wasi-libc libclang-rt-dev-wasm32 python3.11-minimal git sqlite3 golang-go golang-golang-x-mod-dev pkg-config swtpm tpm2-tools openssl curl
     umoci skopeo zstd python3 qemu-system-x86 libvirt-dev)
-SLOW_PACKAGES=(chromium systemd libvirt-daemon libvirt-clients xz-utils zsh mandoc)
+SLOW_PACKAGES=(chromium systemd libvirt-daemon libvirt-clients xz-utils zsh mandoc iproute2)
 FUZZ_PACKAGES=(libclang-rt-14-dev llvm-14)
-LINT_PACKAGES=(clang-format clang-tidy shellcheck flake8)
+LINT_PACKAGES=(clang-format clang-tidy shellcheck flake8 golang-google-grpc-dev)
 BENCH_PACKAGES=(time busybox-static hyperfine jq bubblewrap runsc umoci python3)
 
 as_root() {

@@ -1,0 +1,1 @@
+permit (principal, action, resource is File) when { resource.path like "/work*" };
