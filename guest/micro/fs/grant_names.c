@@ -179,6 +179,14 @@ static void learn(struct entry *folder, const char *name, int error,
         *found = grant_entry(folder, name, attributes);
 }
 
+static void let_go(struct ninep *session, uint32_t fid, int walk_error)
+{
+    if (walk_error)
+        ninep_free_fid(session, fid);
+    else
+        ninep_forget(session, fid);
+}
+
 static int ask_host(struct entry *folder, uint32_t folder_fid, const char *name,
                     struct entry **found)
 {
@@ -193,8 +201,8 @@ static int ask_host(struct entry *folder, uint32_t folder_fid, const char *name,
     learn(folder, name, error, &attributes, found);
     if (!error && entry_is_folder(*found))
         keep_fid(*found, fid);
-    else if (!walk_error)
-        ninep_forget(session, fid);
+    else
+        let_go(session, fid, walk_error);
     return error;
 }
 
@@ -265,8 +273,7 @@ int grant_lookup_and_open(struct entry *folder, const char *name, int flags, str
     grant_early_take(&read, session);
     learn(folder, name, error, &attributes, found);
     if (error || open_error) {
-        if (!walk_error)
-            ninep_forget(session, fid);
+        let_go(session, fid, walk_error);
         return error ?: S_ISREG((*found)->node->mode) || entry_is_folder(*found) ? open_error : 0;
     }
 

@@ -2,8 +2,8 @@
 
 #include "guest/micro/memory/heap.h"
 
-#define TAG_AWAITED 0
-#define TAG_IGNORED 1
+/* A tag is a count, which tells outstanding requests apart, and this bit. */
+#define TAG_IGNORED 0x4000
 /* The queue goes out once it is this long, so that the largest message always fits after it. */
 #define QUEUE_THRESHOLD (8 * KIB)
 /* Their replies must fit in the connection's window, or the host would stop reading. */
@@ -48,6 +48,16 @@ static void put_number(struct ninep *session, uint64_t value, size_t size)
     put(session, &value, size);
 }
 
+static uint16_t new_tag(struct ninep *session)
+{
+    return ++session->last_tag % TAG_IGNORED;
+}
+
+static bool is_ignored(const struct header *reply)
+{
+    return reply->tag != NINEP_NO_TAG && (reply->tag & TAG_IGNORED);
+}
+
 static size_t begin_message(struct ninep *session)
 {
     if (session->queued >= QUEUE_THRESHOLD)
@@ -73,18 +83,25 @@ static int reach_host(struct ninep *session)
 
 static void start_session(struct ninep *session)
 {
-    uint32_t message_size = NINEP_MAX_MSIZE;
+    struct {
+        uint32_t message_size;
+        uint16_t length;
+        char version[sizeof NINEP_VERSION_STRING - 1];
+    } __attribute__((packed)) agreed = {0};
 
     session->started = true;
     session->queue = session->queue ?: heap_new(QUEUE_THRESHOLD + NINEP_MAX_MSIZE);
     session->failure = session->failure ?: reach_host(session);
-    ninep_ask(session, NINEP_TVERSION, "4s", message_size, NINEP_VERSION_STRING);
+    ninep_ask(session, NINEP_TVERSION, "4s", NINEP_MAX_MSIZE, NINEP_VERSION_STRING);
     ninep_ask(session, NINEP_TATTACH, "44ss4", NINEP_ROOT_FID, NINEP_NO_FID, "", "", 0);
-    fail(session, ninep_reply(session, &message_size, sizeof message_size));
+    fail(session, ninep_reply(session, &agreed, sizeof agreed));
     fail(session, ninep_reply(session, NULL, 0));
-    if (message_size < NINEP_MIN_MSIZE || message_size > NINEP_MAX_MSIZE)
+    if (agreed.message_size < NINEP_MIN_MSIZE || agreed.message_size > NINEP_MAX_MSIZE ||
+        agreed.length != sizeof agreed.version ||
+        memcmp(agreed.version, NINEP_VERSION_STRING, sizeof agreed.version) != 0)
         fail(session, -EIO);
-    session->max_payload = session->failure ? PAGE_BYTES : message_size - NINEP_IO_HEADER_SIZE;
+    session->max_payload =
+        session->failure ? PAGE_BYTES : agreed.message_size - NINEP_IO_HEADER_SIZE;
 }
 
 void ninep_close(struct ninep *session)
@@ -114,11 +131,28 @@ void ninep_start_again(struct ninep *session)
     };
 }
 
+static uint8_t bit_of(uint32_t fid)
+{
+    return (uint8_t)(1U << fid % 8);
+}
+
+/* The numbers go round, so that a fid which a caller still holds after its clunk is no other's. */
 uint32_t ninep_new_fid(struct ninep *session)
 {
-    if (session->last_fid < NINEP_ROOT_FID || session->last_fid == NINEP_NO_FID - 1)
-        session->last_fid = NINEP_ROOT_FID;
-    return ++session->last_fid;
+    for (unsigned tries = 0; tries < NINEP_MAX_FIDS; tries++) {
+        uint32_t fid = ++session->last_fid % NINEP_MAX_FIDS;
+        if (fid > NINEP_ROOT_FID && !(session->fids_in_use[fid / 8] & bit_of(fid))) {
+            session->fids_in_use[fid / 8] |= bit_of(fid);
+            return fid;
+        }
+    }
+    return NINEP_NO_FID;
+}
+
+void ninep_free_fid(struct ninep *session, uint32_t fid)
+{
+    if (fid < NINEP_MAX_FIDS)
+        session->fids_in_use[fid / 8] &= (uint8_t)~bit_of(fid);
 }
 
 void ninep_ask(struct ninep *session, enum ninep_type type, const char *layout, ...)
@@ -144,7 +178,7 @@ void ninep_ask(struct ninep *session, enum ninep_type type, const char *layout, 
         }
     }
     va_end(fields);
-    end_message(session, start, type, type == NINEP_TVERSION ? NINEP_NO_TAG : TAG_AWAITED);
+    end_message(session, start, type, type == NINEP_TVERSION ? NINEP_NO_TAG : new_tag(session));
 }
 
 int ninep_reply_more(struct ninep *session, void *bytes, size_t size)
@@ -166,7 +200,7 @@ static int next_header(struct ninep *session, struct header *header)
     if (ninep_reply_more(session, header, sizeof *header) || header->size < sizeof *header)
         return fail(session, -EIO);
     session->unread = header->size - sizeof *header;
-    if (header->tag == TAG_IGNORED)
+    if (is_ignored(header))
         session->ignored--;
     return 0;
 }
@@ -175,11 +209,12 @@ void ninep_forget(struct ninep *session, uint32_t fid)
 {
     struct header header;
 
+    ninep_free_fid(session, fid);
     if (is_closed(session))
         return;
     size_t start = begin_message(session);
     put_number(session, fid, sizeof fid);
-    end_message(session, start, NINEP_TCLUNK, TAG_IGNORED);
+    end_message(session, start, NINEP_TCLUNK, new_tag(session) | TAG_IGNORED);
     if (++session->ignored < MAX_IGNORED || session->awaited > 0)
         return;
     while (session->ignored > 0 && !session->failure)
@@ -192,7 +227,7 @@ int ninep_reply(struct ninep *session, void *body, size_t size)
     uint32_t code = 0;
 
     session->awaited--;
-    while (header.tag == TAG_IGNORED) {
+    while (is_ignored(&header)) {
         if (next_header(session, &header))
             return session->failure;
     }

@@ -9,6 +9,8 @@
 #include "guest/micro/host/channel.h"
 
 #define NINEP_ROOT_FID 1
+/* More than the host keeps open, together with the folders on the longest path. */
+#define NINEP_MAX_FIDS 8192
 
 /* Zeroed but for `folder`, it connects at its first request. */
 struct ninep {
@@ -17,6 +19,8 @@ struct ninep {
     bool started;
     int failure; /* once set, every reply is this error */
     uint32_t last_fid;
+    uint8_t fids_in_use[NINEP_MAX_FIDS / 8];
+    uint16_t last_tag;
     uint32_t max_payload;
     uint8_t *queue;
     size_t queued;
@@ -52,8 +56,10 @@ struct ninep_attributes {
     struct ninep_time changed;
 } __attribute__((packed));
 
-/* Never 0. */
+/* Never 0. With none left it is NINEP_NO_FID, to which the host refuses to walk. */
 uint32_t ninep_new_fid(struct ninep *session);
+/* In place of ninep_forget, where the walk to it has failed. */
+void ninep_free_fid(struct ninep *session, uint32_t fid);
 
 /*
  * `layout` has a character for each field: '2' and '4' take an unsigned, '8' a uint64_t, 's' a
