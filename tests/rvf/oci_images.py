@@ -228,5 +228,6 @@ def write_bad():
         absent={**bad.image([good]), "digest": "sha256:" + sha256(b"")})
 
 
-write_good(pathlib.Path(sys.argv[1]).read_bytes(), sys.argv[2])
-write_bad()
+if __name__ == "__main__":
+    write_good(pathlib.Path(sys.argv[1]).read_bytes(), sys.argv[2])
+    write_bad()
