@@ -3,6 +3,8 @@
 
 #include "crypto/p256.h"
 
+#include "support/name_index.h"
+
 #define KEY_SIZE 32
 #define KEY_SEED_SIZE 32
 #define SIGNATURE_SIZE 64
@@ -81,6 +83,7 @@ struct key_list {
     size_t count;
     struct p256_key *tpm_keys; /* the attestation keys that a JWKS gives beside them */
     size_t tpm_count;
+    struct name_index places; /* of `keys`; empty in a borrowed list */
 };
 
 /* A list that borrows one key, and is neither added to nor released. */

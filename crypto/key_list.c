@@ -24,6 +24,7 @@ void key_list_release(struct key_list *list)
     memory_release(&list->keys);
     memory_release(&list->terms);
     memory_release(&list->tpm_keys);
+    name_index_release(&list->places);
     *list = (struct key_list){0};
 }
 
@@ -31,6 +32,9 @@ void key_list_release(struct key_list *list)
 static size_t place_of(const struct key_list *list, const struct public_key *key)
 {
     size_t place = 0;
+    if (list->places.root)
+        return name_index_find(&list->places, span_of(key, sizeof *key), &place) ? place
+                                                                                 : list->count;
     while (place < list->count && !key_equal(&list->keys[place], key))
         place++;
     return place;
@@ -55,7 +59,7 @@ static uint64_t earlier_bound(uint64_t a, uint64_t b)
 void key_list_add_with_term(struct key_list *list, const struct public_key *key,
                             struct key_term term)
 {
-    size_t place = place_of(list, key);
+    size_t place = name_index_add(&list->places, span_of(key, sizeof *key), list->count);
     if (place == list->count) {
         list->keys = memory_grow(list->keys, list->count, sizeof *list->keys);
         list->terms = memory_grow(list->terms, list->count, sizeof *list->terms);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "rvf/manifest.h"
 #include "support/file.h"
 #include "support/text.h"
 
@@ -30,20 +31,41 @@ static int compare_names(const char *a, const char *b)
     return order ? order : (first.length > second.length) - (first.length < second.length);
 }
 
+/* Where the variable is, or belongs. */
+static size_t place_of(const struct environment *environment, const char *assignment)
+{
+    size_t low = 0;
+    for (size_t high = environment->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_names(environment->items[middle], assignment) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 void environment_set(struct environment *environment, const char *assignment)
 {
-    size_t at = 0;
-    while (at < environment->count && compare_names(environment->items[at], assignment) < 0)
-        at++;
+    size_t at = place_of(environment, assignment);
     if (at < environment->count && compare_names(environment->items[at], assignment) == 0) {
         free(environment->items[at]);
     } else {
-        char **items = memory_resize(environment->items, environment->count + 1, sizeof *items);
+        char **items = memory_grow(environment->items, environment->count, sizeof *items);
         memmove(&items[at + 1], &items[at], (environment->count - at) * sizeof *items);
         environment->items = items;
         environment->count++;
     }
     environment->items[at] = string_copy(assignment);
+}
+
+static bool set_within_limit(struct environment *environment, const char *assignment,
+                             struct error *error)
+{
+    environment_set(environment, assignment);
+    return environment->count <= RUN_MAX_VARIABLES ||
+           fail(error, ERROR_USAGE, "there are more than %d variables; pass such data in a file",
+                RUN_MAX_VARIABLES);
 }
 
 static bool is_name_character(int character)
@@ -64,10 +86,8 @@ bool environment_give(struct environment *environment, const char *text, struct 
 {
     struct reader reader = reader_of(span_of_string(text));
     struct span name = take_name(&reader);
-    if (name.length && reader_accept(&reader, "=")) {
-        environment_set(environment, text);
-        return true;
-    }
+    if (name.length && reader_accept(&reader, "="))
+        return set_within_limit(environment, text, error);
     if (!name.length || !reader_done(&reader))
         return fail(error, ERROR_USAGE,
                     "expected NAME=VALUE, with a name of letters, digits and underscores");
@@ -78,8 +98,7 @@ bool environment_give(struct environment *environment, const char *text, struct 
                     "a name stands alone, but rvm's own environment has no such variable to pass "
                     "on; export it, or write NAME=VALUE");
     AUTO_FREE char *assignment = string_format("%s=%s", text, value);
-    environment_set(environment, assignment);
-    return true;
+    return set_within_limit(environment, assignment, error);
 }
 
 static bool skip_blanks(struct reader *reader)

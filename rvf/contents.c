@@ -134,7 +134,8 @@ static bool read_attributes(struct tree_node *node, struct erofs_attributes rest
     while (erofs_next_attribute(&rest, &attribute) == 0) {
         tree_set_attribute(node, attribute.name, span_of(attribute.value, attribute.length));
         if (node->attribute_count > MAX_ATTRIBUTES)
-            return malformed(error, "a file has too many extended attributes");
+            return fail(error, ERROR_INVALID_RVF, "a file has more than %d extended attributes",
+                        MAX_ATTRIBUTES);
     }
     return true;
 }
@@ -170,7 +171,7 @@ static bool read_folder(struct reading *reading, const struct extent *listing,
                         struct tree_node *folder, unsigned depth, struct error *error)
 {
     if (depth > MAX_DEPTH)
-        return malformed(error, "its folders nest too deep");
+        return fail(error, ERROR_INVALID_RVF, "its folders nest more than %d deep", MAX_DEPTH);
     struct erofs_cursor cursor = {0};
     struct erofs_name name;
     int status;
@@ -179,7 +180,8 @@ static bool read_folder(struct reading *reading, const struct extent *listing,
         if (strcmp(last.text, name.text) >= 0)
             return malformed(error, "a folder's names are out of order");
         if (++reading->entries > MAX_ENTRIES)
-            return malformed(error, "it has too many entries");
+            return fail(error, ERROR_INVALID_RVF, "its root layer has more than %d entries",
+                        MAX_ENTRIES);
         if (tree_is_name(name.text) && !read_entry(reading, &name, folder, depth, error))
             return false;
     }
@@ -257,12 +259,14 @@ bool contents_add(struct contents *contents, const struct container *container, 
     const struct payload *root = manifest_payload(manifest, PAYLOAD_ROOT);
     if (!contents->tree.root)
         tree_start(&contents->tree);
+    tree_defer_order(&contents->tree);
     bool added =
         !root || add_layer(contents, &container->image, container_bytes(container, root), error);
     for (size_t i = 0; added && i < manifest->payload_count; i++) {
         if (manifest->payloads[i].role == PAYLOAD_FILE)
             added = add_payload(contents, container, &manifest->payloads[i], error);
     }
+    tree_restore_order(&contents->tree);
     uint64_t total = 0;
     return (added && check_listing(contents->tree.root, 0, 0, &total, error)) ||
            fail_within(error, "%s", container->path);

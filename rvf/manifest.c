@@ -60,6 +60,8 @@ bool run_spec_check(const struct run_spec *run, struct error *error)
         return fail(error, ERROR_MANIFEST, "the entry point is empty; name a program");
     if (!check_arguments(&run->entry, error) || !check_arguments(&run->args, error))
         return false;
+    if (run->env.count > RUN_MAX_VARIABLES)
+        return fail(error, ERROR_MANIFEST, "it sets more than %d variables", RUN_MAX_VARIABLES);
     for (size_t i = 0; i < run->env.count; i++) {
         const char *variable = run->env.items[i];
         if (*variable == '=' || !strchr(variable, '=') || !is_text(variable))
@@ -110,8 +112,11 @@ static bool parse_payloads(struct manifest *manifest, struct error *error)
 {
     const cJSON *array = json_get(manifest->json, "payloads");
     size_t count = (size_t)cJSON_GetArraySize(array);
-    if (!cJSON_IsArray(array) || count >= MANIFEST_MAX_FILES + PAYLOAD_ROLE_COUNT)
+    if (!cJSON_IsArray(array))
         return malformed(error, "payloads");
+    if (count >= MANIFEST_MAX_FILES + PAYLOAD_ROLE_COUNT)
+        return fail(error, ERROR_MANIFEST, "the manifest's 'payloads' has more than %d files",
+                    MANIFEST_MAX_FILES);
     manifest->payloads = memory_new(count + 1, sizeof *manifest->payloads);
     const cJSON *item;
     cJSON_ArrayForEach (item, array) {
@@ -156,7 +161,7 @@ static bool is_request(const cJSON *request, const struct class_set *declared)
 
 static bool parse_requests(struct manifest *manifest, const cJSON *array)
 {
-    if (!cJSON_IsArray(array) || cJSON_GetArraySize(array) > MANIFEST_MAX_REQUESTS)
+    if (!cJSON_IsArray(array))
         return false;
     const cJSON *request;
     cJSON_ArrayForEach (request, array) {
@@ -206,6 +211,10 @@ static bool parse_run(struct manifest *manifest, struct error *error)
         return fail(error, ERROR_MANIFEST,
                     "the manifest's run spec has version %ju, which needs a newer rvm",
                     (uintmax_t)version);
+    if (cJSON_GetArraySize(json_get(run, "requests")) > MANIFEST_MAX_REQUESTS)
+        return fail(error, ERROR_MANIFEST,
+                    "the manifest's 'run.requests' has more than %d requests",
+                    MANIFEST_MAX_REQUESTS);
     const cJSON *member;
     cJSON_ArrayForEach (member, run) {
         if (!parse_run_member(manifest, member))

@@ -9,6 +9,7 @@
 #define MANIFEST_MAX_SIZE (8 * MIB)
 #define MANIFEST_MAX_FILES 4096
 #define MANIFEST_MAX_REQUESTS 256
+#define RUN_MAX_VARIABLES 32768 /* from a container, and again from the operator */
 
 enum payload_role {
     PAYLOAD_FILE,   /* shown to the agent as /agent/SOURCE */

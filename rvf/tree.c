@@ -47,6 +47,7 @@ struct tree_node *tree_new_node(struct tree *tree, mode_t mode)
     struct tree_node *node = memory_new(1, sizeof *node);
     *node = (struct tree_node){.mode = mode,
                                .modified.tv_sec = TREE_TIME,
+                               .defers_order = tree->defers_order,
                                .number = tree->node_count++,
                                .older = tree->newest};
     tree->newest = node;
@@ -87,19 +88,63 @@ void tree_set_attribute(struct tree_node *node, const char *name, struct span va
     buffer_put(&node->attributes[at].value, value);
 }
 
-/* True if `name` is at `*place`; if not, that is where it belongs. */
-static bool search(const struct tree_node *folder, const char *name, size_t *place)
+/* True if `name` is at `*place`; if not, that is where it belongs among these entries. */
+static bool search_between(const struct tree_entry *entries, size_t low, size_t end,
+                           const char *name, size_t *place)
 {
-    size_t low = 0;
-    for (size_t high = folder->entry_count; low < high;) {
+    for (size_t high = end; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (strcmp(folder->entries[middle].name, name) < 0)
+        if (strcmp(entries[middle].name, name) < 0)
             low = middle + 1;
         else
             high = middle;
     }
     *place = low;
-    return low < folder->entry_count && strcmp(folder->entries[low].name, name) == 0;
+    return low < end && strcmp(entries[low].name, name) == 0;
+}
+
+static bool search(const struct tree_node *folder, const char *name, size_t *place)
+{
+    size_t early = folder->entry_count - folder->late_count;
+    return search_between(folder->entries, 0, early, name, place) ||
+           (folder->defers_order &&
+            search_between(folder->entries, early, folder->entry_count, name, place));
+}
+
+/* From the last to the first, so that each early entry moves only once. */
+static void merge_late_entries(struct tree_node *folder)
+{
+    size_t count = TAKE(folder->late_count);
+    if (count == 0)
+        return;
+    struct tree_entry *entries = folder->entries;
+    size_t end = folder->entry_count - count;
+    AUTO_FREE struct tree_entry *late = memory_new(count, sizeof *late);
+    memcpy(late, &entries[end], count * sizeof *late);
+    for (size_t place; count > 0; count--, end = place) {
+        search_between(entries, 0, end, late[count - 1].name, &place);
+        memmove(&entries[place + count], &entries[place], (end - place) * sizeof *late);
+        entries[place + count - 1] = late[count - 1];
+    }
+}
+
+static void set_deferring(struct tree *tree, bool defers)
+{
+    tree->defers_order = defers;
+    for (struct tree_node *node = tree->newest; node; node = node->older) {
+        merge_late_entries(node);
+        node->defers_order = defers;
+    }
+}
+
+void tree_defer_order(struct tree *tree)
+{
+    set_deferring(tree, true);
+}
+
+void tree_restore_order(struct tree *tree)
+{
+    set_deferring(tree, false);
 }
 
 struct tree_entry *tree_entry(const struct tree_node *folder, const char *name)
@@ -123,8 +168,12 @@ bool tree_is_name(const char *name)
 void tree_link(struct tree_node *folder, const char *name, struct tree_node *node)
 {
     INVARIANT(S_ISDIR(folder->mode) && tree_is_name(name) && !node->parent);
+    /* At about the square root, inserting among the late entries costs as much as merging them. */
+    if (folder->late_count * folder->late_count > 4 * folder->entry_count)
+        merge_late_entries(folder);
     size_t place;
     if (!search(folder, name, &place)) {
+        folder->late_count += folder->defers_order;
         size_t size = sizeof *folder->entries;
         folder->entries = memory_grow(folder->entries, folder->entry_count, size);
         memmove(&folder->entries[place + 1], &folder->entries[place],
@@ -140,12 +189,14 @@ void tree_unlink(struct tree_node *folder, struct tree_entry *entry)
 {
     free(entry->name);
     size_t later = --folder->entry_count - (size_t)(entry - folder->entries);
+    folder->late_count -= later < folder->late_count;
     memmove(entry, &entry[1], later * sizeof *entry);
 }
 
 void tree_keep(struct tree_node *folder, bool (*keeps)(struct tree_entry *entry, void *owner),
                void *owner)
 {
+    merge_late_entries(folder);
     size_t kept = 0;
     for (size_t i = 0; i < folder->entry_count; i++) {
         if (keeps(&folder->entries[i], owner))

@@ -37,6 +37,8 @@ struct tree_node {
     struct tree_node *parent;   /* of a folder; the root is its own */
     struct tree_entry *entries; /* in the order of their names' bytes */
     size_t entry_count;
+    bool defers_order; /* see tree_defer_order */
+    size_t late_count; /* then this many entries at the end are in an order of their own */
 
     size_t number; /* below the tree's node_count */
     struct tree_node *older;
@@ -47,6 +49,7 @@ struct tree {
     struct tree_node *root;
     struct tree_node *newest;
     size_t node_count;
+    bool defers_order;
     uint64_t
         steps; /* the parts of all paths followed so far, for those who must bound their work */
 };
@@ -74,6 +77,13 @@ bool tree_is_name(const char *name);
 
 /* Puts `node` in `folder`, in place of whatever had that name. The name is a valid one. */
 void tree_link(struct tree_node *folder, const char *name, struct tree_node *node);
+
+/*
+ * For linking many names that come in any order, without moving half of a folder for each. Until
+ * tree_restore_order, every function here works, but `entries` may be out of order.
+ */
+void tree_defer_order(struct tree *tree);
+void tree_restore_order(struct tree *tree);
 
 void tree_unlink(struct tree_node *folder, struct tree_entry *entry);
 

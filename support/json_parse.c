@@ -6,12 +6,11 @@
 
 #include "support/file.h"
 #include "support/json.h"
+#include "support/number.h"
 #include "support/text.h"
 
 /* cJSON reads no more than this of a number. */
-enum {
-    MAX_NUMBER_LENGTH = 63
-};
+#define MAX_NUMBER_LENGTH 63
 
 struct check {
     struct reader input;
@@ -61,7 +60,10 @@ static bool check_number(struct check *check)
     }
     number.length -= input->rest.length;
     AUTO_FREE char *text = span_to_string(number);
-    if (number.length > MAX_NUMBER_LENGTH || isinf(strtod(text, NULL)))
+    if (number.length > MAX_NUMBER_LENGTH)
+        return reject(check,
+                      "the number has more than " NUMBER_TEXT(MAX_NUMBER_LENGTH) " characters");
+    if (isinf(strtod(text, NULL)))
         return reject(check, "the number is too large");
     return true;
 }
@@ -129,7 +131,7 @@ static bool check_members(struct check *check, bool named, unsigned depth)
     struct reader *input = &check->input;
     const char *closer = named ? "}" : "]";
     if (depth >= JSON_MAX_DEPTH)
-        return reject(check, "nested too deeply");
+        return reject(check, "nested more than " NUMBER_TEXT(JSON_MAX_DEPTH) " deep");
     skip_space(input);
     if (reader_accept(input, closer))
         return true;

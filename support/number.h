@@ -9,3 +9,7 @@
  * exponent.
  */
 void number_put_normal(struct buffer *out, struct span number);
+
+/* A macro's digits as a string literal, for a fixed message that names a limit. */
+#define NUMBER_TEXT(macro) NUMBER_TEXT_OF(macro)
+#define NUMBER_TEXT_OF(digits) #digits

@@ -1,6 +1,7 @@
 #include "broker/http/message.h"
 
 #include "broker/http/headers.h"
+#include "support/number.h"
 
 #define TOO_LARGE "the body is larger than 32 MiB"
 
@@ -97,7 +98,8 @@ static void read_headers(struct message *message, struct span head)
     if (!reader_done(&request_line) || !span_is(lines.rest, "\r\n") || hosts > 1)
         refuse(message, HTTP_STATUS_BAD_REQUEST, "a header is malformed, or Host is repeated");
     if (count > MESSAGE_MAX_HEADERS)
-        refuse(message, HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE, "it has too many headers");
+        refuse(message, HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE,
+               "it has more than " NUMBER_TEXT(MESSAGE_MAX_HEADERS) " headers");
 }
 
 /* The size of the head, which ends with an empty line; 0 if it is not all there. */

@@ -4,6 +4,7 @@
 
 #include "broker/process/variables.h"
 #include "support/clock.h"
+#include "support/number.h"
 
 void exec_request_open(struct exec_request *exec, struct span name, struct program *program)
 {
@@ -25,7 +26,8 @@ void exec_request_release(struct exec_request *exec)
 static const char *take_argument(struct exec_request *exec, struct span text)
 {
     if (exec->argument_count == PROCESS_MAX_ARGUMENTS)
-        return "there are too many arguments; pass them in a file or on standard input";
+        return "there are more than " NUMBER_TEXT(
+            PROCESS_MAX_ARGUMENTS) " arguments; pass them in a file or on standard input";
     exec->argument_count++;
     buffer_put(&exec->arguments, text);
     buffer_put_u8(&exec->arguments, 0);
@@ -38,7 +40,7 @@ static const char *take_variable(struct exec_request *exec, char *assignment)
     if (!equals || equals == assignment)
         return "a variable must be NAME=VALUE";
     if (exec->variable_count++ == PROCESS_MAX_VARIABLES)
-        return "there are too many variables";
+        return "there are more than " NUMBER_TEXT(PROCESS_MAX_VARIABLES) " variables";
     *equals = '\0';
     variables_set(exec->variables, assignment, equals + 1);
     return NULL;
@@ -51,7 +53,8 @@ static const char *take_text(struct exec_request *exec, uint32_t type, struct sp
         return "an argument, a variable or the folder holds a NUL";
     exec->text_bytes += body.length;
     if (exec->text_bytes > PROCESS_MAX_TEXT)
-        return "the arguments are too long; pass them in a file or on standard input";
+        return "the arguments have more than " NUMBER_TEXT(
+            PROCESS_MAX_TEXT) " bytes; pass them in a file or on standard input";
     if (type == PROCESS_ARGUMENT)
         return take_argument(exec, body);
     if (type == PROCESS_VARIABLE)

@@ -189,7 +189,8 @@ bool tool_call_read(struct tool_call *call, const struct host *host, const char 
     if (call->count == 0 && call->tool->use == TOOL_SEARCHES && cJSON_IsObject(input))
         add(call, CALL_READ, span_of_string(call->folder));
     if (call->count > TOOL_CALL_MAX_PARTS)
-        return fail(error, ERROR_CONFIG, "the patch names too many files; split it");
+        return fail(error, ERROR_CONFIG, "the patch names more than %d files; split it",
+                    TOOL_CALL_MAX_PARTS);
     return call->count > 0 ||
            fail(error, ERROR_CONFIG, "the call of %s gives no %s", call->tool->name,
                 call->tool->use == TOOL_RUNS ? "command" : "file");

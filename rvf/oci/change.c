@@ -13,7 +13,8 @@
 #define MAX_COST (512 * MIB)
 #define ENTRY_COST 512
 #define ATTRIBUTE_COST 512
-#define SWEEP_COST 64 /* each whiteout may go through all of the tree again */
+#define SWEEP_COST 64           /* each whiteout may go through all of the tree again */
+#define ENTRIES_MOVED_A_COST 32 /* and closes the gap in its folder */
 #define MAX_ATTRIBUTE_WARNINGS 10
 #define MAX_MAJOR 0xfff
 #define MAX_MINOR 0xfffff
@@ -39,12 +40,13 @@ bool change_is_whiteout(const char *name)
 static bool spot_parse(struct spot *spot, const char *path, struct error *error)
 {
     if (strlen(path) >= PATH_MAX)
-        return fail(error, ERROR_IO, "the path is too long");
+        return fail(error, ERROR_IO, "the path is longer than %d bytes", PATH_MAX - 1);
     struct span name = span_of_string("");
     for (struct reader rest = reader_of(span_of_string(path)); !reader_done(&rest);) {
         struct span part = reader_until(&rest, '/');
         if (span_is(part, "..") || part.length > NAME_MAX + strlen(WHITEOUT))
-            return fail(error, ERROR_IO, "the path has '..' or an overlong name in it");
+            return fail(error, ERROR_IO, "the path has '..' in it, or a name of more than %d bytes",
+                        NAME_MAX);
         if (part.length == 0 || span_is(part, "."))
             continue;
         spot->is_hidden |= span_starts_with(name, WHITEOUT);
@@ -59,8 +61,10 @@ static bool spot_parse(struct spot *spot, const char *path, struct error *error)
 static bool spend(struct changes *changes, size_t cost, struct error *error)
 {
     changes->cost += cost;
-    return changes->cost <= MAX_COST ||
-           fail(error, ERROR_IO, "the layers have too many entries, attributes and whiteouts");
+    return changes->cost <= MAX_COST || fail(error, ERROR_IO,
+                                             "the layers have too many entries, attributes and "
+                                             "whiteouts: the limit is about %zu together",
+                                             MAX_COST / ENTRY_COST);
 }
 
 /* A whiteout never hides what its own layer makes, whichever of the two comes first. */
@@ -86,7 +90,7 @@ static bool white_out(struct changes *changes, struct spot *spot, struct error *
         tree_keep(folder, survives_whiteout, changes);
     else if (entry && !survives_whiteout(entry, changes))
         tree_unlink(folder, entry);
-    return spend(changes, 0, error);
+    return spend(changes, folder->entry_count / ENTRIES_MOVED_A_COST, error);
 }
 
 /* The guest's own overlay would obey the first kind, and the second is the builder's label. */
@@ -142,7 +146,8 @@ static bool make_node(struct changes *changes, struct archive_entry *entry, stru
     if (S_ISLNK(type)) {
         const char *target = libarchive.archive_entry_symlink(entry);
         if (!target || !*target || strlen(target) >= PATH_MAX)
-            return fail(error, ERROR_IO, "the symlink's target is empty or too long");
+            return fail(error, ERROR_IO, "the symlink's target is empty or longer than %d bytes",
+                        PATH_MAX - 1);
         *node = tree_new_symlink(changes->tree, target);
         return spend(changes, (*node)->content.capacity, error);
     }

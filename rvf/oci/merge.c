@@ -48,12 +48,14 @@ static bool apply(void *owner, struct archive *tar, struct archive_entry *entry,
 
 static bool read_names(struct merge *merge, const struct oci_image *image, struct error *error)
 {
+    tree_defer_order(merge->changes.tree);
     for (merge->layer = 0; merge->layer < image->layer_count; merge->layer++) {
         merge->changes.layer++;
         merge->position = 0;
         if (!layer_read(image, merge->layer, apply, merge, error))
             return false;
     }
+    tree_restore_order(merge->changes.tree);
     return true;
 }
 

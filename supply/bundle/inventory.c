@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "rvf/contents.h"
+#include "support/name_index.h"
 
 /* Lines of NAME[:ARCH], a tab and VERSION, as `rvm base build` leaves them. */
 #define BASE_PACKAGES "/usr/lib/rvm/packages"
@@ -44,8 +45,18 @@ static void put_url_part(struct buffer *out, struct span text)
     }
 }
 
-/* `packages` is an object, by URL, since the schema allows no component twice. */
-static void add_package(cJSON *packages, struct span name, struct span version)
+struct packages {
+    cJSON *components;
+    struct name_index urls; /* the schema allows no component twice */
+    size_t count;
+};
+
+static void packages_release(struct packages *packages)
+{
+    name_index_release(&packages->urls);
+}
+
+static void add_package(struct packages *packages, struct span name, struct span version)
 {
     struct reader qualified = reader_of(name);
     name = reader_until(&qualified, ':');
@@ -56,13 +67,16 @@ static void add_package(cJSON *packages, struct span name, struct span version)
     put_url_part(&url, name);
     buffer_put_u8(&url, '@');
     put_url_part(&url, version);
-    cJSON *component = json_add(packages, buffer_string(&url), new_component("library", "", NULL));
+    if (name_index_add(&packages->urls, buffer_span(&url), packages->count) != packages->count)
+        return;
+    packages->count++;
+    cJSON *component = json_add(packages->components, NULL, new_component("library", "", NULL));
     json_add_bytes(component, "name", name);
     json_add_bytes(component, "version", version);
     json_add_string(component, "purl", buffer_string(&url));
 }
 
-static void read_dpkg_status(cJSON *packages, struct span text)
+static void read_dpkg_status(struct packages *packages, struct span text)
 {
     struct span name = {0};
     bool is_installed = false;
@@ -89,18 +103,16 @@ static struct span read_list(struct contents *contents, const char *path, struct
 
 static void add_packages(cJSON *components, struct contents *contents)
 {
-    AUTO_JSON cJSON *packages = json_new_object();
+    AUTO(packages_release) struct packages packages = {.components = components};
     AUTO_BUFFER struct buffer status = {0};
     AUTO_BUFFER struct buffer listed = {0};
-    read_dpkg_status(packages, read_list(contents, DPKG_STATUS, &status));
+    read_dpkg_status(&packages, read_list(contents, DPKG_STATUS, &status));
     for (struct reader lines = reader_of(read_list(contents, BASE_PACKAGES, &listed));
          !reader_done(&lines);) {
         struct reader line = reader_of(reader_until(&lines, '\n'));
         struct span name = reader_until(&line, '\t');
-        add_package(packages, name, line.rest);
+        add_package(&packages, name, line.rest);
     }
-    for (const cJSON *package = packages->child; package; package = package->next)
-        json_add(components, NULL, json_copy_object(package));
 }
 
 static void add_files(cJSON *components, const struct contents *contents,

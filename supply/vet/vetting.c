@@ -1,6 +1,7 @@
 #include "supply/vet/vetting.h"
 
 #include "support/file.h"
+#include "support/name_index.h"
 #include "vmm/vmm.h"
 
 #define FORGE_RECEIPTS "receipts.jsonl"
@@ -34,11 +35,22 @@ static bool vet_structure(struct vetting *vetting, struct contents *own)
     return check->status == PROBE_PASSED;
 }
 
-/* `heads` has the id of the last receipt for each subject. */
-static bool follows(cJSON *receipt, cJSON *heads)
+/* The id of the last receipt for each subject. */
+struct heads {
+    struct name_index subjects;
+    struct digest *ids;
+    size_t count;
+};
+
+static void heads_release(struct heads *heads)
+{
+    name_index_release(&heads->subjects);
+    memory_release(&heads->ids);
+}
+
+static bool follows(cJSON *receipt, struct heads *heads)
 {
     const char *subject = json_get_string(receipt, "subject");
-    const char *last = subject ? json_get_string(heads, subject) : NULL;
     AUTO_JSON cJSON *claimed = cJSON_DetachItemFromObjectCaseSensitive(receipt, "receiptId");
     AUTO_BUFFER struct buffer text = {0};
     cJSON_DeleteItemFromObjectCaseSensitive(receipt, "signatures");
@@ -47,9 +59,14 @@ static bool follows(cJSON *receipt, cJSON *heads)
     if (!subject || !cJSON_IsString(claimed) ||
         strcmp(claimed->valuestring, digest_name(&id).text) != 0)
         return false;
-    bool is_linked = last ? json_string_is(receipt, "prevReceipt", last)
-                          : cJSON_IsNull(json_get(receipt, "prevReceipt"));
-    json_add(heads, subject, TAKE(claimed));
+    size_t place = name_index_add(&heads->subjects, span_of_string(subject), heads->count);
+    bool is_first = place == heads->count;
+    bool is_linked =
+        is_first ? cJSON_IsNull(json_get(receipt, "prevReceipt"))
+                 : json_string_is(receipt, "prevReceipt", digest_name(&heads->ids[place]).text);
+    if (is_first)
+        heads->ids = memory_grow(heads->ids, heads->count++, sizeof id);
+    heads->ids[place] = id;
     return is_linked;
 }
 
@@ -57,7 +74,7 @@ static void vet_forge_receipts(struct probe *check, const char *folder)
 {
     AUTO_FREE char *path = string_format("%s/" FORGE_RECEIPTS, folder);
     AUTO_BUFFER struct buffer text = {0};
-    AUTO_JSON cJSON *heads = json_new_object();
+    AUTO(heads_release) struct heads heads = {0};
     struct error error;
     if (!file_read(path, FORGE_RECEIPTS_MAX_SIZE, &text, &error)) {
         probe_fail(check, "%s", error.text);
@@ -66,7 +83,7 @@ static void vet_forge_receipts(struct probe *check, const char *folder)
     struct reader lines = reader_of(buffer_span(&text));
     for (size_t number = 1; !reader_done(&lines); number++) {
         AUTO_JSON cJSON *receipt = json_parse(reader_until(&lines, '\n'), &error);
-        if (!cJSON_IsObject(receipt) || !follows(receipt, heads)) {
+        if (!cJSON_IsObject(receipt) || !follows(receipt, &heads)) {
             probe_fail(check, "the chain in %s breaks at line %zu", path, number);
             return;
         }

@@ -1,10 +1,12 @@
 /* Options, the config file and env files, as people write them. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "partition/options.h"
 #include "support/clock.h"
 
+#include "rvf/manifest.h"
 #include "tests/harness.h"
 
 static const char *file_of(const char *text)
@@ -165,6 +167,24 @@ static void a_bad_config_names_its_key(void **state)
     }
 }
 
+static void variables_stay_sorted_up_to_their_limit(void **state)
+{
+    (void)state;
+    struct error failure;
+    AUTO_ENVIRONMENT struct environment environment = {0};
+    char text[sizeof "V-2147483648=1"];
+    for (int i = 0; i < RUN_MAX_VARIABLES; i++) {
+        snprintf(text, sizeof text, "V%05d=1", i ^ 0xff);
+        assert_ok(environment_give(&environment, text, &failure), &failure);
+    }
+    for (size_t i = 1; i < environment.count; i++)
+        assert_true(strcmp(environment.items[i - 1], environment.items[i]) < 0);
+    assert_ok(environment_give(&environment, "V00007=again", &failure), &failure);
+    assert_string_equal(environment.items[7], "V00007=again");
+    assert_false(environment_give(&environment, "W=1", &failure));
+    assert_contains(failure.text, "more than 32768 variables");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,6 +194,7 @@ int main(void)
         cmocka_unit_test(a_config_takes_each_natural_json_form),
         cmocka_unit_test(flags_replace_a_list_and_override_by_name),
         cmocka_unit_test(a_bad_config_names_its_key),
+        cmocka_unit_test(variables_stay_sorted_up_to_their_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

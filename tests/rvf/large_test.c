@@ -187,7 +187,7 @@ static void a_small_layer_with_a_huge_listing_is_refused(void **state)
     assert_layer_refused(&tree, "a list of its files would pass");
     for (size_t i = 0; i < 300; i++)
         tree_set_attribute(file, folder->entries[i].name, span_of_string("x"));
-    assert_layer_refused(&tree, "too many extended attributes");
+    assert_layer_refused(&tree, "more than 256 extended attributes");
 }
 
 static void a_payload_makes_no_deep_folders(void **state)

@@ -70,11 +70,40 @@ static void each_fault_is_refused_and_named(void **state)
     }
 }
 
+static void a_list_past_its_limit_is_refused_with_that_limit(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *opening;
+        const char *replacement;
+        const char *item;
+        int count;
+        const char *message;
+    } lists[] = {
+        {"\"env\":[", "\"env\":[", "\"B=1\",", RUN_MAX_VARIABLES, "more than 32768 variables"},
+        {"\"payloads\":[", "\"payloads\":[", "0,", 2 * MANIFEST_MAX_FILES, "more than 4096 files"},
+        {"\"entry\":[", "\"requests\":[", "0,", MANIFEST_MAX_REQUESTS, "more than 256 requests"},
+    };
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        const char *at = strstr(sound, lists[i].opening);
+        AUTO_BUFFER struct buffer text = {0};
+        buffer_put_format(&text, "%.*s%s", (int)(at - sound), sound, lists[i].replacement);
+        for (int n = 0; n < lists[i].count; n++)
+            buffer_put_string(&text, lists[i].item);
+        buffer_put_string(&text, &at[strlen(lists[i].opening)]);
+        struct error error;
+        AUTO_MANIFEST struct manifest manifest = {0};
+        assert_false(manifest_parse(&manifest, buffer_span(&text), &error));
+        assert_contains(error.text, lists[i].message);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sound_manifest_survives_writing_and_reading),
         cmocka_unit_test(each_fault_is_refused_and_named),
+        cmocka_unit_test(a_list_past_its_limit_is_refused_with_that_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -148,6 +148,37 @@ static void a_damaged_elf_file_yields_only_its_own_bytes(void **state)
     assert_in_range(refused, 1, KIB - 1);
 }
 
+static void deferring_the_order_changes_no_result(void **state)
+{
+    (void)state;
+    struct tree trees[2] = {0};
+    for (size_t i = 0; i < COUNT_OF(trees); i++)
+        tree_start(&trees[i]);
+    tree_defer_order(&trees[1]);
+    uint64_t seed = 1;
+    for (int step = 0; step < 20000; step++) {
+        char name[sizeof "4294967295"];
+        snprintf(name, sizeof name, "%u", (unsigned)(harness_random(&seed) % 3000));
+        bool removes = harness_random(&seed) % 4 == 0;
+        assert_int_equal(!tree_entry(trees[0].root, name), !tree_entry(trees[1].root, name));
+        for (size_t i = 0; i < COUNT_OF(trees); i++) {
+            struct tree_entry *entry = tree_entry(trees[i].root, name);
+            if (!removes)
+                tree_link(trees[i].root, name, tree_new_node(&trees[i], S_IFREG));
+            else if (entry)
+                tree_unlink(trees[i].root, entry);
+        }
+    }
+    assert_true(trees[1].root->late_count > 0);
+    tree_restore_order(&trees[1]);
+    assert_int_equal(trees[0].root->entry_count, trees[1].root->entry_count);
+    for (size_t at = 0; at < trees[0].root->entry_count; at++)
+        assert_int_equal(trees[0].root->entries[at].node->number,
+                         trees[1].root->entries[at].node->number);
+    for (size_t i = 0; i < COUNT_OF(trees); i++)
+        tree_release(&trees[i]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -158,6 +189,7 @@ int main(void)
         cmocka_unit_test(a_file_lies_on_its_own_zero_padded_pages),
         cmocka_unit_test(the_loaders_configuration_is_read_with_its_includes),
         cmocka_unit_test(a_damaged_elf_file_yields_only_its_own_bytes),
+        cmocka_unit_test(deferring_the_order_changes_no_result),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
