@@ -4,6 +4,7 @@
 
 #include "attest/finding.h"
 #include "support/clock.h"
+#include "support/json_equal.h"
 #include "support/text.h"
 
 /* How far ahead of the reader's clock a host's may be. */
@@ -175,7 +176,7 @@ static void mismatch(cJSON *mismatches, const char *claim, const cJSON *found, c
 static bool is_among(const cJSON *found, const cJSON *values)
 {
     FOR_EACH_VALUE (value, values) {
-        if (found ? cJSON_Compare(found, value, true) : cJSON_IsNull(value))
+        if (found ? json_equal(found, value) : cJSON_IsNull(value))
             return true;
     }
     return false;

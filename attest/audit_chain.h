@@ -3,6 +3,7 @@
 
 #include "attest/audit.h"
 #include "attest/signed_lines.h"
+#include "support/json_equal.h"
 
 struct audit_walk {
     const char *folder;
@@ -25,5 +26,5 @@ static inline bool audit_was_refused(const struct audit *audit)
 
 static inline bool audit_same_member(const cJSON *a, const cJSON *b, const char *name)
 {
-    return cJSON_Compare(json_get(a, name), json_get(b, name), true);
+    return json_equal(json_get(a, name), json_get(b, name));
 }

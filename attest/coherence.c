@@ -3,6 +3,7 @@
 #include "attest/finding.h"
 #include "attest/folder.h"
 #include "attest/measure.h"
+#include "support/json_equal.h"
 
 static bool hashes_to(const cJSON *part, const cJSON *measured, const char *name)
 {
@@ -26,7 +27,7 @@ static bool check_options(const cJSON *measured, const cJSON *description, struc
         if ((required || part) && !hashes_to(part, measured, name))
             return fail_invalid(error, "its %s is not what the report measured", name);
     }
-    return cJSON_Compare(json_get(description, "measurements"), measured, true) ||
+    return json_equal(json_get(description, "measurements"), measured) ||
            fail_invalid(error, "its measurements are not the report's");
 }
 
@@ -57,11 +58,11 @@ bool coherence_check_receipt(const cJSON *claims, const cJSON *launch, struct er
     for (size_t i = 0; i < COUNT_OF(shared); i++) {
         const cJSON *claimed = json_get(claims, shared[i]);
         const cJSON *recorded = json_get(launch, shared[i]);
-        if ((claimed || recorded) && !cJSON_Compare(claimed, recorded, true))
+        if ((claimed || recorded) && !json_equal(claimed, recorded))
             return fail_invalid(error, "its %s is not the launch receipt's", shared[i]);
     }
-    return cJSON_Compare(json_get(launch, "policy_digest"),
-                         json_get(json_get(claims, "rvm_measurements"), "policy"), true) ||
+    return json_equal(json_get(launch, "policy_digest"),
+                      json_get(json_get(claims, "rvm_measurements"), "policy")) ||
            fail_invalid(error, "its policy is not the launch receipt's");
 }
 
@@ -71,8 +72,8 @@ bool coherence_check(const cJSON *claims, const cJSON *launch, const cJSON *desc
     const cJSON *measured = json_get(claims, "rvm_measurements");
     if (!check_options(measured, description, error))
         return false;
-    if (!cJSON_Compare(json_get(json_get(description, "machine"), "backend"),
-                       json_get(claims, "sandbox_backend"), true))
+    if (!json_equal(json_get(json_get(description, "machine"), "backend"),
+                    json_get(claims, "sandbox_backend")))
         return fail_invalid(error, "its backend is not the wall that the report names");
     if (!policies_match(measured, json_get(description, "policy"), json_get(launch, "attachments")))
         return fail_invalid(error, "its policy files are not the policy that the report measured");

@@ -5,6 +5,7 @@
 
 #include "attest/hooks/log.h"
 #include "attest/receipt.h"
+#include "support/json_equal.h"
 
 struct history_run {
     const char *folder;
@@ -52,13 +53,13 @@ void history_release(struct history *history)
 
 static bool agree(const cJSON *a, const char *a_name, const cJSON *b, const char *b_name)
 {
-    return cJSON_Compare(json_get(a, a_name), json_get(b, b_name), true);
+    return json_equal(json_get(a, a_name), json_get(b, b_name));
 }
 
 void history_add(struct history *history, const char *folder, const struct audit *audit)
 {
     for (size_t i = 0; i < history->count; i++) {
-        if (cJSON_Compare(history->runs[i].exit, audit->exit, true))
+        if (json_equal(history->runs[i].exit, audit->exit))
             return;
     }
     history->runs = memory_grow(history->runs, history->count, sizeof *history->runs);

@@ -8,6 +8,7 @@
 #include "cli/evidence.h"
 #include "cli/policy.h"
 #include "cli/policy_needs.h"
+#include "support/json_equal.h"
 
 #define MAX_LAUNCH_SIZE (16 * MIB)
 
@@ -74,8 +75,8 @@ static bool read_receipt(void *context, struct span line, struct error *error)
                                    : receipt_peek(line, error);
     if (!receipt)
         return false;
-    if (is_verified(study) && !cJSON_Compare(json_get(receipt, "partition"),
-                                             json_get(study->audit.launch, "partition"), true))
+    if (is_verified(study) &&
+        !json_equal(json_get(receipt, "partition"), json_get(study->audit.launch, "partition")))
         return fail_invalid(error, "it is another run's");
     if (json_string_is(receipt, "type", RECEIPT_DECISION))
         needs_add(&study->needs, receipt);

@@ -10,6 +10,7 @@
 #include "cli/evidence.h"
 #include "cli/witness_custody.h"
 #include "support/clock.h"
+#include "support/json_equal.h"
 #include "support/text.h"
 
 #define SHOWN_DIGITS 12
@@ -90,7 +91,7 @@ static void print_readable(cJSON *payload, const cJSON *first)
 {
     drop(payload, "previousReceiptHash");
     for (size_t i = 0; i < COUNT_OF(common); i++) {
-        if (cJSON_Compare(json_get(payload, common[i]), json_get(first, common[i]), true))
+        if (json_equal(json_get(payload, common[i]), json_get(first, common[i])))
             drop(payload, common[i]);
     }
     AUTO_BUFFER struct buffer line = {0};

@@ -9,6 +9,7 @@
 
 #include "support/file.h"
 #include "support/home.h"
+#include "support/json_equal.h"
 #include "support/text.h"
 
 #define STORE_NAME "trust.json"
@@ -170,7 +171,7 @@ bool trust_add(const char *name, const struct key_list *keys, const struct strin
     }
     if (!before->child)
         return commit_change(&store, error);
-    return cJSON_Compare(before, after, true) ||
+    return json_equal(before, after) ||
            fail(error, ERROR_CONFIG,
                 "'%s' is already trusted, with another key or for other agents; run 'rvm trust "
                 "remove' on it first",

@@ -4,6 +4,7 @@
 
 #include "attest/finding.h"
 #include "support/clock.h"
+#include "support/json_equal.h"
 
 #define ENTRY_VERSION 1
 
@@ -57,7 +58,7 @@ cJSON *host_entry_parse(struct span bytes, struct error *error)
 bool host_entry_matches(const cJSON *logged, const cJSON *expected)
 {
     for (const cJSON *member = expected->child; member; member = member->next) {
-        if (!cJSON_Compare(member, json_get(logged, member->string), true))
+        if (!json_equal(member, json_get(logged, member->string)))
             return false;
     }
     return true;

@@ -2,6 +2,7 @@
 
 #include "attest/finding.h"
 #include "attest/tpm/selection.h"
+#include "support/json_equal.h"
 
 #define QUALIFYING_LABEL "rvm TPM quote 1"
 #define HEADER_SIGNATURE "Spec ID Event03"
@@ -59,7 +60,7 @@ bool tpm_events_have(const cJSON *events, const cJSON *event)
 {
     const cJSON *each;
     cJSON_ArrayForEach (each, events) {
-        if (cJSON_Compare(each, event, true))
+        if (json_equal(each, event))
             return true;
     }
     return false;

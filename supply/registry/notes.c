@@ -7,6 +7,7 @@
 #include "crypto/digest.h"
 #include "support/file.h"
 #include "support/home.h"
+#include "support/json_equal.h"
 
 #define NOTE_VERSION 1
 #define NOTE_MAX_SIZE MIB
@@ -75,7 +76,7 @@ bool note_peek(struct note *note, enum note_kind kind, const char *subject, stru
 bool note_save(struct note *note, struct error *error)
 {
     INVARIANT(note->lock >= 0);
-    if (cJSON_Compare(note->json, note->stored, true))
+    if (json_equal(note->json, note->stored))
         return true;
     AUTO_BUFFER struct buffer text = {0};
     json_put_readable(&text, note->json);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "support/file.h"
+#include "support/json_equal.h"
 #include "tests/harness.h"
 
 static struct error error;
@@ -218,6 +219,27 @@ static void exact_numbers_lose_no_digit_and_have_one_normal_form(void **state)
                  "{\"a\":-5,\"b-1\\\"2\":[true,3,\"4\\\\\"]}");
 }
 
+static bool are_equal(const char *a, const char *b)
+{
+    AUTO_JSON cJSON *left = json_parse(span_of_string(a), &error);
+    AUTO_JSON cJSON *right = json_parse(span_of_string(b), &error);
+    assert_ok(left && right, &error);
+    return json_equal(left, right);
+}
+
+static void comparing_is_exact_and_ends_at_any_depth(void **state)
+{
+    (void)state;
+    assert_true(are_equal("{\"a\":1.0,\"b\":[\"c\"]}", "{\"b\":[\"c\"],\"a\":1}"));
+    assert_false(are_equal("9007199254740991", "9007199254740990"));
+    assert_false(are_equal("\"1\"", "1"));
+    assert_false(json_equal(NULL, NULL));
+    const char *deep = "0";
+    for (int depth = 0; depth < JSON_MAX_DEPTH; depth++)
+        deep = harness_path("{\"a\":%s}", deep);
+    assert_true(are_equal(deep, deep));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -225,6 +247,7 @@ int main(void)
         cmocka_unit_test(what_cjson_alone_would_let_through_is_refused),
         cmocka_unit_test(an_error_gives_its_line_and_column),
         cmocka_unit_test(nesting_is_bounded),
+        cmocka_unit_test(comparing_is_exact_and_ends_at_any_depth),
         cmocka_unit_test(members_are_found_by_exact_name_and_type),
         cmocka_unit_test(canonical_numbers_are_exact_or_refused),
         cmocka_unit_test(canonical_strings_escape_only_what_they_must),
