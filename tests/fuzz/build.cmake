@@ -19,6 +19,8 @@ foreach(source ${fuzz_targets})
   endif()
 endforeach()
 
+target_link_options(fuzz_checkpoint PRIVATE LINKER:--wrap=mapping_of_sealed)
+
 # Never built: it puts the source in compile_commands.json for the linter.
 add_library(fuzz-driver OBJECT EXCLUDE_FROM_ALL tests/fuzz/drivers/libfuzzer.c)
 target_link_libraries(fuzz-driver PRIVATE host_flags)

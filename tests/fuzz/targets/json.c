@@ -4,11 +4,12 @@
 #include "crypto/base64.h"
 #include "support/clock.h"
 #include "support/text.h"
-#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/forge.h"
+#include "tests/fuzz/parts.h"
 
 typedef void json_writer(struct buffer *out, const cJSON *json);
 
-/* cJSON_Compare takes exponential time in the depth, and rounds. */
+/* Unlike json_equal, it does not rest on the writers that it judges. */
 static bool is_same_value(const cJSON *a, const cJSON *b)
 {
     if (!b || a->type != b->type || cJSON_GetArraySize(a) != cJSON_GetArraySize(b))
@@ -112,6 +113,9 @@ static const struct fuzz_part parts[] = {{'j', read_json}, {'t', read_text}, {'w
 
 void fuzz_start(void)
 {
+    static struct signing_key host;
+    documents_start(forge_host(&host), &host);
+    releases_start(&host);
     fuzz_seed_text('j', "{\"a\":[1,-2.50e+3,true,false,null],\"\\ud83d\\ude00\":{\"\\n\":\"é\"}}");
     fuzz_seed_text('j', " {\"\\ufb33\": 9007199254740991, \"b\": [[], {}], \"\": -0}\r\n");
     fuzz_seed_text('t', TEXT_BYTE_ORDER_MARK "a\\x00\r\n\x1b[2J\xe2\x80\xa8");
@@ -125,4 +129,6 @@ void fuzz_start(void)
 void fuzz_one(struct span input)
 {
     fuzz_dispatch(parts, COUNT_OF(parts), input);
+    documents_one(input);
+    releases_one(input);
 }
