@@ -15,7 +15,7 @@ struct task *current;
 static struct list run_queue;
 static struct task *retired; /* freed once we are off its stack */
 static uint64_t accounted_until;
-static uint64_t slice_end;
+static uint64_t slice_start, slice_end;
 static bool idle;
 
 void task_wake(struct task *task)
@@ -44,6 +44,7 @@ void scheduler_excuse(void)
 /* Takes in the timers and the host's messages, which may wake tasks. */
 static void attend(bool interrupted)
 {
+    const struct link *last = run_queue.last;
     if (interrupted) {
         scheduler_account();
         timers_run();
@@ -51,6 +52,8 @@ static void attend(bool interrupted)
     do
         session_poll();
     while (vsock_listen());
+    if (run_queue.last != last)
+        slice_end = slice_start + SHORT_TIME_SLICE;
 }
 
 static struct task *take_next(void)
@@ -67,8 +70,8 @@ static struct task *take_next(void)
     struct task *next = LIST_ITEM(run_queue.first, struct task, run_link);
     list_remove(&run_queue, &next->run_link);
     idle = false;
-    accounted_until = time_monotonic();
-    slice_end = accounted_until + TIME_SLICE;
+    slice_start = accounted_until = time_monotonic();
+    slice_end = slice_start + TIME_SLICE;
     return next;
 }
 

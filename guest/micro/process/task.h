@@ -15,7 +15,9 @@
 /* The parent of the entry process and of orphans. Like Linux's init, it exists and is deaf. */
 #define KERNEL_ID 1
 
-#define TIME_SLICE (4 * MILLISECOND)
+/* A slice ends with an interrupt, which is dear. So it is short only once an event is waiting. */
+#define TIME_SLICE (12 * MILLISECOND)
+#define SHORT_TIME_SLICE (4 * MILLISECOND)
 
 enum process_state {
     PROCESS_RUNNING,
