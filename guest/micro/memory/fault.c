@@ -22,7 +22,7 @@
 /* How much of a new mapping is filled at once, in bytes. */
 #define ZEROS_AHEAD MIB
 #define ZEROS_AHEAD_LARGEST_MAPPING (2 * MIB)
-#define COPIES_AHEAD (64 * KIB)
+#define COPIES_AHEAD (2 * MIB) /* a program writes to nearly all its data as it starts */
 
 struct range {
     user_address start;
