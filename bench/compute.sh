@@ -5,7 +5,7 @@ WORK=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
 # shellcheck source=bench/common.bash
 source "$WORK/common.bash"
 
-ROUNDS=7
+ROUNDS=5
 
 # compare BASE PROGRAM OPTION FILE: the program prints a line "NAME SECONDS" for each piece of work.
 compare() {

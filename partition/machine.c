@@ -118,7 +118,10 @@ bool machine_await(struct machine *machine, const struct plan *plan,
     if (machine->early && !options->origin)
         return await_ready(machine, error) && machine_start(machine, plan, error) &&
                programs_hash(&machine->programs, error);
-    return programs_hash(&machine->programs, error) && await_ready(machine, error);
+    int images[IMAGE_COUNT];
+    return (!machine->early ||
+            vmm_send_images(&machine->vmm, images, list_images(plan, images), error)) &&
+           programs_hash(&machine->programs, error) && await_ready(machine, error);
 }
 
 bool machine_measure_supervisor(struct machine *machine, struct digest *digest, struct error *error)

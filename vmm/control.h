@@ -11,10 +11,10 @@
 enum order_kind {
     ORDER_SETUP = 1, /* first, with /dev/kvm, the kernel and, for Linux, the initramfs */
     ORDER_SOCKET,    /* with a spare socket */
-    ORDER_START,     /* with the images */
+    ORDER_START,     /* with the images that have not been sent */
     ORDER_LOAD,      /* in place of ORDER_SETUP, with /dev/kvm and a saved machine */
     ORDER_SAVE,      /* after the start, with the file to write */
-    ORDER_IMAGES,    /* second, to rvm-qemu, whose setup has QEMU in place of /dev/kvm */
+    ORDER_IMAGES,    /* before the start; second, to rvm-qemu, whose setup has QEMU for /dev/kvm */
     ORDER_LIBVIRT,   /* third, with rvm-libvirt, if rvm-qemu has arguments */
 };
 

@@ -44,9 +44,11 @@ MUST_CHECK bool machine_load_kernel(struct machine *machine, int kernel, int ini
 /* Has the host supply the first RAM now, while nothing waits for it. */
 void machine_warm(const struct machine *machine);
 
-/* Adds the images and describes the machine to its kernel. The vCPUs may run after this. */
-MUST_CHECK bool machine_finish(struct machine *machine, const int *images, size_t count,
-                               struct error *error);
+MUST_CHECK bool machine_add_images(struct machine *machine, const int *images, size_t count,
+                                   struct error *error);
+
+/* Tells a new kernel of the machine, its images included. The vCPUs may run after this. */
+void machine_describe(struct machine *machine);
 
 /* Raises the virtio device's interrupt. Any thread may call these two, but only one at a time. */
 MUST_CHECK bool machine_interrupt(struct machine *machine, struct error *error);

@@ -127,16 +127,19 @@ void machine_warm(const struct machine *machine)
         __atomic_fetch_or(&ram[offset], 0, __ATOMIC_RELAXED); /* a write that changes nothing */
 }
 
-bool machine_finish(struct machine *machine, const int *images, size_t count, struct error *error)
+bool machine_add_images(struct machine *machine, const int *images, size_t count,
+                        struct error *error)
 {
     for (size_t i = 0; i < count; i++) {
         if (!add_image(machine, images[i], error))
             return false;
     }
-    if (!machine->shape.is_saved)
-        layout_describe(&machine->memory, machine->shape.guest, machine->shape.cpus,
-                        machine->tsc_khz);
     return true;
+}
+
+void machine_describe(struct machine *machine)
+{
+    layout_describe(&machine->memory, machine->shape.guest, machine->shape.cpus, machine->tsc_khz);
 }
 
 static bool deliver(const struct machine *machine, struct apic_message content, struct error *error)

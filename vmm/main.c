@@ -51,7 +51,9 @@ static bool prepare(struct monitor *monitor, struct error *error)
     if (!build(monitor, &jail, error))
         return false;
     notice_send(CONTROL, (struct notice){VMM_READY, monitor->kvm, jail.in_force}, span_of("", 0));
-    if (!monitor->saved)
+    if (monitor->saved)
+        saved_warm(monitor);
+    else
         machine_warm(&monitor->machine);
     return monitor_await_start(monitor, error);
 }

@@ -125,6 +125,16 @@ void monitor_await_thread(struct monitor *monitor)
     TEMP_FAILURE_RETRY(sem_wait(&monitor->thread_up));
 }
 
+static bool start(struct monitor *monitor, struct error *error)
+{
+    if (!monitor->saved)
+        machine_describe(&monitor->machine);
+    else if (!saved_load_devices(monitor, error))
+        return false;
+    pthread_mutex_unlock(&monitor->lock);
+    return true;
+}
+
 bool monitor_await_start(struct monitor *monitor, struct error *error)
 {
     for (;;) {
@@ -132,15 +142,15 @@ bool monitor_await_start(struct monitor *monitor, struct error *error)
         AUTO_ORDER_FILES struct order_files files = {0};
         if (!order_receive(monitor->control, &order, &files, error))
             return false;
-        if (order.kind == ORDER_START) {
-            if (!machine_finish(&monitor->machine, files.fds, files.count, error) ||
-                (monitor->saved && !saved_load_devices(monitor, error)))
+        if (is_socket_order(&order, &files)) {
+            if (!vsock_add_spare(&monitor->vsock, fd_take(files.fds), error))
                 return false;
-            pthread_mutex_unlock(&monitor->lock);
-            return true;
+            continue;
         }
-        INVARIANT(is_socket_order(&order, &files));
-        if (!vsock_add_spare(&monitor->vsock, fd_take(files.fds), error))
+        INVARIANT(order.kind == ORDER_IMAGES || order.kind == ORDER_START);
+        if (!machine_add_images(&monitor->machine, files.fds, files.count, error))
             return false;
+        if (order.kind == ORDER_START)
+            return start(monitor, error);
     }
 }

@@ -6,11 +6,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "guest/abi/machine_x86.h"
 #include "vmm/mapping.h"
 #include "vmm/monitor.h"
 
 /* A host measures its TSC's rate at each boot, and gets it only nearly the same. */
 #define TSC_TOLERANCE_PARTS 2000
+
+#define SMALL_PAGE (4 * KIB)
+/* The micro kernel's code and variables. Its buffers follow, and are mostly unused. */
+#define KERNEL_HOT (320 * KIB)
 
 _Static_assert(SAVED_SMALL_MEMORY / SAVED_SMALL_GRAIN <= SAVED_MAX_GRAINS, "each has its bit");
 _Static_assert(sizeof(struct saved_header) + VMM_MAX_CPUS * sizeof(struct saved_cpu) <=
@@ -205,6 +210,18 @@ static bool load(struct monitor *monitor, int file, struct error *error)
 bool saved_load(struct monitor *monitor, int file, struct error *error)
 {
     return load(monitor, file, error) || fail_within(error, "cannot load the snapshot");
+}
+
+void saved_warm(const struct monitor *monitor)
+{
+    if (monitor->machine.shape.guest != VMM_GUEST_MICRO)
+        return;
+    uint8_t *ram = ram_of(&monitor->machine);
+    for (uint64_t at = MACHINE_KERNEL_ADDRESS; at < MACHINE_KERNEL_ADDRESS + KERNEL_HOT;
+         at += SMALL_PAGE) {
+        if (is_stored(monitor->saved, at))
+            __atomic_fetch_or(&ram[at], 0, __ATOMIC_RELAXED); /* a write that changes nothing */
+    }
 }
 
 bool saved_load_devices(struct monitor *monitor, struct error *error)

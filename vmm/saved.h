@@ -47,5 +47,11 @@ uint64_t saved_write(struct monitor *monitor, int file, struct error *error);
  */
 MUST_CHECK bool saved_load(struct monitor *monitor, int file, struct error *error);
 
+/*
+ * Copies now, while nothing waits for it, what every waking uses. KVM maps eight pages at a fault
+ * where they are the VMM's own, but only one where they are still the file's.
+ */
+void saved_warm(const struct monitor *monitor);
+
 /* The devices follow within the sealed jail, once the images are in place. */
 MUST_CHECK bool saved_load_devices(struct monitor *monitor, struct error *error);

@@ -131,11 +131,19 @@ int vmm_offer_socket(struct vmm *vmm, struct error *error)
     return fd_take(&ours);
 }
 
+bool vmm_send_images(struct vmm *vmm, const int *images, size_t count, struct error *error)
+{
+    INVARIANT(vmm->backend == VMM_BACKEND_KVM && !vmm->started && !vmm->has_images);
+    vmm->has_images = true;
+    return order_send(vmm->control, (struct order){.kind = ORDER_IMAGES}, images, count, error);
+}
+
 bool vmm_start(struct vmm *vmm, const int *images, size_t count, struct error *error)
 {
     INVARIANT(vmm->ready && !vmm->started);
     vmm->started = true;
-    return order_send(vmm->control, (struct order){.kind = ORDER_START}, images, count, error);
+    return order_send(vmm->control, (struct order){.kind = ORDER_START}, images,
+                      vmm->has_images ? 0 : count, error);
 }
 
 static void pause_process(int pidfd)

@@ -131,6 +131,7 @@ struct vmm {
     size_t logged;
     bool expects_bulk; /* for the caller to set: see vmm_offer_socket */
     bool ready;
+    bool has_images;
     bool started;
     bool saving;
 };
@@ -148,6 +149,11 @@ MUST_CHECK bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct
  * With `expects_bulk`, the socket holds a whole window, which spares the VMM a copy of the rest.
  */
 int vmm_offer_socket(struct vmm *vmm, struct error *error);
+
+/* Lets our own VMM map vmm_start's images beforehand, while it would only wait. Nothing runs yet.
+ */
+MUST_CHECK bool vmm_send_images(struct vmm *vmm, const int *images, size_t count,
+                                struct error *error);
 
 /* After VMM_READY. Borrows `images`: memfds, sealed like the kernel's and not empty. QEMU has those
  * of vmm_spawn instead. */
