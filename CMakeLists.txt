@@ -49,6 +49,11 @@ rvm_folder(supply partition)
 rvm_folder(guard supply)
 rvm_folder(cli guard)
 
+# These spend no time in their own code, and each byte of rvm is hashed at a launch and stays mapped.
+foreach(folder partition supply guard cli)
+  target_compile_options(${folder} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
+endforeach()
+
 add_executable(rvm cli/main.c)
 target_link_libraries(rvm PRIVATE cli strict_warnings)
 add_dependencies(rvm rvm-fetch rvm-http)

@@ -70,7 +70,7 @@ start=$SECONDS
 launch "$IDLE" "${RUN[@]}" -d --memory "${GUEST_MIB}M" -- sh -c 'echo ready; exec sleep 1d'
 echo "Started one after another in $((SECONDS - start)) s"
 report_memory "$IDLE"
-[[ -z $OWN_MIB ]] || verdict "PSS each, beyond the guest's pages" "$OWN_MIB" 5 MiB
+[[ -z $OWN_MIB ]] || verdict "PSS each, beyond the guest's pages" "$OWN_MIB" 2 MiB
 before=$(cpu_time)
 sleep "$WATCH_SECONDS"
 verdict "Processor time, in all" "$(jq -n "($(cpu_time) - $before) / 1e7 / $WATCH_SECONDS")" 5 "% of a core"

@@ -9,14 +9,15 @@ function(rvm_jailed_program name)
   add_dependencies(${name} vmm devices support)
   target_link_libraries(${name} PRIVATE host_flags strict_warnings
     $<TARGET_FILE:vmm> $<TARGET_FILE:devices> $<TARGET_FILE:support> ${FDT})
-  if(NOT RVM_SANITIZE)
-    target_link_libraries(${name} PRIVATE -static-pie)
-  endif()
   rvm_split_debug(${name})
 endfunction()
 
+# It shares the supervisor's C library: a copy of its own would be nine tenths of it.
 rvm_jailed_program(rvm-vmm vmm/main.c)
 rvm_jailed_program(rvm-qemu vmm/qemu/main.c vmm/qemu/firmware_x86.S)
+if(NOT RVM_SANITIZE)
+  target_link_libraries(rvm-qemu PRIVATE -static-pie)
+endif()
 
 # Optional: built where libvirt's headers are.
 find_library(LIBVIRT virt)
