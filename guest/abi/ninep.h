@@ -22,6 +22,9 @@
 #define NINEP_MAX_NAME 255  /* bytes in one name */
 #define NINEP_MAX_PATH 4095 /* bytes in a file's whole guest path, or in a link's target */
 
+/* A readdir whose reply leaves this much of its count unused has reached the folder's end. */
+#define NINEP_LISTING_SLACK 512
+
 #define NINEP_NO_TAG 0xffff
 #define NINEP_NO_FID 0xffffffff
 

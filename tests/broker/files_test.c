@@ -145,9 +145,12 @@ static void a_listing_gives_each_name_once_across_many_replies(void **state)
     uint32_t fid = open_path(mount, "d", NINEP_OPEN_FOLDER);
     unsigned seen[FILES] = {0};
     uint64_t offset = 0;
+    uint32_t most = 1000;
     do {
         assert_done(ask(mount, NINEP_TREADDIR, "484", fid, offset, 1000));
-        assert_in_range(reader_u32(&reply), 0, 1000);
+        uint32_t count = reader_u32(&reply);
+        assert_in_range(count, 0, most);
+        most = 1000 - count >= NINEP_LISTING_SLACK ? 0 : most;
         for (struct reader entries = reply; !reader_done(&entries);) {
             reader_take(&entries, NINEP_QID_SIZE - sizeof(uint64_t));
             uint64_t qid_path = reader_u64(&entries);

@@ -69,7 +69,8 @@ int grant_describe(struct grant *grant, struct statfs *status)
     return 0;
 }
 
-static void add_listed(struct listing *listing, const uint8_t *bytes, size_t length)
+/* Whether all of them went in. */
+static bool add_listed(struct listing *listing, const uint8_t *bytes, size_t length)
 {
     struct {
         struct ninep_qid qid;
@@ -84,8 +85,9 @@ static void add_listed(struct listing *listing, const uint8_t *bytes, size_t len
            io_get(&io, name, record.name_length) == record.name_length) {
         name[record.name_length] = '\0';
         if (!listing_add(listing, name, record.qid.number, record.type, record.next))
-            return;
+            return false;
     }
+    return true;
 }
 
 static int grant_list(struct listing *listing)
@@ -100,16 +102,22 @@ static int grant_list(struct listing *listing)
 
     if (handle->grant.lost)
         return handle->grant.lost;
+    /* The call that follows a listing's last names is only there to be told so. */
+    bool has_ended = handle->grant.listed_to && handle->grant.listed_to == handle->file.position;
+    handle->grant.listed_to = 0;
+    if (has_ended)
+        return 0;
+    wanted = min_of(wanted, session->max_payload);
     ninep_ask(session, NINEP_TREADDIR, "484", handle->grant.fid, handle->file.position,
-              (unsigned)min_of(wanted, session->max_payload));
+              (unsigned)wanted);
     int error = ninep_reply(session, &length, sizeof length);
     if (error || length == 0 || length > wanted)
         return error || length == 0 ? error : -EIO;
 
     AUTO_FREE uint8_t *bytes = heap_new(length);
     error = ninep_reply_more(session, bytes, length);
-    if (!error)
-        add_listed(listing, bytes, length);
+    if (!error && add_listed(listing, bytes, length) && wanted - length >= NINEP_LISTING_SLACK)
+        handle->grant.listed_to = handle->file.position;
     return error;
 }
 

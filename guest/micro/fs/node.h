@@ -94,8 +94,9 @@ struct handle {
             bool appends; /* the host opened it with O_APPEND */
             bool may_have_changed; /* it was opened to write, create or truncate */
             bool was_uncached;     /* when it was opened; until its first read */
-            uint64_t next_page;    /* where sequential reading would go on */
-            size_t run;            /* pages fetched last time */
+            uint64_t listed_to; /* where the folder ended, if the last listing got there; else 0 */
+            uint64_t next_page; /* where sequential reading would go on */
+            size_t run;         /* pages fetched last time */
         } grant;
         struct text *text; /* of a file in /proc */
     };

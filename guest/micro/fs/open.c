@@ -108,6 +108,7 @@ static int open_path(int at, user_address path, int flags, mode_t mode, struct f
     if (error)
         return error;
     if (place.file) {
+        place.file->flags = place.read_flags; /* without the O_DIRECTORY that a slash implies */
         *file = file_hold(place.file);
         return 0;
     }

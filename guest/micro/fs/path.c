@@ -114,9 +114,10 @@ static int find_name(struct place *place, bool passing, bool reading)
     place->ending = ENDS_IN_NAME;
     if (folder->deleted)
         return -ENOENT;
-    if (reading && operations->lookup_and_open)
-        return operations->lookup_and_open(folder, place->name, place->read_flags, &place->entry,
-                                           &place->file);
+    if (reading && operations->lookup_and_open) {
+        int flags = place->read_flags | (place->trailing_slash ? O_DIRECTORY : 0);
+        return operations->lookup_and_open(folder, place->name, flags, &place->entry, &place->file);
+    }
     return operations->lookup(folder, place->name, passing, &place->entry);
 }
 
@@ -167,7 +168,7 @@ static int step(struct walk *walk)
     entry_drop(place->folder);
     place->folder = place->entry;
     place->entry = NULL;
-    int error = find_name(place, !last, !*walk->rest && (walk->flags & PATH_READ));
+    int error = find_name(place, !last, last && (walk->flags & PATH_READ));
     if (error == -ENOENT && last && (walk->flags & PATH_NAME) && !place->folder->deleted)
         return 0;
     if (error)
