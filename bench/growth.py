@@ -5,6 +5,7 @@ tenfold size adds to the time of size 1, over what the real size adds: 10 is lin
 """
 
 import base64
+import functools
 import json
 import os
 import pathlib
@@ -70,10 +71,12 @@ def image_of(layers):
     return ["create", "a.rvf", *SIGN, "--oci", "image"]
 
 
+@functools.cache
 def evidence_of(receipts):
+    path = str(TOP / f"evidence-{receipts}")
     loop = f"i=0; while [ $((i += 2)) -le {receipts} ]; do : >/w/$i; done"
-    rvm(*in_guest(loop, "--grant", f"filesystem={folder_of(0)}:/w:rw", "--evidence", "ev"))
-    return "ev"
+    rvm(*in_guest(loop, "--grant", f"filesystem={folder_of(0)}:/w:rw", "--evidence", path))
+    return path
 
 
 def judged(policy):
@@ -157,17 +160,17 @@ def _(count):
     return ["build", pack("--root", "root", "--", "/x"), "tar", "--out", "out", *SIGN[:2]]
 
 
-@case("receipts: witness verify", 2000)
+@case("receipts: witness verify", 1000)
 def _(count):
     return ["witness", "verify", evidence_of(count), *HOST_KEY]
 
 
-@case("receipts: witness show", 2000)
+@case("receipts: witness show", 1000)
 def _(count):
     return ["witness", "show", evidence_of(count)]
 
 
-@case("receipts: policy suggest", 2000)
+@case("receipts: policy suggest", 1000)
 def _(count):
     return ["policy", "suggest", evidence_of(count)]
 
@@ -189,7 +192,7 @@ def _(count):
     return ["explain", "cat " + " ".join(names(count))]
 
 
-@case("entries of a granted folder: find in the guest", 2000)
+@case("entries of a granted folder: find in the guest", 1000)
 def _(count):
     return in_guest("find /w -size +1", "--grant", f"filesystem={folder_of(count)}:/w")
 

@@ -141,7 +141,8 @@ static const char *name_next_file(struct policy_set *set, enum policy_author aut
     if (number == 1)
         return author == POLICY_OPERATOR ? "policy.cedar" : "publisher.cedar";
     if (author != POLICY_OPERATOR || number > MAX_OPERATOR_FILES) {
-        error_set(error, ERROR_POLICY, "there are too many policy files; join them into one");
+        error_set(error, ERROR_POLICY, "there are more than %d policy files; join them into one",
+                  author == POLICY_OPERATOR ? MAX_OPERATOR_FILES : 1);
         return NULL;
     }
     AUTO_FREE char *name = string_format("policy-%zu.cedar", number);
