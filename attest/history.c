@@ -11,7 +11,7 @@ struct history_run {
     const char *folder;
     cJSON *launch;
     cJSON *exit;
-    size_t group; /* the same for all that links join */
+    size_t joined; /* the place of a run that links join it to, or its own: see group_of */
 };
 
 /* One link, while the log that it leads to is read. */
@@ -48,6 +48,9 @@ void history_release(struct history *history)
         json_release(&history->runs[i].exit);
     }
     free(history->runs);
+    name_index_release(&history->by_exit);
+    name_index_release(&history->by_partition);
+    name_index_release(&history->by_commit);
     json_release(&history->links);
 }
 
@@ -56,12 +59,25 @@ static bool agree(const cJSON *a, const char *a_name, const cJSON *b, const char
     return json_equal(json_get(a, a_name), json_get(b, b_name));
 }
 
+/* False for a run that was given before, perhaps as a copy. A chain of custody has no exit. */
+static bool note_exit(struct history *history, const cJSON *exit)
+{
+    if (!exit)
+        return true;
+    AUTO_BUFFER struct buffer text = {0};
+    json_put_normal(&text, exit);
+    struct digest digest = digest_of(buffer_span(&text));
+    return name_index_add(&history->by_exit, span_of(&digest, sizeof digest), history->count) ==
+           history->count;
+}
+
 void history_add(struct history *history, const char *folder, const struct audit *audit)
 {
-    for (size_t i = 0; i < history->count; i++) {
-        if (json_equal(history->runs[i].exit, audit->exit))
-            return;
-    }
+    if (!note_exit(history, audit->exit))
+        return;
+    name_index_add(&history->by_partition,
+                   span_of_string(json_get_string(audit->launch, "partition") ?: ""),
+                   history->count);
     history->runs = memory_grow(history->runs, history->count, sizeof *history->runs);
     history->runs[history->count] = (struct history_run){
         folder, json_copy_object(audit->launch), json_copy_object(audit->exit), history->count};
@@ -140,16 +156,17 @@ static bool has_committed(const struct history_run *run, const char *state)
     return is_settled(ending) && !agree(ending, "log", state_in(run->launch, state), "log");
 }
 
-/* Another run that made its own commits on top of the same one, or NULL. */
-static const struct history_run *find_rival(const struct history *history, const struct link *link)
+/* An earlier run that made its own commits on top of the same one, or NULL. */
+static const struct history_run *find_rival(struct history *history, const struct link *link)
 {
-    for (size_t i = 0; has_committed(link->run, link->state) && i < history->count; i++) {
-        const struct history_run *other = &history->runs[i];
-        if (other != link->run && has_committed(other, link->state) &&
-            agree(link->claim, "log", state_in(other->launch, link->state), "log"))
-            return other;
-    }
-    return NULL;
+    if (!has_committed(link->run, link->state))
+        return NULL;
+    AUTO_BUFFER struct buffer commit = {0};
+    json_put_normal(&commit, json_get(link->claim, "log"));
+    buffer_put_string(&commit, link->state);
+    size_t own = (size_t)(link->run - history->runs);
+    size_t first = name_index_add(&history->by_commit, buffer_span(&commit), own);
+    return first == own ? NULL : &history->runs[first];
 }
 
 static bool check_source(struct link *link, const struct history_run *source, struct error *error)
@@ -171,19 +188,20 @@ static bool check_source(struct link *link, const struct history_run *source, st
 
 static const struct history_run *find_run(const struct history *history, const char *partition)
 {
-    for (size_t i = 0; i < history->count; i++) {
-        if (json_string_is(history->runs[i].launch, "partition", partition))
-            return &history->runs[i];
-    }
-    return NULL;
+    size_t place;
+    bool is_there = name_index_find(&history->by_partition, span_of_string(partition), &place);
+    return is_there ? &history->runs[place] : NULL;
 }
 
-static void join_groups(struct history *history, size_t kept, size_t ended)
+/* The one run that stands for all that links join to this one. Each call shortens the way. */
+static size_t group_of(struct history *history, size_t place)
 {
-    for (size_t i = 0; i < history->count; i++) {
-        if (history->runs[i].group == ended)
-            history->runs[i].group = kept;
+    struct history_run *runs = history->runs;
+    while (runs[place].joined != place) {
+        runs[place].joined = runs[runs[place].joined].joined;
+        place = runs[place].joined;
     }
+    return place;
 }
 
 static bool check_link(struct history *history, struct link link, struct error *error)
@@ -196,12 +214,14 @@ static bool check_link(struct history *history, struct link link, struct error *
     const struct history_run *rival = link.state ? find_rival(history, &link) : NULL;
     if (rival)
         return fail_invalid(error, "%s and %s both changed the same commit of the state %s",
-                            link.run->folder, rival->folder, link.state);
+                            rival->folder, link.run->folder, link.state);
     const struct history_run *source = find_run(history, link.from.partition.text);
     if (source && !check_source(&link, source, error))
         return false;
-    if (source)
-        join_groups(history, source->group, link.run->group);
+    if (source) {
+        size_t group = group_of(history, source->joined);
+        history->runs[group_of(history, link.run->joined)].joined = group;
+    }
 
     cJSON *json = json_add_object(history->links, NULL);
     json_add_string(json, "folder", link.run->folder);
@@ -240,6 +260,6 @@ bool history_check(struct history *history, struct error *error)
     }
     history->is_one = history->count > 1;
     for (size_t i = 1; i < history->count; i++)
-        history->is_one &= history->runs[i].group == history->runs[0].group;
+        history->is_one &= group_of(history, i) == group_of(history, 0);
     return true;
 }

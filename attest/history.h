@@ -6,6 +6,7 @@
 
 #include "attest/audit.h"
 #include "attest/position.h"
+#include "support/name_index.h"
 
 /* Members of launch and exit receipts. */
 #define HISTORY_STATE "state"
@@ -30,6 +31,9 @@ MUST_CHECK bool state_commit_parse(const cJSON *object, struct state_commit *com
 struct history {
     struct history_run *runs;
     size_t count;
+    struct name_index by_exit;      /* the digest of its exit receipt's payload */
+    struct name_index by_partition; /* the first that was added */
+    struct name_index by_commit;    /* the first that made commits on top of that one */
 
     /*
      * After history_check: [{folder, kind, name, from, from_folder}], where `kind` is "state",
