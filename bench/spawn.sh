@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # 200 times fork, exec and wait, timed from inside: with no sandbox, in the guest and under gVisor,
-# on the same files. Runs alternate, and each side's median counts.
+# on the same files. Runs alternate, ROUNDS times, and each side's median counts.
 # shellcheck source=bench/race.bash
 source "$(dirname "${BASH_SOURCE[0]}")/race.bash"
 
-ROUNDS=3
+ROUNDS=${ROUNDS:-3}
 SPAWN=("$BUILD/bench-spawn" 200)
 rvm create spawn.rvf --with "${SPAWN[0]}" --with /bin/busybox --with /bin/true -- "${SPAWN[@]}" >/dev/null
 
