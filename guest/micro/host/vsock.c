@@ -24,6 +24,8 @@ enum {
 #define FIRST_PORT 1024
 /* Most answers come sooner than this, and halting and being woken takes about as long. */
 #define SPIN_TIME (200 * MICROSECOND)
+#define BULK_PACKET (16 * KIB)
+#define BULK_TIME (2 * MILLISECOND)
 
 struct connection {
     struct link link;
@@ -44,6 +46,23 @@ struct connection {
 static struct virtqueue receive_queue, transmit_queue;
 static struct list connections;
 static bool credit_is_owed;
+
+static void end_bulk(struct timer *timer)
+{
+    (void)timer;
+}
+
+/*
+ * Armed while large packets flow. Their agent enters the kernel all the time, so the device need not
+ * interrupt it; and if it stops doing so, this timer does.
+ */
+static struct timer bulk = {.expired = end_bulk};
+
+static void note_packet(size_t length)
+{
+    if (length >= BULK_PACKET)
+        timer_arm(&bulk, time_after(BULK_TIME));
+}
 
 static void offer_buffer(uint16_t index, physical_address first, size_t pages)
 {
@@ -118,6 +137,7 @@ static void take_packet(struct connection *connection, const struct virtio_vsock
         break;
     case VIRTIO_VSOCK_OP_RW:
         inbox_add(&connection->inbox, (const uint8_t *)(packet + 1), packet->len);
+        note_packet(packet->len);
         events |= POLLIN;
         break;
     case VIRTIO_VSOCK_OP_SHUTDOWN:
@@ -182,6 +202,7 @@ static void transmit(struct connection *connection, uint16_t operation, uint32_t
     connection->announced = header.fwd_cnt;
     connection->owes_credit = connection->host_awaits_credit = false;
     connection->sent += header.len;
+    note_packet(header.len);
 
     /* An answer is likely, and we shall look for it before the agent runs. */
     virtqueue_set_interrupts(&receive_queue, false);
@@ -203,11 +224,11 @@ static void pay_credit(void)
     }
 }
 
-bool vsock_listen(void)
+bool vsock_listen(bool before_halting)
 {
     bool owed = credit_is_owed;
     pay_credit();
-    virtqueue_set_interrupts(&receive_queue, true);
+    virtqueue_set_interrupts(&receive_queue, before_halting || !timer_is_armed(&bulk));
     return take_packets() || owed;
 }
 
@@ -219,7 +240,7 @@ void vsock_stall(void)
         if (take_packets())
             return;
     }
-    if (!vsock_listen())
+    if (!vsock_listen(true))
         interrupts_wait();
 }
 

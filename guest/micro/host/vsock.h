@@ -12,10 +12,10 @@ struct connection;
 void vsock_init(physical_address registers);
 
 /*
- * Before the CPU halts or runs the agent: asks for an interrupt when more comes, and takes in what
- * already has. True if there was any.
+ * Before the CPU halts or runs the agent: sees to it that an interrupt follows when more comes, and
+ * takes in what already has. True if there was any.
  */
-bool vsock_listen(void);
+bool vsock_listen(bool before_halting);
 /* Waits, without running any task, until something has come or an interrupt has. */
 void vsock_stall(void);
 

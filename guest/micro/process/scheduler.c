@@ -51,7 +51,7 @@ static void attend(bool interrupted)
     }
     do
         session_poll();
-    while (vsock_listen());
+    while (vsock_listen(idle && list_is_empty(&run_queue)));
     if (run_queue.last != last)
         slice_end = slice_start + SHORT_TIME_SLICE;
 }
