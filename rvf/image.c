@@ -27,6 +27,7 @@
 #define PIECE (2 * MIB)        /* a huge page */
 #define WORTH_HUGE (512 * KIB) /* a piece with less of the file than this keeps small pages */
 #define WORTH_THREAD (2 * PIECE)
+#define KEPT_CLEAR (4 * PIECE) /* ahead of the hashing: the copier may be at work there */
 #define COMPARED_AT_ONCE (64 * KIB)
 #define SEALS (F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK)
 
@@ -141,13 +142,29 @@ static void *copy_pieces(void *argument)
     return NULL;
 }
 
+/*
+ * Where the host is slow to supply memory, copying falls behind hashing. So until the piece at
+ * `offset` is there, this gets pages ready from the far end, down from `*prepared`.
+ */
+static void await_piece(struct copy *copy, size_t offset, size_t *prepared)
+{
+    while (copy->take_piece == copy_piece && *prepared > offset + KEPT_CLEAR) {
+        if (sem_trywait(&copy->pieces_done) == 0)
+            return;
+        *prepared -= PIECE;
+        ask_for_huge_page(copy->image, *prepared);
+    }
+    INVARIANT(TEMP_FAILURE_RETRY(sem_wait(&copy->pieces_done)) == 0);
+}
+
 static void hash_pieces(struct copy *copy)
 {
     struct image *image = copy->image;
     struct hasher hasher;
     hasher_start(&hasher);
+    size_t prepared = image->size - image->size % PIECE;
     for (size_t offset = 0; offset < image->bytes.length; offset += PIECE) {
-        INVARIANT(TEMP_FAILURE_RETRY(sem_wait(&copy->pieces_done)) == 0);
+        await_piece(copy, offset, &prepared);
         if (copy->failed)
             return;
         struct reader piece = reader_of(piece_at(image, offset));

@@ -53,8 +53,8 @@ static void end_bulk(struct timer *timer)
 }
 
 /*
- * Armed while large packets flow. Their agent enters the kernel all the time, so the device need not
- * interrupt it; and if it stops doing so, this timer does.
+ * Armed while large packets flow. Their agent enters the kernel all the time, so the device need
+ * not interrupt it; and if it stops doing so, this timer does.
  */
 static struct timer bulk = {.expired = end_bulk};
 
