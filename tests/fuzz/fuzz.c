@@ -18,7 +18,7 @@ void fuzz_dispatch(const struct fuzz_part *parts, size_t count, struct span inpu
     struct reader reader = reader_of(input);
     uint8_t tag = reader_u8(&reader);
     for (size_t i = 0; i < count; i++)
-        if (parts[i].tag == tag)
+        if ((uint8_t)parts[i].tag == tag)
             parts[i].run(reader.rest);
 }
 
