@@ -199,6 +199,7 @@ static const struct fuzz_part parts[] = {
 };
 
 static const char *const conditions[] = {
+    "resource.hasTag(\"c\")",
     "if resource has ip.a then -resource.port * 2 + 1 - 3 < 7 else !(context == {a: [1], \"b\": "
     "2})",
     "resource.ip.isInRange(ip(\"10.0.0.0/8\")) || ip(\"fe80::1/10\").isLoopback()",

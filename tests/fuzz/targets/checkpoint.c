@@ -251,6 +251,9 @@ static void seed_snapshot(void)
                 file_read(path, MIB, &genuine, &error),
             &error);
     fuzz_seed_part('v', buffer_span(&genuine));
+    AUTO_BUFFER struct buffer longer = {0};
+    fuzz_put(&longer, buffer_span(&genuine));
+    fuzz_seed_part('v', buffer_span(&longer));
 }
 
 static void seed_archive(void)
