@@ -79,6 +79,15 @@ start() {
     export VMM
 }
 
+# start_tpm FOLDER: a software TPM. The caller ends those in $FIXTURES/tpm.pids.
+start_tpm() {
+    mkdir "$1"
+    swtpm socket --tpm2 --tpmstate "dir=$1" --server "type=unixio,path=$1/s" \
+        --ctrl "type=unixio,path=$1/s.ctrl" --flags not-need-init,startup-clear >/dev/null 2>&1 3>&- &
+    echo $! >>"$FIXTURES/tpm.pids"
+    eventually test -S "$1/s.ctrl"
+}
+
 # children_named REGEX [PARENT]: process ids, of the supervisor's children by default.
 children_named() {
     grep -ls "^PPid:.${2:-$SUPERVISOR}\$" /proc/[0-9]*/status | xargs -r grep -lsE "^Name:.($1)\$" | cut -d/ -f3

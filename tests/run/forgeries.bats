@@ -3,15 +3,6 @@
 
 load common
 
-# A software TPM, which lasts for the suite.
-start_tpm() {
-    mkdir "$1"
-    swtpm socket --tpm2 --tpmstate "dir=$1" --server "type=unixio,path=$1/s" \
-        --ctrl "type=unixio,path=$1/s.ctrl" --flags not-need-init,startup-clear >/dev/null 2>&1 3>&- &
-    echo $! >>"$FIXTURES/tpm.pids"
-    eventually test -S "$1/s.ctrl"
-}
-
 setup_file() {
     make_agent
     start_tpm "$FIXTURES/tpm"
