@@ -1,6 +1,7 @@
 /*
  * A vault: a file that only this host can read, and nobody can change unnoticed. It has a header
- * of JSON in the clear, and sections under XChaCha20-Poly1305. docs/state.md gives the bytes.
+ * of JSON in the clear, and sections under XChaCha20-Poly1305. docs/reference/state.md gives the
+ * bytes.
  */
 #pragma once
 

@@ -14,7 +14,8 @@ enum {
 
 struct ending {
     const char *status; /* exited, signalled, timeout, refused, oom, quota or failed */
-    const char *reason; /* a stable code, finer than the status: docs/running.md lists them */
+    const char
+        *reason; /* a stable code, finer than the status: docs/reference/running.md lists them */
     int exit_code;
     char
         message[sizeof(struct error){0}.text]; /* for a person; empty where rvm has no part in it */

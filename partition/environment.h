@@ -23,6 +23,6 @@ void environment_set(struct environment *environment, const char *assignment);
 MUST_CHECK bool environment_give(struct environment *environment, const char *text,
                                  struct error *error);
 
-/* Sets the variables of a dotenv file, as docs/running.md describes it. */
+/* Sets the variables of a dotenv file, as docs/reference/running.md describes it. */
 MUST_CHECK bool environment_read_file(struct environment *environment, const char *path,
                                       struct error *error);

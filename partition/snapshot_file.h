@@ -1,6 +1,6 @@
 /*
  * A snapshot on the disk: a signed vault whose sections are the record and the machine, and the
- * ledger's entry for it. docs/checkpoints.md gives the header.
+ * ledger's entry for it. docs/reference/checkpoints.md gives the header.
  */
 #pragma once
 

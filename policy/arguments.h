@@ -1,6 +1,6 @@
 /*
- * A tool's arguments as policy sees them: docs/mcp.md gives the rules. `arguments` is a JSON
- * object, or NULL for an empty one. Results borrow from it and from the arena.
+ * A tool's arguments as policy sees them: docs/reference/mcp.md gives the rules. `arguments` is a
+ * JSON object, or NULL for an empty one. Results borrow from it and from the arena.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
  * What a container asks for. A scope in the grammar of grants is a limit, which no grant may pass;
- * any other is only the publisher's words. docs/permissions.md gives the grammar.
+ * any other is only the publisher's words. docs/reference/permissions.md gives the grammar.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 /*
  * An archive: a folder as one string of bytes, for an agent's persistent state. It keeps files with
- * their holes, folders, symbolic and hard links, permissions and times of change. docs/state.md
- * gives the bytes.
+ * their holes, folders, symbolic and hard links, permissions and times of change.
+ * docs/reference/state.md gives the bytes.
  */
 #pragma once
 

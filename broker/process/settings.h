@@ -26,7 +26,7 @@ struct resource_limits {
     uint64_t max_open_files;
 };
 
-/* The strings are the config's. docs/commands.md explains each member, under its key. */
+/* The strings are the config's. docs/reference/commands.md explains each member, under its key. */
 struct program_settings {
     const char *path; /* or NULL */
     bool is_pinned;

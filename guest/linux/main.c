@@ -1,4 +1,4 @@
-/* The Linux guest's first process: see docs/linux.md. */
+/* The Linux guest's first process: see docs/reference/linux.md. */
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/resource.h>

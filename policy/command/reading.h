@@ -3,7 +3,7 @@
 
 #include "policy/command/flags.h"
 
-/* What no option says outright. docs/guard.md explains each. */
+/* What no option says outright. docs/reference/guard.md explains each. */
 enum trait {
     TRAIT_UNKNOWN_OPTIONS,
     TRAIT_UNKNOWN_SUBCOMMAND,

@@ -1,4 +1,4 @@
-/* What the bundles of one build have in common. docs/bundles.md gives the layouts. */
+/* What the bundles of one build have in common. docs/reference/bundles.md gives the layouts. */
 #pragma once
 
 #include "attest/custody.h"

@@ -1,4 +1,4 @@
-"""Reads the table of docs/limits.md on standard input, and prints each row that the code belies."""
+"""Reads the table of docs/reference/limits.md on standard input, and prints each row that the code belies."""
 
 import functools
 import pathlib
@@ -24,7 +24,7 @@ def value(path, name):
 
 
 def fault(figure, source):
-    link = re.fullmatch(r"\[`(\w+)`\]\(\.\./(.+)\)", source)
+    link = re.fullmatch(r"\[`(\w+)`\]\(\.\./\.\./(.+)\)", source)
     if not link or f"#define {link[1]} " not in pathlib.Path(link[2]).read_text():
         return "it names no constant of that file"
     digits, _, unit = figure.replace(",", "").partition(" ")

@@ -1,4 +1,4 @@
-# One partition a pod, under the "restricted" Pod Security Standard. docs/fleet.md has the steps.
+# One partition a pod, under the "restricted" Pod Security Standard. docs/reference/fleet.md has the steps.
 apiVersion: batch/v1
 kind: Job
 metadata:
