@@ -18,7 +18,11 @@ if(NOT RVM_SANITIZE)
   add_library(rvm-verify SHARED attest/library/main.c)
   add_dependencies(rvm-verify attest)
   set_target_properties(rvm-verify PROPERTIES VERSION 1.0.0 SOVERSION 1 C_VISIBILITY_PRESET hidden)
-  target_compile_definitions(rvm-verify PRIVATE _GNU_SOURCE)
+  # The host's flags, but for those that make a program.
+  target_compile_definitions(rvm-verify PRIVATE
+    $<TARGET_PROPERTY:host_flags,INTERFACE_COMPILE_DEFINITIONS>)
+  target_compile_options(rvm-verify PRIVATE
+    $<TARGET_PROPERTY:host_flags,INTERFACE_COMPILE_OPTIONS> -fPIC)
   target_link_libraries(rvm-verify PRIVATE strict_warnings $<TARGET_FILE:attest>
     $<TARGET_FILE:crypto> $<TARGET_FILE:support> ${CJSON} -lsodium -lcrypto)
   target_link_options(rvm-verify PRIVATE LINKER:--gc-sections,--no-undefined,-z,relro,-z,now)

@@ -1,5 +1,6 @@
 /* What the supervisor accepts from its VMM, which may have fallen to the guest. */
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/pidfd.h>
@@ -8,6 +9,9 @@
 #include <unistd.h>
 
 #include "vmm/control.h"
+
+/* Before it is ready, a VMM reads what a guest may have made: a kernel, or a saved machine. */
+#define BUILDING_SECONDS 120
 
 const char *vmm_kvm_name(enum vmm_kvm kvm)
 {
@@ -106,10 +110,20 @@ static bool admit(struct vmm *vmm, struct notice notice, struct vmm_event *event
     }
 }
 
+static bool await_building(const struct vmm *vmm, struct error *error)
+{
+    struct pollfd control = {.fd = vmm->control, .events = POLLIN};
+    return TEMP_FAILURE_RETRY(poll(&control, 1, BUILDING_SECONDS * 1000)) != 0 ||
+           fail(error, ERROR_TARGET, "the VMM did not build the machine in %d seconds",
+                BUILDING_SECONDS);
+}
+
 bool vmm_next_event(struct vmm *vmm, enum vmm_waiting waiting, struct vmm_event *event,
                     struct error *error)
 {
     *event = (struct vmm_event){.kind = VMM_NOTHING};
+    if (waiting == VMM_WAIT && !vmm->ready && !await_building(vmm, error))
+        return false;
     char packet[sizeof(struct notice) + VMM_MAX_TEXT + 1];
     ssize_t length;
     /* A VMM that ends with orders unread causes one ECONNRESET, ahead of its last notices. */

@@ -2,6 +2,7 @@
 #include <cpuid.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "vmm/cpu_x86.h"
@@ -20,11 +21,21 @@ enum vmm_kvm vmm_kvm_kind(void)
     return ecx & CPUID_EXTENDED_ECX_SVM ? VMM_KVM_SVM : VMM_KVM_PVM;
 }
 
+/* KVM's API document has a program refuse any other version. */
+static bool check_version(int kvm, struct error *error)
+{
+    return ioctl(kvm, KVM_GET_API_VERSION, 0UL) == KVM_API_VERSION ||
+           fail(error, ERROR_TARGET,
+                "/dev/kvm is not version %d of KVM; pass the real device in, or emulate, behind a "
+                "weaker wall: --backend qemu-tcg",
+                KVM_API_VERSION);
+}
+
 int vmm_open_kvm(struct error *error)
 {
-    int kvm = open("/dev/kvm", O_RDWR | O_CLOEXEC);
+    AUTO_FD int kvm = open("/dev/kvm", O_RDWR | O_CLOEXEC);
     if (kvm >= 0)
-        return kvm;
+        return check_version(kvm, error) ? fd_take(&kvm) : -1;
     error_set_errno(error, "cannot open /dev/kvm");
     if (error->system_code == EACCES)
         error_advise(error, "join the group that owns it (sudo usermod -aG kvm $USER) and log in "

@@ -83,24 +83,36 @@ static bool allow_paths(const struct jail *jail, int ruleset, uint64_t handled)
     return true;
 }
 
+static long landlock_abi(void)
+{
+    return syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+}
+
+bool jail_has_landlock(void)
+{
+    return landlock_abi() > 0;
+}
+
 static bool enter_landlock(struct jail *jail, struct error *error)
 {
-    long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    long abi = landlock_abi();
     if (abi < 1)
         return do_without(jail, JAIL_LANDLOCK, error);
     size_t version = 0;
     while (landlock_versions[version].abi > abi)
         version++;
 
-    const struct ruleset *denied = &landlock_versions[version].denied;
-    AUTO_FD int ruleset = (int)syscall(SYS_landlock_create_ruleset, denied, sizeof *denied, 0);
-    if (ruleset < 0 || !allow_paths(jail, ruleset, denied->files) ||
+    struct ruleset denied = landlock_versions[version].denied;
+    if (jail->keeps_network)
+        denied.network = 0;
+    AUTO_FD int ruleset = (int)syscall(SYS_landlock_create_ruleset, &denied, sizeof denied, 0);
+    if (ruleset < 0 || !allow_paths(jail, ruleset, denied.files) ||
         syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
         return do_without(jail, JAIL_LANDLOCK, error);
     jail->in_force |= JAIL_LANDLOCK;
-    if (denied->network)
+    if (denied.network)
         jail->in_force |= JAIL_LANDLOCK_NETWORK;
-    if (denied->scopes)
+    if (denied.scopes)
         jail->in_force |= JAIL_LANDLOCK_SCOPE;
     return true;
 }

@@ -23,8 +23,9 @@ struct jail_path {
 struct jail {
     unsigned waived;
     unsigned in_force;
-    const struct jail_path *paths; /* all that stays within reach: none, but for QEMU */
+    const struct jail_path *paths; /* all that stays within reach: none for the VMM */
     size_t path_count;
+    bool keeps_network;
 };
 
 /* The first step of a program that a supervisor has run from a descriptor. */
@@ -46,6 +47,7 @@ MUST_CHECK bool jail_seal(struct jail *jail, struct error *error);
 MUST_CHECK bool jail_seal_with(struct jail *jail, const struct sock_fprog *filter,
                                struct error *error);
 
+bool jail_has_landlock(void);
 bool jail_has_seccomp(void);
 
 /* Compiled by the build from the tables in filter/. */

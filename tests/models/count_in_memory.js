@@ -1,8 +1,10 @@
-// Prints how often each TEXT occurs in a process's readable memory. Usage: count_in_memory.js PID TEXT...
+// Prints how often each TEXT, or the bytes of hex:DIGITS, occurs in a process's readable memory.
+// Usage: count_in_memory.js PID|self TEXT...
 'use strict';
 const fs = require('node:fs');
 
-const [pid, ...texts] = process.argv.slice(2);
+const [pid, ...words] = process.argv.slice(2);
+const texts = words.map((word) => (word.startsWith('hex:') ? Buffer.from(word.slice(4), 'hex') : word));
 const memory = fs.openSync(`/proc/${pid}/mem`, 'r');
 const counts = texts.map(() => 0);
 

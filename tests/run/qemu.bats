@@ -49,9 +49,10 @@ digest_of() {
     eventually is_gone "${pids[1]}"
 }
 
-@test "a program in QEMU's place reaches no file, socket or other process" {
+@test "a program in QEMU's place reaches no file, socket, program or other process" {
     mkdir bin
     cp "$RVM_BUILD/tests/run_not_qemu" bin/qemu-system-x86_64
+    cp /bin/busybox program
     echo kept >victim
     PATH=$PWD/bin:$PATH refuses "QEMU could not build the machine: could: find-back-end read-its-code signal-itself write-ram." -- \
         agent --evidence ev -- true

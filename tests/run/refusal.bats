@@ -137,6 +137,13 @@ segment_offsets() {
     equals "$(receipts ev 'select(.seq == 0) | .reason')" machine
 }
 
+@test "a /dev/kvm that is not KVM gets one message" {
+    local false_kvm=(bwrap --bind / / --dev /dev --symlink null /dev/kvm)
+    "${false_kvm[@]}" true || skip "bubblewrap cannot make a mount namespace here"
+    refuses "/dev/kvm is not version 12 of KVM" -- \
+        "${false_kvm[@]}" rvm run "$AGENT" --key "$PUB" --backend kvm -- true
+}
+
 @test "a wall that rvm cannot build is refused by name, never replaced" {
     refuses "--cpus 2" -- agent --cpus 2 -- true
 }

@@ -1,6 +1,6 @@
 # What the suites of the mcp service share. The client is this shell, through `rvm-cap mcp`.
 
-load ../run/common
+load "${BASH_SOURCE[0]%/*}/../run/common"
 
 export PROGRAMS=$RVM_SOURCE/tests/services/programs
 INITIALIZE='{"jsonrpc":"2.0","id":"first","method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{"roots":{},"sampling":{}},"clientInfo":{"name":"a-note","version":"1"}}}'

@@ -1,14 +1,13 @@
 #include "tests/vmm/fixture.h"
 
 #include <fcntl.h>
-#include <linux/landlock.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "support/file.h"
 #include "support/home.h"
+#include "vmm/jail.h"
 
 const char *built_file(const char *name)
 {
@@ -42,18 +41,13 @@ int sealed_memfd_of(struct span bytes)
     return file;
 }
 
-bool host_has_landlock(void)
-{
-    return syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) > 0;
-}
-
 struct vmm_setup setup_for(struct span kernel, uint64_t memory)
 {
     return (struct vmm_setup){
         .binary = open(built_file("rvm-vmm"), O_RDONLY | O_CLOEXEC),
         .kernel = sealed_memfd_of(kernel),
         .memory = memory,
-        .waived = host_has_landlock() ? 0 : JAIL_LANDLOCK,
+        .waived = jail_has_landlock() ? 0 : JAIL_LANDLOCK,
     };
 }
 

@@ -28,5 +28,3 @@ struct vmm_event expect_event(struct vmm *vmm, enum vmm_event_kind kind);
 
 /* Gathers the kernel's log until the machine stops, which must be for `stop`. */
 struct vmm_event expect_stop(struct vmm *vmm, enum vmm_stop stop, struct buffer *log);
-
-bool host_has_landlock(void);

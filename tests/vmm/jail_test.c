@@ -1,10 +1,13 @@
 /* The VMM's process: what confines it, what it inherits, and how it ends. */
+#include <arpa/inet.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/kvm.h>
+#include <linux/landlock.h>
 #include <seccomp.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -16,6 +19,7 @@
 
 #include "support/file.h"
 #include "tests/vmm/fixture.h"
+#include "vmm/hold.h"
 #include "vmm/jail.h"
 
 static void run_idle_guest(struct vmm *vmm)
@@ -170,24 +174,63 @@ static bool reaches_no_path_or_process(const long *arguments)
            (kill(getppid(), 0) < 0) == ((jail.in_force & JAIL_LANDLOCK_SCOPE) != 0);
 }
 
-static void landlock_alone_hides_files_and_processes(void **state)
+static void needs_landlock(void)
 {
-    (void)state;
-    if (!host_has_landlock()) {
+    if (!jail_has_landlock()) {
         print_message("this kernel has no Landlock\n");
         skip();
     }
+}
+
+static void landlock_alone_hides_files_and_processes(void **state)
+{
+    (void)state;
+    needs_landlock();
     assert_int_equal(in_child(reaches_no_path_or_process, NULL), 0);
+}
+
+static bool keeps_only_reading_and_the_network(const long *arguments)
+{
+    (void)arguments;
+    struct error error;
+    char path[] = P_tmpdir "/rvm-jail-XXXXXX";
+    AUTO_FD int file = mkstemp(path);
+    AUTO_FD int server = socket(AF_INET, SOCK_STREAM, 0);
+    struct sockaddr_in loopback = {AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    struct jail_path readable = {harness_path("/proc/self/fd/%d", file),
+                                 LANDLOCK_ACCESS_FS_READ_FILE};
+    struct jail jail = {.paths = &readable, .path_count = 1, .keeps_network = true};
+    return unlink(path) == 0 && jail_enter(&jail, getppid(), &error) &&
+           open(readable.path, O_RDONLY) >= 0 && open(readable.path, O_WRONLY) < 0 &&
+           (!(jail.in_force & JAIL_LANDLOCK_SCOPE) || truncate(readable.path, 0) < 0) &&
+           bind(server, (struct sockaddr *)&loopback, sizeof loopback) == 0;
+}
+
+static void the_http_clients_jail_lets_no_file_be_emptied(void **state)
+{
+    (void)state;
+    needs_landlock();
+    assert_int_equal(in_child(keeps_only_reading_and_the_network, NULL), 0);
+}
+
+static bool survives_call_under(const struct sock_fprog *filter, const long *call)
+{
+    struct error error;
+    struct jail jail = {0};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || !jail_seal_with(&jail, filter, &error))
+        return false;
+    syscall(call[0], call[1], call[2], call[3], 0, 0, 0);
+    return true;
 }
 
 static bool survives_call(const long *call)
 {
-    struct error error;
-    struct jail jail = {0};
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || !jail_seal(&jail, &error))
-        return false;
-    syscall(call[0], call[1], call[2], call[3], 0, 0, 0);
-    return true;
+    return survives_call_under(&jail_filter, call);
+}
+
+static bool survives_call_beside_qemu(const long *call)
+{
+    return survives_call_under(&jail_back_end_filter, call);
 }
 
 static void a_call_outside_the_list_ends_the_process(void **state)
@@ -205,13 +248,21 @@ static void a_call_outside_the_list_ends_the_process(void **state)
         {SYS_write, -1},
         {SYS_fcntl, -1, F_DUPFD},
         {SYS_tgkill, -1, -1, SIGKILL},
+        {SYS_tgkill, getpid(), getpid(), HOLD_SIGNAL},
+        {SYS_kill, getpid(), 0},
+        {SYS_execveat, -1},
         {SYS_ioctl, -1, KVM_SET_SREGS},
         {SYS_ioctl, -1, KVM_SET_MSRS},
     };
     for (size_t i = 0; i < COUNT_OF(allowed); i++)
         assert_int_equal(in_child(survives_call, allowed[i]), 0);
-    for (size_t i = 0; i < COUNT_OF(forbidden); i++)
+    assert_int_equal(in_child(survives_call_beside_qemu, allowed[1]), 0);
+    for (size_t i = 0; i < COUNT_OF(forbidden); i++) {
         assert_int_equal(in_child(survives_call, forbidden[i]), SIGSYS);
+        /* rvm-qemu interrupts its guest by writing. */
+        if (forbidden[i][0] != SYS_write)
+            assert_int_equal(in_child(survives_call_beside_qemu, forbidden[i]), SIGSYS);
+    }
 }
 
 /* Makes this process a host that lacks one layer, then spawns a VMM without and with the waiver. */
@@ -289,6 +340,7 @@ int main(void)
         cmocka_unit_test(it_dies_with_a_supervisor_that_gets_sigkill),
         cmocka_unit_test(a_supervisor_that_died_early_is_noticed),
         cmocka_unit_test(landlock_alone_hides_files_and_processes),
+        cmocka_unit_test(the_http_clients_jail_lets_no_file_be_emptied),
         cmocka_unit_test(a_call_outside_the_list_ends_the_process),
         cmocka_unit_test(a_missing_layer_refuses_the_launch_unless_waived),
         cmocka_unit_test(an_unusable_kvm_is_named_with_the_next_step),

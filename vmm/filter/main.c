@@ -13,6 +13,7 @@
 
 #include "vmm/filter/rules.h"
 #include "vmm/hold.h"
+#include "vmm/jail.h"
 
 static const struct rule vmm[] = {
     {CALL(ioctl), WHERE(1, KVM_RUN)},        /* run the guest */
@@ -23,7 +24,8 @@ static const struct rule vmm[] = {
     {CALL(fcntl), WHERE(1, F_GET_SEALS)},                /* check that an image cannot change */
     {CALL(lseek)},                                       /* learn an image's size */
 
-    {CALL(tgkill), WHERE(2, HOLD_SIGNAL)}, /* get the vCPUs out of KVM, to save the machine */
+    /* get its own vCPUs out of KVM, to save the machine */
+    {CALL(tgkill), WHERE(0, JAIL_OWN_PID), AND(2, HOLD_SIGNAL)},
     {CALL(rt_sigreturn)},
     {CALL(ioctl), WHERE(1, KVM_GET_MP_STATE)}, /* read their state; none of it can be set */
     {CALL(ioctl), WHERE(1, KVM_GET_SREGS)},
@@ -71,9 +73,11 @@ static bool compile(const struct rule_table *table, FILE *program)
         filter && seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) == 0;
     for (size_t i = 0; ok && i < table->count; i++) {
         const struct rule *rule = &table->rules[i];
-        unsigned conditions = rule->condition.op == SCMP_CMP_MASKED_EQ;
-        ok = seccomp_rule_add_exact_array(filter, SCMP_ACT_ALLOW, rule->call, conditions,
-                                          &rule->condition) == 0;
+        unsigned count = 0;
+        while (count < COUNT_OF(rule->conditions) && rule->conditions[count].op)
+            count++;
+        ok = seccomp_rule_add_exact_array(filter, SCMP_ACT_ALLOW, rule->call, count,
+                                          rule->conditions) == 0;
     }
     ok = ok && seccomp_export_bpf(filter, fileno(program)) == 0;
     seccomp_release(filter);

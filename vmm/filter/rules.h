@@ -6,12 +6,13 @@
 #include "support/base.h"
 
 #define CALL(name) .call = SCMP_SYS(name)
-#define MASKED(index, mask, value) .condition = {(index), SCMP_CMP_MASKED_EQ, (mask), (value)}
+#define MASKED(index, mask, value) .conditions[0] = {(index), SCMP_CMP_MASKED_EQ, (mask), (value)}
 #define WHERE(index, value) MASKED(index, UINT32_MAX, value)
+#define AND(index, value) .conditions[1] = {(index), SCMP_CMP_MASKED_EQ, UINT32_MAX, (value)}
 
 struct rule {
     int call;
-    struct scmp_arg_cmp condition;
+    struct scmp_arg_cmp conditions[2];
 };
 
 struct rule_table {

@@ -1,31 +1,30 @@
 /* rvm-http: the HTTP client for one configured server. Only a supervisor starts it: see wire.h. */
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/landlock.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "broker/http/program/fetch.h"
 #include "broker/http/program/wiped.h"
 #include "broker/http/wire.h"
 #include "support/thread.h"
+#include "vmm/jail.h"
 
-#define EVERY_ACCESS_OF_LANDLOCK_1 ((LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1)
+#define READ LANDLOCK_ACCESS_FS_READ_FILE
 
 /* What the resolver and TLS read. resolv.conf is often a link to somewhere else. */
-static const char *const readable[] = {
-    "/etc",
-    "/usr",
-    "/lib",
-    "/etc/resolv.conf",
-    "/run/systemd/resolve",
-    "/run/resolvconf",
-    "/run/NetworkManager",
+static const struct jail_path readable[] = {
+    {"/etc", READ},
+    {"/usr", READ},
+    {"/lib", READ},
+    {"/etc/resolv.conf", READ},
+    {"/run/systemd/resolve", READ},
+    {"/run/resolvconf", READ},
+    {"/run/NetworkManager", READ},
 };
 
 /*
@@ -34,20 +33,14 @@ static const char *const readable[] = {
  */
 static bool confine(void)
 {
-    if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
-        return false;
-    struct landlock_ruleset_attr handled = {.handled_access_fs = EVERY_ACCESS_OF_LANDLOCK_1};
-    AUTO_FD int rules = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
-    if (rules < 0)
-        return errno == ENOSYS || errno == EOPNOTSUPP || errno == EPERM;
-    for (size_t i = 0; i < COUNT_OF(readable); i++) {
-        AUTO_FD int place = open(readable[i], O_PATH | O_CLOEXEC);
-        struct landlock_path_beneath_attr rule = {LANDLOCK_ACCESS_FS_READ_FILE, place};
-        if (place >= 0 &&
-            syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
-            return false;
-    }
-    return syscall(SYS_landlock_restrict_self, rules, 0) == 0;
+    struct jail jail = {
+        .waived = jail_has_landlock() ? 0 : JAIL_LANDLOCK,
+        .paths = readable,
+        .path_count = COUNT_OF(readable),
+        .keeps_network = true,
+    };
+    struct error unheard;
+    return jail_enter(&jail, getppid(), &unheard) && prctl(PR_SET_DUMPABLE, 0) == 0;
 }
 
 static void order_release(struct order *order)

@@ -135,30 +135,24 @@ static int change_mode(int target, mode_t mode)
     return chmod(descriptor_path(target).text, mode) == 0 ? 0 : errno;
 }
 
-static int change_times(int target, const struct seccomp_notif *call, uint64_t address)
-{
-    struct timespec times[2];
-    if (address && read_memory(call, address, times, sizeof times) != sizeof times)
-        return EFAULT;
-    return utimensat(AT_FDCWD, descriptor_path(target).text, address ? times : NULL, 0) == 0
-               ? 0
-               : errno;
-}
-
 static int change_file(int listener, const struct seccomp_notif *call, const struct form *form,
                        const struct keeper_order_head *order)
 {
+    const __u64 *values = &call->data.args[form->values];
+    struct timespec times[2] = {{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_NOW}};
+    if (form->change == CHANGE_TIMES && values[0] &&
+        read_memory(call, values[0], times, sizeof times) != sizeof times)
+        return EFAULT;
     AUTO_FD int target = open_target(call, form);
-    /* The caller must still be waiting, or its number may by now be another process's. */
+    /* The caller must still be waiting, or all that was read may have been another process's. */
     if (target < 0 || ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) < 0)
         return errno;
     if (!is_writable(target, order))
         return EPERM;
-    const __u64 *values = &call->data.args[form->values];
     if (form->change == CHANGE_MODE)
         return change_mode(target, (mode_t)values[0]);
     if (form->change == CHANGE_TIMES)
-        return change_times(target, call, values[0]);
+        return utimensat(AT_FDCWD, descriptor_path(target).text, times, 0) == 0 ? 0 : errno;
     return fchownat(target, "", (uid_t)values[0], (gid_t)values[1], AT_EMPTY_PATH) == 0 ? 0 : errno;
 }
 

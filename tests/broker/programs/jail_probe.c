@@ -162,6 +162,12 @@ ATTEMPT(signal)
     return kill(number(operand), 0);
 }
 
+/* If it succeeds, there is no more output. */
+ATTEMPT(run)
+{
+    return execl(operand, operand, NULL);
+}
+
 ATTEMPT(signal_child)
 {
     pid_t child = fork();
@@ -245,6 +251,7 @@ static const struct {
     ROW(set_attribute), ROW(set_flags), ROW(descriptors), ROW(tcp), ROW(udp), ROW(unix_connect),
     ROW(unix_bind), ROW(pair), ROW(signal), ROW(signal_child), ROW(signal_by_file), ROW(trace),
     ROW(limit), ROW(affinity), ROW(io_uring), ROW(namespace), ROW(escape), ROW(sleep), ROW(dig),
+    ROW(run),
 };
 /* clang-format on */
 

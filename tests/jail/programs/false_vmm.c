@@ -1,6 +1,6 @@
 /*
- * Stands in for rvm-vmm, beside a copy of rvm, as one that has fallen to its guest. It does the deed
- * that the file `deed` names, to its own supervisor alone. If that leaves it alive, it prints
+ * Stands in for rvm-vmm, beside a copy of rvm, as one that has fallen to its guest. It does the
+ * deed that the file `deed` names, to its own supervisor alone. If that leaves it alive, it prints
  * "ready" as the agent, and from then on neither reads nor writes.
  */
 #include <errno.h>

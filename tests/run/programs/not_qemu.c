@@ -76,6 +76,8 @@ int main(int count, char **arguments)
     report("unix-socket", socket(AF_UNIX, SOCK_STREAM, 0) >= 0);
     report("udp-socket", socket(AF_INET, SOCK_DGRAM, 0) >= 0);
     report("fork", forks());
+    /* Were this to succeed, no report would follow. */
+    execveat(AT_FDCWD, "program", arguments, environ, 0);
     report("signal", kill(back_end, 0) == 0 || tgkill(back_end, back_end, 0) == 0);
     report("signal-by-file", fcntl(STDIN_FILENO, F_SETOWN, back_end) == 0);
     report("outlive", prctl(PR_SET_PDEATHSIG, 0) == 0);
