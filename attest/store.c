@@ -104,7 +104,8 @@ void store_close(struct store *store)
 static bool fail_for_good(struct store *store, struct error *error)
 {
     error_prefix(error, "the evidence in %s cannot be kept", store->path);
-    error_advise(error, "free some space there, or give --evidence a folder on another disk");
+    error_advise(error, "%sgive --evidence a folder on another disk",
+                 error->system_code == EIO ? "" : "free some space there, or ");
     store->failure = *error;
     store->failed = true;
     return false;

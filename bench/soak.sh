@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Mixed work for SOAK_MINUTES (30), at a fifth of a core. Three partitions last throughout, and
+# Mixed work for SOAK_MINUTES (30), at a fifth of a core. Four partitions last throughout, and
 # others come and go. It fails if any work does, if a lasting process or guest grows, if anything
 # is left behind, or if a log does not verify.
 # shellcheck source=bench/common.bash
@@ -88,5 +88,5 @@ logs=("$RVM_HOME"/evidence/*)
 rvm witness verify "${logs[@]}" --key <(rvm key show) >"$RESULTS/soak.verified"
 echo "All ${#logs[@]} logs verify, with $(cat "${logs[@]/%//receipts.jsonl}" | wc -l) receipts"
 
-awk -v rounds="$rounds" -f "$RVM_SOURCE/bench/soak/growth.awk" "$SAMPLES" || exit
+awk -v rounds="$rounds" -v grants="$granted" -f "$RVM_SOURCE/bench/soak/growth.awk" "$SAMPLES" || exit
 [[ -z $left ]]

@@ -71,9 +71,10 @@ static bool may_proceed(const struct stream *stream, int access)
     return false;
 }
 
+/* A stream without a descriptor never had a peer. */
 static bool peer_has_gone(const struct stream *stream)
 {
-    return errno == EBADF || errno == ECONNRESET || (errno == EIO && stream->terminal);
+    return stream->watch.fd < 0 || errno == ECONNRESET || (errno == EIO && stream->terminal);
 }
 
 ssize_t stream_read(struct stream *stream, uint8_t *out, size_t length)
@@ -86,7 +87,7 @@ ssize_t stream_read(struct stream *stream, uint8_t *out, size_t length)
         TEMP_FAILURE_RETRY(stream->method == STREAM_SOCKET ? recv(fd, out, length, MSG_DONTWAIT)
                                                            : read(fd, out, length));
     if (count < 0)
-        return peer_has_gone(stream) ? 0 : -1;
+        return errno == EBADF || peer_has_gone(stream) ? 0 : -1;
     stream_count(stream, span_of(out, (size_t)count));
     return count;
 }

@@ -1,5 +1,7 @@
+#include <fcntl.h>
 #include <sodium.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 
@@ -94,8 +96,26 @@ static int dispatch(int argc, char **argv)
     return ERROR_USAGE;
 }
 
+/*
+ * A closed standard stream would give its number to a key or a log. Its stand-in is an empty input,
+ * an output that fails as the closed one would, or a place for words that nobody wants.
+ */
+static bool fill_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", fd == STDERR_FILENO ? O_WRONLY : O_RDONLY) != fd)
+            return false;
+    }
+    return true;
+}
+
 int main(int argc, char **argv)
 {
+    if (!fill_closed_streams()) {
+        perror("rvm: cannot put /dev/null in the place of a closed standard stream");
+        return ERROR_IO;
+    }
     INVARIANT(argc > 0 && sodium_init() >= 0);
     int status = dispatch(argc - 1, argv + 1);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0) {

@@ -231,6 +231,8 @@ void plan_replace_policy(struct plan *plan, struct policy_set *set, const struct
     policy_set_release(&plan->policies);
     plan->policies = TAKE(*set);
     for (size_t i = 0; i < paths->count; i++) {
+        if (string_list_has(&plan->later_policies, paths->items[i]))
+            continue;
         const char *path = string_copy(paths->items[i]);
         string_list_add(&plan->later_policies, path);
         string_list_add(&plan->services.needs.fixed_files, path);

@@ -1,6 +1,6 @@
 #include "partition/supervise.h"
 
-#include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -13,6 +13,7 @@
 #define LAST_WORD_WAIT (2 * SECOND)
 /* Besides one for each folder: the session, and standard input. */
 #define FIRST_CONNECTIONS 2
+#define TRIM_INTERVAL SECOND
 
 void supervise_end(struct partition *partition, struct ending ending)
 {
@@ -225,11 +226,6 @@ static sigset_t forwarded_signals(void)
 
 void supervise_prepare_process(void)
 {
-    /* A closed standard stream would give its number to a key or a log, and the agent that file. */
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (fcntl(fd, F_GETFD) < 0)
-            INVARIANT(open("/dev/null", O_RDWR) == fd);
-    }
     /* A write that fails must come back as an error, so that the log can be closed. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -308,14 +304,30 @@ static bool start(struct partition *partition, struct error *error)
            machine_start(&partition->machine, &partition->plan, error);
 }
 
+/*
+ * Large buffers come and go at ever new places in the heap, whose pages would all stay resident in
+ * the end. This is no timer, so that an idle partition still wakes for nothing.
+ */
+static void return_free_pages(uint64_t *due)
+{
+    uint64_t now = clock_monotonic();
+    if (now < *due)
+        return;
+    malloc_trim(0);
+    *due = now + TRIM_INTERVAL;
+}
+
 void supervise_run(struct partition *partition)
 {
     struct error error;
     bool healthy = start(partition, &error);
     if (healthy)
         presence_begin(partition);
-    while (healthy && !partition->ended)
+    uint64_t trim_due = clock_monotonic() + TRIM_INTERVAL;
+    while (healthy && !partition->ended) {
+        return_free_pages(&trim_due);
         healthy = loop_turn(&partition->loop, &error);
+    }
     if (!healthy)
         supervise_end(partition, ending_failed("supervisor_fault", error.text));
     feed_detach(&partition->feed);

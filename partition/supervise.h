@@ -6,7 +6,7 @@
 /* timeout(1) and shells signal a process and then its group: that is one request, not two. */
 #define SUPERVISE_SIGNAL_ECHO (200 * MILLISECOND)
 
-/* Fills the standard descriptors that are closed, and makes a failed write an error. */
+/* Makes a failed write an error, where it would be a signal. */
 void supervise_prepare_process(void);
 
 /*

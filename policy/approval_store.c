@@ -18,6 +18,7 @@
 #define FILE_MODE (S_IRUSR | S_IWUSR)
 #define MAX_NOTICE_SIZE (64 * MIB)
 #define MAX_ANSWER_SIZE KIB
+#define BOOT_ID_FILE "/proc/sys/kernel/random/boot_id"
 
 static char *path_of(const char *stem, const char *suffix, struct error *error)
 {
@@ -48,11 +49,24 @@ static char *prepare(const char *stem, const char *suffix, struct error *error)
                                                                : NULL;
 }
 
+/* Empty where the host does not say. */
+static struct buffer boot_id(void)
+{
+    struct buffer id = {0};
+    struct error unknown;
+    if (!file_read(BOOT_ID_FILE, KIB, &id, &unknown))
+        buffer_truncate(&id, 0);
+    return id;
+}
+
 static bool publish(const char *stem, const char *suffix, const struct approval *approval,
                     enum file_existing existing, struct error *error)
 {
     AUTO_FREE char *path = prepare(stem, suffix, error);
     AUTO_JSON cJSON *json = approval_to_json(approval);
+    AUTO_BUFFER struct buffer boot = boot_id();
+    json_add_string(json, "boot", buffer_string(&boot));
+    json_add_u64(json, "seconds_after_boot", clock_since_boot() / SECOND);
     AUTO_BUFFER struct buffer text = {0};
     json_put_readable(&text, json);
     return path && file_publish(path, buffer_span(&text), FILE_MODE, existing, error);
@@ -155,12 +169,28 @@ bool approval_store_give(const struct approval_code *code, const struct approval
     return publish(code->text, ANSWER_SUFFIX, approval, FILE_REPLACE_EXISTING, error);
 }
 
+/*
+ * The calendar may step back, and so cannot alone say that an approval is in date. Within a boot,
+ * the time since that boot can. After it, only a step of more than the lifetime shows.
+ */
+static bool has_outlived(const struct approval *approval, const cJSON *stored)
+{
+    const uint64_t lifetime = APPROVAL_LIFETIME / SECOND;
+    AUTO_BUFFER struct buffer boot = boot_id();
+    uint64_t given;
+    if (boot.length > 0 && json_string_is(stored, "boot", buffer_string(&boot)) &&
+        json_get_u64(stored, "seconds_after_boot", &given))
+        return clock_since_boot() / SECOND >= given + lifetime;
+    return approval->expires > clock_wall() / SECOND + 2 * lifetime;
+}
+
 bool approval_store_find(const struct approval_code *code, struct approval *approval)
 {
     struct error absent;
     AUTO_FREE char *path = path_of(code->text, ANSWER_SUFFIX, &absent);
     AUTO_JSON cJSON *json = path ? json_read_file(path, MAX_ANSWER_SIZE, &absent) : NULL;
-    return approval_from_json(json, approval) && !has(approval_id(approval).text, SPENT_SUFFIX);
+    return approval_from_json(json, approval) && !has_outlived(approval, json) &&
+           !has(approval_id(approval).text, SPENT_SUFFIX);
 }
 
 bool approval_store_spend(const struct approval_code *code, const struct approval *approval,

@@ -92,14 +92,6 @@ static bool lock_and_read(struct lineage *lineage, struct error *error)
     return read_budget(lineage, error);
 }
 
-static void hold(struct quota_pool *pool)
-{
-    struct lineage *lineage = CONTAINER_OF(pool, struct lineage, pool);
-    struct error error;
-    if (!lineage->locked && !lineage->failed && !lock_and_read(lineage, &error))
-        fail_closed(lineage, &error);
-}
-
 static bool check_synced(const struct lineage *lineage, struct error *error)
 {
     errno = syncer_failure(lineage->syncer);
@@ -123,6 +115,19 @@ static void store(struct quota_pool *pool)
     struct error error;
     if (!lineage->failed && !write_budget(lineage, &error))
         fail_closed(lineage, &error);
+}
+
+static void hold(struct quota_pool *pool)
+{
+    struct lineage *lineage = CONTAINER_OF(pool, struct lineage, pool);
+    struct error error;
+    if (lineage->locked || lineage->failed)
+        return;
+    if (!lock_and_read(lineage, &error))
+        fail_closed(lineage, &error);
+    /* A calendar that has stepped back would draw each period out by as much. */
+    else if (quota_uses_cap_periods(&pool->uses, clock_monotonic()))
+        store(pool);
 }
 
 void lineage_release(struct lineage *lineage)

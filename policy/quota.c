@@ -205,6 +205,20 @@ uint64_t quotas_refill_time(const struct quotas *quotas, enum quota quota, uint6
     return only_waits ? uses_of(quotas, quota)[PERIOD_SECOND].period_end : 0;
 }
 
+bool quota_uses_cap_periods(struct quota_uses *uses, uint64_t now)
+{
+    bool has_changed = false;
+    for (size_t quota = 0; quota < QUOTA_COUNT; quota++) {
+        for (size_t period = 0; period < PERIOD_COUNT; period++) {
+            uint64_t *end = &uses->of[quota][period].period_end;
+            uint64_t latest = add_saturating(now, periods[period].length);
+            has_changed |= *end > latest;
+            *end = size_min(*end, latest);
+        }
+    }
+    return has_changed;
+}
+
 void quotas_consume(struct quotas *quotas, enum quota quota, uint64_t amount, uint64_t now)
 {
     struct quota_pool *pool = quotas->pool;

@@ -75,4 +75,7 @@ bool quotas_are_half_used(const struct quotas *quotas, enum quota quota, uint64_
 /* When there is room again, if only the limit for this second is used up; otherwise 0. */
 uint64_t quotas_refill_time(const struct quotas *quotas, enum quota quota, uint64_t now);
 
+/* Ends each period no later than its length from `now`. True if one would have gone on longer. */
+bool quota_uses_cap_periods(struct quota_uses *uses, uint64_t now);
+
 void quotas_consume(struct quotas *quotas, enum quota quota, uint64_t amount, uint64_t now);

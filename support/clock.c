@@ -22,6 +22,11 @@ uint64_t clock_monotonic(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
+uint64_t clock_since_boot(void)
+{
+    return read_clock(CLOCK_BOOTTIME);
+}
+
 uint64_t clock_wall(void)
 {
     return read_clock(CLOCK_REALTIME);

@@ -9,6 +9,9 @@
 /* For intervals and deadlines: never steps back. */
 uint64_t clock_monotonic(void);
 
+/* Since the host's boot, with any time that it slept. It never steps either. */
+uint64_t clock_since_boot(void);
+
 /* Since 1970, for evidence and for the guest's calendar. */
 uint64_t clock_wall(void);
 

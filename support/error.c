@@ -62,6 +62,8 @@ void error_set_errno(struct error *error, const char *format, ...)
     va_end(arguments);
     append(&draft, ": ");
     append(&draft, strerror(error->system_code));
+    if (error->system_code == EMFILE)
+        append(&draft, "; raise `ulimit -n`");
     set_text(error, &draft);
 }
 
@@ -79,6 +81,8 @@ void error_prefix(struct error *error, const char *format, ...)
 
 void error_advise(struct error *error, const char *format, ...)
 {
+    if (error->system_code == EMFILE)
+        return;
     struct draft draft = {""};
     append(&draft, error->text);
     append(&draft, "; ");

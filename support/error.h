@@ -44,7 +44,8 @@ void error_set_errno(struct error *error, const char *format, ...) PRINTF_LIKE(2
 /* Puts "CONTEXT: " before an error that a callee has set. */
 void error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Puts "; NEXT STEP" after an error that a callee has set. */
+/* Puts "; NEXT STEP" after an error that a callee has set. EMFILE has its own, and gets no other.
+ */
 void error_advise(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* The same four, as `return fail(...);`. */

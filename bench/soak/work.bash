@@ -1,7 +1,7 @@
 # What the soak's partitions do. Each job is a file of jobs/, which the guest runs with sh -e.
 
 # shellcheck disable=SC2034 # soak.sh reads it
-LASTING=(files network managed)
+LASTING=(files network managed granted)
 GUEST_MIB=64
 # A partition takes 512 grants in its life, so they are spread over the run.
 GRANTS=480
@@ -16,7 +16,7 @@ start_server() {
 }
 
 prepare_agent() {
-    mkdir -p root/bin "$DISK"/{files,network,managed,lent}
+    mkdir -p root/bin "$DISK"/{files,network,managed,granted,lent}
     cp /bin/busybox root/bin/
     /bin/busybox --list | grep -vx busybox | xargs -I{} ln -s busybox root/bin/{}
     cp -r "$RVM_SOURCE/bench/soak/jobs" root/
@@ -51,10 +51,10 @@ ends_with() {
 
 lend_and_revoke() {
     local id
-    id=$(rvm grant managed "filesystem=$DISK/lent:/lent")
-    [[ $(rvm exec managed cat /lent/note) == secret ]]
-    rvm revoke managed "$id" >/dev/null
-    ends_with 1 rvm exec managed cat /lent/note
+    id=$(rvm grant granted "filesystem=$DISK/lent:/lent")
+    [[ $(rvm exec granted cat /lent/note) == secret ]]
+    rvm revoke granted "$id" >/dev/null
+    ends_with 1 rvm exec granted cat /lent/note
     granted=$((granted + 1))
 }
 
@@ -83,6 +83,7 @@ work() {
     rvm exec network sh -e /jobs/tunnels
     rvm exec network sh -e /jobs/services
     ((granted * DURATION > GRANTS * $2)) || lend_and_revoke
+    [[ $(echo heard | rvm exec -i managed cat) == heard ]]
     rvm quota managed "actions=$((1000000 + $1))/h" >/dev/null
     rvm policy replace managed permit.cedar >/dev/null
     copy_managed "$1"

@@ -63,7 +63,10 @@ static void on_request(struct watch *watch, uint32_t events)
     /* A caller that gave up waiting has reported a failure, so its request must not be served. */
     if (events & EPOLLHUP)
         return;
-    if (status)
+    if (status == EMFILE)
+        control_refuse(request.socket, status,
+                       "the partition's supervisor is out of descriptors; raise its `ulimit -n`");
+    else if (status)
         control_refuse(request.socket, status,
                        "the partition's supervisor speaks version %d of the control protocol; use "
                        "the rvm that started it",

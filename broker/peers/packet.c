@@ -99,6 +99,8 @@ int packet_receive(int socket, struct packet *packet)
     }
     if (count == 0)
         return ECONNRESET;
+    if ((message.msg_flags & MSG_CTRUNC) && packet->fd_count < COUNT_OF(packet->fds))
+        return EMFILE;
     buffer_commit(&bytes, (size_t)count);
     return message.msg_flags & MSG_TRUNC ? EPROTO : parse(buffer_span(&bytes), packet);
 }

@@ -32,7 +32,7 @@ MUST_CHECK int packet_send(int socket, const struct packet *packet);
 /* Sends a head alone, to someone who may have gone, and is then not missed. */
 void packet_tell(int socket, const cJSON *head);
 
-/* 0, EAGAIN, ECONNRESET at the end, EPROTONOSUPPORT for another version, or EPROTO. */
+/* 0, EAGAIN, ECONNRESET at the end, EPROTONOSUPPORT for another version, EMFILE, or EPROTO. */
 MUST_CHECK int packet_receive(int socket, struct packet *packet);
 
 /* A head that names a request or a notice. */

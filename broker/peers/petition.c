@@ -51,6 +51,8 @@ static void on_answer(struct watch *watch, uint32_t events)
     uint64_t code;
     if (status == ECONNRESET)
         set_failure(petition, status, "the partition ended before it answered");
+    else if (status == EMFILE)
+        set_failure(petition, status, "out of descriptors for its answer; raise `ulimit -n`");
     else if (status)
         set_failure(petition, status, "the partition's supervisor is another version of rvm");
     else if (json_get_u64(petition->answer.head, "error", &code))
