@@ -47,28 +47,28 @@ int pidfd_open(pid_t pid, unsigned flags)
 }
 
 /* The supervisor asks whether the VM is built. */
-ssize_t recv(int fd, void *bytes, size_t length, int flags)
+ssize_t recv(int fd, void *buf, size_t n, int flags)
 {
     mark(VERIFIED);
-    return REAL(recv)(fd, bytes, length, flags);
+    return REAL(recv)(fd, buf, n, flags);
 }
 
-int epoll_wait(int epoll, struct epoll_event *events, int most, int timeout)
+int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout)
 {
     mark(ATTESTED);
-    return REAL(epoll_wait)(epoll, events, most, timeout);
+    return REAL(epoll_wait)(epfd, events, maxevents, timeout);
 }
 
-int pidfd_send_signal(int pidfd, int number, siginfo_t *about, unsigned flags)
+int pidfd_send_signal(int pidfd, int sig, siginfo_t *info, unsigned flags)
 {
     mark(AGENT_ENDED);
-    return REAL(pidfd_send_signal)(pidfd, number, about, flags);
+    return REAL(pidfd_send_signal)(pidfd, sig, info, flags);
 }
 
-int waitid(idtype_t type, id_t id, siginfo_t *about, int options)
+int waitid(idtype_t idtype, id_t id, siginfo_t *infop, int options)
 {
     mark(LOG_CLOSED);
-    return REAL(waitid)(type, id, about, options);
+    return REAL(waitid)(idtype, id, infop, options);
 }
 
 __attribute__((destructor)) static void end(void)

@@ -79,6 +79,7 @@ run_console() {
 }
 
 # follow [REGEX REASON]...: runs the next block.
+# shellcheck disable=SC2120 # the suite passes them
 follow() {
     take_block "$@"
     if [[ ${KINDS[FOLLOWED - 1]} == console ]]; then

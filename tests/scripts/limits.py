@@ -1,4 +1,4 @@
-"""Reads the table of docs/reference/limits.md on standard input, and prints each row that the code belies."""
+"""Reads the table of limits on standard input, and prints each row that the code belies."""
 
 import functools
 import pathlib
