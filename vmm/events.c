@@ -8,10 +8,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "support/clock.h"
 #include "vmm/control.h"
 
 /* Before it is ready, a VMM reads what a guest may have made: a kernel, or a saved machine. */
-#define BUILDING_SECONDS 120
+#define BUILDING_TIME (120 * SECOND)
 
 const char *vmm_kvm_name(enum vmm_kvm kvm)
 {
@@ -113,9 +114,9 @@ static bool admit(struct vmm *vmm, struct notice notice, struct vmm_event *event
 static bool await_building(const struct vmm *vmm, struct error *error)
 {
     struct pollfd control = {.fd = vmm->control, .events = POLLIN};
-    return TEMP_FAILURE_RETRY(poll(&control, 1, BUILDING_SECONDS * 1000)) != 0 ||
+    return TEMP_FAILURE_RETRY(poll(&control, 1, (int)(BUILDING_TIME / MILLISECOND))) != 0 ||
            fail(error, ERROR_TARGET, "the VMM did not build the machine in %d seconds",
-                BUILDING_SECONDS);
+                (int)(BUILDING_TIME / SECOND));
 }
 
 bool vmm_next_event(struct vmm *vmm, enum vmm_waiting waiting, struct vmm_event *event,

@@ -8,16 +8,24 @@ const texts = words.map((word) => (word.startsWith('hex:') ? Buffer.from(word.sl
 const memory = fs.openSync(`/proc/${pid}/mem`, 'r');
 const counts = texts.map(() => 0);
 
+// QEMU reserves gigabytes, so a mapping is read in pieces. They overlap, for a text that spans two.
+const PIECE = 16 << 20;
+const bytes = Buffer.allocUnsafe(PIECE + Math.max(...texts.map((text) => Buffer.byteLength(text))));
+
+function search(start, length) {
+    for (let done = 0; done < length;) {
+        done += fs.readSync(memory, bytes, done, length - done, start + done);
+    }
+    const piece = bytes.subarray(0, length);
+    texts.forEach((text, index) => {
+        for (let at = piece.indexOf(text); at >= 0 && at < PIECE; at = piece.indexOf(text, at + 1)) counts[index]++;
+    });
+}
+
 for (const line of fs.readFileSync(`/proc/${pid}/maps`, 'utf8').trim().split('\n')) {
     // The kernel's own pages cannot be read this way.
     if (!/^\S+ r/.test(line) || /\[v\w+\]|kvm-vcpu/.test(line)) continue;
     const [start, end] = line.split(/[- ]/, 2).map((hex) => parseInt(hex, 16));
-    const bytes = Buffer.allocUnsafe(end - start);
-    for (let done = 0; done < bytes.length;) {
-        done += fs.readSync(memory, bytes, done, bytes.length - done, start + done);
-    }
-    texts.forEach((text, index) => {
-        for (let at = bytes.indexOf(text); at >= 0; at = bytes.indexOf(text, at + 1)) counts[index]++;
-    });
+    for (let at = start; at < end; at += PIECE) search(at, Math.min(bytes.length, end - at));
 }
 console.log(counts.join(' '));
