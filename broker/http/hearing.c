@@ -27,12 +27,24 @@ static void name_resource(const struct exchange *exchange, struct buffer *out)
         buffer_put_format(out, "%s:80", host);
 }
 
+/* A target may be a whole URL (RFC 9112, section 3.2.2). Another origin stays, to be refused. */
+static struct span without_origin(struct span target, const char *host)
+{
+    AUTO_FREE char *origin = string_format("http://%s", host);
+    struct reader reader = reader_of(target);
+    struct span given = reader_take(&reader, strlen(origin));
+    if (reader.failed || strncasecmp(origin, (const char *)given.data, given.length) != 0)
+        return target;
+    reader_accept(&reader, ":80");
+    return reader.rest;
+}
+
 static bool read_request(struct exchange *exchange, struct error *error)
 {
     struct hearing *self = &exchange->hearing;
     const struct message *message = &exchange->message;
     const struct site *site = exchange->site;
-    struct reader target = reader_of(buffer_span(&message->target));
+    struct reader target = reader_of(without_origin(buffer_span(&message->target), exchange->host));
     struct span path = reader_until(&target, '?');
     self->query = target.rest;
     if (message->fault)

@@ -3,7 +3,9 @@
 #include "broker/http/headers.h"
 #include "support/number.h"
 
+#define PROTOCOL " HTTP/"
 #define TOO_LARGE "the body is larger than 32 MiB"
+#define NOT_CR_LF "a line or a chunk does not end with CR LF"
 
 static int refuse(struct message *message, enum http_status fault, const char *problem)
 {
@@ -41,9 +43,25 @@ static int on_head(http_parser *parser)
     return 0;
 }
 
+/*
+ * Checks the line ends up to `end`. Debian's build of the library skips any two bytes after a
+ * chunk, so one with too small a size would lose them in silence.
+ */
+static void check_framing(struct message *message, const uint8_t *end)
+{
+    for (const uint8_t *byte = message->unchecked; !message->fault && byte < end; byte++) {
+        if (message->due ? *byte != message->due : *byte == '\n')
+            refuse(message, HTTP_STATUS_BAD_REQUEST, NOT_CR_LF);
+        message->due = *byte == '\r' ? '\n' : 0;
+    }
+}
+
 static int on_body(http_parser *parser, const char *data, size_t length)
 {
     struct message *message = parser->data;
+    check_framing(message, (const uint8_t *)data);
+    message->unchecked = (const uint8_t *)&data[length];
+    message->due = '\r';
     if (length > MESSAGE_MAX_BODY - message->body.length)
         return refuse(message, HTTP_STATUS_PAYLOAD_TOO_LARGE, TOO_LARGE);
     buffer_put(&message->body, span_of(data, length));
@@ -68,8 +86,10 @@ static size_t parse(struct message *message, struct span input)
         .on_message_complete = on_end,
     };
     message->parser.data = message;
+    message->unchecked = input.data;
     size_t taken =
         http_parser_execute(&message->parser, &settings, (const char *)input.data, input.length);
+    check_framing(message, &input.data[taken]);
     enum http_errno code = HTTP_PARSER_ERRNO(&message->parser);
     if (code != HPE_OK && code != HPE_PAUSED)
         refuse(message, HTTP_STATUS_BAD_REQUEST, http_errno_description(code));
@@ -81,7 +101,9 @@ static void read_headers(struct message *message, struct span head)
 {
     struct reader lines = reader_of(head);
     struct reader request_line = reader_of(reader_until(&lines, '\n'));
-    reader_until(&request_line, '\r');
+    struct span start = reader_until(&request_line, '\r');
+    if (!memmem(start.data, start.length, PROTOCOL, strlen(PROTOCOL)))
+        refuse(message, HTTP_STATUS_BAD_REQUEST, "it is not HTTP");
     unsigned count = 0;
     unsigned codings = 0;
     unsigned hosts = 0;
@@ -110,7 +132,7 @@ static size_t measure_head(struct message *message, struct span input)
         if (window.data[i] != '\n')
             continue;
         if (i < 2 || window.data[i - 1] != '\r') {
-            refuse(message, HTTP_STATUS_BAD_REQUEST, "a line does not end with CR LF");
+            refuse(message, HTTP_STATUS_BAD_REQUEST, NOT_CR_LF);
             return 0;
         }
         if (window.data[i - 2] == '\n')

@@ -23,6 +23,8 @@ struct message {
     bool keeps_alive;
     bool expects_continue;
     bool is_whole;
+    const uint8_t *unchecked; /* in the input that is being parsed */
+    uint8_t due;              /* the CR or LF that must come next in the framing, or 0 */
 
     /* If the request cannot be read, and so nothing after it: the status to answer, and why. */
     enum http_status fault;

@@ -278,6 +278,11 @@ static void smuggling_forms_and_oversized_requests_are_faults(void **state)
         {"1.1\r\nTransfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n", 400},
         {"1.1\r\nTransfer-Encoding: chunked\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n", 400},
         {"1.1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nHost: b\r\n\r\n", 400},
+        {"1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nabc0\r\n\r\n", 400},
+        {"1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\n\n0\r\n\r\n", 400},
+        {"1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;x\nb\r\na\r\n0\r\n\r\n", 400},
+        {"1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\rba\r\n0\r\n\r\n", 400},
+        {"1.1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\rx", 400},
         {"1.0\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n", 400},
         {"1.1\r\nA: b\r\n c\r\n\r\n", 400},
         {"1.1\r\nA: b\nC: d\r\n\r\n", 400},
@@ -291,7 +296,16 @@ static void smuggling_forms_and_oversized_requests_are_faults(void **state)
         AUTO_MESSAGE struct message message = {0};
         read_slowly(&message, span_of_string(text));
         assert_int_equal(message.fault, cases[i].fault);
+        AUTO_MESSAGE struct message at_once = {0};
+        struct reader rest = reader_of(span_of_string(text));
+        reader_take(&rest, message_read(&at_once, rest.rest));
+        if (!at_once.fault)
+            message_read(&at_once, rest.rest);
+        assert_int_equal(at_once.fault, cases[i].fault);
     }
+    AUTO_MESSAGE struct message misnamed = {0};
+    message_read(&misnamed, BYTES("GET / HOAX/1.1\r\n\r\n"));
+    assert_int_equal(misnamed.fault, 400);
     AUTO_FREE char *long_head = string_format("GET / HTTP/1.1\r\nA: %040000d\r\n\r\n", 0);
     AUTO_MESSAGE struct message message = {0};
     message_read(&message, span_of_string(long_head));

@@ -8,6 +8,7 @@
 #include "tests/broker/stage.h"
 
 #define GET_MODELS "GET /v1/models HTTP/1.1\r\n\r\n"
+#define POST_MESSAGE "POST /v1/messages HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}"
 #define ENDLESS_REPLY "HTTP/1.1 200 OK\r\n\r\n"
 
 static cJSON *config;
@@ -138,15 +139,21 @@ static void server_says(const char *text)
     assert_int_equal(send(server, text, strlen(text), MSG_NOSIGNAL), strlen(text));
 }
 
+static void accept_server(void)
+{
+    fd_release(&server);
+    await(listener, POLLIN);
+    server = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+}
+
 /* Returns the guest's socket, once the head of a reply has reached it. */
 static int begin_reply(void)
 {
     start_with_listener();
     int guest = connect_guest();
     stage_send(guest, span_of_string(GET_MODELS));
-    await(listener, POLLIN);
+    accept_server();
     assert_allowed("model.invoke", "m");
-    server = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     await(server, POLLIN);
     server_says(ENDLESS_REPLY);
     await(guest, POLLIN);
@@ -216,6 +223,87 @@ static void the_bodies_that_a_guest_leaves_unfinished_are_bounded(void **state)
     assert_contains(buffer_string(&got), "HTTP/1.1 503");
 }
 
+static void assert_server_hears(const char *start)
+{
+    char request[KIB] = "";
+    await(server, POLLIN);
+    assert_true(recv(server, request, sizeof request - 1, 0) > 0);
+    assert_true(span_starts_with(span_of_string(request), start));
+}
+
+static void assert_guest_hears(int guest, const char *start)
+{
+    char reply[KIB] = "";
+    await(guest, POLLIN);
+    assert_true(recv(guest, reply, sizeof reply - 1, 0) > 0);
+    assert_true(span_starts_with(span_of_string(reply), start));
+}
+
+/* Leaves rvm-http with an idle connection to the server. */
+static void keep_connection(void)
+{
+    start_with_listener();
+    int guest = connect_guest();
+    stage_send(guest, span_of_string("GET /v1/models HTTP/1.0\r\n\r\n"));
+    accept_server();
+    assert_server_hears("GET /v1/models ");
+    server_says("HTTP/1.1 204 No Content\r\n\r\n");
+    AUTO_BUFFER struct buffer got = {0};
+    receive_all(guest, &got);
+    assert_contains(buffer_string(&got), "HTTP/1.1 204");
+}
+
+static void a_request_is_not_sent_again_when_a_kept_connection_dies_under_it(void **state)
+{
+    (void)state;
+    keep_connection();
+    int guest = connect_guest();
+    stage_send(guest, span_of_string(POST_MESSAGE));
+    assert_server_hears("POST /v1/messages ");
+    accept_server();
+    await(server, POLLIN);
+    assert_true(recv(server, &(char){0}, 1, 0) <= 0);
+    assert_guest_hears(guest, "HTTP/1.1 502");
+    assert_member(last_receipt(), "error", "broken_reply");
+}
+
+/* The bytes stand for TLS's close_notify too, which hides the end of the stream in the same way. */
+static void a_connection_that_the_server_has_taken_leave_of_is_not_used(void **state)
+{
+    (void)state;
+    keep_connection();
+    server_says("HTTP/1.1 408 Request Timeout\r\n\r\n");
+    int guest = connect_guest();
+    stage_send(guest, span_of_string(POST_MESSAGE));
+    await(server, POLLIN);
+    assert_true(recv(server, &(char){0}, 1, 0) <= 0);
+    accept_server();
+    assert_server_hears("POST /v1/messages ");
+    server_says(ENDLESS_REPLY);
+    assert_guest_hears(guest, "HTTP/1.1 200");
+}
+
+static void a_target_may_be_a_whole_url_if_it_names_the_host_that_was_dialled(void **state)
+{
+    (void)state;
+    start_with_listener();
+    static const char *const others[] = {"other.test", "m" SITE_MODEL_DOMAIN ".test",
+                                         "m" SITE_MODEL_DOMAIN ":8080"};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        int guest = connect_guest();
+        stage_send(guest, span_of_string(
+                              harness_path("GET http://%s/v1/models HTTP/1.1\r\n\r\n", others[i])));
+        assert_guest_hears(guest, "HTTP/1.1 403");
+        assert_member(last_receipt(), "reason", "malformed_resource");
+    }
+    stage_send(connect_guest(),
+               span_of_string("GET HTTP://M" SITE_MODEL_DOMAIN ":80/v1/models?a HTTP/1.1\r\n\r\n"));
+    stage_settle();
+    assert_allowed("model.invoke", "m");
+    accept_server();
+    assert_server_hears("GET /v1/models?a HTTP/1.1\r\n");
+}
+
 #define served(test) cmocka_unit_test_setup_teardown(test, stage_setup, tear_down)
 
 int main(void)
@@ -227,6 +315,9 @@ int main(void)
         served(revoking_the_grant_cuts_a_reply_that_is_under_way),
         served(a_guest_that_hangs_up_ends_the_servers_connection),
         served(the_bodies_that_a_guest_leaves_unfinished_are_bounded),
+        served(a_request_is_not_sent_again_when_a_kept_connection_dies_under_it),
+        served(a_connection_that_the_server_has_taken_leave_of_is_not_used),
+        served(a_target_may_be_a_whole_url_if_it_names_the_host_that_was_dialled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

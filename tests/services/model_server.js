@@ -117,6 +117,7 @@ const routes = {
         reply.writeHead(200, { 'content-encoding': 'gzip' }).end(zlib.gzipSync(secretOf(request))),
     part: (request, reply) => reply.writeHead(206).end(secretOf(request).slice(1)),
     cut: (request, reply) => reply.write(`<${secretOf(request).slice(0, -1)}`, () => reply.destroy()),
+    parting: ({ socket }, reply) => reply.end('bye\n', () => socket.end(() => note({ url: 'parted' }))),
     moved: (request, reply) => reply.writeHead(307, { location: '/elsewhere' }).end(),
 };
 

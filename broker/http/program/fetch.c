@@ -1,20 +1,19 @@
 #include "broker/http/program/fetch.h"
 
 #include <curl/curl.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "broker/descriptor.h"
 #include "broker/http/headers.h"
+#include "broker/http/program/pool.h"
 #include "broker/http/program/wiped.h"
 #include "broker/http/wire.h"
 #include "support/file.h"
 
 #define CONNECT_SECONDS 30L
 #define POLL_MILLISECONDS 60000
-#define MAX_IDLE_POOLS 8
 #define FIRST_FINAL_STATUS 200
 
 #define SET(easy, option, value) INVARIANT(curl_easy_setopt(easy, option, value) == CURLE_OK)
@@ -27,16 +26,10 @@ struct fetch {
     struct curl_slist *proxy_headers;
     struct curl_slist *address;
     struct buffer head;
+    unsigned attempts;
     bool head_is_sent;
     char failure[CURL_ERROR_SIZE];
 };
-
-/* A multi handle keeps its connections open, and serves one thread at a time. */
-static struct {
-    pthread_mutex_t lock;
-    CURLM *pools[MAX_IDLE_POOLS];
-    size_t count;
-} idle = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* This thread's transfer is given up, so what the kernel still holds of it must not be sent. */
 static _Thread_local bool is_abandoning;
@@ -48,25 +41,6 @@ static int close_socket(void *unused, curl_socket_t socket)
         setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
                    sizeof(struct linger));
     return close(socket);
-}
-
-static CURLM *take_pool(void)
-{
-    pthread_mutex_lock(&idle.lock);
-    CURLM *pool = idle.count > 0 ? idle.pools[--idle.count] : curl_multi_init();
-    pthread_mutex_unlock(&idle.lock);
-    INVARIANT(pool);
-    return pool;
-}
-
-static void return_pool(CURLM *pool)
-{
-    pthread_mutex_lock(&idle.lock);
-    if (idle.count < MAX_IDLE_POOLS)
-        idle.pools[idle.count++] = TAKE(pool);
-    pthread_mutex_unlock(&idle.lock);
-    if (pool)
-        curl_multi_cleanup(pool);
 }
 
 bool fetch_prepare(void)
@@ -102,11 +76,16 @@ static bool send_frame(const struct fetch *self, enum wire_frame type, struct sp
            file_write_fd(self->order->stream, "", body, &gone);
 }
 
-static int on_connected(void *self, char *peer, char *local, int peer_port, int local_port)
+/*
+ * If a kept connection dies before any reply, libcurl starts again on another. But the server may
+ * have acted (RFC 9110, section 9.2.2), and a receipt stands for one request.
+ */
+static int on_connected(void *context, char *peer, char *local, int peer_port, int local_port)
 {
     (void)peer, (void)local, (void)peer_port, (void)local_port;
-    return send_frame(self, WIRE_CONNECTED, span_of("", 0)) ? CURL_PREREQFUNC_OK
-                                                            : CURL_PREREQFUNC_ABORT;
+    struct fetch *self = context;
+    bool may_send = ++self->attempts == 1 && send_frame(self, WIRE_CONNECTED, span_of("", 0));
+    return may_send ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
 }
 
 /* libcurl gives one line a call: of interim replies, of the final one, and then of trailers. */
@@ -234,20 +213,27 @@ static void set_callbacks(struct fetch *self)
 }
 
 /* The supervisor says nothing after the request, so a readable stream is one that it has closed. */
-static CURLcode perform(struct fetch *self, CURLM *pool)
+static CURLcode perform(struct fetch *self, CURLM *multi)
 {
     for (;;) {
         int count;
-        if (curl_multi_perform(pool, &count) != CURLM_OK)
+        if (curl_multi_perform(multi, &count) != CURLM_OK)
             return CURLE_OUT_OF_MEMORY;
-        const CURLMsg *done = curl_multi_info_read(pool, &count);
+        const CURLMsg *done = curl_multi_info_read(multi, &count);
         if (done)
             return done->data.result;
         struct curl_waitfd cancel = {.fd = self->order->stream, .events = CURL_WAIT_POLLIN};
-        if (curl_multi_poll(pool, &cancel, 1, POLL_MILLISECONDS, NULL) != CURLM_OK ||
+        if (curl_multi_poll(multi, &cancel, 1, POLL_MILLISECONDS, NULL) != CURLM_OK ||
             cancel.revents)
             return CURLE_ABORTED_BY_CALLBACK;
     }
+}
+
+static const char *failure_of(const struct fetch *self, CURLcode code)
+{
+    if (self->attempts > 1)
+        return "the connection closed before any reply, and the request may have arrived";
+    return *self->failure ? self->failure : curl_easy_strerror(code);
 }
 
 static void transfer(struct fetch *self)
@@ -260,20 +246,18 @@ static void transfer(struct fetch *self)
     set_tls(self);
     set_callbacks(self);
 
-    CURLM *pool = take_pool();
-    INVARIANT(curl_multi_add_handle(pool, self->easy) == CURLM_OK);
-    CURLcode code = perform(self, pool);
+    struct pool pool = pool_take();
+    INVARIANT(curl_multi_add_handle(pool.multi, self->easy) == CURLM_OK);
+    CURLcode code = perform(self, pool.multi);
     is_abandoning = code != CURLE_OK;
-    curl_multi_remove_handle(pool, self->easy);
+    if (is_abandoning ||
+        curl_easy_getinfo(self->easy, CURLINFO_ACTIVESOCKET, &pool.kept) != CURLE_OK)
+        pool.kept = CURL_SOCKET_BAD;
+    curl_multi_remove_handle(pool.multi, self->easy);
     curl_easy_cleanup(self->easy);
     /* Before the end is told, so that the next request finds this connection. */
-    if (is_abandoning)
-        curl_multi_cleanup(pool);
-    else
-        return_pool(pool);
-
-    const char *failure = *self->failure ? self->failure : curl_easy_strerror(code);
-    send_frame(self, WIRE_END, span_of_string(code == CURLE_OK ? "" : failure));
+    pool_return(pool);
+    send_frame(self, WIRE_END, span_of_string(code == CURLE_OK ? "" : failure_of(self, code)));
 }
 
 void fetch(const struct order *order)

@@ -22,6 +22,16 @@ api.test:$TLS_PORT Basic $(printf 'user:pass word' | base64)
 /v1/chat/completions"
 }
 
+@test "a request does not go into a kept TLS connection that its server has closed" {
+    configure ".models.m += {url: \"https://api.test:$TLS_PORT\", ca_file: \"$MOCK/tls.pem\", allow: [\"* /*\"]}"
+    start "${MODEL[@]}" --resolve api.test=127.0.0.1 -- sh -c 'echo ready; exec nc m.model.rvm.internal 80'
+    request GET /v1/parting >&7
+    eventually grep -q parted "$MOCK/requests"
+    chat >&7
+    eventually grep -q 'Hello, agent\|api_error' out
+    equals "$(grep -ac '^HTTP/1.1 200' out)" 2
+}
+
 @test "each of a service's addresses is judged before it is tried" {
     configure ".services.s.url = \"https://api.test:$TLS_PORT\""
     request GET /open/a | send s.service --config config.json --grant "network=api.test:$TLS_PORT" \
