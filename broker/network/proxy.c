@@ -9,8 +9,6 @@
 #define SCHEME "http://"
 #define DEFAULT_PORT ":80"
 #define MAX_URL 2048
-/* From on_headers_complete: there is no body, and what follows is another protocol. */
-#define PARSER_STOP_AT_HEAD 2
 
 static bool parse_credentials(struct proxy *proxy, struct span text, struct error *error)
 {
@@ -79,29 +77,41 @@ void proxy_put_request(struct buffer *out, const struct proxy *proxy, const stru
     buffer_put_string(out, "\r\n\r\n");
 }
 
-static int note_head(http_parser *parser)
+/* With its line feed, if that has come. */
+static struct span take_line(struct reader *reader)
 {
-    bool *is_whole = parser->data;
-    *is_whole = true;
-    return PARSER_STOP_AT_HEAD;
+    struct span rest = reader->rest;
+    reader_until(reader, '\n');
+    return span_of(rest.data, rest.length - reader->rest.length);
 }
 
+/* False unless it is a status line, the start of one, or an empty line before one. */
+static bool read_status(struct span line, unsigned *status)
+{
+    static const http_parser_settings settings = {0};
+    http_parser parser = {0};
+    http_parser_init(&parser, HTTP_RESPONSE);
+    http_parser_execute(&parser, &settings, (const char *)line.data, line.length);
+    *status = parser.status_code;
+    return parser.http_errno == HPE_OK;
+}
+
+/* The library sees no header: it would judge a length or a coding that we must ignore (RFC 9110,
+ * section 9.3.6). */
 struct proxy_reply proxy_read_reply(struct span bytes)
 {
-    static const http_parser_settings settings = {.on_headers_complete = note_head};
-    struct reader reader = reader_of(bytes);
-    while (!reader_done(&reader)) {
-        bool is_whole = false;
-        http_parser parser = {.data = &is_whole};
-        http_parser_init(&parser, HTTP_RESPONSE);
-        reader_take(&reader, http_parser_execute(&parser, &settings, (const char *)reader.rest.data,
-                                                 reader.rest.length));
-        if (parser.http_errno != HPE_OK)
+    unsigned status = 0;
+    for (struct reader reader = reader_of(bytes); !reader_done(&reader);) {
+        struct span line = take_line(&reader);
+        if (status == 0 && !read_status(line, &status))
             return (struct proxy_reply){.form = PROXY_REPLY_MALFORMED};
-        /* Any 1xx is an interim reply, with the final one behind it. */
-        if (is_whole && parser.status_code >= HTTP_STATUS_OK)
-            return (struct proxy_reply){PROXY_REPLY_WHOLE, parser.status_code,
+        if (!span_is(line, "\r\n") && !span_is(line, "\n"))
+            continue;
+        if (status >= HTTP_STATUS_OK)
+            return (struct proxy_reply){PROXY_REPLY_WHOLE, status,
                                         bytes.length - reader.rest.length};
+        /* Any 1xx is an interim reply, with the final one behind it. */
+        status = 0;
     }
     return (struct proxy_reply){.form = bytes.length < PROXY_MAX_REPLY ? PROXY_REPLY_PARTIAL
                                                                        : PROXY_REPLY_MALFORMED};

@@ -11,7 +11,6 @@ enum record_type {
 };
 
 #define MAJOR_VERSION 3
-#define MAX_TOLERATED_MAJOR_VERSION 15
 #define CLIENT_HELLO 1
 #define SERVER_HELLO 2
 #define VERSION_SIZE 2
@@ -49,7 +48,7 @@ static struct span take_record(struct reader *reader, uint8_t *type)
 
 /*
  * Sets `is_tls` or `is_done`, as soon as the first bytes tell. Some servers skip other records
- * before a hello, and some overlook the version on its record, so both count as TLS.
+ * before a hello, and all should ignore the version on its record (5.1), so both count as TLS.
  */
 static void recognise(struct tls_watch *watch, struct span start)
 {
@@ -58,7 +57,7 @@ static void recognise(struct tls_watch *watch, struct span start)
     bool is_record = type >= RECORD_CHANGE_CIPHER_SPEC && type <= RECORD_APPLICATION_DATA;
     uint8_t major = is_record ? reader_u8(&reader) : 0;
     bool is_tls = major == MAJOR_VERSION;
-    if (!is_tls && type == RECORD_HANDSHAKE && major <= MAX_TOLERATED_MAJOR_VERSION) {
+    if (!is_tls && type == RECORD_HANDSHAKE) {
         reader_u8(&reader);
         is_tls = take_number(&reader, 2) > 0 && reader_u8(&reader) == CLIENT_HELLO;
     }

@@ -95,6 +95,8 @@ static void a_reply_ends_with_its_final_head_whatever_it_says_of_a_body(void **s
         "HTTP/1.0 200 OK\n\n",
         "HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\n",
         "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n",
+        "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nContent-Length: 0\r\n\r\n",
+        "HTTP/1.1 200 OK\r\nContent-Length: -1\r\n\r\n",
         "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200\r\nConnection: close\r\n\r\n",
     };
     for (size_t i = 0; i < COUNT_OF(heads); i++) {

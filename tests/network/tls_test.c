@@ -185,18 +185,20 @@ static void no_other_record_or_version_hides_a_hello(void **state)
         buffer_put(&held, before[i]);
         assert_hello_fails("other.test", "malformed_hello");
     }
-    begin(HOST ":443");
-    add_names(BYTES("other.test"));
-    put_hello(&held, MAX_RECORD);
-    held.data[1] = 0;
-    assert_false(passes());
-    assert_string_equal(watch.fault, "other_name");
+    for (unsigned major = 0; major <= UINT8_MAX; major++) {
+        begin(HOST ":443");
+        add_names(BYTES("other.test"));
+        put_hello(&held, MAX_RECORD);
+        held.data[1] = (uint8_t)major;
+        assert_false(passes());
+        assert_string_equal(watch.fault, "other_name");
+    }
 }
 
 static void other_protocols_pass_at_once(void **state)
 {
     (void)state;
-    const struct span starts[] = {BYTES("G"), BYTES("\0"), BYTES("\x80"), BYTES("\x16text"),
+    const struct span starts[] = {BYTES("G"), BYTES("\0"), BYTES("\x80"), BYTES("\x16texts"),
                                   BYTES("\x16\x01\x00\x00\x01\x00")};
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         begin(HOST ":443");
