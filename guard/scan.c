@@ -9,7 +9,8 @@
 #include "guard/hooks/tool_call.h"
 #include "support/text.h"
 
-#define MAX_DOCUMENT (256 * MIB)
+#define MAX_RECORD (256 * MIB)
+#define BLOCK_SIZE (64 * KIB)
 
 struct transcript {
     struct scan *scan;
@@ -149,20 +150,52 @@ static bool take_record(struct transcript *transcript, cJSON *parsed)
 static bool take_whole(struct transcript *transcript)
 {
     struct error unused;
-    return take_record(transcript, json_read_file(transcript->path, MAX_DOCUMENT, &unused));
+    return take_record(transcript, json_read_file(transcript->path, MAX_RECORD, &unused));
+}
+
+struct lines {
+    FILE *file;
+    uint8_t block[BLOCK_SIZE];
+    struct reader unread; /* of the block */
+};
+
+/* False at the file's end. A line that is too long is cut one byte past MAX_RECORD. */
+static bool next_line(struct lines *lines, struct buffer *line)
+{
+    buffer_truncate(line, 0);
+    for (;;) {
+        if (reader_done(&lines->unread)) {
+            size_t count = fread(lines->block, 1, sizeof lines->block, lines->file);
+            if (count == 0)
+                return line->length > 0;
+            lines->unread = reader_of(span_of(lines->block, count));
+        }
+        size_t available = lines->unread.rest.length;
+        struct span piece = reader_until(&lines->unread, '\n');
+        buffer_put(line,
+                   span_of(piece.data, size_min(piece.length, MAX_RECORD + 1 - line->length)));
+        if (piece.length < available)
+            return true;
+    }
 }
 
 static void read_lines(struct transcript *transcript, FILE *file)
 {
-    AUTO_FREE char *text = NULL;
-    size_t capacity = 0;
+    struct lines lines = {.file = file};
+    AUTO_BUFFER struct buffer text = {0};
     uint64_t unread = 0;
     uint64_t first_unread = 0;
     struct error error;
-    for (ssize_t length; (length = getline(&text, &capacity, file)) >= 0;) {
-        struct reader line = reader_of(text_trim(span_of(text, (size_t)length)));
-        reader_accept(&line, TEXT_BYTE_ORDER_MARK);
+    while (next_line(&lines, &text)) {
         transcript->line++;
+        if (text.length > MAX_RECORD) {
+            json_add_format(transcript->scan->problems, NULL,
+                            "%s: line %" PRIu64 " is longer than %zu MiB and was not judged",
+                            transcript->path, transcript->line, MAX_RECORD / MIB);
+            continue;
+        }
+        struct reader line = reader_of(text_trim(buffer_span(&text)));
+        reader_accept(&line, TEXT_BYTE_ORDER_MARK);
         if (line.rest.length == 0 || take_record(transcript, json_parse(line.rest, &error)))
             continue;
         if (transcript->line == 1 && take_whole(transcript))

@@ -139,6 +139,15 @@ END
     [[ ! -e $RVM_HOME ]]
 }
 
+@test "scan passes over a line that is too long, says so, and judges the next" {
+    echo '{}' >long.jsonl
+    truncate --size +257M long.jsonl
+    printf '\n%s' '{"type":"tool_use","name":"Read","input":{"file_path":"/.env"}}' >>long.jsonl
+    run -0 rvm scan long.jsonl
+    contains "$output" "long.jsonl:3: secrets.env"
+    contains "$output" "long.jsonl: line 2 is longer than 256 MiB"
+}
+
 @test "doctor names each fault with its remedy" {
     faults() {
         rvm doctor --json | jq -r --arg check "$1" '.checks[] | select(.check == $check and .remedy) | "\(.status): \(.detail): \(.remedy)"'
