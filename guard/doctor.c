@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +11,7 @@
 #include "partition/boot.h"
 #include "rvf/base.h"
 #include "support/home.h"
+#include "vmm/backend.h"
 #include "vmm/jail.h"
 #include "vmm/vmm.h"
 
@@ -28,22 +31,43 @@ void doctor_note(cJSON *findings, const char *check, const char *status, const c
     json_add_string(finding, "remedy", remedy);
 }
 
+static bool is_default(enum vmm_backend backend)
+{
+    const char *name = getenv("RVM_BACKEND");
+    return name && strcmp(name, vmm_backend_name(backend)) == 0;
+}
+
 static void check_kvm(cJSON *findings)
 {
     struct error error;
     AUTO_FD int kvm = vmm_open_kvm(&error);
     if (kvm < 0)
-        doctor_note(findings, "kvm", DOCTOR_PROBLEM,
+        doctor_note(findings, "kvm",
+                    is_default(VMM_BACKEND_QEMU_TCG) ? DOCTOR_WARNING : DOCTOR_PROBLEM,
                     error.system_code == EACCES
                         ? "run 'sudo usermod -aG kvm $USER', and log in again"
                         : "enable virtualization in the firmware, or nested virtualization for "
-                          "this VM; hooks work without it",
+                          "this VM; publishing, verifying and hooks work without it",
                     "%s", error.text);
     else if (!vmm_check_linux(&error))
         doctor_note(findings, "kvm", DOCTOR_WARNING,
-                    "use the micro guest here, or a host with VT-x or AMD-V", "%s", error.text);
+                    "for --guest linux, use --backend qemu-tcg, or a host with VT-x or AMD-V",
+                    "usable (%s), but only by the default guest", vmm_kvm_name(vmm_kvm_kind()));
     else
         doctor_note(findings, "kvm", DOCTOR_OK, NULL, "usable (%s)", vmm_kvm_name(vmm_kvm_kind()));
+}
+
+static void check_qemu(cJSON *findings, enum vmm_backend backend)
+{
+    struct error error;
+    AUTO_FD int qemu = vmm_open_program(backend, VMM_PROGRAM_QEMU, &error);
+    if (qemu < 0)
+        doctor_note(findings, "qemu", DOCTOR_PROBLEM, "install QEMU, or unset RVM_BACKEND", "%s",
+                    error.text);
+    else
+        doctor_note(findings, "qemu", DOCTOR_OK, NULL, "RVM_BACKEND is %s%s",
+                    vmm_backend_name(backend),
+                    backend == VMM_BACKEND_QEMU_TCG ? ", which is not a security boundary" : "");
 }
 
 /* The layers that a child of ours managed to build round itself. */
@@ -136,6 +160,10 @@ void doctor_check_machine(cJSON *findings)
 {
     static const char for_linux[] = "for --guest linux, run ./dev build linux in rvm's source";
     check_kvm(findings);
+    for (enum vmm_backend backend = 0; backend < VMM_BACKEND_COUNT; backend++) {
+        if (backend != VMM_BACKEND_KVM && is_default(backend))
+            check_qemu(findings, backend);
+    }
     check_jail(findings);
     check_keys(findings);
     check_companion(findings, "rvm-vmm", R_OK | X_OK, DOCTOR_PROBLEM, REINSTALL);

@@ -65,8 +65,8 @@ static bool load_choice(struct container *base, const char *choice, struct error
         return fail_within(error, "the base");
     if (error->system_code == ENOENT)
         error_set(error, ERROR_NOT_FOUND,
-                  "no base is installed as %s; see 'rvm base --help', or give a file, as in ./%s",
-                  path, choice);
+                  "no base is installed as %s; run 'rvm base build %s', or give a file, as in ./%s",
+                  path, choice, choice);
     return false;
 }
 
@@ -134,7 +134,8 @@ static bool load_signed_base(struct container *base, const struct container *age
     bool is_verified = base->path != NULL;
     if (!is_verified && !choice && !find_installed(base, run))
         return fail(error, ERROR_NOT_FOUND,
-                    "%s needs the base '%.100s' (%s), which is not installed; pass --base FILE",
+                    "%s needs the base '%.100s' (%s), which is not installed; pass the publisher's "
+                    "copy with --base FILE, or try 'rvm base build NAME'",
                     agent->path, run->base_name, digest_name(&run->base_identity).text);
     if (!is_verified && choice && !load_choice(base, choice, error))
         return false;

@@ -21,7 +21,7 @@ install(DIRECTORY images/examples deploy/kubernetes DESTINATION ${shared} OPTION
   USE_SOURCE_PERMISSIONS PATTERN node_modules EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(FILES deploy/systemd/rvm@.service DESTINATION lib/systemd/system)
 
-install(FILES README.md LICENSE deploy/package/copyright DESTINATION ${documents})
+install(FILES README.md SECURITY.md LICENSE deploy/package/copyright DESTINATION ${documents})
 install(DIRECTORY docs DESTINATION ${documents})
 install(FILES guest/linux/kernel.config guest/linux/kernel.patch guest/linux/build-kernel
   DESTINATION ${documents}/linux)

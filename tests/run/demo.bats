@@ -17,6 +17,25 @@ setup() {
     run -1 grep -r rotate demo/report
 }
 
+@test "the demo leaves a folder that exists alone, and says what to do" {
+    mkdir demo
+    run -1 "$RVM_SOURCE/scripts/demo" demo
+    contains "$output" "remove it, or name a new folder"
+    rmdir demo
+}
+
+@test "without KVM, doctor is content once emulation is chosen and QEMU is there" {
+    needs_pairing micro qemu-tcg
+    local hidden=(bwrap --bind / / --dev /dev --unsetenv RVM_BACKEND --setenv HOME "$PWD")
+    "${hidden[@]}" true || skip "bubblewrap cannot make a mount namespace here"
+    run -1 "${hidden[@]}" rvm doctor
+    contains "$output" "problem  kvm"
+    run -0 "${hidden[@]}" env RVM_BACKEND=qemu-tcg rvm doctor
+    contains "$output" "not a security boundary"
+    run -1 "${hidden[@]}" env RVM_BACKEND=qemu-tcg PATH="$RVM_BUILD" rvm doctor
+    contains "$output" "problem  qemu"
+}
+
 @test "without KVM, the demo says so, and emulates" {
     needs_pairing micro qemu-tcg
     local hidden=(bwrap --bind / / --dev /dev --unsetenv RVM_BACKEND)

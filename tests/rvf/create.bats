@@ -188,6 +188,7 @@ refuses() {
     cmp b.rvf c.rvf
     refuses 6 "cannot be a base" --base b.rvf
     refuses 11 "no base is installed" --base python
+    refuses 11 "run 'rvm base build python'" --base python
 }
 
 @test "bad input gets one line and writes nothing" {
