@@ -31,19 +31,24 @@ void doctor_note(cJSON *findings, const char *check, const char *status, const c
     json_add_string(finding, "remedy", remedy);
 }
 
-static bool is_default(enum vmm_backend backend)
+/* VMM_BACKEND_COUNT if RVM_BACKEND names none. */
+static enum vmm_backend default_backend(void)
 {
     const char *name = getenv("RVM_BACKEND");
-    return name && strcmp(name, vmm_backend_name(backend)) == 0;
+    if (!name || !*name)
+        return VMM_BACKEND_KVM;
+    enum vmm_backend backend = 0;
+    while (backend < VMM_BACKEND_COUNT && strcmp(name, vmm_backend_name(backend)) != 0)
+        backend++;
+    return backend;
 }
 
-static void check_kvm(cJSON *findings)
+static void check_kvm(cJSON *findings, bool is_needed)
 {
     struct error error;
     AUTO_FD int kvm = vmm_open_kvm(&error);
     if (kvm < 0)
-        doctor_note(findings, "kvm",
-                    is_default(VMM_BACKEND_QEMU_TCG) ? DOCTOR_WARNING : DOCTOR_PROBLEM,
+        doctor_note(findings, "kvm", is_needed ? DOCTOR_PROBLEM : DOCTOR_WARNING,
                     error.system_code == EACCES
                         ? "run 'sudo usermod -aG kvm $USER', and log in again"
                         : "enable virtualization in the firmware, or nested virtualization for "
@@ -62,10 +67,10 @@ static void check_qemu(cJSON *findings, enum vmm_backend backend)
     struct error error;
     AUTO_FD int qemu = vmm_open_program(backend, VMM_PROGRAM_QEMU, &error);
     if (qemu < 0)
-        doctor_note(findings, "qemu", DOCTOR_PROBLEM, "install QEMU, or unset RVM_BACKEND", "%s",
+        doctor_note(findings, "backend", DOCTOR_PROBLEM, "install QEMU, or unset RVM_BACKEND", "%s",
                     error.text);
     else
-        doctor_note(findings, "qemu", DOCTOR_OK, NULL, "RVM_BACKEND is %s%s",
+        doctor_note(findings, "backend", DOCTOR_OK, NULL, "RVM_BACKEND is %s%s",
                     vmm_backend_name(backend),
                     backend == VMM_BACKEND_QEMU_TCG ? ", which is not a security boundary" : "");
 }
@@ -159,11 +164,14 @@ static void check_keys(cJSON *findings)
 void doctor_check_machine(cJSON *findings)
 {
     static const char for_linux[] = "for --guest linux, run ./dev build linux in rvm's source";
-    check_kvm(findings);
-    for (enum vmm_backend backend = 0; backend < VMM_BACKEND_COUNT; backend++) {
-        if (backend != VMM_BACKEND_KVM && is_default(backend))
-            check_qemu(findings, backend);
-    }
+    enum vmm_backend backend = default_backend();
+    check_kvm(findings, backend != VMM_BACKEND_QEMU_TCG);
+    if (backend == VMM_BACKEND_COUNT)
+        doctor_note(findings, "backend", DOCTOR_PROBLEM,
+                    "unset it, or see --backend in 'rvm run --help'",
+                    "RVM_BACKEND names no backend");
+    else if (backend != VMM_BACKEND_KVM)
+        check_qemu(findings, backend);
     check_jail(findings);
     check_keys(findings);
     check_companion(findings, "rvm-vmm", R_OK | X_OK, DOCTOR_PROBLEM, REINSTALL);

@@ -33,7 +33,9 @@ setup() {
     run -0 "${hidden[@]}" env RVM_BACKEND=qemu-tcg rvm doctor
     contains "$output" "not a security boundary"
     run -1 "${hidden[@]}" env RVM_BACKEND=qemu-tcg PATH="$RVM_BUILD" rvm doctor
-    contains "$output" "problem  qemu"
+    contains "$output" "qemu-system-x86_64 is not on PATH"
+    run -1 "${hidden[@]}" env RVM_BACKEND=qemu rvm doctor
+    contains "$output" "RVM_BACKEND names no backend"
 }
 
 @test "without KVM, the demo says so, and emulates" {
