@@ -1,11 +1,11 @@
 #include "attest/audit_chain.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "attest/receipt.h"
 #include "attest/signer.h"
 #include "support/clock.h"
+#include "support/json_equal.h"
 
 /* Before the rest, so that a receipt that is out of place is reported as that. */
 static bool check_place(const struct audit_walk *walk, const cJSON *payload, struct error *error)
@@ -70,7 +70,7 @@ static bool check_later(const struct audit_walk *walk, const cJSON *payload,
     if (!key_equal(signer, &walk->signer))
         return fail_invalid(error, "its signer is not the launch receipt's");
     for (size_t i = 0; i < COUNT_OF(fixed); i++) {
-        if (!audit_same_member(payload, walk->audit->launch, fixed[i]))
+        if (!json_equal(json_get(payload, fixed[i]), json_get(walk->audit->launch, fixed[i])))
             return fail_invalid(error, "its %s is not the launch receipt's", fixed[i]);
     }
     if (walk->audit->exit && !walk->is_hook_log)
@@ -88,15 +88,6 @@ static bool check_later(const struct audit_walk *walk, const cJSON *payload,
           decision_seq < walk->audit->head.tree.size))
         return fail_invalid(error, "it is the outcome of no earlier receipt");
     return check_policy(walk, payload, error);
-}
-
-void log_head_advance(struct log_head *head, struct span line, const cJSON *payload)
-{
-    head->bytes += line.length + 1;
-    head->last_line = digest_of(line);
-    merkle_add(&head->tree, line);
-    snprintf(head->policy_digest.text, sizeof head->policy_digest.text, "%s",
-             json_get_string(payload, "policy_digest") ?: "");
 }
 
 static bool check_quoted(const struct audit_walk *walk, struct error *error)

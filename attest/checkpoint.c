@@ -22,6 +22,16 @@ struct seal {
     struct signature signature;
 };
 
+struct checkpoint checkpoint_of(const struct merkle *tree)
+{
+    return (struct checkpoint){tree->size, merkle_root(tree)};
+}
+
+bool checkpoint_equal(const struct checkpoint *a, const struct checkpoint *b)
+{
+    return a->size == b->size && digest_equal(&a->root, &b->root);
+}
+
 char *checkpoint_origin(const char *partition)
 {
     return string_format("rvm/partition/%s", partition);
@@ -163,8 +173,7 @@ static bool is_key_name(struct span name)
     return name.length > 0;
 }
 
-/* Checks each line that `key` is said to have signed in this role, and says whether there is one.
- */
+/* Checks each line that `key` is said to have signed in this role, and says if there is one. */
 static bool check_lines(const struct checkpoint_note *note, const struct public_key *key,
                         enum checkpoint_role role, struct seal *seal, bool *found,
                         struct error *error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "crypto/key.h"
+#include "crypto/merkle.h"
 
 /* A verifier must take 16 signatures, and a post-quantum one has some 5 kB. */
 #define CHECKPOINT_MAX_SIZE (128 * KIB)
@@ -10,6 +11,9 @@ struct checkpoint {
     uint64_t size;
     struct digest root;
 };
+
+struct checkpoint checkpoint_of(const struct merkle *tree);
+bool checkpoint_equal(const struct checkpoint *a, const struct checkpoint *b);
 
 /* The name of a run's log, and of the key that signs for it. The caller frees it. */
 char *checkpoint_origin(const char *partition);

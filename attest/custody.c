@@ -107,9 +107,8 @@ static bool add_links(struct custody *chain, struct span text, bool skims,
                       const struct digest *artifact, struct error *error)
 {
     for (struct reader lines = reader_of(text); !reader_done(&lines);) {
-        size_t left = lines.rest.length;
-        struct span line = reader_until(&lines, '\n');
-        if (line.length == left)
+        struct span line;
+        if (!reader_take_line(&lines, &line))
             return fail_invalid(error, "link %zu is cut short", chain->count + 1);
         if (!add_link(chain, line, skims && !reader_done(&lines),
                       chain->count ? &chain->artifact : artifact, error))

@@ -47,12 +47,12 @@ static bool visit_lines(struct buffer *window, folder_visitor *visit, void *cont
                         uint64_t *number, struct error *error)
 {
     for (struct reader lines = reader_of(buffer_span(window));; ++*number) {
-        size_t left = lines.rest.length;
-        struct span line = reader_until(&lines, '\n');
+        struct span line;
+        bool is_whole = reader_take_line(&lines, &line);
         if (line.length > RECEIPT_MAX_LINE)
             return fail_invalid(error, "it is longer than a receipt can be");
-        if (line.length == left) {
-            buffer_drop_front(window, window->length - left);
+        if (!is_whole) {
+            buffer_drop_front(window, window->length - line.length);
             return true;
         }
         if (!visit(context, line, error))

@@ -99,7 +99,7 @@ static bool visit(void *context, struct span line, struct error *error)
         struct digest digest = digest_of(line);
         if (digest_equal(&digest, &link->from.receipt))
             link->receipt = receipt_peek(line, error);
-    } else if (seq > link->from.seq && memmem(line.data, line.length, event, strlen(event))) {
+    } else if (seq > link->from.seq && span_contains(line, event)) {
         AUTO_JSON cJSON *receipt = receipt_peek(line, error);
         link->later += link->state ? is_commit_of(receipt, link->state)
                                    : json_string_is(receipt, "event", event);

@@ -39,7 +39,8 @@ cJSON *measure_to_json(const struct measurements *measurements);
 /* The launch digest: the measure_json of that object. */
 struct digest measure_launch(const struct measurements *measurements);
 
-/* The policy's digest, by acta-policy-digest-v1, of an array of files in the order of their names.
+/*
+ * The policy's digest, by acta-policy-digest-v1, of an array of files in the order of their names.
  */
 void measure_add_policy_file(cJSON *files, const char *name, const struct digest *digest);
 struct digest measure_policy(const cJSON *files);

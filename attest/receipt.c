@@ -2,7 +2,19 @@
 
 #include "attest/finding.h"
 #include "attest/signer.h"
+#include "support/clock.h"
 #include "support/text.h"
+
+void receipt_stamp(cJSON *payload, const char *type, const char *issuer, uint64_t seq,
+                   const struct digest *previous)
+{
+    json_add_string(payload, "type", type);
+    json_add_u64(payload, "seq", seq);
+    json_add_string(payload, "issued_at", clock_timestamp(clock_wall()).text);
+    json_add_string(payload, "issuer_id", issuer);
+    if (seq > 0)
+        json_add_string(payload, "previousReceiptHash", digest_name(previous).text);
+}
 
 static void put_envelope(struct buffer *out, struct span payload, const char *issuer,
                          const struct signature *signature)

@@ -17,6 +17,10 @@
 /* That of a hook log, which goes on after an exit receipt: see hooks/log.h. */
 #define RECEIPT_HOOK_LOG_VERSION 2
 
+/* Adds what every receipt has, dated now. `previous` is the line before, and unread for seq 0. */
+void receipt_stamp(cJSON *payload, const char *type, const char *issuer, uint64_t seq,
+                   const struct digest *previous);
+
 /* Appends the line, without a newline. `issuer` is the key's issuer id. */
 void receipt_put(struct buffer *out, const cJSON *payload, const struct signing_key *key,
                  const char *issuer);

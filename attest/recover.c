@@ -94,12 +94,10 @@ static cJSON *close_log(const char *folder, int log, struct audit *audit, struct
 cJSON *recover_log(const char *folder, const char *partition, struct error *error)
 {
     AUTO_FD int log = folder_open(folder, WITNESS_RECEIPTS_FILE, O_RDWR, error);
-    AUTO_HOST_KEYS struct host_keys own = {0};
-    if (log < 0 || !check_owner(log, partition, error) || !take_turn(log, error) ||
-        !host_keys_load(&own, error))
-        return NULL;
     AUTO_KEY_LIST struct key_list keys = {0};
-    host_keys_list(&own, &keys);
+    if (log < 0 || !check_owner(log, partition, error) || !take_turn(log, error) ||
+        !host_keys_load_public(&keys, error))
+        return NULL;
     AUTO_AUDIT struct audit audit = {0};
     if (audit_folder(folder, &(struct audit_options){.keys = &keys}, &audit, error))
         return TAKE(audit.exit);

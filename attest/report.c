@@ -10,6 +10,7 @@
 #include "support/clock.h"
 #include "support/text.h"
 
+#define PROFILE "urn:rvm:report:1"
 #define ALGORITHM "EdDSA"
 #define TOKEN_TYPE "eat+jwt"
 
@@ -46,7 +47,7 @@ void report_renew(cJSON *claims, const char *nonce)
 static void add_standard_claims(cJSON *json, const char *nonce, const struct public_key *key)
 {
     report_renew(json, nonce);
-    json_add_string(json, "eat_profile", REPORT_PROFILE);
+    json_add_string(json, "eat_profile", PROFILE);
     json_add_string(json, "swname", "rvm");
     json_add_string(json_add_array(json, "swversion"), NULL, RVM_VERSION);
     struct digest host = digest_of(span_of(key->bytes, KEY_SIZE));
@@ -150,8 +151,8 @@ static bool check_claims(const cJSON *claims, struct error *error)
         "virtualization", "trust",     "origin",
     };
     const char *profile = json_get_string(claims, "eat_profile");
-    if (profile && strcmp(profile, REPORT_PROFILE) != 0)
-        return fail_undecidable(error, "its profile is %s, not " REPORT_PROFILE "; use a newer rvm",
+    if (profile && strcmp(profile, PROFILE) != 0)
+        return fail_undecidable(error, "its profile is %s, not " PROFILE "; use a newer rvm",
                                 profile);
     /* RFC 7519, section 4.1: each forbids some verifiers to accept it. rvm signs none. */
     if (json_get(claims, "exp") || json_get(claims, "nbf") || json_get(claims, "aud"))
@@ -187,19 +188,24 @@ static bool check_quote(const cJSON *claims, const struct public_key *signer, st
     return tpm_quote_check(quote, &binding, error) || fail_within(error, "its TPM quote");
 }
 
-cJSON *report_verify_unrooted(struct span token, const struct key_list *keys, struct error *error)
+static cJSON *verify(struct span token, const struct key_list *keys, struct public_key *signer,
+                     struct error *error)
 {
     struct span body;
-    struct public_key signer;
-    if (!check_signature(token, keys, &body, &signer, error))
+    if (!check_signature(token, keys, &body, signer, error))
         return NULL;
     AUTO_JSON cJSON *claims = parse_part(body);
     if (!claims)
         error_set(error, ERROR_VERIFICATION, "its claims are malformed JSON, or repeat a member");
-    return claims && check_claims(claims, error) && check_term(claims, keys, &signer, error) &&
-                   check_quote(claims, &signer, error)
-               ? TAKE(claims)
-               : NULL;
+    bool is_sound = claims && check_claims(claims, error) &&
+                    check_term(claims, keys, signer, error) && check_quote(claims, signer, error);
+    return is_sound ? TAKE(claims) : NULL;
+}
+
+cJSON *report_verify_unrooted(struct span token, const struct key_list *keys, struct error *error)
+{
+    struct public_key signer;
+    return verify(token, keys, &signer, error);
 }
 
 static bool check_root(const cJSON *claims, const struct key_list *keys, struct error *error)
@@ -214,9 +220,10 @@ static bool check_root(const cJSON *claims, const struct key_list *keys, struct 
            fail_invalid(error, "its quote is from another TPM than those whose keys were given");
 }
 
-cJSON *report_verify(struct span token, const struct key_list *keys, struct error *error)
+cJSON *report_verify(struct span token, const struct key_list *keys, struct public_key *signer,
+                     struct error *error)
 {
-    AUTO_JSON cJSON *claims = report_verify_unrooted(token, keys, error);
+    AUTO_JSON cJSON *claims = verify(token, keys, signer, error);
     return claims && check_root(claims, keys, error) ? TAKE(claims) : NULL;
 }
 
@@ -227,20 +234,11 @@ bool report_check_answers(const cJSON *claims, const char *nonce, struct error *
                         json_get_string(claims, "eat_nonce"), nonce);
 }
 
-bool report_signer_is_revoked(struct span token, const struct key_list *keys)
-{
-    struct error unused;
-    struct span body;
-    struct public_key signer;
-    return check_signature(token, keys, &body, &signer, &unused) &&
-           key_list_term(keys, &signer).revoked;
-}
-
-bool report_check_current(struct span token, const struct key_list *keys, const cJSON *claims,
-                          bool challenged, struct error *error)
+bool report_check_current(const cJSON *claims, struct key_term signer, bool challenged,
+                          struct error *error)
 {
     bool is_of_now = challenged || json_get(claims, "occasion") || json_get(claims, "agent_data");
-    return !is_of_now || !report_signer_is_revoked(token, keys) ||
+    return !is_of_now || !signer.revoked ||
            fail_undecidable(error, "its signer has since been revoked, and a thief could date it "
                                    "early; ask the host for a new one");
 }

@@ -20,7 +20,6 @@ struct launch_claims {
 /* A nonce is UTF-8 text of REPORT_MIN_NONCE to REPORT_MAX_NONCE bytes. The kind is ERROR_USAGE. */
 MUST_CHECK bool report_check_nonce(const char *nonce, struct error *error);
 
-#define REPORT_PROFILE "urn:rvm:report:1"
 #define REPORT_MAX_SIZE MIB
 
 /* The claim `occasion` of a report on a running partition. A launch's report has none. */
@@ -38,11 +37,12 @@ void report_renew(cJSON *claims, const char *nonce);
 void report_put(struct buffer *out, const cJSON *claims, const struct signing_key *key);
 
 /*
- * The claims of a well-formed report that one of `keys` signed, with a sound quote from one of
- * their TPMs if it claims that. Whether they are good ones is the caller's to judge, and it
- * releases them. Errors are as in finding.h.
+ * The claims of a well-formed report that one of `keys` signed, which `signer` receives, with a
+ * sound quote from one of their TPMs if it claims that. Whether they are good ones is the caller's
+ * to judge, and it releases them. Errors are as in finding.h.
  */
-cJSON *report_verify(struct span token, const struct key_list *keys, struct error *error);
+cJSON *report_verify(struct span token, const struct key_list *keys, struct public_key *signer,
+                     struct error *error);
 
 /* The same for one who does not rely on the claim `trust`: any key may have made the quote. */
 cJSON *report_verify_unrooted(struct span token, const struct key_list *keys, struct error *error);
@@ -50,11 +50,9 @@ cJSON *report_verify_unrooted(struct span token, const struct key_list *keys, st
 /* That verified claims answer this challenge. */
 MUST_CHECK bool report_check_answers(const cJSON *claims, const char *nonce, struct error *error);
 
-bool report_signer_is_revoked(struct span token, const struct key_list *keys);
-
 /*
  * A revoked key may still tell of an old launch. It answers no challenge, and vouches for no
  * running partition, whatever date it gives.
  */
-MUST_CHECK bool report_check_current(struct span token, const struct key_list *keys,
-                                     const cJSON *claims, bool challenged, struct error *error);
+MUST_CHECK bool report_check_current(const cJSON *claims, struct key_term signer, bool challenged,
+                                     struct error *error);

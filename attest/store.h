@@ -37,7 +37,9 @@ MUST_CHECK bool store_add_note(struct store *store, const char *name, struct spa
 
 MUST_CHECK bool store_sync(struct store *store, struct error *error);
 
-/* Adds the log's last line, unless that is empty, and the checkpoint, and syncs everything in one
- * group. */
+/*
+ * Adds the log's last line, unless that is empty, and the checkpoint, and syncs everything in one
+ * group.
+ */
 MUST_CHECK bool store_finish(struct store *store, struct span line, struct span checkpoint,
                              struct error *error);

@@ -10,7 +10,6 @@
 #include "attest/receipt.h"
 #include "attest/witness_state.h"
 #include "crypto/random.h"
-#include "support/clock.h"
 
 struct partition_id witness_new_partition_id(void)
 {
@@ -120,13 +119,8 @@ static bool chain(struct witness *witness, const char *type, cJSON *payload, str
 {
     if (witness->ended)
         return fail(error, ERROR_INTERNAL, "the witness log has ended, and takes no %s", type);
-    json_add_string(payload, "type", type);
-    json_add_u64(payload, "seq", witness->tree.size);
-    json_add_string(payload, "issued_at", clock_timestamp(clock_wall()).text);
-    json_add_string(payload, "issuer_id", witness->issuer.text);
+    receipt_stamp(payload, type, witness->issuer.text, witness->tree.size, &witness->last_line);
     witness_add_run_members(witness, payload);
-    if (witness->tree.size > 0)
-        json_add_string(payload, "previousReceiptHash", digest_name(&witness->last_line).text);
 
     receipt_put(line, payload, witness->key, witness->issuer.text);
     if (line->length > RECEIPT_MAX_LINE)
@@ -222,7 +216,7 @@ bool witness_replace_policy(struct witness *witness, const struct digest *digest
 static bool finish(struct witness *witness, struct span last_line, struct error *error)
 {
     witness->ended = true;
-    struct checkpoint checkpoint = {witness->tree.size, merkle_root(&witness->tree)};
+    struct checkpoint checkpoint = checkpoint_of(&witness->tree);
     AUTO_FREE char *origin = checkpoint_origin(witness->partition);
     AUTO_BUFFER struct buffer note = {0};
     checkpoint_put(&note, origin, &checkpoint, witness->key);

@@ -11,8 +11,8 @@
 #pragma once
 
 #include "attest/folder.h"
+#include "attest/log_head.h"
 #include "attest/report.h"
-#include "crypto/merkle.h"
 
 struct partition_id {
     char text[2 * 16 + 1];
@@ -41,14 +41,6 @@ struct witness *witness_open(const struct witness_options *options, struct error
 
 /* From now on its launch and its closing checkpoint enter this host's log: see host_log/. */
 void witness_join_host_log(struct witness *witness);
-
-/* How far a log has come: what it takes to go on with it. */
-struct log_head {
-    uint64_t bytes;
-    struct digest last_line;
-    struct merkle tree;
-    struct digest_text policy_digest; /* the last receipt's; empty for null */
-};
 
 /* For recover.c alone, which has checked the log up to `head`, and the launch receipt's payload. */
 struct witness *witness_reopen(const char *folder, const struct signing_key *key,
@@ -126,7 +118,8 @@ MUST_CHECK bool witness_outcome(struct witness *witness, uint64_t decision_seq,
 MUST_CHECK bool witness_lifecycle(struct witness *witness, const char *event, const cJSON *details,
                                   struct error *error);
 
-/* The status of a log that was closed after its supervisor's death. Its streams' digests are null.
+/*
+ * The status of a log that was closed after its supervisor's death. Its streams' digests are null.
  */
 #define WITNESS_INTERRUPTED "interrupted"
 /* The exit code of such a run, and of a refused one. */

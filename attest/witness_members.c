@@ -14,11 +14,16 @@ void witness_add_name(cJSON *members, const char *name, struct span value)
     }
 }
 
+static void hash_salt(struct salted_hasher *salted)
+{
+    hasher_start(&salted->hasher);
+    hasher_add(&salted->hasher, span_of(salted->salt, sizeof salted->salt));
+}
+
 void witness_salted_start(struct salted_hasher *salted)
 {
     randombytes_buf(salted->salt, sizeof salted->salt);
-    hasher_start(&salted->hasher);
-    hasher_add(&salted->hasher, span_of(salted->salt, sizeof salted->salt));
+    hash_salt(salted);
 }
 
 void witness_add_salted_stream(cJSON *members, const char *name, const struct salted_hasher *salted)
@@ -45,8 +50,7 @@ void witness_add_salted_with(cJSON *members, const char *name,
 {
     struct salted_hasher salted;
     memcpy(salted.salt, salt, sizeof salted.salt);
-    hasher_start(&salted.hasher);
-    hasher_add(&salted.hasher, span_of(salt, sizeof salted.salt));
+    hash_salt(&salted);
     hasher_add(&salted.hasher, value);
     witness_add_salted_stream(members, name, &salted);
 }

@@ -35,10 +35,8 @@ static bool open_base(struct container *base, struct run_options *options, struc
 {
     AUTO_STRING_LIST struct string_list arguments = TAKE(options->keys);
     AUTO_KEY_LIST struct key_list keys = {0};
-    for (size_t i = 0; i < arguments.count; i++) {
-        if (!key_list_add_argument(&keys, arguments.items[i], error))
-            return false;
-    }
+    if (!key_list_add_arguments(&keys, &arguments, error))
+        return false;
     if (keys.count > 0)
         return base_open_signed(base, options->base, keys.keys, keys.count, error);
     return base_open(base, options->base, error);

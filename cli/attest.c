@@ -1,5 +1,4 @@
 /* rvm attest verify, rvm attest quote */
-#include <libgen.h>
 #include <string.h>
 
 #include "attest/appraise.h"
@@ -83,9 +82,9 @@ static bool parse(int argc, char **argv, struct request *request, struct error *
 static bool read_token(const struct request *request, struct buffer *token, struct error *error)
 {
     const char *path = request->report;
-    AUTO_FREE char *scratch = string_copy(path);
+    AUTO_FREE char *parent = file_folder_of(path);
     bool is_folder = folder_has(path, ".");
-    const char *folder = is_folder ? path : dirname(scratch);
+    const char *folder = is_folder ? path : parent;
     /* A report that was copied out of its folder may lie anywhere, beside the key too. */
     if (folder_has(folder, WITNESS_RECEIPTS_FILE) &&
         !key_arguments_check_outside(&request->keys, folder, error))
@@ -161,18 +160,18 @@ static cJSON *verify(struct request *request, struct error *error)
     AUTO_BUFFER struct buffer text = {0};
     if (!read_token(request, &text, error))
         return NULL;
-    struct span token = text_trim(buffer_span(&text));
-    AUTO_JSON cJSON *claims = report_verify(token, keys, error);
+    struct public_key signer;
+    AUTO_JSON cJSON *claims = report_verify(text_trim(buffer_span(&text)), keys, &signer, error);
     if (!claims)
         return NULL;
-    request->signer_revoked = report_signer_is_revoked(token, keys);
+    struct key_term term = key_list_term(keys, &signer);
+    request->signer_revoked = term.revoked;
     expect_nonce(request, claims);
-    return expect_artifact(request, claims, error) && expect_agent_data(request, claims, error) &&
-                   expect_reference(request, claims, error) &&
-                   appraise_conclude(request->mismatches, error) &&
-                   report_check_current(token, keys, claims, is_challenged(request), error)
-               ? TAKE(claims)
-               : NULL;
+    bool holds =
+        expect_artifact(request, claims, error) && expect_agent_data(request, claims, error) &&
+        expect_reference(request, claims, error) && appraise_conclude(request->mismatches, error) &&
+        report_check_current(claims, term, is_challenged(request), error);
+    return holds ? TAKE(claims) : NULL;
 }
 
 static void print_row(const char *name, const char *value)
@@ -251,7 +250,7 @@ int verb_attest(int argc, char **argv)
     } else if (claims) {
         print_claims(&request, claims);
     } else {
-        cli_line(stderr, "rvm: %s: %s: %s", request.report, finding_name(finding), error.text);
+        evidence_complain(request.report, &error);
         print_mismatches(request.mismatches);
     }
     return (int)finding;

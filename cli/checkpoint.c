@@ -1,7 +1,6 @@
 /* rvm checkpoint ID -o FILE */
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include "cli/remote.h"
 #include "partition/saving.h"
 #include "partition/snapshot_file.h"
+#include "support/file.h"
 
 static const char help[] =
     "Usage: rvm checkpoint ID -o FILE [--terminate] [--force] [--json]\n\n"
@@ -43,12 +43,12 @@ static bool check_replaceable(const char *path, bool force, struct error *error)
 
 static bool name_output(struct packet *request, const char *path, struct error *error)
 {
-    AUTO_FREE char *scratch = string_copy(path);
+    AUTO_FREE char *parent = file_folder_of(path);
     const char *slash = strrchr(path, '/');
     const char *name = slash ? &slash[1] : path;
     if (!name[0])
         return fail(error, ERROR_USAGE, "%s is a folder's name; give -o a file's", path);
-    AUTO_FD int folder = open(dirname(scratch), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_FD int folder = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0 || faccessat(folder, ".", W_OK, 0) < 0)
         return fail_errno(error, "cannot write %s", path);
     packet_add_fd(request, fd_take(&folder));
@@ -56,9 +56,9 @@ static bool name_output(struct packet *request, const char *path, struct error *
     return true;
 }
 
-static bool checkpoint(const struct invocation *invocation, const struct settings *settings,
-                       struct error *error)
+static bool save(struct invocation *invocation, void *argument, struct error *error)
 {
+    const struct settings *settings = argument;
     if (invocation->operands.count == 0 || !settings->out)
         return fail(error, ERROR_USAGE,
                     "name a partition and -o FILE; see 'rvm checkpoint --help'");
@@ -90,12 +90,7 @@ int verb_checkpoint(int argc, char **argv)
                 {"force", .flag = &settings.force},
             },
         .max_operands = 1,
+        .run = save,
     };
-    AUTO_INVOCATION struct invocation invocation = {0};
-    struct error error;
-    bool understood = command_parse(&command, argc, argv, &invocation, &error);
-    if (invocation.wants_help || (understood && checkpoint(&invocation, &settings, &error)))
-        return 0;
-    cli_complain(&error);
-    return (int)error.kind;
+    return command_main_plain(&command, &settings, argc, argv);
 }

@@ -17,15 +17,13 @@ static bool needs_return(FILE *stream)
 
 void cli_line(FILE *stream, const char *format, ...)
 {
-    AUTO_FREE char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    AUTO_FREE char *text = string_format_list(format, arguments);
     va_end(arguments);
-    INVARIANT(length >= 0);
 
     AUTO_BUFFER struct buffer line = {0};
-    text_put_safe(&line, span_of(text, (size_t)length));
+    text_put_safe(&line, span_of_string(text));
     buffer_put_string(&line, needs_return(stream) ? "\r\n" : "\n");
     fputs(buffer_string(&line), stream);
 }
@@ -48,15 +46,21 @@ void cli_print_document(struct span text)
         fwrite(text.data, 1, text.length, stdout);
 }
 
+void cli_print_readable(const cJSON *json)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    json_put_readable(&text, json);
+    cli_print_document(buffer_span(&text));
+}
+
 void cli_print_json(const cJSON *json)
 {
     AUTO_BUFFER struct buffer text = {0};
-    if (json_put_canonical(&text, json)) {
-        buffer_put_u8(&text, '\n');
-    } else {
-        /* Only a document quoted from elsewhere can hold a fraction. */
-        buffer_truncate(&text, 0);
-        json_put_readable(&text, json);
+    /* Only a document quoted from elsewhere can hold a fraction. */
+    if (!json_put_canonical(&text, json)) {
+        cli_print_readable(json);
+        return;
     }
+    buffer_put_u8(&text, '\n');
     cli_print_document(buffer_span(&text));
 }

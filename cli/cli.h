@@ -20,6 +20,7 @@ int verb_diff(int argc, char **argv);
 int verb_doctor(int argc, char **argv);
 int verb_exec(int argc, char **argv);
 int verb_explain(int argc, char **argv);
+int verb_fork(int argc, char **argv);
 int verb_grant(int argc, char **argv);
 int verb_hook(int argc, char **argv);
 int verb_init(int argc, char **argv);
@@ -27,26 +28,25 @@ int verb_inspect(int argc, char **argv);
 int verb_key(int argc, char **argv);
 int verb_log(int argc, char **argv);
 int verb_logs(int argc, char **argv);
-int verb_metrics(int argc, char **argv);
 int verb_measure(int argc, char **argv);
+int verb_metrics(int argc, char **argv);
 int verb_packs(int argc, char **argv);
 int verb_policy(int argc, char **argv);
 int verb_ps(int argc, char **argv);
 int verb_pull(int argc, char **argv);
-int verb_fork(int argc, char **argv);
-int verb_resume(int argc, char **argv);
-int verb_restore(int argc, char **argv);
 int verb_quota(int argc, char **argv);
+int verb_restore(int argc, char **argv);
+int verb_resume(int argc, char **argv);
 int verb_revoke(int argc, char **argv);
 int verb_rm(int argc, char **argv);
 int verb_run(int argc, char **argv);
 int verb_scan(int argc, char **argv);
 int verb_setup(int argc, char **argv);
 int verb_shell(int argc, char **argv);
+int verb_state(int argc, char **argv);
 int verb_submit(int argc, char **argv);
 int verb_suspend(int argc, char **argv);
 int verb_terminate(int argc, char **argv);
-int verb_state(int argc, char **argv);
 int verb_test(int argc, char **argv);
 int verb_trust(int argc, char **argv);
 int verb_uninstall(int argc, char **argv);
@@ -66,3 +66,6 @@ void cli_print_document(struct span text);
 
 /* One line of JSON on stdout. */
 void cli_print_json(const cJSON *json);
+
+/* The same, indented. */
+void cli_print_readable(const cJSON *json);

@@ -103,3 +103,14 @@ int command_main(const struct command *command, void *settings, int argc, char *
         report_text(&invocation, ok ? NULL : &error);
     return ok ? 0 : (int)error.kind;
 }
+
+int command_main_plain(const struct command *command, void *settings, int argc, char **argv)
+{
+    AUTO_INVOCATION struct invocation invocation = {0};
+    struct error error;
+    bool understood = command_parse(command, argc, argv, &invocation, &error);
+    if (invocation.wants_help || (understood && command->run(&invocation, settings, &error)))
+        return 0;
+    cli_complain(&error);
+    return (int)error.kind;
+}

@@ -43,7 +43,7 @@ struct command {
     size_t max_operands;
     bool keeps_trailing;
     bool needs_no_dashes; /* a word past the last operand begins what trails, as "--" does */
-    /* Only for command_main. */
+    /* Only for command_main and its like. */
     bool (*run)(struct invocation *invocation, void *settings, struct error *error);
 };
 
@@ -59,6 +59,9 @@ MUST_CHECK bool command_parse(const struct command *command, int argc, char **ar
 
 /* Parses, with --quiet as one more option, then runs and reports. The result is the exit status. */
 int command_main(const struct command *command, void *settings, int argc, char **argv);
+
+/* The same with no envelope and no --quiet, for a verb that prints its own result. */
+int command_main_plain(const struct command *command, void *settings, int argc, char **argv);
 
 /* One line of the result for a person; nothing under --json or --quiet. */
 void command_say(const struct invocation *invocation, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,3 +1,4 @@
+/* rvm create: pack and sign an agent. */
 #include <errno.h>
 #include <string.h>
 
@@ -165,7 +166,7 @@ static bool name_base(const char *choice, struct run_spec *run, char **name, str
         return false;
     *name = string_copy(basename(base.path));
     char *extension = strrchr(*name, '.');
-    if (extension && strcmp(extension, ".rvf") == 0)
+    if (extension && strcmp(extension, BASE_EXTENSION) == 0)
         *extension = '\0';
     run->base_name = *name;
     run->base_identity = base.image.identity;
@@ -198,8 +199,9 @@ static void note_custody(struct invocation *invocation, const char *output,
 }
 
 static void report(struct invocation *invocation, const char *output, const struct writer *writer,
-                   const struct digest *identity, const struct manifest *manifest)
+                   const struct manifest *manifest)
 {
+    const struct digest *identity = &writer->identity;
     struct key_text signer = writer->key ? key_id(&manifest->signer) : (struct key_text){"no one"};
     cJSON *data = invocation->data;
     json_add_string(data, "path", output);
@@ -270,7 +272,7 @@ static bool create(struct invocation *invocation, void *argument, struct error *
                             settings->force ? FILE_REPLACE_EXISTING : FILE_KEEP_EXISTING, error))
         return false;
     note_custody(invocation, output, &writer.identity, writer.key, manifest);
-    report(invocation, output, &writer, &writer.identity, manifest);
+    report(invocation, output, &writer, manifest);
     return true;
 }
 

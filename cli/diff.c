@@ -1,3 +1,4 @@
+/* rvm diff: what an update changes. */
 #include "cli/screen.h"
 #include "supply/vet/changes.h"
 
@@ -124,10 +125,8 @@ static bool diff(struct invocation *invocation, void *settings, struct error *er
 {
     const struct string_list *key_names = settings;
     AUTO_KEY_LIST struct key_list keys = {0};
-    for (size_t i = 0; i < key_names->count; i++) {
-        if (!key_list_add_argument(&keys, key_names->items[i], error))
-            return false;
-    }
+    if (!key_list_add_arguments(&keys, key_names, error))
+        return false;
     AUTO_CONTAINER struct container old = {0};
     AUTO_CONTAINER struct container new = {0};
     if (!open_agent(&old, invocation->operands.items[0], &keys, error) ||

@@ -10,10 +10,8 @@ void key_arguments_release(struct key_arguments *arguments)
 
 bool key_arguments_load(struct key_arguments *arguments, struct error *error)
 {
-    for (size_t i = 0; i < arguments->words.count; i++) {
-        if (!key_list_add_argument(&arguments->keys, arguments->words.items[i], error))
-            return false;
-    }
+    if (!key_list_add_arguments(&arguments->keys, &arguments->words, error))
+        return false;
     return arguments->words.count > 0 ||
            fail(error, ERROR_USAGE,
                 "there is no key to check with; give --key what 'rvm key show' prints on the host "
@@ -45,6 +43,12 @@ cJSON *evidence_finding_json(enum finding finding, const struct error *error)
     if (finding != FINDING_VALID)
         json_add_string(json, "problem", error->text);
     return json;
+}
+
+void evidence_complain(const char *subject, const struct error *problem)
+{
+    cli_line(stderr, "rvm: %s: %s: %s", subject, finding_name(finding_of(false, problem)),
+             problem->text);
 }
 
 int evidence_give_up(const struct error *error, bool json)

@@ -23,6 +23,9 @@ MUST_CHECK bool key_arguments_check_outside(const struct key_arguments *argument
 /* {"verdict": NAME}, and "problem" unless it is valid. The caller releases it. */
 cJSON *evidence_finding_json(enum finding finding, const struct error *error);
 
+/* "rvm: SUBJECT: FINDING: PROBLEM" on stderr. */
+void evidence_complain(const char *subject, const struct error *problem);
+
 /* Reports that nothing could be checked, and returns the exit status for that. */
 int evidence_give_up(const struct error *error, bool json);
 

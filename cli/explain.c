@@ -40,11 +40,17 @@ static bool find_action(const char *word, enum action *action)
     return false;
 }
 
-static bool refuse_action(const char *word, struct error *error)
+static struct suggestion suggest_action(const char *word)
 {
     struct suggestion suggestion = {.typed = span_of_string(word)};
     for (enum action action = 0; action < ACTION_COUNT; action++)
         suggestion_offer(&suggestion, action_name(action));
+    return suggestion;
+}
+
+static bool refuse_action(const char *word, struct error *error)
+{
+    struct suggestion suggestion = suggest_action(word);
     if (!suggestion.closest && !strchr(word, '.'))
         return fail(error, ERROR_USAGE,
                     "unknown action '%s'; give a shell command as one quoted word, without the "
@@ -162,9 +168,7 @@ static int explain_request(int argc, char **argv)
 static bool is_command(const struct string_list *operands)
 {
     const char *word = operands->items[0];
-    struct suggestion suggestion = {.typed = span_of_string(word)};
-    for (enum action action = 0; action < ACTION_COUNT; action++)
-        suggestion_offer(&suggestion, action_name(action));
+    struct suggestion suggestion = suggest_action(word);
     return strpbrk(word, " \t\n") ||
            !(names_container(operands) || (suggestion.closest && strchr(word, '.')));
 }

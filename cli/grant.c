@@ -22,8 +22,9 @@ static bool put_grant(struct buffer *out, const char *text, struct error *error)
     return true;
 }
 
-static bool run(const struct invocation *invocation, const char *expires, struct error *error)
+static bool run(struct invocation *invocation, void *argument, struct error *error)
 {
+    const char *expires = *(const char **)argument;
     AUTO_PACKET struct packet request = {.head = packet_new_head("grant")};
     uint64_t lifetime = 0;
     if (expires && !text_parse_duration(expires, &lifetime, error))
@@ -53,12 +54,7 @@ int verb_grant(int argc, char **argv)
         .options = {{"expires", .value = &expires}},
         .min_operands = 2,
         .max_operands = 2,
+        .run = run,
     };
-    AUTO_INVOCATION struct invocation invocation = {0};
-    struct error error;
-    bool understood = command_parse(&command, argc, argv, &invocation, &error);
-    if (invocation.wants_help || (understood && run(&invocation, expires, &error)))
-        return 0;
-    cli_complain(&error);
-    return (int)error.kind;
+    return command_main_plain(&command, &expires, argc, argv);
 }

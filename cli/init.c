@@ -1,3 +1,4 @@
+/* rvm init: start a project. */
 #include <sys/stat.h>
 
 #include "cli/command.h"

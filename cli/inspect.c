@@ -1,3 +1,4 @@
+/* rvm inspect: what a container holds and asks for. */
 #include <inttypes.h>
 
 #include "cli/screen.h"

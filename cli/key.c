@@ -30,23 +30,14 @@ struct settings {
 static bool show(const struct invocation *invocation, const struct settings *settings,
                  struct error *error)
 {
-    AUTO_HOST_KEYS struct host_keys keys = {0};
-    if (!host_keys_load(&keys, error))
-        return false;
     AUTO_KEY_LIST struct key_list list = {0};
-    host_keys_list(&keys, &list);
-    if (!tpm_list_keys(&list, settings->tpm, error))
+    if (!host_keys_load_public(&list, error) || !tpm_list_keys(&list, settings->tpm, error))
         return false;
     AUTO_JSON cJSON *jwks = key_list_to_jwks(&list);
-    if (settings->hex) {
+    if (settings->hex)
         puts(key_hex(&list.keys[0]).text);
-    } else if (invocation->json) {
-        cli_print_json(jwks);
-    } else {
-        AUTO_BUFFER struct buffer text = {0};
-        json_put_readable(&text, jwks);
-        cli_print_document(buffer_span(&text));
-    }
+    else
+        (invocation->json ? cli_print_json : cli_print_readable)(jwks);
     return true;
 }
 
@@ -77,6 +68,11 @@ static bool act(const struct invocation *invocation, const struct settings *sett
                 "expected 'rvm key show', 'rotate' or 'revoke KID'; see 'rvm key --help'");
 }
 
+static bool run(struct invocation *invocation, void *settings, struct error *error)
+{
+    return act(invocation, settings, error) && show(invocation, settings, error);
+}
+
 int verb_key(int argc, char **argv)
 {
     struct settings settings = {0};
@@ -86,13 +82,7 @@ int verb_key(int argc, char **argv)
                     {"tpm", .flag = &settings.tpm},
                     {"since", .value = &settings.since}},
         .max_operands = 2,
+        .run = run,
     };
-    AUTO_INVOCATION struct invocation invocation = {0};
-    struct error error;
-    bool understood = command_parse(&command, argc, argv, &invocation, &error);
-    if (invocation.wants_help ||
-        (understood && act(&invocation, &settings, &error) && show(&invocation, &settings, &error)))
-        return 0;
-    cli_complain(&error);
-    return (int)error.kind;
+    return command_main_plain(&command, &settings, argc, argv);
 }

@@ -94,7 +94,7 @@ static bool take_partition(void *context, struct span line, struct error *error)
 static bool keep_if_wanted(void *context, uint64_t index, struct span bytes, struct error *error)
 {
     struct search *search = context;
-    if (!memmem(bytes.data, bytes.length, search->partition, strlen(search->partition)))
+    if (!span_contains(bytes, search->partition))
         return true;
     AUTO_JSON cJSON *entry = host_entry_parse(bytes, error);
     if (json_string_is(entry, "partition", search->partition)) {

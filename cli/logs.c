@@ -14,7 +14,8 @@
 #include "support/file.h"
 #include "support/text.h"
 
-/* How soon a follower notices an end that left no trace in the output, or output without inotify.
+/*
+ * How soon a follower notices an end that left no trace in the output, or output without inotify.
  */
 #define LOOK_AGAIN_MS 250
 
@@ -25,6 +26,11 @@ static const char help[] =
     "  -f, --follow   go on until the partition ends\n"
     "  -n, --tail N   begin with the last N lines\n"
     "  --json         print {stream, time, data} a line, with the data in base64\n";
+
+struct settings {
+    bool follows;
+    const char *tail;
+};
 
 struct printer {
     struct transcript_visitor visitor;
@@ -142,40 +148,34 @@ static bool follow(struct printer *printer, struct transcript *transcript,
     }
 }
 
-static bool run(const struct invocation *invocation, bool follows, const char *tail_text,
-                struct error *error)
+static bool run(struct invocation *invocation, void *argument, struct error *error)
 {
+    const struct settings *settings = argument;
     uint64_t tail = UINT64_MAX;
-    if (tail_text && strcmp(tail_text, "all") != 0 &&
-        !text_parse_u64(span_of_string(tail_text), &tail))
-        return fail(error, ERROR_USAGE, "--tail: '%s' is not a number of lines", tail_text);
+    if (settings->tail && strcmp(settings->tail, "all") != 0 &&
+        !text_parse_u64(span_of_string(settings->tail), &tail))
+        return fail(error, ERROR_USAGE, "--tail: '%s' is not a number of lines", settings->tail);
     AUTO_RECORD struct record record = RECORD_EMPTY;
     AUTO_TRANSCRIPT struct transcript transcript = TRANSCRIPT_EMPTY;
     struct printer printer = {.visitor.chunk = print_chunk, .json = invocation->json};
     return record_find(&record, invocation->operands.items[0], error) &&
            open_output(&transcript, &record, error) &&
            print_stored(&printer, &transcript, &record, tail, error) &&
-           (!follows || follow(&printer, &transcript, &record, error)) &&
+           (!settings->follows || follow(&printer, &transcript, &record, error)) &&
            finish_stream(&printer, TRANSCRIPT_STDOUT, error) &&
            finish_stream(&printer, TRANSCRIPT_STDERR, error);
 }
 
 int verb_logs(int argc, char **argv)
 {
-    bool follows = false;
-    const char *tail = NULL;
+    struct settings settings = {0};
     const struct command command = {
         .help = help,
-        .options = {{"follow", .flag = &follows, .letter = 'f'},
-                    {"tail", .value = &tail, .letter = 'n'}},
+        .options = {{"follow", .flag = &settings.follows, .letter = 'f'},
+                    {"tail", .value = &settings.tail, .letter = 'n'}},
         .min_operands = 1,
         .max_operands = 1,
+        .run = run,
     };
-    AUTO_INVOCATION struct invocation invocation = {0};
-    struct error error;
-    bool understood = command_parse(&command, argc, argv, &invocation, &error);
-    if (invocation.wants_help || (understood && run(&invocation, follows, tail, &error)))
-        return 0;
-    cli_complain(&error);
-    return (int)error.kind;
+    return command_main_plain(&command, &settings, argc, argv);
 }

@@ -1,3 +1,4 @@
+/* rvm: the table of verbs. */
 #include <fcntl.h>
 #include <sodium.h>
 #include <string.h>

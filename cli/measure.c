@@ -82,11 +82,6 @@ int verb_measure(int argc, char **argv)
         cli_complain(&error);
         return (int)error.kind;
     }
-    AUTO_BUFFER struct buffer text = {0};
-    json_put_readable(&text, reference);
-    if (options.json)
-        cli_print_json(reference);
-    else
-        cli_print_document(buffer_span(&text));
+    (options.json ? cli_print_json : cli_print_readable)(reference);
     return 0;
 }

@@ -136,15 +136,16 @@ static void put_decisions(struct buffer *out, const cJSON *partitions)
     }
 }
 
-static bool report(const char *path, bool json, struct error *error)
+static bool report(struct invocation *invocation, void *argument, struct error *error)
 {
+    const char *path = *(const char **)argument;
     cJSON *partitions = survey_take(error);
     if (!partitions)
         return false;
     AUTO_JSON cJSON *result = json_new_object();
     json_add(result, "partitions", partitions);
     AUTO_BUFFER struct buffer text = {0};
-    if (json) {
+    if (invocation->json) {
         json_put_normal(&text, result);
         buffer_put_u8(&text, '\n');
     } else {
@@ -162,13 +163,7 @@ static bool report(const char *path, bool json, struct error *error)
 int verb_metrics(int argc, char **argv)
 {
     const char *path = NULL;
-    const struct command command = {.help = help,
-                                    .options = {{"output", .value = &path, .letter = 'o'}}};
-    AUTO_INVOCATION struct invocation invocation = {0};
-    struct error error;
-    bool understood = command_parse(&command, argc, argv, &invocation, &error);
-    if (invocation.wants_help || (understood && report(path, invocation.json, &error)))
-        return 0;
-    cli_complain(&error);
-    return (int)error.kind;
+    const struct command command = {
+        .help = help, .options = {{"output", .value = &path, .letter = 'o'}}, .run = report};
+    return command_main_plain(&command, &path, argc, argv);
 }

@@ -36,7 +36,7 @@ int policy_give_up(const struct error *error, bool json)
     return ERROR_USAGE;
 }
 
-static int policy_schema(int argc, char **argv)
+static int verb_policy_schema(int argc, char **argv)
 {
     struct error error;
     AUTO_INVOCATION struct invocation invocation = {0};
@@ -60,9 +60,11 @@ static const struct {
     char *title;
     int (*run)(int argc, char **argv);
 } verbs[] = {
-    {"check", "policy check", policy_check},       {"replace", "policy replace", policy_replace},
-    {"schema", "policy schema", policy_schema},    {"show", "policy show", policy_show},
-    {"suggest", "policy suggest", policy_suggest},
+    {"check", "policy check", verb_policy_check},
+    {"replace", "policy replace", verb_policy_replace},
+    {"schema", "policy schema", verb_policy_schema},
+    {"show", "policy show", verb_policy_show},
+    {"suggest", "policy suggest", verb_policy_suggest},
 };
 
 int verb_policy(int argc, char **argv)

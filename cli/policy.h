@@ -3,10 +3,10 @@
 
 #include "cli/cli.h"
 
-int policy_check(int argc, char **argv);
-int policy_replace(int argc, char **argv);
-int policy_show(int argc, char **argv);
-int policy_suggest(int argc, char **argv);
+int verb_policy_check(int argc, char **argv);
+int verb_policy_replace(int argc, char **argv);
+int verb_policy_show(int argc, char **argv);
+int verb_policy_suggest(int argc, char **argv);
 
 /* Reports bad input, under --json as {"error": TEXT} too, and returns the exit status for that. */
 int policy_give_up(const struct error *error, bool json);

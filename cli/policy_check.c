@@ -89,7 +89,7 @@ static enum soundness check_file(const char *path, enum policy_author author, cJ
     return soundness;
 }
 
-int policy_check(int argc, char **argv)
+int verb_policy_check(int argc, char **argv)
 {
     bool is_publishers = false;
     const struct command command = {

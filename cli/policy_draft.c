@@ -57,8 +57,10 @@ void draft_grant(struct draft *draft, const char *grant)
         lines_insert(&draft->grants, grant, place);
 }
 
-/* A permit is kept as the lines ACTION, ATTRIBUTE, ALSO and VALUE, so that one rule's sort
- * together. */
+/*
+ * A permit is kept as the lines ACTION, ATTRIBUTE, ALSO and VALUE, so that one rule's sort
+ * together.
+ */
 void draft_permit(struct draft *draft, enum action action, const char *attribute, struct span value,
                   const char *also)
 {

@@ -15,7 +15,6 @@ struct needs {
 
 /* `needs` starts as {0}. `launch` is the run's launch.json. */
 MUST_CHECK bool needs_open(struct needs *needs, const cJSON *launch, struct error *error);
-#define AUTO_NEEDS AUTO(needs_release)
 void needs_release(struct needs *needs);
 
 /* Takes a decision receipt's payload into account. */

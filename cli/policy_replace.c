@@ -65,7 +65,7 @@ static bool run(const struct invocation *invocation, struct error *error)
     return true;
 }
 
-int policy_replace(int argc, char **argv)
+int verb_policy_replace(int argc, char **argv)
 {
     const struct command command = {.help = help, .min_operands = 2, .max_operands = SIZE_MAX};
     AUTO_INVOCATION struct invocation invocation = {0};

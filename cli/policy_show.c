@@ -83,7 +83,7 @@ static void print(const cJSON *result)
     }
 }
 
-int policy_show(int argc, char **argv)
+int verb_policy_show(int argc, char **argv)
 {
     struct error error;
     AUTO_INVOCATION struct invocation invocation = {0};

@@ -150,7 +150,7 @@ static bool print(const struct study *study, bool json, struct error *error)
     return true;
 }
 
-int policy_suggest(int argc, char **argv)
+int verb_policy_suggest(int argc, char **argv)
 {
     AUTO(study_release) struct study study = {0};
     const struct command command = {

@@ -36,6 +36,12 @@ enum column {
 static const char *const headings[COLUMNS] = {"ID",     "NAME", "IDENTITY", "STATE",   "AGE",
                                               "MEMORY", "CPU",  "ALLOWED",  "REFUSED", "AGENT"};
 
+struct settings {
+    bool all;
+    bool quiet;
+    bool whole;
+};
+
 struct row {
     char *cells[COLUMNS];
 };
@@ -160,38 +166,36 @@ static void drop_ended(cJSON *partitions)
     }
 }
 
-int verb_ps(int argc, char **argv)
+static bool list(struct invocation *invocation, void *argument, struct error *error)
 {
-    bool all = false;
-    bool quiet = false;
-    bool whole = false;
-    const struct command command = {
-        .help = help,
-        .options = {{"all", .flag = &all, .letter = 'a'},
-                    {"quiet", .flag = &quiet, .letter = 'q'},
-                    {"no-trunc", .flag = &whole}},
-    };
-    AUTO_INVOCATION struct invocation invocation = {0};
-    struct error error;
-    bool understood = command_parse(&command, argc, argv, &invocation, &error);
-    if (invocation.wants_help)
-        return 0;
-    cJSON *partitions = understood ? survey_take(&error) : NULL;
-    if (!partitions) {
-        cli_complain(&error);
-        return (int)error.kind;
-    }
+    const struct settings *settings = argument;
+    cJSON *partitions = survey_take(error);
+    if (!partitions)
+        return false;
     AUTO_JSON cJSON *result = json_new_object();
     json_add(result, "partitions", partitions);
-    if (!all)
+    if (!settings->all)
         drop_ended(partitions);
-    if (invocation.json) {
+    if (invocation->json) {
         cli_print_json(result);
-    } else if (quiet) {
+    } else if (settings->quiet) {
         for (const cJSON *each = partitions->child; each; each = each->next)
             puts(json_get_string(each, "partition"));
     } else {
-        print_table(partitions, whole);
+        print_table(partitions, settings->whole);
     }
-    return 0;
+    return true;
+}
+
+int verb_ps(int argc, char **argv)
+{
+    struct settings settings = {0};
+    const struct command command = {
+        .help = help,
+        .options = {{"all", .flag = &settings.all, .letter = 'a'},
+                    {"quiet", .flag = &settings.quiet, .letter = 'q'},
+                    {"no-trunc", .flag = &settings.whole}},
+        .run = list,
+    };
+    return command_main_plain(&command, &settings, argc, argv);
 }

@@ -90,10 +90,8 @@ static bool run(struct invocation *invocation, void *argument, struct error *err
         return list(invocation, settings->registry, error);
 
     AUTO_KEY_LIST struct key_list keys = {0};
-    for (size_t i = 0; i < settings->keys.count; i++) {
-        if (!key_list_add_argument(&keys, settings->keys.items[i], error))
-            return false;
-    }
+    if (!key_list_add_arguments(&keys, &settings->keys, error))
+        return false;
     struct wish wish = {.registry = settings->registry, .keys = &keys};
     AUTO_PULLED struct pulled pulled = {0};
     if (!pull_operand(&pulled, invocation->operands.items[0], wish, error))

@@ -9,8 +9,9 @@ static const char help[] =
     "partition's name or id.\n\n"
     "  --json   print the limits in force as JSON\n";
 
-static bool run(const struct invocation *invocation, struct error *error)
+static bool run(struct invocation *invocation, void *settings, struct error *error)
 {
+    (void)settings;
     const struct string_list *operands = &invocation->operands;
     struct string_list limits = {operands->items + 1, operands->count - 1};
     AUTO_PACKET struct packet request = {.head = packet_new_head("quota")};
@@ -32,12 +33,7 @@ static bool run(const struct invocation *invocation, struct error *error)
 
 int verb_quota(int argc, char **argv)
 {
-    const struct command command = {.help = help, .min_operands = 1, .max_operands = SIZE_MAX};
-    AUTO_INVOCATION struct invocation invocation = {0};
-    struct error error;
-    bool understood = command_parse(&command, argc, argv, &invocation, &error);
-    if (invocation.wants_help || (understood && run(&invocation, &error)))
-        return 0;
-    cli_complain(&error);
-    return (int)error.kind;
+    const struct command command = {
+        .help = help, .min_operands = 1, .max_operands = SIZE_MAX, .run = run};
+    return command_main_plain(&command, NULL, argc, argv);
 }

@@ -78,11 +78,10 @@ int recipe_lock(const char *folder, struct error *error)
 {
     if (!file_make_folders(folder, 0700, error))
         return -1;
-    AUTO_FD int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (lock >= 0 && flock(lock, LOCK_EX) == 0)
-        return fd_take(&lock);
-    error_set_errno(error, "cannot lock %s", folder);
-    return -1;
+    int lock = file_lock_current(folder, O_RDONLY | O_DIRECTORY, 0, LOCK_EX);
+    if (lock < 0)
+        error_set_errno(error, "cannot lock %s", folder);
+    return lock;
 }
 
 /* The lock lets it clear what an interrupted build left. */

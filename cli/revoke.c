@@ -48,8 +48,9 @@ static bool ask_to_revoke(const char *who, const char *capability, struct reply 
     return ask(who, buffer_string(&normal), reply, error);
 }
 
-static bool run(const struct invocation *invocation, bool list, struct error *error)
+static bool run(struct invocation *invocation, void *argument, struct error *error)
 {
+    bool list = *(bool *)argument;
     const struct string_list *operands = &invocation->operands;
     if (operands->count != (list ? 1 : 2))
         return fail(error, ERROR_USAGE,
@@ -73,12 +74,6 @@ int verb_revoke(int argc, char **argv)
 {
     bool list = false;
     const struct command command = {
-        .help = help, .options = {{"list", .flag = &list}}, .max_operands = 2};
-    AUTO_INVOCATION struct invocation invocation = {0};
-    struct error error;
-    bool understood = command_parse(&command, argc, argv, &invocation, &error);
-    if (invocation.wants_help || (understood && run(&invocation, list, &error)))
-        return 0;
-    cli_complain(&error);
-    return (int)error.kind;
+        .help = help, .options = {{"list", .flag = &list}}, .max_operands = 2, .run = run};
+    return command_main_plain(&command, &list, argc, argv);
 }

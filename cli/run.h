@@ -4,8 +4,10 @@
 #include "cli/command.h"
 #include "partition/options.h"
 
-/* Sets the container of resolved `options`, and may change the rest. `flags` are as they were
- * typed. */
+/*
+ * Sets the container of resolved `options`, and may change the rest. `flags` are as they were
+ * typed.
+ */
 typedef bool run_chooser(void *owner, const struct invocation *invocation,
                          const struct settings *flags, struct run_options *options,
                          struct error *error);

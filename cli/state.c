@@ -169,10 +169,8 @@ static bool load_successor(struct container *successor, const char *path,
                            const struct settings *settings, struct error *error)
 {
     AUTO_KEY_LIST struct key_list keys = {0};
-    for (size_t i = 0; i < settings->keys.count; i++) {
-        if (!key_list_add_argument(&keys, settings->keys.items[i], error))
-            return false;
-    }
+    if (!key_list_add_arguments(&keys, &settings->keys, error))
+        return false;
     struct digest identity;
     if (settings->identity && !digest_parse_name(settings->identity, &identity))
         return fail(error, ERROR_USAGE, "--identity takes sha256: and 64 lower-case hex digits");

@@ -46,7 +46,7 @@ static void report(struct invocation *invocation, const struct desk *desk,
 {
     const struct release *release = submitted->release;
     const struct release *predecessor = submitted->predecessor;
-    struct checkpoint head = log_reading_head(&desk->catalog.own);
+    struct checkpoint head = checkpoint_of(&desk->catalog.own.tree);
     cJSON *data = invocation->data;
     json_add_string(data, "registryDir", desk->source.place);
     json_add_string(data, "name", release->name);

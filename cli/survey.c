@@ -12,7 +12,7 @@
 #define WINDOW 128
 #define PATIENCE (2 * SECOND)
 
-struct inquiry {
+struct question {
     struct survey *survey;
     struct record record;
     struct petition petition;
@@ -55,24 +55,24 @@ static void keep_ended(struct survey *survey, struct record *record)
 
 static void on_answer(struct petition *petition)
 {
-    AUTO_FREE struct inquiry *inquiry = CONTAINER_OF(petition, struct inquiry, petition);
-    struct record *record = &inquiry->record;
-    inquiry->survey->waiting--;
+    AUTO_FREE struct question *question = CONTAINER_OF(petition, struct question, petition);
+    struct record *record = &question->record;
+    question->survey->waiting--;
     if (petition->status && !record_is_live(record)) {
-        keep_ended(inquiry->survey, record);
+        keep_ended(question->survey, record);
     } else {
         /* One that has closed its socket is about to let go of its record. */
         bool leaving = petition->status == ESRCH || petition->status == ECONNRESET;
         json_add_string(record->facts, "state", leaving ? "stopping" : STATE_UNRESPONSIVE);
         if (!petition->status)
             json_merge(record->facts, petition->answer.head);
-        keep(inquiry->survey, record);
+        keep(question->survey, record);
     }
     petition_release(petition);
     record_release(record);
 }
 
-static void inquire(struct survey *survey, const struct partition_id *id)
+static void ask(struct survey *survey, const struct partition_id *id)
 {
     AUTO_RECORD struct record record = RECORD_EMPTY;
     struct error error;
@@ -85,11 +85,11 @@ static void inquire(struct survey *survey, const struct partition_id *id)
         keep_ended(survey, &record);
         return;
     }
-    struct inquiry *inquiry = memory_new(1, sizeof *inquiry);
-    *inquiry = (struct inquiry){survey, record, {.done = on_answer, .patience = PATIENCE}};
+    struct question *question = memory_new(1, sizeof *question);
+    *question = (struct question){survey, record, {.done = on_answer, .patience = PATIENCE}};
     record = RECORD_EMPTY;
     AUTO_PACKET struct packet request = {.head = packet_new_head("status")};
-    petition_start(&inquiry->petition, &survey->loop, RUN_BY_ID, id->text, &request);
+    petition_start(&question->petition, &survey->loop, RUN_BY_ID, id->text, &request);
     survey->waiting++;
 }
 
@@ -108,7 +108,7 @@ cJSON *survey_take(struct error *error)
     bool healthy = true;
     for (size_t next = 0; healthy && (next < ids.count || survey.waiting > 0);) {
         if (next < ids.count && survey.waiting < WINDOW)
-            inquire(&survey, &ids.items[next++]);
+            ask(&survey, &ids.items[next++]);
         else
             healthy = loop_turn(&survey.loop, error);
     }

@@ -1,3 +1,4 @@
+/* rvm test: check a container, by inspection and by running it. */
 #include "cli/screen.h"
 #include "rvf/archive.h"
 #include "rvf/gather.h"
@@ -92,10 +93,8 @@ static bool read_flags(struct flags *flags, const struct invocation *invocation,
     struct vet_settings *vet = &flags->vet;
     vet->run.container = invocation->operands.items[0];
     vet->run.arguments = invocation->trailing;
-    for (size_t i = 0; i < flags->keys.count; i++) {
-        if (!key_list_add_argument(&vet->keys, flags->keys.items[i], error))
-            return false;
-    }
+    if (!key_list_add_arguments(&vet->keys, &flags->keys, error))
+        return false;
     return check_choice("guest", vet->run.guest, "micro|linux", error) &&
            check_choice("backend", vet->run.backend, "kvm|qemu-kvm|qemu-tcg", error) &&
            read_numbers(flags, error) &&

@@ -1,3 +1,4 @@
+/* rvm trust: the publishers whose containers run without --key. */
 #include "rvf/trust.h"
 
 #include <string.h>

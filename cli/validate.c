@@ -1,3 +1,4 @@
+/* rvm validate: check a container's structure, hashes and signatures. */
 #include "cli/command.h"
 #include "rvf/container.h"
 #include "supply/handover.h"
@@ -80,10 +81,8 @@ static bool validate(struct invocation *invocation, void *argument, struct error
 {
     const struct settings *settings = argument;
     AUTO_KEY_LIST struct key_list keys = {0};
-    for (size_t i = 0; i < settings->keys.count; i++) {
-        if (!key_list_add_argument(&keys, settings->keys.items[i], error))
-            return false;
-    }
+    if (!key_list_add_arguments(&keys, &settings->keys, error))
+        return false;
     bool deep = settings->deep || keys.count > 0;
     AUTO_CONTAINER struct container container = {0};
     if (!container_map(&container, invocation->operands.items[0], error) ||

@@ -3,9 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "attest/finding.h"
 #include "attest/measure.h"
-#include "cli/evidence.h"
-#include "cli/witness_show.h"
 #include "rvf/segment.h"
 
 static bool is_container(const char *path)
@@ -59,20 +58,4 @@ bool witness_custody_check(const char *path, const struct key_list *keys, uint64
                             "%zu, but more may be gone from the end; a build, a release and a run "
                             "each sign the head",
                             chain.count, vouched);
-}
-
-void witness_custody_print(const cJSON *payload)
-{
-    static const char *const leading[] = {"issued_at", "type", "step",
-                                          "outcome",   "role", "issuer_id"};
-    AUTO_BUFFER struct buffer line = {0};
-    buffer_put_u8(&line, '-');
-    for (size_t i = 0; i < COUNT_OF(leading); i++) {
-        buffer_put_string(&line, "  ");
-        if (json_get(payload, leading[i]))
-            witness_put_value(&line, json_get(payload, leading[i]));
-    }
-    if (cJSON_IsObject(json_get(payload, "details")))
-        witness_put_members(&line, json_get(payload, "details"));
-    cli_line(stdout, "%s", buffer_string(&line));
 }

@@ -22,6 +22,3 @@ MUST_CHECK bool witness_custody_read(const char *path, struct found_custody *fou
  */
 MUST_CHECK bool witness_custody_check(const char *path, const struct key_list *keys,
                                       uint64_t *sound, struct error *error);
-
-/* One line for a person, from a link's payload, which need not be sound. */
-void witness_custody_print(const cJSON *payload);

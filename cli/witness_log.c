@@ -16,12 +16,11 @@ void log_check_release(struct log_check *check)
 static void report(struct inquiry *inquiry, const char *folder, const struct error *problem)
 {
     struct log_check *check = CONTAINER_OF(inquiry, struct log_check, inquiry);
-    enum finding finding = finding_of(false, problem);
     if (!check->result) {
-        cli_line(stderr, "rvm: %s: %s: %s", folder ?: inquiry->path, finding_name(finding),
-                 problem->text);
+        evidence_complain(folder ?: inquiry->path, problem);
         return;
     }
+    enum finding finding = finding_of(false, problem);
     cJSON *problems = cJSON_GetObjectItemCaseSensitive(check->result, "problems");
     json_add_string(json_add(problems, NULL, evidence_finding_json(finding, problem)), "folder",
                     folder);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "cli/cli.h"
+#include "cli/evidence.h"
 #include "cli/html.h"
 #include "cli/witness_story.h"
 
@@ -180,6 +180,6 @@ enum finding witness_page(const char *folder, const struct audit_options *option
     put_measurements(&page, audit.claims);
     cli_print_document(buffer_span(&page));
     if (finding != FINDING_VALID)
-        cli_line(stderr, "rvm: %s: %s: %s", folder, finding_name(finding), problem.text);
+        evidence_complain(folder, &problem);
     return finding;
 }

@@ -57,7 +57,7 @@ static bool put_abridged(struct buffer *line, const cJSON *object)
 }
 
 /* Anything but one plain word is quoted, so that a guest's file name cannot pose as a member. */
-void witness_put_value(struct buffer *line, const cJSON *value)
+static void put_value(struct buffer *line, const cJSON *value)
 {
     if (cJSON_IsString(value) && is_one_word(value->valuestring))
         buffer_put_string(line, value->valuestring);
@@ -83,7 +83,7 @@ void witness_put_members(struct buffer *line, const cJSON *members)
 {
     for (const cJSON *member = members->child; member; member = member->next) {
         buffer_put_format(line, "%s%s=", line->length ? "  " : "", member->string);
-        witness_put_value(line, member);
+        put_value(line, member);
     }
 }
 
@@ -99,10 +99,26 @@ static void print_readable(cJSON *payload, const cJSON *first)
         if (!json_get(payload, leading[i]))
             continue;
         buffer_put_string(&line, line.length ? "  " : "");
-        witness_put_value(&line, json_get(payload, leading[i]));
+        put_value(&line, json_get(payload, leading[i]));
         drop(payload, leading[i]);
     }
     witness_put_members(&line, payload);
+    cli_line(stdout, "%s", buffer_string(&line));
+}
+
+static void print_link(const cJSON *payload)
+{
+    static const char *const of_link[] = {"issued_at", "type", "step",
+                                          "outcome",   "role", "issuer_id"};
+    AUTO_BUFFER struct buffer line = {0};
+    buffer_put_u8(&line, '-');
+    for (size_t i = 0; i < COUNT_OF(of_link); i++) {
+        buffer_put_string(&line, "  ");
+        if (json_get(payload, of_link[i]))
+            put_value(&line, json_get(payload, of_link[i]));
+    }
+    if (cJSON_IsObject(json_get(payload, "details")))
+        witness_put_members(&line, json_get(payload, "details"));
     cli_line(stdout, "%s", buffer_string(&line));
 }
 
@@ -128,11 +144,11 @@ static bool is_wanted(const struct showing *showing, const cJSON *payload)
     const struct show_options *options = showing->options;
     const char *type = json_get_string(payload, "type") ?: "";
     const char *colon = strchr(type, ':');
+    const char *action = json_get_string(payload, "tool_name") ?: json_get_string(payload, "event");
     uint64_t issued;
     return (!options->refused || receipt_is_refusal(payload)) &&
            (matches(&options->types, type) || matches(&options->types, colon ? colon + 1 : NULL)) &&
-           matches(&options->actions,
-                   json_get_string(payload, "tool_name") ?: json_get_string(payload, "event") ?: json_get_string(payload, "step")) &&
+           matches(&options->actions, action ?: json_get_string(payload, "step")) &&
            matches(&options->resources, json_get_string(payload, "resource")) &&
            (!clock_parse_timestamp(json_get_string(payload, "issued_at"), &issued) ||
             issued >= showing->since);
@@ -159,7 +175,7 @@ static void print_custody(const struct showing *showing)
 {
     const cJSON *link;
     cJSON_ArrayForEach (link, showing->custody)
-        witness_custody_print(link);
+        print_link(link);
 }
 
 static bool show_line(void *context, struct span text, struct error *error)

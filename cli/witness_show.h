@@ -21,7 +21,5 @@ void show_options_release(struct show_options *options);
 MUST_CHECK bool witness_show(const char *path, const struct show_options *options,
                              struct error *error);
 
-void witness_put_value(struct buffer *line, const cJSON *value);
-
 /* Appends each member as NAME=VALUE, quoted so that no value can pose as another member. */
 void witness_put_members(struct buffer *line, const cJSON *members);

@@ -86,9 +86,9 @@ static bool audit_plain_chain(const char *path, const struct key_list *keys, str
 static bool audit_any(const struct verify_request *request, const char *path, struct audit *audit,
                       struct error *error)
 {
-    if (witness_custody_is_at(path))
+    if (!folder_has(path, ".") && witness_custody_is_at(path))
         return witness_custody_check(path, &request->keys.keys, &audit->receipts, error);
-    if (plain_chain_is_at(path) && !folder_has(path, WITNESS_CHECKPOINT_FILE))
+    if (!folder_has(path, WITNESS_CHECKPOINT_FILE) && plain_chain_is_at(path))
         return audit_plain_chain(path, &request->keys.keys, audit, error);
     return audit_folder(path, &request->audit, audit, error);
 }
@@ -109,7 +109,7 @@ static enum finding verify_one(struct verify_request *request, const char *folde
     else if (passed)
         print_valid(folder, &audit);
     else
-        cli_line(stderr, "rvm: %s: %s: %s", folder, finding_name(finding), error.text);
+        evidence_complain(folder, &error);
     return finding;
 }
 

@@ -128,6 +128,15 @@ void host_keys_list(const struct host_keys *keys, struct key_list *list)
         key_list_add_with_term(list, &keys->items[i].key.public_key, keys->items[i].term);
 }
 
+bool host_keys_load_public(struct key_list *list, struct error *error)
+{
+    AUTO_HOST_KEYS struct host_keys keys = {0};
+    if (!host_keys_load(&keys, error))
+        return false;
+    host_keys_list(&keys, list);
+    return true;
+}
+
 static const struct host_key *find(const struct host_keys *keys, const char *issuer,
                                    struct error *error)
 {
@@ -182,8 +191,7 @@ static bool revoke(cJSON *file, const char *issuer, uint64_t since, struct error
 /* With no `issuer`, a rotation. */
 static bool change(const char *issuer, uint64_t since, struct error *error)
 {
-    AUTO_FREE char *lock_path = home_prepare(LOCK_FILE, error);
-    AUTO_FD int lock = lock_path ? file_lock(lock_path, error) : -1;
+    AUTO_FD int lock = home_lock(LOCK_FILE, error);
     AUTO_FREE char *path = lock >= 0 ? home_path(HOST_KEY_FILE, error) : NULL;
     AUTO_SECRET_JSON cJSON *file = path ? open_file(error) : NULL;
     AUTO_HOST_KEYS struct host_keys sound = {0};

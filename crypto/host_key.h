@@ -28,6 +28,9 @@ MUST_CHECK bool host_keys_load(struct host_keys *keys, struct error *error);
 /* Adds their public halves, with their terms: for checking what this host signed earlier. */
 void host_keys_list(const struct host_keys *keys, struct key_list *list);
 
+/* Loads them only for that. */
+MUST_CHECK bool host_keys_load_public(struct key_list *list, struct error *error);
+
 /* The key with this issuer id, for going on with what it began. A revoked one is an error. */
 MUST_CHECK bool host_key_load_issuer(const char *issuer, struct signing_key *key,
                                      struct error *error);

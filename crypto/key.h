@@ -4,6 +4,7 @@
 #include "crypto/p256.h"
 
 #include "support/name_index.h"
+#include "support/string_list.h"
 
 #define KEY_SIZE 32
 #define KEY_SEED_SIZE 32
@@ -110,6 +111,8 @@ MUST_CHECK bool key_list_parse(struct key_list *list, struct span text, struct e
 /* Adds the keys that a --key argument gives: such a text, or the path of a file that holds one. */
 MUST_CHECK bool key_list_add_argument(struct key_list *list, const char *argument,
                                       struct error *error);
+MUST_CHECK bool key_list_add_arguments(struct key_list *list, const struct string_list *arguments,
+                                       struct error *error);
 
 /* A JWKS, with each key's term, and its issuer id as `kid`. The caller releases it. */
 cJSON *key_list_to_jwks(const struct key_list *list);

@@ -290,6 +290,16 @@ bool key_list_add_argument(struct key_list *list, const char *argument, struct e
     return key_list_parse(list, buffer_span(&text), error) || fail_within(error, "%s", argument);
 }
 
+bool key_list_add_arguments(struct key_list *list, const struct string_list *arguments,
+                            struct error *error)
+{
+    for (size_t i = 0; i < arguments->count; i++) {
+        if (!key_list_add_argument(list, arguments->items[i], error))
+            return false;
+    }
+    return true;
+}
+
 static void add_bound(cJSON *jwk, const char *name, uint64_t time)
 {
     if (time)

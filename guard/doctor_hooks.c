@@ -26,12 +26,9 @@ static void check_policy(cJSON *findings)
 
 static bool verify_log(const char *folder, struct audit *audit, struct error *error)
 {
-    AUTO_HOST_KEYS struct host_keys own = {0};
     AUTO_KEY_LIST struct key_list keys = {0};
-    if (!host_keys_load(&own, error))
-        return false;
-    host_keys_list(&own, &keys);
-    return audit_folder(folder, &(struct audit_options){.keys = &keys}, audit, error);
+    return host_keys_load_public(&keys, error) &&
+           audit_folder(folder, &(struct audit_options){.keys = &keys}, audit, error);
 }
 
 static void check_log(cJSON *findings)

@@ -3,9 +3,10 @@
 
 #include <stdlib.h>
 
+#include "guard/file_uses.h"
 #include "guard/host_policy.h"
+#include "guard/judging.h"
 #include "guard/shell/shell.h"
-#include "guard/trial.h"
 #include "policy/path.h"
 #include "policy/scope.h"
 #include "support/text.h"
@@ -24,6 +25,17 @@ bool guard_open(struct guard *guard, struct error *error)
     return host_policy_load(&guard->policies, error);
 }
 
+enum action guard_call_action(const struct guard_call *call)
+{
+    static const enum action actions[] = {
+        [CALL_COMMAND] = ACTION_PROCESS_EXEC,
+        [CALL_READ] = ACTION_FS_READ,
+        [CALL_WRITE] = ACTION_FS_WRITE,
+        [CALL_DELETE] = ACTION_FS_DELETE,
+    };
+    return actions[call->kind];
+}
+
 void guard_answer_release(struct guard_answer *answer)
 {
     arena_release(&answer->arena);
@@ -37,20 +49,20 @@ static struct span scope_name(struct span program)
 
 static bool on_use(void *context, const struct file_use *use)
 {
-    struct trial *trial = context;
+    struct judging *judging = context;
     AUTO_ARENA struct arena arena = {0};
-    struct span path = word_as_path(use->word, trial->folder, &arena);
-    if (use->sources.count == 0 || !(use->is_folder || trial_path_is_folder(path)))
-        return (use->is_first_use && !trial_path_exists(path)) ||
-               trial_pattern(trial, use->action, path, use->is_deep);
+    struct span path = word_as_path(use->word, judging->folder, &arena);
+    if (use->sources.count == 0 || !(use->is_folder || judging_path_is_folder(path)))
+        return (use->is_first_use && !judging_path_exists(path)) ||
+               judging_pattern(judging, use->action, path, use->is_deep);
     for (size_t i = 0; i < use->sources.count; i++) {
         struct span name = path_name(use->sources.items[i]);
         bool is_contents = name.length == 0 || word_is_among(name, ". ..");
         AUTO_BUFFER struct buffer inside = {0};
         buffer_put_string(&inside, "./");
         buffer_put(&inside, is_contents ? (struct span){0} : name);
-        if (!trial_pattern(trial, use->action, word_as_path(buffer_span(&inside), path, &arena),
-                           is_contents))
+        if (!judging_pattern(judging, use->action, word_as_path(buffer_span(&inside), path, &arena),
+                             is_contents))
             return false;
     }
     return true;
@@ -59,16 +71,16 @@ static bool on_use(void *context, const struct file_use *use)
 static bool on_command(void *context, struct words argv, const struct reading *reading,
                        struct span folder)
 {
-    struct trial *trial = context;
+    struct judging *judging = context;
     struct words args = words_after(argv, 1);
     struct words operands = reading->flags.operands;
-    struct command_place place = trial->place;
+    struct command_place place = judging->place;
     place.folder = folder;
     place.operand_exists =
         span_is(reading->subcommand, "checkout") && operands.count == 1 &&
-        trial_path_exists(word_as_path(operands.items[0], reading->folder, &trial->arena));
-    trial->argv = argv;
-    trial->folder = reading->folder;
+        judging_path_exists(word_as_path(operands.items[0], reading->folder, &judging->arena));
+    judging->argv = argv;
+    judging->folder = reading->folder;
     struct request request = {
         .action = ACTION_PROCESS_EXEC,
         .command = {.name = scope_name(path_name(argv.items[0])),
@@ -77,34 +89,34 @@ static bool on_command(void *context, struct words argv, const struct reading *r
                     .program = path_name(argv.items[0]),
                     .place = &place},
     };
-    return trial_ask(trial, request) && file_uses_visit(reading, args, on_use, trial);
+    return judging_ask(judging, request) && file_uses_visit(reading, args, on_use, judging);
 }
 
 static bool on_file(void *context, enum action action, struct span path)
 {
-    struct trial *trial = context;
-    trial->argv = (struct words){0};
-    return trial_pattern(trial, action, path, false);
+    struct judging *judging = context;
+    judging->argv = (struct words){0};
+    return judging_pattern(judging, action, path, false);
 }
 
 static bool on_doubt(void *context, enum doubt doubt, struct words argv)
 {
-    struct trial *trial = context;
-    trial->argv = argv;
-    return trial_doubt(trial, doubt);
+    struct judging *judging = context;
+    judging->argv = argv;
+    return judging_doubt(judging, doubt);
 }
 
-static void judge_path(struct trial *trial, enum action action)
+static void judge_path(struct judging *judging, enum action action)
 {
-    struct span text = trial->call->text;
+    struct span text = judging->call->text;
     bool is_at_home = span_is(text, "~") || span_starts_with(text, "~/");
     AUTO_FREE char *beneath = is_at_home ? span_to_string(text) : NULL;
     if (beneath)
         beneath[0] = '.';
     struct span path =
         word_as_path(beneath ? span_of_string(beneath) : text,
-                     beneath ? trial->place.home : trial->place.folder, &trial->arena);
-    trial_path(trial, action, path, true);
+                     beneath ? judging->place.home : judging->place.folder, &judging->arena);
+    judging_path(judging, action, path, true);
 }
 
 static struct span absolute(const char *path, struct arena *arena)
@@ -117,32 +129,26 @@ static struct span absolute(const char *path, struct arena *arena)
 void guard_judge(const struct guard *guard, const struct guard_call *call,
                  struct guard_answer *answer)
 {
-    static const enum action actions[] = {
-        [CALL_COMMAND] = ACTION_PROCESS_EXEC,
-        [CALL_READ] = ACTION_FS_READ,
-        [CALL_WRITE] = ACTION_FS_WRITE,
-        [CALL_DELETE] = ACTION_FS_DELETE,
-    };
-    struct trial trial = {guard, call, answer, .paths_left = MAX_PATHS,
-                          .entries_left = MAX_FOLDER_ENTRIES};
-    trial.place.folder = trial.place.project = absolute(call->folder, &trial.arena);
-    trial.place.home = absolute(getenv("HOME"), &trial.arena);
+    struct judging judging = {guard, call, answer, .paths_left = MAX_PATHS,
+                              .entries_left = MAX_FOLDER_ENTRIES};
+    judging.place.folder = judging.place.project = absolute(call->folder, &judging.arena);
+    judging.place.home = absolute(getenv("HOME"), &judging.arena);
     guard_answer_release(answer);
-    *answer = (struct guard_answer){.action = actions[call->kind]};
+    *answer = (struct guard_answer){.action = guard_call_action(call)};
 
     if (call->text.length > GUARD_MAX_COMMAND)
-        trial_doubt(&trial, DOUBT_LIMIT);
+        judging_doubt(&judging, DOUBT_LIMIT);
     else if (word_has(call->text, '\0'))
-        trial_doubt(&trial, DOUBT_SYNTAX);
+        judging_doubt(&judging, DOUBT_SYNTAX);
     else if (call->kind == CALL_COMMAND)
-        shell_follow(call->text, &trial.place,
-                     &(struct shell_observer){on_command, on_file, on_doubt, &trial});
+        shell_follow(call->text, &judging.place,
+                     &(struct shell_observer){on_command, on_file, on_doubt, &judging});
     else
-        judge_path(&trial, answer->action);
+        judge_path(&judging, answer->action);
     /* Builtins alone run no program but the shell. */
     if (answer->resource.length == 0)
         answer->resource = call->kind == CALL_COMMAND ? span_of_string("sh") : call->text;
-    arena_release(&trial.arena);
+    arena_release(&judging.arena);
 }
 
 static void put_quoted(struct buffer *out, const char *before, struct span text)

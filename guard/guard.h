@@ -50,6 +50,8 @@ struct guard_call {
     void *context;
 };
 
+enum action guard_call_action(const struct guard_call *call);
+
 /* Starts as {0}. Its text may quote the call, and lasts as long as both it and the guard. */
 struct guard_answer {
     /*

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "support/file.h"
 #include "support/home.h"
 #include "support/listing.h"
 #include "support/string_list.h"
@@ -55,10 +54,9 @@ bool host_packs_switch(const char *const *names, size_t count, bool on, struct e
         if (!pack_find(names[i], error))
             return false;
     }
-    AUTO_FREE char *path = home_prepare(SWITCHES_NAME, error);
-    AUTO_FREE char *lock_path = path ? string_format("%s.lock", path) : NULL;
-    AUTO_FD int lock = path ? file_lock(lock_path, error) : -1;
-    cJSON *switches = lock >= 0 ? host_packs_read(error) : NULL;
+    AUTO_FD int lock = home_lock(SWITCHES_NAME ".lock", error);
+    AUTO_FREE char *path = lock >= 0 ? home_path(SWITCHES_NAME, error) : NULL;
+    cJSON *switches = path ? host_packs_read(error) : NULL;
     if (!switches)
         return false;
     AUTO_JSON cJSON *stored = json_new_object();
@@ -66,9 +64,7 @@ bool host_packs_switch(const char *const *names, size_t count, bool on, struct e
     json_add(stored, "packs", switches);
     for (size_t i = 0; i < count; i++)
         json_add_bool(switches, names[i], on);
-    AUTO_BUFFER struct buffer text = {0};
-    json_put_readable(&text, stored);
-    return file_publish(path, buffer_span(&text), 0600, FILE_REPLACE_EXISTING, error);
+    return json_write_file(path, stored, error);
 }
 
 static bool add_packs(struct policy_set *set, struct error *error)

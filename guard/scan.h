@@ -2,7 +2,7 @@
 #pragma once
 
 #include "guard/hooks/allowlist.h"
-#include "guard/hooks/host.h"
+#include "guard/host.h"
 
 /* Starts as {0}. */
 struct scan {

@@ -125,11 +125,9 @@ bool snapshot_file_write(const char *path, const struct snapshot *snapshot,
 
 static bool find_signer(const cJSON *header, struct public_key *signer, struct error *error)
 {
-    AUTO_HOST_KEYS struct host_keys keys = {0};
     AUTO_KEY_LIST struct key_list list = {0};
-    if (!host_keys_load(&keys, error))
+    if (!host_keys_load_public(&list, error))
         return false;
-    host_keys_list(&keys, &list);
     uint64_t time;
     for (size_t i = 0; i < list.count; i++) {
         *signer = list.keys[i];

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -10,24 +9,15 @@
 
 #include "attest/receipt.h"
 #include "rvf/project.h"
-#include "support/clock.h"
 #include "support/file.h"
 
 #define CHAIN_MODE 0644
 
-static bool is_named(int fd, const char *path, struct stat *held)
-{
-    struct stat named;
-    return fstat(fd, held) == 0 && lstat(path, &named) == 0 && held->st_dev == named.st_dev &&
-           held->st_ino == named.st_ino;
-}
-
 void handover_release(struct handover *handover)
 {
-    struct stat held;
     if (handover->file) {
         /* Locking may have made it. */
-        if (is_named(handover->lock, handover->file, &held) && held.st_size == 0)
+        if (file_is_at(handover->lock, handover->file) && lseek(handover->lock, 0, SEEK_END) == 0)
             unlink(handover->file);
         fd_release(&handover->lock);
     }
@@ -35,28 +25,21 @@ void handover_release(struct handover *handover)
     custody_release(&handover->chain);
 }
 
-/* A commit puts a new file in the old one's place, so a lock counts only if the name is still its.
- */
+/* A commit puts a new file in the old one's place. */
 static bool lock_file(struct handover *handover, const char *file, struct error *error)
 {
-    for (;;) {
-        struct stat held;
-        AUTO_FD int fd = open(file, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, CHAIN_MODE);
-        if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0)
-            return fail_errno(error, "cannot lock %s", file);
-        if (is_named(fd, file, &held)) {
-            handover->file = string_copy(file);
-            handover->lock = fd_take(&fd);
-            return true;
-        }
-    }
+    handover->lock = file_lock_current(file, O_RDWR | O_CREAT | O_NOFOLLOW, CHAIN_MODE, LOCK_EX);
+    if (handover->lock < 0)
+        return fail_errno(error, "cannot lock %s", file);
+    handover->file = string_copy(file);
+    return true;
 }
 
 static char *prepare_kept(const struct digest *name, struct error *error)
 {
     AUTO_FREE char *kept = custody_kept_path(name, error);
-    AUTO_FREE char *scratch = kept ? string_copy(kept) : NULL;
-    return kept && file_make_folders(dirname(scratch), S_IRWXU, error) ? TAKE(kept) : NULL;
+    AUTO_FREE char *parent = kept ? file_folder_of(kept) : NULL;
+    return kept && file_make_folders(parent, S_IRWXU, error) ? TAKE(kept) : NULL;
 }
 
 static bool lock_chain(struct handover *handover, const char *path, const struct digest *artifact,
@@ -65,8 +48,8 @@ static bool lock_chain(struct handover *handover, const char *path, const struct
     handover->artifact = *artifact;
     if (path) {
         AUTO_FREE char *beside = string_format("%s" CUSTODY_SUFFIX, path);
-        AUTO_FREE char *scratch = string_copy(path);
-        if (eaccess(dirname(scratch), W_OK) == 0 && lock_file(handover, beside, error))
+        AUTO_FREE char *parent = file_folder_of(path);
+        if (eaccess(parent, W_OK) == 0 && lock_file(handover, beside, error))
             return true;
     }
     AUTO_FREE char *kept = prepare_kept(artifact, error);
@@ -124,15 +107,10 @@ static cJSON *describe(const struct handover *handover, const struct step *step,
     const struct custody *chain = &handover->chain;
     bool is_publisher = step->publisher && key_equal(step->publisher, signer);
     cJSON *payload = json_new_object();
-    json_add_string(payload, "type", RECEIPT_CUSTODY);
+    receipt_stamp(payload, RECEIPT_CUSTODY, key_issuer_id(signer).text, chain->count,
+                  chain->count > 0 ? &chain->links[chain->count - 1].digest : NULL);
     json_add_integer(payload, "custody_version", CUSTODY_VERSION);
-    json_add_u64(payload, "seq", chain->count);
-    json_add_string(payload, "issued_at", clock_timestamp(clock_wall()).text);
-    json_add_string(payload, "issuer_id", key_issuer_id(signer).text);
     json_add_string(payload, "public_key", key_hex(signer).text);
-    if (chain->count > 0)
-        json_add_string(payload, "previousReceiptHash",
-                        digest_name(&chain->links[chain->count - 1].digest).text);
     json_add_string(payload, "artifact", digest_name(&handover->artifact).text);
     json_add_string(payload, "step", step->name);
     json_add_string(payload, "outcome", step->failed ? "fail" : "pass");

@@ -30,7 +30,8 @@ MUST_CHECK bool pointer_read(struct pointer *pointer, const char *path, struct e
 MUST_CHECK bool pointer_accept(const struct pointer *pointer, const struct acceptance *acceptance,
                                struct error *error);
 
-/* Pulls what a command line names: a release, an identity, a container, or a pointer's container.
+/*
+ * Pulls what a command line names: a release, an identity, a container, or a pointer's container.
  */
 MUST_CHECK bool pull_operand(struct pulled *pulled, const char *operand, struct wish wish,
                              struct error *error);

@@ -17,6 +17,11 @@ bool span_starts_with(struct span span, const char *prefix)
     return !prefix[same];
 }
 
+bool span_contains(struct span span, const char *part)
+{
+    return !*part || (span.length > 0 && memmem(span.data, span.length, part, strlen(part)));
+}
+
 bool span_is_zero(struct span span)
 {
     /* Each byte equals the next. It is as fast as the C library can make it, and stops early. */
@@ -232,6 +237,16 @@ struct span reader_until(struct reader *reader, uint8_t separator)
     struct span before = reader_take(reader, (size_t)(found - rest.data));
     reader_take(reader, 1);
     return before;
+}
+
+bool reader_take_line(struct reader *reader, struct span *line)
+{
+    struct reader ahead = *reader;
+    *line = reader_until(&ahead, '\n');
+    if (ahead.failed || line->length == reader->rest.length)
+        return false;
+    *reader = ahead;
+    return true;
 }
 
 bool reader_done(const struct reader *reader)

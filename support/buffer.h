@@ -31,6 +31,7 @@ static inline bool span_is(struct span span, const char *string)
 }
 
 bool span_starts_with(struct span span, const char *prefix);
+bool span_contains(struct span span, const char *part);
 bool span_is_zero(struct span span);
 
 /* False if the range does not lie within `whole`. */
@@ -109,6 +110,9 @@ bool reader_accept(struct reader *reader, const char *literal);
 
 /* The bytes before the next `separator`, which is taken too; all the rest if there is none. */
 struct span reader_until(struct reader *reader, uint8_t separator);
+
+/* Takes a line and its newline. If no newline is left: false, and `line` is the rest, untaken. */
+MUST_CHECK bool reader_take_line(struct reader *reader, struct span *line);
 
 /* The bytes that come next for which `belongs` holds; perhaps none. */
 static inline struct span reader_take_while(struct reader *reader, int (*belongs)(int))

@@ -70,10 +70,16 @@ static bool give_name(const char *draft, const char *path, enum file_existing ex
     return fail_errno(error, "cannot create %s", path);
 }
 
-bool file_sync_parent(const char *path, struct error *error)
+char *file_folder_of(const char *path)
 {
     AUTO_FREE char *scratch = string_copy(path);
-    AUTO_FD int folder = open(dirname(scratch), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return string_copy(dirname(scratch));
+}
+
+bool file_sync_parent(const char *path, struct error *error)
+{
+    AUTO_FREE char *parent = file_folder_of(path);
+    AUTO_FD int folder = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0 || fsync(folder) < 0)
         return fail_errno(error, "cannot sync the folder of %s", path);
     return true;
@@ -82,8 +88,8 @@ bool file_sync_parent(const char *path, struct error *error)
 /* The draft's name is its own, since the file's may already be as long as a name can be. */
 static char *name_draft(const char *path)
 {
-    AUTO_FREE char *scratch = string_copy(path);
-    return string_format("%s/.rvm-draft.%08x%08x", dirname(scratch), arc4random(), arc4random());
+    AUTO_FREE char *parent = file_folder_of(path);
+    return string_format("%s/.rvm-draft.%08x%08x", parent, arc4random(), arc4random());
 }
 
 static bool fail_to_create(const char *path, struct error *error)
@@ -117,8 +123,8 @@ bool file_create_filled(const char *path, file_filler *fill, const void *context
                         enum file_existing existing, struct error *error)
 {
     AUTO_FREE char *draft = name_draft(path);
-    AUTO_FREE char *scratch = string_copy(path);
-    AUTO_FD int fd = open(dirname(scratch), O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
+    AUTO_FREE char *parent = file_folder_of(path);
+    AUTO_FD int fd = open(parent, O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
     AUTO_FREE char *nameless = fd < 0 ? NULL : string_format("/proc/self/fd/%d", fd);
     if (!nameless)
         fd = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
@@ -176,22 +182,13 @@ bool file_make_folders(const char *path, mode_t mode, struct error *error)
     return fail_errno(error, "cannot make the folder %s", path);
 }
 
-int file_lock(const char *path, struct error *error)
-{
-    AUTO_FD int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (lock >= 0 && TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) == 0)
-        return fd_take(&lock);
-    error_set_errno(error, "cannot lock %s", path);
-    return -1;
-}
-
 bool file_make_lasting_folders(const char *path, mode_t mode, struct error *error)
 {
     if (access(path, F_OK) == 0 || errno != ENOENT || !*path)
         return file_make_folders(path, mode, error);
-    AUTO_FREE char *scratch = string_copy(path);
-    return file_make_lasting_folders(dirname(scratch), mode, error) &&
-           file_make_folders(path, mode, error) && file_sync_parent(path, error);
+    AUTO_FREE char *parent = file_folder_of(path);
+    return file_make_lasting_folders(parent, mode, error) && file_make_folders(path, mode, error) &&
+           file_sync_parent(path, error);
 }
 
 /* By descriptors, since a whole path may be too long. */
@@ -218,4 +215,32 @@ static bool remove_at(int parent, const char *name, const char *path, struct err
 bool file_remove_tree(const char *path, struct error *error)
 {
     return remove_at(AT_FDCWD, path, path, error);
+}
+
+int file_lock(const char *path, struct error *error)
+{
+    AUTO_FD int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (lock >= 0 && TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) == 0)
+        return fd_take(&lock);
+    error_set_errno(error, "cannot lock %s", path);
+    return -1;
+}
+
+bool file_is_at(int fd, const char *path)
+{
+    struct stat opened;
+    struct stat named;
+    return fstat(fd, &opened) == 0 && stat(path, &named) == 0 && opened.st_dev == named.st_dev &&
+           opened.st_ino == named.st_ino;
+}
+
+int file_lock_current(const char *path, int flags, mode_t mode, int operation)
+{
+    for (;;) {
+        AUTO_FD int fd = open(path, flags | O_CLOEXEC, mode);
+        if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, operation)) < 0)
+            return -1;
+        if (file_is_at(fd, path))
+            return fd_take(&fd);
+    }
 }

@@ -42,16 +42,12 @@ MUST_CHECK bool file_publish_filled(const char *path, file_filler *fill, const v
 MUST_CHECK bool file_create_filled(const char *path, file_filler *fill, const void *context,
                                    mode_t mode, enum file_existing existing, struct error *error);
 
-/* As file_publish, without waiting for the disk, for a file that a crash may lose or leave empty.
- */
+/* As file_publish, without waiting for the disk: a crash may lose it, or leave it empty. */
 MUST_CHECK bool file_replace_unsynced(const char *path, struct span bytes, mode_t mode,
                                       struct error *error);
 
 /* Makes `path` and any missing parents. */
 MUST_CHECK bool file_make_folders(const char *path, mode_t mode, struct error *error);
-
-/* Waits for the lock on `path`, a file that it makes if need be. Closing the result frees it. */
-MUST_CHECK int file_lock(const char *path, struct error *error);
 
 /* The same, and each one that it makes is on the disk when it returns. */
 MUST_CHECK bool file_make_lasting_folders(const char *path, mode_t mode, struct error *error);
@@ -61,3 +57,18 @@ MUST_CHECK bool file_sync_parent(const char *path, struct error *error);
 
 /* Removes `path`, if it is there, and all beneath it, whatever their modes. Follows no symlink. */
 MUST_CHECK bool file_remove_tree(const char *path, struct error *error);
+
+/* Waits for the lock on `path`, a file that it makes if need be. Closing the result frees it. */
+MUST_CHECK int file_lock(const char *path, struct error *error);
+
+/*
+ * For a file that others rename or replace: opens it and waits for flock's `operation`, until the
+ * file that is locked is still the one with that name. -1 sets errno.
+ */
+MUST_CHECK int file_lock_current(const char *path, int flags, mode_t mode, int operation);
+
+/* Whether `path` leads to the file that `fd` has open. */
+bool file_is_at(int fd, const char *path);
+
+/* As dirname, for the caller to free. */
+char *file_folder_of(const char *path);

@@ -39,6 +39,12 @@ char *home_prepare(const char *name, struct error *error)
     return home_path(name, error);
 }
 
+int home_lock(const char *name, struct error *error)
+{
+    AUTO_FREE char *path = home_prepare(name, error);
+    return path ? file_lock(path, error) : -1;
+}
+
 char *home_program(struct error *error)
 {
     char program[PATH_MAX] = "";

@@ -12,6 +12,9 @@ char *home_path(const char *name, struct error *error);
 /* The same, after making the state folder (mode 0700) if it is missing. */
 char *home_prepare(const char *name, struct error *error);
 
+/* As file_lock, for `name` in the state folder, which it makes if need be. */
+MUST_CHECK int home_lock(const char *name, struct error *error);
+
 /* Where the running program was installed, even if an upgrade has replaced it since. */
 char *home_program(struct error *error);
 

@@ -73,3 +73,6 @@ void json_put_normal(struct buffer *out, const cJSON *json);
 
 /* Indented, members in the order given, with a final newline. Never signed. */
 void json_put_readable(struct buffer *out, const cJSON *json);
+
+/* The same as a private file, whole and synced, in the place of any that is there. */
+MUST_CHECK bool json_write_file(const char *path, const cJSON *json, struct error *error);

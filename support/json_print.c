@@ -2,7 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "support/file.h"
 #include "support/json.h"
 #include "support/number.h"
 #include "support/text.h"
@@ -167,4 +169,11 @@ void json_put_readable(struct buffer *out, const cJSON *json)
 {
     put_indented(out, json, 0);
     buffer_put_u8(out, '\n');
+}
+
+bool json_write_file(const char *path, const cJSON *json, struct error *error)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    json_put_readable(&text, json);
+    return file_publish(path, buffer_span(&text), S_IRUSR | S_IWUSR, FILE_REPLACE_EXISTING, error);
 }

@@ -8,7 +8,6 @@
 #include "attest/attachments.h"
 #include "attest/log_lock.h"
 #include "attest/receipt.h"
-#include "support/file.h"
 
 /* A checkpoint, and what the log's root was at the size that it claims. */
 struct mark {
@@ -18,7 +17,8 @@ struct mark {
     struct digest root;
 };
 
-struct snapshot {
+/* The log as it stood between two hooks. */
+struct view {
     struct audit_walk *walk;
     uint64_t bytes;
     struct mark own;
@@ -27,10 +27,10 @@ struct snapshot {
     bool is_read;
 };
 
-static void snapshot_release(struct snapshot *snapshot)
+static void view_release(struct view *view)
 {
-    buffer_release(&snapshot->own.note);
-    buffer_release(&snapshot->given.note);
+    buffer_release(&view->own.note);
+    buffer_release(&view->given.note);
 }
 
 static bool look_at_first(void *applies, struct span line, struct error *error)
@@ -62,9 +62,9 @@ static bool name_mark(struct mark *mark, const char *name, struct error *error)
 }
 
 /* No hook waits for more than this. */
-static bool take_snapshot(struct snapshot *snapshot, struct error *error)
+static bool take_view(struct view *view, struct error *error)
 {
-    const char *folder = snapshot->walk->folder;
+    const char *folder = view->walk->folder;
     AUTO_FD int log = folder_open(folder, WITNESS_RECEIPTS_FILE, O_RDONLY, error);
     struct stat status;
     if (log < 0)
@@ -72,21 +72,21 @@ static bool take_snapshot(struct snapshot *snapshot, struct error *error)
     log_lock_share(log, LOG_LOCK_APPEND);
     if (fstat(log, &status) < 0)
         return fail_errno(error, "cannot read " WITNESS_RECEIPTS_FILE);
-    snapshot->bytes = (uint64_t)status.st_size;
+    view->bytes = (uint64_t)status.st_size;
     return !folder_has(folder, WITNESS_CHECKPOINT_FILE) ||
-           (folder_read(folder, WITNESS_CHECKPOINT_FILE, CHECKPOINT_MAX_SIZE, &snapshot->own.note,
+           (folder_read(folder, WITNESS_CHECKPOINT_FILE, CHECKPOINT_MAX_SIZE, &view->own.note,
                         error) &&
-            name_mark(&snapshot->own, "the checkpoint", error));
+            name_mark(&view->own, "the checkpoint", error));
 }
 
-static bool read_given(struct snapshot *snapshot, struct error *error)
+static bool read_given(struct view *view, struct error *error)
 {
-    const struct audit_options *options = snapshot->walk->options;
+    const struct audit_options *options = view->walk->options;
     const char *path = options->checkpoint_path;
     if (options->stdout_path || options->quoted)
         return fail(error, ERROR_USAGE, "a hook log has no output and no report to compare");
-    return !path || (file_read_text(path, CHECKPOINT_MAX_SIZE, &snapshot->given.note, error) &&
-                     name_mark(&snapshot->given, path, error));
+    return !path || (checkpoint_read_copy(path, CHECKPOINT_MAX_SIZE, &view->given.note, error) &&
+                     name_mark(&view->given, path, error));
 }
 
 static void pass_mark(struct mark *mark, const struct merkle *tree)
@@ -97,16 +97,16 @@ static void pass_mark(struct mark *mark, const struct merkle *tree)
 
 static bool visit(void *context, struct signed_line *line, struct error *error)
 {
-    struct snapshot *snapshot = context;
-    const struct log_head *head = &snapshot->walk->audit->head;
+    struct view *view = context;
+    const struct log_head *head = &view->walk->audit->head;
     bool is_exit = json_string_is(line->payload, "type", RECEIPT_EXIT);
-    if (!audit_chain_add(snapshot->walk, line, error))
+    if (!audit_chain_add(view->walk, line, error))
         return false;
-    snapshot->ends_in_exit = is_exit;
-    pass_mark(&snapshot->own, &head->tree);
-    pass_mark(&snapshot->given, &head->tree);
-    snapshot->is_read = head->bytes >= snapshot->bytes;
-    return !snapshot->is_read;
+    view->ends_in_exit = is_exit;
+    pass_mark(&view->own, &head->tree);
+    pass_mark(&view->given, &head->tree);
+    view->is_read = head->bytes >= view->bytes;
+    return !view->is_read;
 }
 
 /* The log goes on, so a checkpoint that was kept earlier covers only its start. */
@@ -134,22 +134,21 @@ static bool check_mark(const struct audit_walk *walk, const struct mark *mark, s
 static bool check_log(struct audit_walk *walk, struct error *error)
 {
     struct audit *audit = walk->audit;
-    AUTO(snapshot_release) struct snapshot snapshot = {.walk = walk};
-    if (!take_snapshot(&snapshot, error) || !read_given(&snapshot, error))
+    AUTO(view_release) struct view view = {.walk = walk};
+    if (!take_view(&view, error) || !read_given(&view, error))
         return false;
     uint64_t line;
-    bool whole =
-        signed_lines_each(walk->folder, walk->options->keys, visit, &snapshot, &line, error) ||
-        snapshot.is_read;
+    bool whole = signed_lines_each(walk->folder, walk->options->keys, visit, &view, &line, error) ||
+                 view.is_read;
     if (!audit->launch || (!whole && error->kind != ERROR_NOT_FOUND)) {
         audit->line = line;
         return false;
     }
-    if (!check_mark(walk, &snapshot.own, error) || !check_mark(walk, &snapshot.given, error) ||
+    if (!check_mark(walk, &view.own, error) || !check_mark(walk, &view.given, error) ||
         !attachments_check(walk->folder, audit->absent, error))
         return false;
-    if (whole && snapshot.ends_in_exit &&
-        (snapshot.own.size == audit->receipts || snapshot.given.size == audit->receipts))
+    if (whole && view.ends_in_exit &&
+        (view.own.size == audit->receipts || view.given.size == audit->receipts))
         return true;
     return fail_undecidable(error, "the chain is intact, but no checkpoint covers its end: a hook "
                                    "was killed (the next one mends that), or this is a copy that "

@@ -4,12 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "attest/audit_chain.h"
 #include "attest/checkpoint.h"
 #include "attest/log_lock.h"
 #include "attest/receipt.h"
 #include "crypto/base64.h"
-#include "support/clock.h"
 #include "support/file.h"
 
 void hook_chain_release(struct hook_chain *chain)
@@ -48,16 +46,11 @@ bool hook_chain_add(struct hook_chain *chain, const char *type, const cJSON *mem
     const char *policy = head->policy_digest.text;
     struct key_text issuer = key_issuer_id(&chain->key.public_key);
     AUTO_JSON cJSON *payload = json_copy_object(members);
-    json_add_string(payload, "type", type);
-    json_add_u64(payload, "seq", head->tree.size);
-    json_add_string(payload, "issued_at", clock_timestamp(clock_wall()).text);
-    json_add_string(payload, "issuer_id", issuer.text);
+    receipt_stamp(payload, type, issuer.text, head->tree.size, &head->last_line);
     json_add_string(payload, "partition", chain->partition.text);
     json_add_string(payload, "artifact", NULL);
     json_add_string(payload, "policy_digest", *policy ? policy : NULL);
     json_add_string(payload, "sandbox_backend", "none");
-    if (head->tree.size > 0)
-        json_add_string(payload, "previousReceiptHash", digest_name(&head->last_line).text);
 
     AUTO_BUFFER struct buffer line = {0};
     receipt_put(&line, payload, &chain->key, issuer.text);
@@ -84,7 +77,7 @@ static bool write_pending(struct hook_chain *chain, struct error *error)
 /* In place: a note never gets shorter, and no kill can split one write within a page. */
 static bool write_checkpoint(const struct hook_chain *chain, struct error *error)
 {
-    struct checkpoint checkpoint = {chain->head.tree.size, merkle_root(&chain->head.tree)};
+    struct checkpoint checkpoint = checkpoint_of(&chain->head.tree);
     AUTO_FREE char *origin = checkpoint_origin(chain->partition.text);
     AUTO_BUFFER struct buffer note = {0};
     checkpoint_put(&note, origin, &checkpoint, &chain->key);

@@ -1,9 +1,7 @@
-/* Finding a hook log's head from its last exit receipt, and whatever a killed hook left after it.
- */
+/* Finding a hook log's head from its last exit receipt, and what a killed hook left after it. */
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "attest/audit_chain.h"
 #include "attest/checkpoint.h"
 #include "attest/finding.h"
 #include "attest/hooks/chain.h"
@@ -24,11 +22,9 @@ static bool find_exit(struct span window, size_t *start)
     struct reader lines = reader_of(window);
     reader_until(&lines, '\n');
     *start = 0;
-    while (!reader_done(&lines)) {
-        size_t left = lines.rest.length;
-        struct span line = reader_until(&lines, '\n');
-        if (line.length < left && memmem(line.data, line.length, exit_mark, strlen(exit_mark)))
-            *start = window.length - left;
+    for (struct span line; reader_take_line(&lines, &line);) {
+        if (span_contains(line, exit_mark))
+            *start = window.length - lines.rest.length - line.length - strlen("\n");
     }
     return *start > 0;
 }
@@ -77,32 +73,25 @@ static bool take_exit(struct hook_chain *chain, const struct signing_key *newest
     return true;
 }
 
-static bool check_signed(const struct hook_chain *chain, struct span line, cJSON **payload,
-                         struct error *error)
+static cJSON *verify(const struct hook_chain *chain, struct span line, struct error *error)
 {
     struct public_key signer;
-    *payload = receipt_verify(line, KEY_LIST_OF(&chain->key.public_key), &signer, error);
-    return *payload != NULL;
+    return receipt_verify(line, KEY_LIST_OF(&chain->key.public_key), &signer, error);
 }
 
 /* What was signed stays, though its hook never answered. Only a part of a line is dropped. */
 static bool take_orphans(struct hook_chain *chain, struct reader lines, struct error *error)
 {
-    while (!reader_done(&lines)) {
-        size_t left = lines.rest.length;
-        struct span line = reader_until(&lines, '\n');
-        if (line.length == left) {
-            chain->torn_bytes = left;
-            return true;
-        }
-        AUTO_JSON cJSON *payload = NULL;
-        if (!check_signed(chain, line, &payload, error))
+    for (struct span line; reader_take_line(&lines, &line);) {
+        AUTO_JSON cJSON *payload = verify(chain, line, error);
+        if (!payload)
             return false;
         if (!json_string_is(payload, "previousReceiptHash",
                             digest_name(&chain->head.last_line).text))
             return fail_invalid(error, "its last receipts are not linked");
         log_head_advance(&chain->head, line, payload);
     }
+    chain->torn_bytes = lines.rest.length;
     return true;
 }
 
@@ -115,10 +104,8 @@ static bool check_covered(const struct hook_chain *chain, struct error *error)
                       error) ||
         !checkpoint_parse(buffer_span(&text), &note, error))
         return false;
-    const struct merkle *tree = &chain->head.tree;
-    struct digest root = merkle_root(tree);
-    return note.head.size < tree->size ||
-           (note.head.size == tree->size && digest_equal(&root, &note.head.root)) ||
+    struct checkpoint found = checkpoint_of(&chain->head.tree);
+    return note.head.size < found.size || checkpoint_equal(&note.head, &found) ||
            fail_invalid(error, "it does not end where its checkpoint says");
 }
 
@@ -130,7 +117,7 @@ bool hook_chain_resume(struct hook_chain *chain, const struct signing_key *newes
         return false;
     struct reader lines = reader_of(buffer_span(&tail));
     struct span exit = reader_until(&lines, '\n');
-    AUTO_JSON cJSON *payload = NULL;
-    return take_exit(chain, newest, exit, error) && check_signed(chain, exit, &payload, error) &&
-           take_orphans(chain, lines, error) && check_covered(chain, error);
+    AUTO_JSON cJSON *payload =
+        take_exit(chain, newest, exit, error) ? verify(chain, exit, error) : NULL;
+    return payload && take_orphans(chain, lines, error) && check_covered(chain, error);
 }

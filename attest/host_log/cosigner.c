@@ -7,7 +7,6 @@
 #include "attest/finding.h"
 #include "attest/host_log/publish.h"
 #include "attest/tlog/appender.h"
-#include "support/file.h"
 #include "support/home.h"
 
 #define RECORD_FILE "cosigned.json"
@@ -120,15 +119,11 @@ bool cosigner_sign(const struct host_head *head, const char *path, const struct 
     if (key_equal(&key->public_key, &head->signer))
         return fail_undecidable(error,
                                 "this host signed it; cosign it on a second party's machine");
-    AUTO_FREE char *lock_path = home_prepare(LOCK_FILE, error);
-    AUTO_FD int lock = lock_path ? file_lock(lock_path, error) : -1;
+    AUTO_FD int lock = home_lock(LOCK_FILE, error);
     AUTO_FREE char *record_path = lock >= 0 ? home_path(RECORD_FILE, error) : NULL;
     AUTO_JSON cJSON *record = record_path ? read_record(record_path, error) : NULL;
-    if (!record || !advance(record, head, path, host_keys, error))
-        return false;
-    AUTO_BUFFER struct buffer text = {0};
-    json_put_readable(&text, record);
-    if (!file_publish(record_path, buffer_span(&text), 0600, FILE_REPLACE_EXISTING, error))
+    if (!record || !advance(record, head, path, host_keys, error) ||
+        !json_write_file(record_path, record, error))
         return false;
 
     AUTO_FREE char *name = cosigner_name(&key->public_key);

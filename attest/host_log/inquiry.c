@@ -1,7 +1,6 @@
 #include "attest/host_log/inquiry.h"
 
 #include <inttypes.h>
-#include <search.h>
 #include <stdlib.h>
 
 #include "attest/host_log/entry.h"
@@ -22,7 +21,8 @@ struct inquiry_run {
 struct reading {
     struct inquiry *inquiry;
     enum finding worst;
-    void *missing; /* a tsearch tree of the partitions that were called that */
+    struct name_index missing; /* the partitions that were called that */
+    size_t missing_count;
 };
 
 void inquiry_release(struct inquiry *inquiry)
@@ -44,7 +44,7 @@ void inquiry_add(struct inquiry *inquiry, const char *folder, const struct audit
     if (!partition)
         return;
     inquiry->runs = memory_grow(inquiry->runs, inquiry->run_count, sizeof *inquiry->runs);
-    struct checkpoint checkpoint = {audit->receipts, merkle_root(&audit->head.tree)};
+    struct checkpoint checkpoint = checkpoint_of(&audit->head.tree);
     inquiry->runs[inquiry->run_count++] = (struct inquiry_run){
         .folder = folder,
         .was_running = audit->is_running,
@@ -97,17 +97,13 @@ static void compare(struct inquiry_run *run, uint64_t index, const cJSON *entry)
     }
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
 /* A close with no launch counts too: its proof would convince whoever was given that run. */
 static void note_missing(struct reading *reading, const char *partition, const cJSON *entry)
 {
-    if (tfind(partition, &reading->missing, by_text))
+    if (name_index_add(&reading->missing, span_of_string(partition), reading->missing_count) !=
+        reading->missing_count)
         return;
-    INVARIANT(tsearch(string_copy(partition), &reading->missing, by_text));
+    reading->missing_count++;
     reading->worst = FINDING_INVALID;
     reading->inquiry->missing(reading->inquiry, entry);
 }
@@ -243,7 +239,7 @@ enum finding inquiry_run(struct inquiry *inquiry)
     if (inquiry->run_count > 0)
         qsort(inquiry->runs, inquiry->run_count, sizeof *inquiry->runs, by_partition);
     bool is_read = read_log(&reading, &error);
-    tdestroy(reading.missing, free);
+    name_index_release(&reading.missing);
     if (!is_read) {
         report(&reading, NULL, &error);
         return reading.worst;

@@ -11,21 +11,7 @@
 #include "support/file.h"
 #include "support/home.h"
 
-/* The file that has the name, under a shared lock: journal_take waits for those. */
-static int open_current(const char *path, struct error *error)
-{
-    for (;;) {
-        struct stat opened;
-        struct stat named;
-        AUTO_FD int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-        if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_SH)) < 0 || fstat(fd, &opened) < 0) {
-            error_set_errno(error, "cannot open the journal of this host's log, %s", path);
-            return -1;
-        }
-        if (stat(path, &named) == 0 && named.st_ino == opened.st_ino)
-            return fd_take(&fd);
-    }
-}
+#define JOURNAL_FILE "log.journal"
 
 bool journal_add(const cJSON *entry, struct error *error)
 {
@@ -36,9 +22,13 @@ bool journal_add(const cJSON *entry, struct error *error)
     buffer_put_u8(&line, '\n');
 
     AUTO_FREE char *path = home_path(JOURNAL_FILE, error);
-    AUTO_FD int fd = path ? open_current(path, error) : -1;
-    if (fd < 0)
+    if (!path)
         return false;
+    /* A shared lock, which journal_take waits for. */
+    AUTO_FD int fd =
+        file_lock_current(path, O_WRONLY | O_APPEND | O_CREAT, S_IRUSR | S_IWUSR, LOCK_SH);
+    if (fd < 0)
+        return fail_errno(error, "cannot open the journal of this host's log, %s", path);
     /* A second write could land after another run's entry, so a short one is a failure. */
     errno = ENOSPC;
     return write(fd, line.data, line.length) == (ssize_t)line.length ||

@@ -6,9 +6,6 @@
 
 #include "support/json.h"
 
-/* In the state folder. */
-#define JOURNAL_FILE "log.journal"
-
 MUST_CHECK bool journal_add(const cJSON *entry, struct error *error);
 
 /*

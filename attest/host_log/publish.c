@@ -21,6 +21,7 @@
 #include "support/listing.h"
 #include "support/text.h"
 
+#define HOST_LOG_FOLDER "log"
 #define LOCK_FILE "log.lock"
 #define BATCH_PREFIX "log.batch."
 #define ORIGIN_DIGITS 32
@@ -121,8 +122,7 @@ bool host_log_publish(struct host_log *log, struct error *error)
     AUTO_FREE char *home = host_keys_load(&keys, error) ? home_path("", error) : NULL;
     if (!home)
         return false;
-    AUTO_FREE char *lock_path = home_path(LOCK_FILE, error);
-    AUTO_FD int lock = file_lock(lock_path, error);
+    AUTO_FD int lock = home_lock(LOCK_FILE, error);
     if (lock < 0)
         return false;
     log->folder = home_path(HOST_LOG_FOLDER, error);
@@ -144,9 +144,9 @@ bool host_log_is_own(const char *folder)
     struct error error;
     AUTO_FREE char *home = home_path("", &error);
     AUTO_FREE char *real_home = home ? realpath(home, NULL) : NULL;
-    AUTO_FREE char *scratch = realpath(folder, NULL) ?: string_copy(folder);
-    AUTO_FREE char *parent = string_copy(scratch);
-    AUTO_FREE char *real_parent = realpath(dirname(parent), NULL);
+    AUTO_FREE char *place = realpath(folder, NULL) ?: string_copy(folder);
+    AUTO_FREE char *parent = file_folder_of(place);
+    AUTO_FREE char *real_parent = realpath(parent, NULL);
     return real_home && real_parent && !strcmp(real_home, real_parent) &&
-           !strcmp(basename(scratch), HOST_LOG_FOLDER);
+           !strcmp(basename(place), HOST_LOG_FOLDER);
 }

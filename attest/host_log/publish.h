@@ -3,7 +3,6 @@
 
 #include "attest/tlog/tiles.h"
 
-#define HOST_LOG_FOLDER "log"
 #define HOST_LOG_ORIGIN_PREFIX "rvm/host/"
 
 /* Starts as {0}. */

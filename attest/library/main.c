@@ -76,7 +76,8 @@ static struct rvm_result *conclude(cJSON *members, const struct error *error)
 static cJSON *verify_report(const struct key_list *keys, struct span token, const char *nonce,
                             const char *expect, struct error *error)
 {
-    AUTO_JSON cJSON *claims = report_verify(token, keys, error);
+    struct public_key signer;
+    AUTO_JSON cJSON *claims = report_verify(token, keys, &signer, error);
     if (!claims || (nonce && !report_check_answers(claims, nonce, error)))
         return NULL;
     AUTO_JSON cJSON *reference = expect ? json_parse(span_of_string(expect), error) : NULL;
@@ -87,10 +88,9 @@ static cJSON *verify_report(const struct key_list *keys, struct span token, cons
     AUTO_JSON cJSON *mismatches = json_new_array();
     appraise(claims, reference, clock_wall(), mismatches);
     bool challenged = nonce || json_get(reference, "nonce");
-    return appraise_conclude(mismatches, error) &&
-                   report_check_current(token, keys, claims, challenged, error)
-               ? TAKE(claims)
-               : NULL;
+    bool holds = appraise_conclude(mismatches, error) &&
+                 report_check_current(claims, key_list_term(keys, &signer), challenged, error);
+    return holds ? TAKE(claims) : NULL;
 }
 
 struct rvm_result *rvm_verify_report(const struct rvm_keys *keys, const char *token, size_t length,

@@ -18,7 +18,7 @@ void appender_release(struct appender *appender)
 
 struct checkpoint appender_empty_head(void)
 {
-    return (struct checkpoint){0, merkle_root(&(struct merkle){0})};
+    return checkpoint_of(&(struct merkle){0});
 }
 
 static uint64_t count_items(const struct appender *appender, int level)
@@ -64,8 +64,8 @@ static bool publish(const struct appender *appender, const char *name, struct sp
                     struct error *error)
 {
     AUTO_FREE char *path = string_format("%s/%s", appender->tiles.place, name);
-    AUTO_FREE char *scratch = string_copy(path);
-    return file_make_folders(dirname(scratch), FOLDER_MODE, error) &&
+    AUTO_FREE char *parent = file_folder_of(path);
+    return file_make_folders(parent, FOLDER_MODE, error) &&
            file_publish(path, bytes, FILE_MODE, FILE_REPLACE_EXISTING, error);
 }
 

@@ -9,7 +9,6 @@
 #include "attest/tpm/quote.h"
 #include "attest/tpm/selection.h"
 #include "crypto/base64.h"
-#include "support/file.h"
 #include "support/home.h"
 #include "support/subprocess.h"
 
@@ -57,17 +56,13 @@ static bool record_read(struct record *record, struct error *error)
 
 static bool record_lock(struct record *record, struct error *error)
 {
-    AUTO_FREE char *path = home_prepare(LOCK_FILE, error);
-    record->lock = path ? file_lock(path, error) : -1;
+    record->lock = home_lock(LOCK_FILE, error);
     return record->lock >= 0 && record_read(record, error);
 }
 
 static bool record_save(struct record *record, struct error *error)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    json_put_readable(&text, record->json);
-    return !TAKE(record->changed) ||
-           file_publish(record->path, buffer_span(&text), 0600, FILE_REPLACE_EXISTING, error);
+    return !TAKE(record->changed) || json_write_file(record->path, record->json, error);
 }
 
 static bool ask(const char *verb, const struct digest *digest, struct buffer *answer,

@@ -12,6 +12,5 @@
  */
 MUST_CHECK bool tpm_vouch(cJSON *claims, const struct public_key *signer, struct error *error);
 
-/* Adds the attestation keys that have quoted for this host. With `ask_tpm`, the TPM is asked too.
- */
+/* Adds the attestation keys that have quoted for this host. With `ask_tpm`, the TPM's too. */
 MUST_CHECK bool tpm_list_keys(struct key_list *list, bool ask_tpm, struct error *error);

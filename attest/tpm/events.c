@@ -10,7 +10,6 @@
 enum {
     EV_NO_ACTION = 0x03,
     EV_ACTION = 0x05, /* its digest is that of its text */
-    ALG_SHA256 = 0x0b,
     SHA1_SIZE = 20,
     HEADER_EVENT_SIZE = 33,
     /* The PCR, the type, the count of digests, and the one's algorithm. */
@@ -89,7 +88,7 @@ static void put_header(struct buffer *out)
     buffer_put_u32(out, 0);
     buffer_put(out, span_of(minor_major_errata_word, sizeof minor_major_errata_word));
     buffer_put_u32(out, 1);
-    buffer_put_u16(out, ALG_SHA256);
+    buffer_put_u16(out, TPM_SHA256);
     buffer_put_u16(out, DIGEST_SIZE);
     buffer_put_u8(out, 0);
 }
@@ -103,7 +102,7 @@ void tpm_events_put(struct buffer *out, const cJSON *events)
         buffer_put_u32(out, TPM_OWN_PCR);
         buffer_put_u32(out, EV_ACTION);
         buffer_put_u32(out, 1);
-        buffer_put_u16(out, ALG_SHA256);
+        buffer_put_u16(out, TPM_SHA256);
         buffer_put(out, span_of(digest_of(text).bytes, DIGEST_SIZE));
         buffer_put_u32(out, (uint32_t)text.length);
         buffer_put(out, text);

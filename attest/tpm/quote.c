@@ -11,7 +11,6 @@
 
 enum {
     ST_ATTEST_QUOTE = 0x8018,
-    ALG_SHA256 = 0x0b,
     ALG_ECDSA = 0x18,
     CLOCK_AND_FIRMWARE_SIZE = 25
 };
@@ -30,7 +29,7 @@ static struct span take_sized(struct reader *reader)
 
 static bool take_selection(struct reader *reader)
 {
-    bool one_bank = be32toh(reader_u32(reader)) == 1 && be16toh(reader_u16(reader)) == ALG_SHA256;
+    bool one_bank = be32toh(reader_u32(reader)) == 1 && be16toh(reader_u16(reader)) == TPM_SHA256;
     struct span bitmap = reader_take(reader, reader_u8(reader));
     uint32_t pcrs = 0;
     for (size_t i = 0; i < size_min(bitmap.length, sizeof pcrs); i++)
@@ -72,7 +71,7 @@ static bool check_signature(const cJSON *claim, struct span quote, struct error 
     struct span r = take_sized(&reader);
     struct span s = take_sized(&reader);
     struct p256_key key;
-    if (scheme != ALG_ECDSA || hash != ALG_SHA256 || !reader_done(&reader) ||
+    if (scheme != ALG_ECDSA || hash != TPM_SHA256 || !reader_done(&reader) ||
         !p256_from_jwk(json_get(claim, "key"), &key))
         return fail_invalid(error, "it is not signed with ECDSA on P-256 and SHA-256");
     struct digest digest = digest_of(quote);

@@ -1,5 +1,5 @@
 /*
- * Checking a report's claim `rvm_tpm`: {key, nonce, quote, signature, pcrs, start, event_log}. It
+ * Checking a report's claim `rvm_tpm`: {key, quote, signature, pcrs, start, event_log}. It
  * needs no TPM, and none of the TPM's libraries.
  */
 #pragma once

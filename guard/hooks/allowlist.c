@@ -167,8 +167,7 @@ bool allowlist_is_in_vain(const struct guard *guard, struct guard_call call,
 /* Returns the lock. */
 static int load_to_change(struct allowlist *list, struct error *error)
 {
-    AUTO_FREE char *path = home_prepare(LOCK_NAME, error);
-    AUTO_FD int lock = path ? file_lock(path, error) : -1;
+    AUTO_FD int lock = home_lock(LOCK_NAME, error);
     return lock >= 0 && allowlist_load(list, error) ? fd_take(&lock) : -1;
 }
 

@@ -1,7 +1,7 @@
 /* One hook's work: from the host's input, by way of the judge and the log, to the answer. */
 #pragma once
 
-#include "guard/hooks/host.h"
+#include "guard/host.h"
 #include "support/buffer.h"
 
 #define HOOK_MAX_INPUT (64 * MIB)

@@ -7,13 +7,6 @@
 
 #define REQUEST_VERSION 1
 
-static const enum action actions[] = {
-    [CALL_COMMAND] = ACTION_PROCESS_EXEC,
-    [CALL_READ] = ACTION_FS_READ,
-    [CALL_WRITE] = ACTION_FS_WRITE,
-    [CALL_DELETE] = ACTION_FS_DELETE,
-};
-
 /* A command's description and timeout are left out: an agent rewords them when it tries again. */
 static cJSON *describe(const struct tool_call *call)
 {
@@ -25,7 +18,7 @@ static cJSON *describe(const struct tool_call *call)
     bool writes = false;
     for (size_t i = 0; i < call->count; i++) {
         cJSON *need = json_add_object(needs, NULL);
-        json_add_string(need, "action", action_name(actions[call->parts[i].kind]));
+        json_add_string(need, "action", action_name(guard_call_action(&call->parts[i])));
         json_add_bytes(need, "resource", call->parts[i].text);
         writes |= call->parts[i].kind == CALL_WRITE;
     }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "guard/hooks/host.h"
+#include "guard/host.h"
 #include "policy/command/reading.h"
 #include "policy/path.h"
 #include "support/home.h"
@@ -88,26 +88,22 @@ static void find_places(struct self *self, bool with_wiring)
     }
 }
 
-static bool mentions(struct span text, const char *part)
-{
-    return text.length > 0 && memmem(text.data, text.length, part, strlen(part)) != NULL;
-}
-
 /* Such as $RVM_HOME/allowlist.json, where the variable's value cannot be seen. */
 static bool may_be_state(struct span path)
 {
-    return mentions(path, UNKNOWN) &&
+    return span_contains(path, UNKNOWN) &&
            (word_is_among(path_name(path), "allowlist.json packs.json " HOST_KEY_FILE) ||
-            mentions(path, UNKNOWN "/approvals/") || mentions(path, UNKNOWN "/hooks/current") ||
-            mentions(path, UNKNOWN "/hooks/log") ||
-            (mentions(path, UNKNOWN "/policy/") && mentions(path_name(path), ".cedar")));
+            span_contains(path, UNKNOWN "/approvals/") ||
+            span_contains(path, UNKNOWN "/hooks/current") ||
+            span_contains(path, UNKNOWN "/hooks/log") ||
+            (span_contains(path, UNKNOWN "/policy/") && span_contains(path_name(path), ".cedar")));
 }
 
 static const struct guard_rule *judge_file(struct self *self, enum action action, struct span path)
 {
     bool reads = action == ACTION_FS_READ || action == ACTION_FS_LIST;
     struct span name = path_name(path);
-    if (reads && !mentions(name, ".key") && !span_is(name, UNKNOWN))
+    if (reads && !span_contains(name, ".key") && !span_is(name, UNKNOWN))
         return NULL;
     find_places(self, !reads);
     for (const struct self_place *place = self->places; place < &self->places[self->count];
@@ -161,7 +157,8 @@ static bool names_state(struct self *self, const struct command_resource *comman
 
 static const struct guard_rule *judge_code(const struct self *self, struct span code)
 {
-    if (mentions(code, "allow-once") || (mentions(code, "rvm") && mentions(code, "allowlist")))
+    if (span_contains(code, "allow-once") ||
+        (span_contains(code, "rvm") && span_contains(code, "allowlist")))
         return &approving;
     for (size_t i = 0; i < self->count; i++) {
         struct span path = self->places[i].path;
@@ -169,7 +166,7 @@ static const struct guard_rule *judge_code(const struct self *self, struct span 
             memmem(code.data, code.length, path.data, path.length))
             return &changing;
     }
-    return mentions(code, ".local/state/rvm") ? &changing : NULL;
+    return span_contains(code, ".local/state/rvm") ? &changing : NULL;
 }
 
 static const struct guard_rule *judge_command(struct self *self,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "guard/guard.h"
-#include "guard/hooks/host.h"
+#include "guard/host.h"
 
 /* A patch may name no more files. */
 #define TOOL_CALL_MAX_PARTS 2000

@@ -207,7 +207,7 @@ static struct span indent_step(const struct json_text *json)
 /* A line break as the file writes them, and the indentation of the line that `parent` begins on. */
 static void put_break(struct buffer *out, const struct json_text *json, struct json_place parent)
 {
-    bool has_returns = memmem(json->text.data, json->text.length, "\r\n", 2) != NULL;
+    bool has_returns = span_contains(buffer_span(&json->text), "\r\n");
     buffer_put_string(out, has_returns ? "\r\n" : "\n");
     buffer_put(out, indent_at(json, parent.start));
 }

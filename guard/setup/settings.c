@@ -1,6 +1,5 @@
 /* Wiring a host whose hooks are listed in a JSON file that the user has too. */
 #include <errno.h>
-#include <libgen.h>
 #include <unistd.h>
 
 #include "guard/setup/job.h"
@@ -259,8 +258,7 @@ static bool save_without(struct settings *settings, struct error *error)
 bool wiring_do_settings(struct wiring_job *job, struct error *error)
 {
     AUTO(settings_release) struct settings settings = {.job = job};
-    AUTO_FREE char *scratch = string_copy(job->path);
-    const char *folder = dirname(scratch);
+    AUTO_FREE char *folder = file_folder_of(job->path);
     describe_hook(&settings);
     if (!load(&settings, error))
         return false;

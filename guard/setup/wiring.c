@@ -43,11 +43,8 @@ bool wiring_prepare(struct wiring_job *job, const char *folder, struct error *er
     json_add_integer(job->record, "version", RECORD_VERSION);
     json_add_string(job->record, "path", job->path);
     json_add_u64(job->record, "new_folders", missing);
-    AUTO_BUFFER struct buffer text = {0};
-    json_put_readable(&text, job->record);
     AUTO_FREE char *path = record_path(job, error);
-    return path &&
-           file_publish(path, buffer_span(&text), PRIVATE_MODE, FILE_REPLACE_EXISTING, error) &&
+    return path && json_write_file(path, job->record, error) &&
            file_make_folders(folder, S_IRWXU, error);
 }
 

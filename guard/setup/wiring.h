@@ -1,7 +1,7 @@
 /* Making a host call 'rvm hook', and undoing exactly that. */
 #pragma once
 
-#include "guard/hooks/host.h"
+#include "guard/host.h"
 
 enum wiring_state {
     WIRING_ABSENT,

@@ -65,13 +65,6 @@ static void put_value(struct fields *fields, struct span value, bool quoted)
     }
 }
 
-static struct words unknown(struct walk *walk, enum gap gap)
-{
-    struct words words = {0};
-    words_add(&words, word_of_gap(gap), &walk->arena);
-    return words;
-}
-
 /* False if the script has not set it. `selector` becomes "@" or "*" if it is a list. */
 static bool look_up(struct walk *walk, const struct part *part, struct span *selector,
                     struct words *values)
@@ -80,7 +73,7 @@ static bool look_up(struct walk *walk, const struct part *part, struct span *sel
     uint64_t index = 0;
     *selector = part->index ? expand_whole(walk, part->index) : span_of_string("0");
     if (word_is_among(name, "# ? $ ! - 0 RANDOM SECONDS LINENO UID EUID PPID USER OSTYPE")) {
-        *values = unknown(walk, GAP_NAME);
+        *values = walk_one_word(walk, word_of_gap(GAP_NAME));
         return true;
     }
     bool is_positional = text_parse_u64(name, &index);
@@ -145,7 +138,8 @@ static void put_parameter(struct fields *fields, const struct part *part)
     } else if (part->sign == OPERATOR_OTHER && is_known) {
         put_text(fields, word_of_gap(GAP_TEXT), part->quoted);
     } else {
-        put_values(fields, is_known ? values : unknown(walk, GAP_ANY), selector, part->quoted);
+        put_values(fields, is_known ? values : walk_one_word(walk, word_of_gap(GAP_ANY)), selector,
+                   part->quoted);
     }
 }
 

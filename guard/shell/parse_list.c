@@ -1,6 +1,8 @@
 /* Lists, pipelines and simple commands, after POSIX's "Shell Grammar". */
 #include "guard/shell/parser.h"
 
+static struct step *parse_command(struct parser *parser);
+
 struct step *parser_step(struct parser *parser, enum step_kind kind, struct step *children)
 {
     struct step *step = parser_new(parser, sizeof *step);
@@ -65,7 +67,7 @@ static struct step *parse_simple(struct parser *parser)
     return step;
 }
 
-struct step *parse_command(struct parser *parser)
+static struct step *parse_command(struct parser *parser)
 {
     if (parser_take_keyword(parser, "function")) {
         const struct word *name = parse_word(parser);

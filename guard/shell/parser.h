@@ -57,5 +57,4 @@ struct word *parse_arithmetic(struct parser *parser);
 
 /* Commands, up to whatever closes them. */
 struct step *parse_list(struct parser *parser);
-struct step *parse_command(struct parser *parser);
 struct step *parser_step(struct parser *parser, enum step_kind kind, struct step *children);

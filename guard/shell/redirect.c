@@ -12,13 +12,14 @@ static bool is_descriptor(struct span word)
 }
 
 /* Where a step's standard output goes, if that is a file. */
-struct sink {
+struct destination {
     struct span path;
     bool appends;
     struct buffer text;
 };
 
-static void redirect(struct walk *walk, const struct redirection *redirection, struct sink *sink)
+static void redirect(struct walk *walk, const struct redirection *redirection,
+                     struct destination *destination)
 {
     enum redirection_kind kind = redirection->kind;
     struct span target = expand_whole(walk, redirection->target);
@@ -38,23 +39,23 @@ static void redirect(struct walk *walk, const struct redirection *redirection, s
         walk->input = span_is(path, "/dev/null") ? span_of_string("") : word_of_gap(GAP_ANY);
         walk->input = file ? file->text : walk->input;
     } else if (!span_is(path, "/dev/stdout")) {
-        sink->path = path;
-        sink->appends = kind == REDIRECT_APPEND;
-        walk->output = &sink->text;
+        destination->path = path;
+        destination->appends = kind == REDIRECT_APPEND;
+        walk->output = &destination->text;
     }
 }
 
 /* The script may go on to run the file. */
-static void remember_file(struct walk *walk, const struct sink *sink)
+static void remember_file(struct walk *walk, const struct destination *destination)
 {
-    if (span_starts_with(sink->path, "/dev/"))
+    if (span_starts_with(destination->path, "/dev/"))
         return;
-    const struct definition *old = definition_find(walk, walk->files, sink->path);
+    const struct definition *old = definition_find(walk, walk->files, destination->path);
     AUTO_BUFFER struct buffer text = {0};
-    if (old && sink->appends && walk_spend(walk, old->text.length))
+    if (old && destination->appends && walk_spend(walk, old->text.length))
         buffer_put(&text, old->text);
-    buffer_put(&text, buffer_span(&sink->text));
-    definition_add(walk, &walk->files, sink->path)->text =
+    buffer_put(&text, buffer_span(&destination->text));
+    definition_add(walk, &walk->files, destination->path)->text =
         arena_copy(&walk->arena, buffer_span(&text));
 }
 
@@ -62,13 +63,13 @@ void redirect_and_follow(struct walk *walk, const struct step *step)
 {
     struct span input = walk->input;
     struct buffer *output = walk->output;
-    struct sink sink = {0};
+    struct destination destination = {0};
     for (const struct redirection *each = step->redirections; each; each = each->next)
-        redirect(walk, each, &sink);
+        redirect(walk, each, &destination);
     walk_unredirected(walk, step);
-    if (sink.path.length > 0)
-        remember_file(walk, &sink);
-    buffer_release(&sink.text);
+    if (destination.path.length > 0)
+        remember_file(walk, &destination);
+    buffer_release(&destination.text);
     walk->input = input;
     walk->output = output;
 }

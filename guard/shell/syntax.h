@@ -22,8 +22,7 @@ enum part_kind {
     PART_PROCESS,  /* <(...) or >(...) */
 };
 
-/* A parameter's operator, where it is not one of - = ? +. */
-#define OPERATOR_NONE '\0'
+/* A parameter's operator, where it has one that is not - = ? or +. */
 #define OPERATOR_OTHER '%'
 
 struct part {

@@ -12,7 +12,7 @@ void variable_set_all(struct walk *walk, struct span name, struct words values)
     walk->bindings = binding;
 }
 
-static struct words one_word(struct walk *walk, struct span word)
+struct words walk_one_word(struct walk *walk, struct span word)
 {
     struct words words = {0};
     words_add(&words, word, &walk->arena);
@@ -21,7 +21,7 @@ static struct words one_word(struct walk *walk, struct span word)
 
 void variable_set(struct walk *walk, struct span name, struct span value)
 {
-    variable_set_all(walk, name, one_word(walk, value));
+    variable_set_all(walk, name, walk_one_word(walk, value));
 }
 
 static bool is_among(struct words values, const struct words *others, size_t count)
@@ -64,7 +64,7 @@ bool variable_get(struct walk *walk, struct span name, struct words *values)
         if (walk_spend(walk, each->values.count) && !is_among(each->values, possible, count))
             possible[count++] = each->values;
         if (count > MAX_VALUES)
-            possible[MAX_VALUES] = one_word(walk, word_of_gap(GAP_ANY));
+            possible[MAX_VALUES] = walk_one_word(walk, word_of_gap(GAP_ANY));
         if (count > MAX_VALUES || !each->is_doubtful)
             break;
     }

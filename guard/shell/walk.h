@@ -85,6 +85,7 @@ void variables_doubt_since(struct walk *walk, const struct binding *mark);
 /* Calls `follow` for each combination, and keeps what any of them has assigned. */
 void variables_try_all(struct walk *walk, void (*follow)(struct walk *, const struct step *),
                        const struct step *step);
+struct words walk_one_word(struct walk *walk, struct span word);
 struct span walk_folder(struct walk *walk);
 struct span walk_path(struct walk *walk, struct span word);
 struct definition *definition_add(struct walk *walk, struct definition **list, struct span name);

@@ -175,7 +175,8 @@ static const struct wrapper wrappers[] = {
     {"direnv", "", .verb = "exec", .skipped = 1},
 };
 
-/* env -S puts the words of its value in its own place, so what follows may be no option of env's.
+/*
+ * env -S puts the words of its value in its own place, so what follows may be no option of env's.
  */
 static struct words split_in_place(struct walk *walk, const struct wrapper *wrapper,
                                    struct words args)

@@ -39,7 +39,6 @@ struct bundle {
     size_t file_count;
 };
 
-#define AUTO_BUNDLE AUTO(bundle_release)
 void bundle_release(struct bundle *bundle);
 
 /* `package` is the builder's choice, or NULL for one that is derived from the agent's name. */

@@ -85,8 +85,7 @@ static void read_dpkg_status(struct packages *packages, struct span text)
         if (reader_accept(&line, "Package: "))
             name = line.rest;
         else if (reader_accept(&line, "Status: "))
-            is_installed =
-                !memmem(line.rest.data, line.rest.length, "config-files", strlen("config-files"));
+            is_installed = !span_contains(line.rest, "config-files");
         else if (reader_accept(&line, "Version: ") && is_installed)
             add_package(packages, name, line.rest);
     }

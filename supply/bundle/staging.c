@@ -1,7 +1,6 @@
 #include "supply/bundle/staging.h"
 
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -80,8 +79,7 @@ static void remove_abandoned(const char *parent)
 
 static bool make_draft(struct staging *staging, struct error *error)
 {
-    AUTO_FREE char *scratch = string_copy(staging->place);
-    const char *parent = dirname(scratch);
+    AUTO_FREE char *parent = file_folder_of(staging->place);
     if (!file_make_folders(parent, ACCESSPERMS, error))
         return false;
     remove_abandoned(parent);

@@ -12,7 +12,6 @@ struct staging {
     bool replaces;
 };
 
-#define AUTO_STAGING AUTO(staging_release)
 void staging_release(struct staging *staging);
 
 /*

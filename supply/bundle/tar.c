@@ -7,7 +7,8 @@
 
 #define CHUNK MIB
 
-/* More than this is mostly a model's weights, which gzip would take minutes to leave as they are.
+/*
+ * More than this is mostly a model's weights, which gzip would take minutes to leave as they are.
  */
 #define MAX_COMPRESSED (512 * MIB)
 

@@ -12,6 +12,7 @@
 #include "supply/bundle/target.h"
 #include "supply/handover.h"
 #include "supply/pointer.h"
+#include "support/file.h"
 
 /* How far above a file its provenance can be: an OCI layout's blobs are two folders down. */
 #define MAX_CLIMB 2
@@ -39,18 +40,12 @@ static void inquest_release(struct inquest *inquest)
     buffer_release(&inquest->faults);
 }
 
-static char *parent_of(const char *path)
-{
-    AUTO_FREE char *scratch = string_copy(path);
-    return string_copy(dirname(scratch));
-}
-
 static char *find_root(const char *file)
 {
-    AUTO_FREE char *folder = parent_of(file);
+    AUTO_FREE char *folder = file_folder_of(file);
     for (int i = 0; i < MAX_CLIMB && !folder_has(folder, PROVENANCE_FILE); i++) {
         AUTO_FREE char *below = TAKE(folder);
-        folder = parent_of(below);
+        folder = file_folder_of(below);
     }
     return TAKE(folder);
 }
@@ -66,7 +61,7 @@ static bool locate(struct inquest *inquest, const char *path, const char *proven
     if (provenance && !given)
         return fail_errno(error, "cannot open %s", provenance);
     bool is_folder = S_ISDIR(status.st_mode);
-    inquest->root = given ? parent_of(given) : is_folder ? string_copy(real) : find_root(real);
+    inquest->root = given ? file_folder_of(given) : is_folder ? string_copy(real) : find_root(real);
     inquest->provenance_name = string_copy(given ? basename(given) : PROVENANCE_FILE);
     if (!folder_has(inquest->root, inquest->provenance_name))
         return fail(error, ERROR_NOT_FOUND,
@@ -176,8 +171,7 @@ static bool check_archives(const struct inquest *inquest, struct error *error)
            fail_invalid(error, "its bundles do not carry the container that it names");
 }
 
-/* The container that was built, if it is here or beside the build, with a chain that includes it.
- */
+/* The container that was built, here or beside the build, if its chain holds the build's. */
 static char *find_original(const struct inquest *inquest)
 {
     const char *name = inquest->provenance.container;

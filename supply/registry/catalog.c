@@ -36,18 +36,13 @@ bool catalog_fetch(const struct catalog *catalog, const char *name, size_t limit
     return source_read(catalog->source, name, limit, out, error);
 }
 
-struct checkpoint log_reading_head(const struct log_reading *log)
-{
-    return (struct checkpoint){log->tree.size, merkle_root(&log->tree)};
-}
-
 bool log_reading_add(struct log_reading *log, struct span entry, struct error *error)
 {
     if (log->tree.size == CATALOG_MAX_ENTRIES)
         return fail(error, ERROR_REGISTRY, "a log holds at most %d entries", CATALOG_MAX_ENTRIES);
     merkle_add(&log->tree, entry);
     if (log->tree.size == log->seen.size)
-        log->then = log_reading_head(log);
+        log->then = checkpoint_of(&log->tree);
     return true;
 }
 
@@ -91,7 +86,7 @@ static bool recall_head(const struct note *memory, const char *name, struct log_
                         struct error *error)
 {
     const cJSON *head = json_get(memory->json, name);
-    log->seen = log->then = log_reading_head(log);
+    log->seen = log->then = checkpoint_of(&log->tree);
     return !head || head_from_json(head, &log->seen) ||
            fail(error, ERROR_CONFIG, "%s is damaged; delete it to forget what was seen",
                 memory->path);
@@ -116,7 +111,7 @@ static bool check_extends(const struct log_reading *log, const struct note *memo
 
 static void remember_head(struct note *memory, const char *name, const struct log_reading *log)
 {
-    struct checkpoint head = log_reading_head(log);
+    struct checkpoint head = checkpoint_of(&log->tree);
     if (head.size > 0)
         json_add(memory->json, name, head_to_json(&head));
 }

@@ -7,7 +7,6 @@
 #pragma once
 
 #include "attest/checkpoint.h"
-#include "crypto/merkle.h"
 #include "supply/registry/notes.h"
 #include "supply/registry/source.h"
 
@@ -77,7 +76,6 @@ MUST_CHECK bool catalog_fetch(const struct catalog *catalog, const char *name, s
                               struct buffer *out, struct error *error);
 
 MUST_CHECK bool log_reading_add(struct log_reading *log, struct span entry, struct error *error);
-struct checkpoint log_reading_head(const struct log_reading *log);
 
 /* Adds a copy of `release` under that name. */
 MUST_CHECK bool catalog_add(struct catalog *catalog, const struct release *release,

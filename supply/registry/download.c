@@ -17,19 +17,22 @@
 #include "support/subprocess.h"
 #include "support/text.h"
 
+#define TIMEOUT_VARIABLE "RVM_REGISTRY_TIMEOUT"
 #define DEFAULT_PATIENCE "30s"
 #define SLOWEST_BYTES_A_SECOND (8 * KIB)
 #define CHUNK (64 * KIB)
 
 bool download_patience(uint64_t *patience, struct error *error)
 {
-    const char *given = getenv(DOWNLOAD_TIMEOUT_VARIABLE);
+    const char *given = getenv(TIMEOUT_VARIABLE);
     return text_parse_duration(given && *given ? given : DEFAULT_PATIENCE, patience, error) ||
-           fail_within(error, DOWNLOAD_TIMEOUT_VARIABLE);
+           fail_within(error, TIMEOUT_VARIABLE);
 }
 
-/* Waiting spends patience, and each byte earns a little back, so a trickle runs out as silence
- * does. */
+/*
+ * Waiting spends patience, and each byte earns a little back, so a trickle runs out as silence
+ * does.
+ */
 static bool relay(int from, uint64_t patience, struct sink sink, struct error *error)
 {
     AUTO_FREE uint8_t *chunk = memory_new(CHUNK, 1);
@@ -38,7 +41,7 @@ static bool relay(int from, uint64_t patience, struct sink sink, struct error *e
         struct pollfd ready = {.fd = from, .events = POLLIN};
         if (TEMP_FAILURE_RETRY(poll(&ready, 1, (int)size_min(left / MILLISECOND, INT_MAX))) == 0)
             return fail(error, ERROR_NETWORK,
-                        "the server is silent, or too slow; " DOWNLOAD_TIMEOUT_VARIABLE
+                        "the server is silent, or too slow; " TIMEOUT_VARIABLE
                         " sets how long to wait");
         left -= size_min(left, clock_monotonic() - began);
         ssize_t got = TEMP_FAILURE_RETRY(read(from, chunk, CHUNK));

@@ -3,10 +3,7 @@
 
 #include "support/sink.h"
 
-/* A duration: how long a server may be silent. */
-#define DOWNLOAD_TIMEOUT_VARIABLE "RVM_REGISTRY_TIMEOUT"
-
-/* That duration, in nanoseconds. */
+/* How long a server may be silent, by $RVM_REGISTRY_TIMEOUT, in nanoseconds. */
 MUST_CHECK bool download_patience(uint64_t *patience, struct error *error);
 
 /*

@@ -1,20 +1,19 @@
 #include "supply/registry/log.h"
 
 #include <inttypes.h>
-#include <sodium.h>
 
 #include "attest/custody.h"
 #include "attest/finding.h"
 #include "attest/folder.h"
 #include "attest/tlog/appender.h"
+#include "crypto/random.h"
 #include "supply/registry/object.h"
 #include "support/clock.h"
-#include "support/text.h"
 
 #define TYPE_RELEASE "rvm:release"
 #define TYPE_REVOCATION "rvm:revocation"
 #define ORIGIN_PREFIX "rvm/registry/"
-#define ORIGIN_RANDOM_BYTES 16
+#define ORIGIN_DIGITS 32
 
 static bool malformed(struct error *error)
 {
@@ -82,14 +81,15 @@ static bool take_entry(struct catalog *catalog, struct span bytes, struct public
                        struct error *error)
 {
     AUTO_JSON cJSON *entry = json_parse(bytes, error);
-    struct checkpoint before = log_reading_head(&catalog->own);
+    struct checkpoint before = checkpoint_of(&catalog->own.tree);
     struct checkpoint claimed;
     struct digest id;
     if (!object_id(entry, &id) || !object_get_key(entry, signer) ||
         !object_is_signed_by(entry, &id, signer))
         return fail_invalid(error, "it was altered or damaged: its signature does not hold");
     if (!json_string_is(entry, "origin", catalog->origin) ||
-        !head_from_json(json_get(entry, "follows"), &claimed) || !head_equal(&claimed, &before))
+        !head_from_json(json_get(entry, "follows"), &claimed) ||
+        !checkpoint_equal(&claimed, &before))
         return fail_invalid(error, "it was signed to follow other entries than it does");
     if (!log_reading_add(&catalog->own, bytes, error))
         return false;
@@ -153,10 +153,8 @@ static bool begin_log(struct catalog *catalog, const char *folder, struct error 
     if (folder_has(folder, two_entries) || folder_has(folder, full))
         return fail(error, ERROR_REGISTRY, "%s has entries but no checkpoint; restore that file",
                     folder);
-    uint8_t random[ORIGIN_RANDOM_BYTES];
-    char hex[2 * sizeof random + 1];
-    randombytes_buf(random, sizeof random);
-    text_to_hex(hex, span_of(random, sizeof random));
+    char hex[ORIGIN_DIGITS + 1];
+    random_hex(hex, sizeof hex);
     catalog->origin = string_format(ORIGIN_PREFIX "%s", hex);
     return true;
 }
@@ -167,7 +165,7 @@ static bool append(struct catalog *catalog, cJSON *entry, const struct signing_k
     AUTO_FREE char *folder = string_format("%s/" LOG_FOLDER, catalog->source->place);
     if (!catalog->origin && !begin_log(catalog, folder, error))
         return false;
-    struct checkpoint head = log_reading_head(&catalog->own);
+    struct checkpoint head = checkpoint_of(&catalog->own.tree);
     json_add_integer(entry, "schemaVersion", OBJECT_VERSION);
     json_add_string(entry, "origin", catalog->origin);
     json_add(entry, "follows", head_to_json(&head));

@@ -4,6 +4,7 @@
 
 #include "support/text.h"
 
+#define VERSION_LATEST "latest"
 #define MAX_LENGTH 200
 
 void reference_release(struct reference *reference)

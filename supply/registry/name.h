@@ -3,8 +3,6 @@
 
 #include "support/error.h"
 
-#define VERSION_LATEST "latest"
-
 /* Starts as {0}. */
 struct reference {
     char *name;    /* PUBLISHER/NAME */

@@ -1,7 +1,6 @@
 #include "supply/registry/notes.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <sys/stat.h>
 
 #include "crypto/digest.h"
@@ -60,9 +59,9 @@ bool note_open(struct note *note, enum note_kind kind, const char *subject, stru
 {
     if (!locate(note, kind, subject, error))
         return false;
-    AUTO_FREE char *scratch = string_copy(note->path);
+    AUTO_FREE char *parent = file_folder_of(note->path);
     AUTO_FREE char *lock = string_format("%s.lock", note->path);
-    if (!file_make_lasting_folders(dirname(scratch), S_IRWXU, error))
+    if (!file_make_lasting_folders(parent, S_IRWXU, error))
         return false;
     note->lock = file_lock(lock, error);
     return note->lock >= 0 && load(note, subject, error);
@@ -78,10 +77,7 @@ bool note_save(struct note *note, struct error *error)
     INVARIANT(note->lock >= 0);
     if (json_equal(note->json, note->stored))
         return true;
-    AUTO_BUFFER struct buffer text = {0};
-    json_put_readable(&text, note->json);
-    if (!file_publish(note->path, buffer_span(&text), S_IRUSR | S_IWUSR, FILE_REPLACE_EXISTING,
-                      error))
+    if (!json_write_file(note->path, note->json, error))
         return false;
     json_release(&note->stored);
     note->stored = json_copy_object(note->json);

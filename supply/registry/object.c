@@ -93,8 +93,3 @@ bool head_from_json(const cJSON *json, struct checkpoint *head)
     return json_get_u64(json, "treeSize", &head->size) &&
            object_get_digest(json, "rootHash", &head->root);
 }
-
-bool head_equal(const struct checkpoint *a, const struct checkpoint *b)
-{
-    return a->size == b->size && digest_equal(&a->root, &b->root);
-}

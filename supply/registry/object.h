@@ -28,4 +28,3 @@ void object_add_key(cJSON *object, const struct public_key *key);
 /* A log's head, as {treeSize, rootHash}. The caller releases it. */
 cJSON *head_to_json(const struct checkpoint *head);
 MUST_CHECK bool head_from_json(const cJSON *json, struct checkpoint *head);
-bool head_equal(const struct checkpoint *a, const struct checkpoint *b);

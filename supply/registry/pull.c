@@ -112,7 +112,7 @@ static bool look_up(struct pulling *pulling, const struct choice *choice, struct
         .release_id = release->id,
         .publisher = release->key,
         .index = release->index,
-        .head = log_reading_head(release->is_stock ? &catalog.stock : &catalog.own),
+        .head = checkpoint_of(release->is_stock ? &catalog.stock.tree : &catalog.own.tree),
         .is_stock = release->is_stock,
     };
     pulling->release = *release;

@@ -15,6 +15,7 @@
 #include "support/progress.h"
 #include "support/text.h"
 
+#define SOURCE_VARIABLE "RVM_REGISTRY"
 #define RVFORGE_FOLDER ".rvforge/registry"
 #define CHUNK MIB
 #define FOLDER_MODE 0775
@@ -202,16 +203,15 @@ static bool fill(int fd, const void *context, struct error *error)
 bool source_copy(const struct source *source, const char *name, const struct blob *blob,
                  const char *path, struct error *error)
 {
-    AUTO_FREE char *scratch = string_copy(path);
-    return file_make_lasting_folders(dirname(scratch), FOLDER_MODE, error) &&
+    AUTO_FREE char *parent = file_folder_of(path);
+    return file_make_lasting_folders(parent, FOLDER_MODE, error) &&
            file_publish_filled(path, fill, &(struct order){source, name, blob, path}, FILE_MODE,
                                error);
 }
 
 bool blob_copy(const char *from, const struct blob *blob, const char *path, struct error *error)
 {
-    AUTO_FREE char *for_folder = string_copy(from);
+    AUTO_FREE char *folder = file_folder_of(from);
     AUTO_FREE char *for_name = string_copy(from);
-    return source_copy(&(struct source){.place = dirname(for_folder)}, basename(for_name), blob,
-                       path, error);
+    return source_copy(&(struct source){.place = folder}, basename(for_name), blob, path, error);
 }

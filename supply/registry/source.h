@@ -4,8 +4,6 @@
 #include "crypto/digest.h"
 #include "support/error.h"
 
-#define SOURCE_VARIABLE "RVM_REGISTRY"
-
 /* Starts as {0}. */
 struct source {
     char *place; /* an absolute folder or a URL, with no final slash */
@@ -29,7 +27,8 @@ bool source_is_url(const char *place);
 MUST_CHECK bool source_check_url(const char *url, struct error *error);
 MUST_CHECK bool source_open(struct source *source, const char *place, struct error *error);
 
-/* Appends a file. Its `name` is ours, never the registry's. One that is absent is ERROR_NOT_FOUND.
+/*
+ * Appends a file. Its `name` is ours, never the registry's. One that is absent is ERROR_NOT_FOUND.
  */
 MUST_CHECK bool source_read(const struct source *source, const char *name, size_t limit,
                             struct buffer *out, struct error *error);

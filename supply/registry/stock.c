@@ -171,8 +171,8 @@ static bool take_entries(struct reading *reading, const struct checkpoint *head,
         if (!take_entry(reading, reader_until(&lines, '\n'), error))
             return fail_within(error, "entry %" PRIu64 " of rvforge's log", index);
     }
-    struct checkpoint found = log_reading_head(log);
-    if (!head_equal(&found, head))
+    struct checkpoint found = checkpoint_of(&log->tree);
+    if (!checkpoint_equal(&found, head))
         return fail_invalid(error, ENTRIES_FILE " is not what " HEAD_FILE " covers");
     const cJSON *id;
     cJSON_ArrayForEach (id, reading->revocations) {

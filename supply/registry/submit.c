@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -85,8 +84,8 @@ static bool store_chain(const struct desk *desk, struct span text, struct blob *
 {
     *blob = (struct blob){digest_of(text), text.length};
     AUTO_FREE char *path = blob_path(desk, &blob->digest);
-    AUTO_FREE char *scratch = string_copy(path);
-    return file_make_lasting_folders(dirname(scratch), FOLDER_MODE, error) &&
+    AUTO_FREE char *parent = file_folder_of(path);
+    return file_make_lasting_folders(parent, FOLDER_MODE, error) &&
            file_publish(path, text, FILE_MODE, FILE_REPLACE_EXISTING, error);
 }
 

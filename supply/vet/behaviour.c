@@ -1,8 +1,9 @@
 /* The five checks that run the agent. */
 #include <inttypes.h>
-#include <sodium.h>
 #include <stdlib.h>
 
+#include "attest/receipt.h"
+#include "crypto/base64.h"
 #include "supply/vet/trial.h"
 #include "support/clock.h"
 #include "support/file.h"
@@ -63,7 +64,7 @@ static void judge_reach(struct session *session, const struct trial *trial)
     struct probe *check = &session->checks[PROBE_REACH];
     const cJSON *receipt;
     cJSON_ArrayForEach (receipt, trial->receipts) {
-        if (!json_string_is(receipt, "type", "rvm:decision"))
+        if (!json_string_is(receipt, "type", RECEIPT_DECISION))
             continue;
         const char *action = text_of(receipt, "tool_name");
         const char *resource = text_of(receipt, "resource");
@@ -99,14 +100,12 @@ static bool try(struct session *session, struct trial *trial, struct error *erro
 /* The last line of rvm's own words, or else of the agent's errors. */
 static char *last_words(const struct trial *trial)
 {
-    const char *encoded = text_of(trial->result, "stderr");
-    AUTO_FREE uint8_t *said = memory_new(strlen(encoded) + 1, 1);
-    size_t length = 0;
-    (void)!sodium_base642bin(said, strlen(encoded), encoded, strlen(encoded), NULL, &length, NULL,
-                             sodium_base64_VARIANT_ORIGINAL);
-    bool is_agents = length > 0 && json_string_is(trial->result, "status", "exited");
-    struct span text =
-        text_trim(is_agents ? span_of(said, length) : buffer_span(&trial->complaint));
+    AUTO_BUFFER struct buffer said = {0};
+    bool is_agents =
+        json_string_is(trial->result, "status", "exited") &&
+        base64_decode(span_of_string(text_of(trial->result, "stderr")), BASE64_PADDED, &said) &&
+        said.length > 0;
+    struct span text = text_trim(buffer_span(is_agents ? &said : &trial->complaint));
     struct span line = span_of_string("");
     for (struct reader lines = reader_of(text); !reader_done(&lines);)
         line = reader_until(&lines, '\n');

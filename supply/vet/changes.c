@@ -22,14 +22,14 @@ static cJSON *add_change(cJSON *changes, const char *change, struct span name)
 }
 
 /* Either value is NULL where there is none. */
-static void compare_values(cJSON *changes, const char *name, const char *old, const char *new)
+static void compare_values(cJSON *changes, const char *name, const char *before, const char *after)
 {
-    if (old == new || (old && new &&strcmp(old, new) == 0))
+    if (before == after || (before && after && strcmp(before, after) == 0))
         return;
-    const char *change = old && new ? "changed" : new ? "added" : "removed";
+    const char *change = before && after ? "changed" : after ? "added" : "removed";
     cJSON *item = add_change(changes, change, span_of_string(name));
-    json_add_string(item, "old", old);
-    json_add_string(item, "new", new);
+    json_add_string(item, "old", before);
+    json_add_string(item, "new", after);
 }
 
 struct lines {

@@ -5,8 +5,10 @@
 
 /* Each is an array of {change: added, removed or changed; name; and perhaps old and new}. */
 
-/* The lines of the publisher's policy that only one of them has, or has in that place. */
-/* NULL if a policy is too long to be run. */
+/*
+ * The lines of the publisher's policy that only one of them has, or has in that place. NULL if a
+ * policy is too long to be run.
+ */
 cJSON *changes_of_policy(const struct container *old, const struct container *new,
                          struct error *error);
 

@@ -1,5 +1,4 @@
 /* Follows an entry point as Linux and the dynamic loader would, through the agent and its base. */
-#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -7,6 +6,7 @@
 #include "rvf/elf.h"
 #include "rvf/library.h"
 #include "supply/vet/vetting.h"
+#include "support/file.h"
 
 #define MAX_SCRIPT_DEPTH 4
 #define MAX_SCRIPT_LINE 256
@@ -161,8 +161,7 @@ static void follow_object(struct search *search, struct object *object)
         probe_fail(search->check, "%s is a malformed ELF file", object->path);
         return;
     }
-    AUTO_FREE char *scratch = string_copy(object->path);
-    const char *origin = dirname(scratch);
+    AUTO_FREE char *origin = file_folder_of(object->path);
     AUTO_BUFFER struct buffer folders = {0};
     library_path_expand(&object->inherited, needs.rpath, origin);
     if (!needs.runpath)

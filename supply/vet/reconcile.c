@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "attest/receipt.h"
 #include "supply/vet/trial.h"
 #include "support/text.h"
 
@@ -103,9 +104,9 @@ static void read_account(struct account *account, const struct trial *trial)
     account->has_every_digest = json_string_is(trial->result, "status", "exited");
     const cJSON *receipt;
     cJSON_ArrayForEach (receipt, trial->receipts) {
-        if (json_string_is(receipt, "type", "rvm:outcome"))
+        if (json_string_is(receipt, "type", RECEIPT_OUTCOME))
             add_outcome(account, receipt);
-        else if (json_string_is(receipt, "type", "rvm:decision") &&
+        else if (json_string_is(receipt, "type", RECEIPT_DECISION) &&
                  json_string_is(receipt, "decision", "allow"))
             add_decision(account, receipt);
     }
@@ -137,50 +138,52 @@ struct comparison {
     struct buffer path; /* as a receipt spells it */
 };
 
-static void compare_node(struct comparison *comparison, const struct tree_node *old,
-                         const struct tree_node *new, bool is_excused);
+static void compare_node(struct comparison *comparison, const struct tree_node *before,
+                         const struct tree_node *after, bool is_excused);
 
 static void compare_child(struct comparison *comparison, const char *name,
-                          const struct tree_node *old, const struct tree_node *new, bool is_excused)
+                          const struct tree_node *before, const struct tree_node *after,
+                          bool is_excused)
 {
     size_t length = comparison->path.length;
     buffer_put_u8(&comparison->path, '/');
     text_put_escaped(&comparison->path, span_of_string(name));
-    compare_node(comparison, old, new, is_excused);
+    compare_node(comparison, before, after, is_excused);
     buffer_truncate(&comparison->path, length);
 }
 
 /* Either may be NULL. What lies in a folder that was moved `is_excused`. */
-static void compare_node(struct comparison *comparison, const struct tree_node *old,
-                         const struct tree_node *new, bool is_excused)
+static void compare_node(struct comparison *comparison, const struct tree_node *before,
+                         const struct tree_node *after, bool is_excused)
 {
     const struct account *account = comparison->account;
     const char *label = comparison->trial->label;
     const char *path = buffer_string(&comparison->path);
     bool is_touched = has(&account->touched, path) ||
                       (strlen(path) > MAX_COMPARED_PATH && account->touched.count > 0);
-    bool is_same =
-        old && new &&
-        old->mode == new->mode &&span_equal(buffer_span(&old->content), buffer_span(&new->content));
+    bool is_same = before && after && before->mode == after->mode &&
+                   span_equal(buffer_span(&before->content), buffer_span(&after->content));
     if (!is_same && !is_touched && !is_excused)
         probe_fail(comparison->check, "%s, %s %s with no receipt", label, path,
-                   old && new ? "changed"
-                   : new      ? "appeared"
-                              : "vanished");
-    if (new &&new->content.length > 0 && account->has_every_digest && has(&account->opened, path)) {
-        struct digest digest = trial_digest(new);
+                   before && after ? "changed"
+                   : after         ? "appeared"
+                                   : "vanished");
+    if (after && after->content.length > 0 && account->has_every_digest &&
+        has(&account->opened, path)) {
+        struct digest digest = trial_digest(after);
         if (!is_same && !has(&account->digests, digest_hex(&digest).text))
             probe_fail(comparison->check, "%s, %s is not what its receipt says", label, path);
     }
     is_excused |= is_touched && !account->has_every_digest;
-    for (size_t i = 0; new &&i < new->entry_count; i++) {
-        const char *name = new->entries[i].name;
-        compare_child(comparison, name, old ? tree_child(old, name) : NULL, new->entries[i].node,
-                      is_excused);
+    for (size_t i = 0; after && i < after->entry_count; i++) {
+        const char *name = after->entries[i].name;
+        compare_child(comparison, name, before ? tree_child(before, name) : NULL,
+                      after->entries[i].node, is_excused);
     }
-    for (size_t i = 0; old && i < old->entry_count; i++) {
-        if (!new || !tree_child(new, old->entries[i].name))
-            compare_child(comparison, old->entries[i].name, old->entries[i].node, NULL, is_excused);
+    for (size_t i = 0; before && i < before->entry_count; i++) {
+        if (!after || !tree_child(after, before->entries[i].name))
+            compare_child(comparison, before->entries[i].name, before->entries[i].node, NULL,
+                          is_excused);
     }
 }
 

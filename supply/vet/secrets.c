@@ -57,11 +57,6 @@ struct scan {
     const char *found;
 };
 
-static bool holds(struct span text, const char *part)
-{
-    return text.length > 0 && memmem(text.data, text.length, part, strlen(part));
-}
-
 static struct span at_most(struct span text, size_t length)
 {
     return span_of(text.data, size_min(text.length, length));
@@ -69,7 +64,8 @@ static struct span at_most(struct span text, size_t length)
 
 static bool is_placeholder(struct span value)
 {
-    return holds(value, "EXAMPLE") || holds(value, "xxxx") || holds(value, "XXXX");
+    return span_contains(value, "EXAMPLE") || span_contains(value, "xxxx") ||
+           span_contains(value, "XXXX");
 }
 
 /* A line break, perhaps escaped, then perhaps headers, and then a full line of base64. */
@@ -157,7 +153,8 @@ static bool matches_any(const char *name, const char *const *patterns, size_t co
     return false;
 }
 
-/* NAME=VALUE, where the name says that it is a secret and the value is neither path nor variable.
+/*
+ * NAME=VALUE, where the name says that it is a secret and the value is neither path nor variable.
  */
 static bool sets_secret(struct span line)
 {

@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "attest/folder.h"
+#include "attest/receipt.h"
 #include "rvf/archive.h"
 #include "rvf/base.h"
 #include "support/clock.h"
@@ -231,15 +233,14 @@ static void put_command(struct string_list *words, const struct trial *trial,
 static bool read_receipts(struct trial *trial, struct error *error)
 {
     AUTO_BUFFER struct buffer text = {0};
-    if (!read_back(trial, "evidence/receipts.jsonl", &text, error))
+    if (!read_back(trial, "evidence/" WITNESS_RECEIPTS_FILE, &text, error))
         return false;
     trial->receipts = json_new_array();
     for (struct reader lines = reader_of(buffer_span(&text)); !reader_done(&lines);) {
-        AUTO_JSON cJSON *line = json_parse(reader_until(&lines, '\n'), error);
-        cJSON *payload = cJSON_DetachItemFromObjectCaseSensitive(line, "payload");
+        cJSON *payload = receipt_peek(reader_until(&lines, '\n'), error);
         if (payload)
             json_add(trial->receipts, NULL, payload);
-        trial->exit = json_string_is(payload, "type", "rvm:exit") ? payload : NULL;
+        trial->exit = json_string_is(payload, "type", RECEIPT_EXIT) ? payload : NULL;
     }
     return true;
 }

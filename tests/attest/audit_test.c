@@ -92,15 +92,16 @@ static void any_changed_byte_of_a_report_is_invalid(void **state)
     uint64_t seed = 2;
     struct key_list keys = *KEY_LIST_OF(&key.public_key);
     AUTO_BUFFER struct buffer token = load(new_run(), WITNESS_REPORT_FILE);
-    AUTO_JSON cJSON *claims = report_verify(buffer_span(&token), &keys, &error);
+    AUTO_JSON cJSON *claims =
+        report_verify(buffer_span(&token), &keys, &(struct public_key){0}, &error);
     assert_true(json_string_is(claims, "eat_nonce", SAMPLE_NONCE));
     for (size_t i = 0; i < token.length; i++) {
         uint8_t bit = 1 << harness_random(&seed) % 8;
         token.data[i] ^= bit;
-        assert_null(report_verify(buffer_span(&token), &keys, &error));
+        assert_null(report_verify(buffer_span(&token), &keys, &(struct public_key){0}, &error));
         assert_int_equal(finding_of(false, &error), FINDING_INVALID);
         token.data[i] ^= bit;
-        assert_null(report_verify(span_of(token.data, i), &keys, &error));
+        assert_null(report_verify(span_of(token.data, i), &keys, &(struct public_key){0}, &error));
     }
 }
 
@@ -288,8 +289,8 @@ static void a_nonce_is_text_of_8_to_88_bytes_and_random_by_default(void **state)
         AUTO_BUFFER struct buffer token = {0};
         AUTO_JSON cJSON *body = report_new_claims(&claims, "id", "kvm", &key.public_key);
         report_put(&token, body, &key);
-        AUTO_JSON cJSON *found =
-            report_verify(buffer_span(&token), KEY_LIST_OF(&key.public_key), &error);
+        AUTO_JSON cJSON *found = report_verify(buffer_span(&token), KEY_LIST_OF(&key.public_key),
+                                               &(struct public_key){0}, &error);
         nonces[i] = harness_path("%s", json_get_string(found, "eat_nonce"));
         assert_ok(report_check_nonce(nonces[i], &error), &error);
     }
@@ -319,7 +320,8 @@ static void a_report_with_a_condition_that_is_not_checked_is_not_accepted(void *
         AUTO_JSON cJSON *body = report_new_claims(&claims, "id", "kvm", &key.public_key);
         json_add_u64(body, conditions[i], 1);
         report_put(&token, body, &key);
-        assert_null(report_verify(buffer_span(&token), KEY_LIST_OF(&key.public_key), &error));
+        assert_null(report_verify(buffer_span(&token), KEY_LIST_OF(&key.public_key),
+                                  &(struct public_key){0}, &error));
         assert_contains(error.text, conditions[i]);
     }
 }

@@ -64,7 +64,7 @@ static void read_log(struct span lines)
         FUZZ_OK(appender_add(&appender, buffer_span(&text), &error) &&
                     log_reading_add(&log, buffer_span(&text), &error),
                 &error);
-        head = log_reading_head(&log);
+        head = checkpoint_of(&log.tree);
     }
     AUTO_BUFFER struct buffer note = {0};
     FUZZ_OK(appender_commit(&appender, ORIGIN, key, &note, &error), &error);
@@ -116,7 +116,7 @@ static void read_stock(struct span lines)
         json_put_compact(&entries, entry);
         buffer_put_u8(&entries, '\n');
     }
-    struct checkpoint head = log_reading_head(&log);
+    struct checkpoint head = checkpoint_of(&log.tree);
     AUTO_JSON cJSON *json = head_to_json(&head);
     json_add_integer(json, "schemaVersion", OBJECT_VERSION);
     buffer_truncate(&text, 0);

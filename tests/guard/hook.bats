@@ -129,6 +129,9 @@ END
         verify "$LOG" --checkpoint early
     done
 
+    printf '%s' "$(sed 's/$/ /' early)" >pasted
+    verify "$LOG" --checkpoint pasted
+
     cp -rL "$LOG" changed
     flip_byte changed/receipts.jsonl $((size + 60))
     run -1 verify changed

@@ -81,6 +81,17 @@ static void a_reader_splits_at_separators(void **state)
     assert_true(reader_done(&reader));
 }
 
+static void a_line_is_taken_only_with_its_newline(void **state)
+{
+    (void)state;
+    struct span line;
+    struct reader reader = reader_of(span_of_string("a\n\ntorn"));
+    assert_true(reader_take_line(&reader, &line) && span_is(line, "a"));
+    assert_true(reader_take_line(&reader, &line) && span_is(line, ""));
+    assert_false(reader_take_line(&reader, &line));
+    assert_true(span_is(line, "torn") && span_is(reader.rest, "torn"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -90,6 +101,7 @@ int main(void)
         cmocka_unit_test(a_buffer_keeps_its_contents_as_it_grows_and_shrinks),
         cmocka_unit_test(after_a_read_past_the_end_every_read_fails),
         cmocka_unit_test(a_reader_splits_at_separators),
+        cmocka_unit_test(a_line_is_taken_only_with_its_newline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,7 +34,7 @@ static void read_receipt(struct span line)
 
 static void read_report(struct span token)
 {
-    AUTO_JSON cJSON *claims = report_verify(token, &keys, &error);
+    AUTO_JSON cJSON *claims = report_verify(token, &keys, &(struct public_key){0}, &error);
     INVARIANT(!claims == !span_equal(token, buffer_span(&genuine_report)));
 }
 

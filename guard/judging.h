@@ -1,11 +1,11 @@
 /* One call, while it is being judged. Each function is false once the answer is a refusal. */
 #pragma once
 
-#include "guard/file_uses.h"
 #include "guard/guard.h"
 #include "guard/shell/syntax.h"
+#include "policy/command/reading.h"
 
-struct trial {
+struct judging {
     const struct guard *guard;
     const struct guard_call *call;
     struct guard_answer *answer;
@@ -19,14 +19,15 @@ struct trial {
 };
 
 /* Puts the request before the gate, with a capability for all of its kind. */
-bool trial_ask(struct trial *trial, struct request request);
-bool trial_doubt(struct trial *trial, enum doubt doubt);
+bool judging_ask(struct judging *judging, struct request request);
+bool judging_doubt(struct judging *judging, enum doubt doubt);
 
 /* An absolute path: by that name, and by the one that its symlinks lead to. */
-bool trial_path(struct trial *trial, enum action action, struct span path, bool is_deep);
+bool judging_path(struct judging *judging, enum action action, struct span path, bool is_deep);
 
 /* The same for the pattern as it is written, and for each file that it matches now. */
-bool trial_pattern(struct trial *trial, enum action action, struct span pattern, bool is_deep);
+bool judging_pattern(struct judging *judging, enum action action, struct span pattern,
+                     bool is_deep);
 
-bool trial_path_exists(struct span path);
-bool trial_path_is_folder(struct span path);
+bool judging_path_exists(struct span path);
+bool judging_path_is_folder(struct span path);

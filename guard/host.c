@@ -1,4 +1,4 @@
-#include "guard/hooks/host.h"
+#include "guard/host.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 /* Asking the gate, and putting its answer into words. */
-#include "guard/trial.h"
+#include "guard/judging.h"
 
 static const struct guard_rule doubts[] = {
     [DOUBT_SYNTAX] = {"shell.syntax", "it is not a complete shell command",
@@ -10,9 +10,10 @@ static const struct guard_rule doubts[] = {
                        "write the command out, or save the script, read it and run it by name"},
 };
 
-static struct guard_rule explain(const struct trial *trial, const struct decision *decision)
+static struct guard_rule explain(const struct judging *judging, const struct decision *decision)
 {
-    const struct policy_rule *rule = policy_set_find_rule(&trial->guard->policies, decision->rule);
+    const struct policy_rule *rule =
+        policy_set_find_rule(&judging->guard->policies, decision->rule);
     struct guard_rule words = {decision->rule, reason_meaning(decision->reason), NULL};
     const struct cedar_annotation *why = NULL;
     const struct cedar_annotation *safer = NULL;
@@ -22,23 +23,23 @@ static struct guard_rule explain(const struct trial *trial, const struct decisio
         safer = cedar_annotation(rule->cedar, span_of_string("safer"));
     }
     if (why && why->value.length > 0)
-        words.why = arena_string(&trial->answer->arena, why->value);
+        words.why = arena_string(&judging->answer->arena, why->value);
     if (safer)
-        words.safer = arena_string(&trial->answer->arena, safer->value);
+        words.safer = arena_string(&judging->answer->arena, safer->value);
     return words;
 }
 
 /* A refusal takes the place of a request for approval, which takes the place of an allow. */
-static bool conclude(struct trial *trial, struct guard_answer found, struct guard_rule rule,
+static bool conclude(struct judging *judging, struct guard_answer found, struct guard_rule rule,
                      bool may_be_excused)
 {
-    const struct guard_call *call = trial->call;
-    struct guard_answer *answer = trial->answer;
+    const struct guard_call *call = judging->call;
+    struct guard_answer *answer = judging->answer;
     found.decision.rule = rule.id;
     found.why = rule.why;
     found.safer = rule.safer;
     found.resource = word_shown(found.resource, &answer->arena);
-    found.part = word_shown(words_join(trial->argv, &trial->arena), &answer->arena);
+    found.part = word_shown(words_join(judging->argv, &judging->arena), &answer->arena);
     if (may_be_excused && call->excuses && call->excuses(&found, call->context))
         return true;
     bool can_go_on = found.decision.verdict == VERDICT_REQUIRE_APPROVAL;
@@ -49,31 +50,31 @@ static bool conclude(struct trial *trial, struct guard_answer found, struct guar
     return can_go_on;
 }
 
-bool trial_doubt(struct trial *trial, enum doubt doubt)
+bool judging_doubt(struct judging *judging, enum doubt doubt)
 {
     struct guard_answer found = {.decision = gate_refusal(REASON_UNJUDGEABLE),
-                                 .action = trial->answer->action,
+                                 .action = judging->answer->action,
                                  .resource = word_of_gap(GAP_ANY)};
     /* To pass over a limit would be to pass over all that lies beyond it. */
-    return conclude(trial, found, doubts[doubt], doubt != DOUBT_LIMIT);
+    return conclude(judging, found, doubts[doubt], doubt != DOUBT_LIMIT);
 }
 
-bool trial_ask(struct trial *trial, struct request request)
+bool judging_ask(struct judging *judging, struct request request)
 {
     enum capability_class class = action_traits(request.action)->class;
     AUTO_FREE char *scope =
         class == CLASS_PROCESS ? span_to_string(request.command.name) : string_copy("/");
     struct grant grant = {class, scope, .host_path = scope, .rights = RIGHT_READ | RIGHT_WRITE};
     struct gate gate = {
-        .agent.name = trial->call->agent,
+        .agent.name = judging->call->agent,
         .grants = &(struct grants){&grant, 1},
-        .policies = &trial->guard->policies,
+        .policies = &judging->guard->policies,
         .quotas = quotas_default(),
     };
     struct capability capability = capability_from_grant(&grant, &gate.launch);
     request.capability = &capability;
 
-    const struct guard_call *call = trial->call;
+    const struct guard_call *call = judging->call;
     const struct guard_rule *own = call->objects ? call->objects(&request, call->context) : NULL;
     struct guard_answer found = {
         .decision = own ? gate_refusal(REASON_RESERVED) : gate_decide(&gate, &request, 1, 0),
@@ -81,8 +82,8 @@ bool trial_ask(struct trial *trial, struct request request)
         .resource = request_name(&request),
     };
     if (found.decision.verdict != VERDICT_ALLOW)
-        return conclude(trial, found, own ? *own : explain(trial, &found.decision), !own);
-    struct guard_answer *answer = trial->answer;
+        return conclude(judging, found, own ? *own : explain(judging, &found.decision), !own);
+    struct guard_answer *answer = judging->answer;
     if (answer->resource.length == 0 && found.action == answer->action) {
         answer->decision = found.decision;
         answer->resource = word_shown(found.resource, &answer->arena);

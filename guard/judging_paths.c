@@ -6,21 +6,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "guard/trial.h"
+#include "guard/judging.h"
 #include "policy/path.h"
 
 /* A longer path takes more looking up, and counts as several. */
 #define USUAL_LENGTH 128
 #define MAX_DANGLING_LINKS 8
 
-bool trial_path_exists(struct span path)
+bool judging_path_exists(struct span path)
 {
     struct stat status;
     AUTO_FREE char *name = span_to_string(path);
     return name && lstat(name, &status) == 0;
 }
 
-bool trial_path_is_folder(struct span path)
+bool judging_path_is_folder(struct span path)
 {
     struct stat status;
     AUTO_FREE char *name = span_to_string(path);
@@ -34,14 +34,15 @@ static bool is_stream(struct span path)
                                "/dev/random /dev/urandom");
 }
 
-static bool ask(struct trial *trial, enum action action, struct span path, enum file_kind kind,
+static bool ask(struct judging *judging, enum action action, struct span path, enum file_kind kind,
                 uint64_t links)
 {
-    return trial_ask(trial, (struct request){.action = action, .file = {path, kind, links, false}});
+    return judging_ask(judging,
+                       (struct request){.action = action, .file = {path, kind, links, false}});
 }
 
 /* What a folder holds is judged by one file in it that has no particular name. */
-static bool ask_by_name(struct trial *trial, enum action action, const char *path, bool is_deep)
+static bool ask_by_name(struct judging *judging, enum action action, const char *path, bool is_deep)
 {
     struct stat status = {0};
     bool exists = (action == ACTION_FS_DELETE ? lstat : stat)(path, &status) == 0;
@@ -49,12 +50,12 @@ static bool ask_by_name(struct trial *trial, enum action action, const char *pat
                           : S_ISDIR(status.st_mode)          ? FILE_KIND_FOLDER
                           : S_ISLNK(status.st_mode)          ? FILE_KIND_SYMLINK
                                                              : FILE_KIND_OTHER;
-    if (!ask(trial, action, span_of_string(path), kind, status.st_nlink))
+    if (!ask(judging, action, span_of_string(path), kind, status.st_nlink))
         return false;
     if (!is_deep || (exists && kind != FILE_KIND_FOLDER))
         return true;
     AUTO_FREE char *inside = string_format("%s/\u2026", path[1] ? path : "");
-    return ask(trial, action, span_of_string(inside), FILE_KIND_REGULAR, 0);
+    return ask(judging, action, span_of_string(inside), FILE_KIND_REGULAR, 0);
 }
 
 /* Follows the symlinks in as much of the path as exists, from its first `length` bytes down. */
@@ -88,18 +89,18 @@ static char *resolve_for_writing(const char *path)
     return real;
 }
 
-bool trial_path(struct trial *trial, enum action action, struct span path, bool is_deep)
+bool judging_path(struct judging *judging, enum action action, struct span path, bool is_deep)
 {
     if (is_stream(path))
         return true;
     size_t cost = 1 + path.length / USUAL_LENGTH;
-    if (trial->paths_left < cost)
-        return trial_doubt(trial, DOUBT_LIMIT);
-    trial->paths_left -= cost;
+    if (judging->paths_left < cost)
+        return judging_doubt(judging, DOUBT_LIMIT);
+    judging->paths_left -= cost;
     AUTO_ARENA struct arena arena = {0};
     struct span shown = word_shown(path, &arena);
     const char *name = (const char *)shown.data;
-    if (!ask_by_name(trial, action, name, is_deep))
+    if (!ask_by_name(judging, action, name, is_deep))
         return false;
     if (shown.length >= PATH_MAX)
         return true;
@@ -107,7 +108,7 @@ bool trial_path(struct trial *trial, enum action action, struct span path, bool 
         action == ACTION_FS_WRITE
             ? resolve_for_writing(name)
             : resolve(name, action == ACTION_FS_DELETE ? path_parent(shown).length : shown.length);
-    return !strcmp(real, name) || ask_by_name(trial, action, real, is_deep);
+    return !strcmp(real, name) || ask_by_name(judging, action, real, is_deep);
 }
 
 static void folder_close(DIR **folder)
@@ -117,7 +118,7 @@ static void folder_close(DIR **folder)
 }
 
 struct search {
-    struct trial *trial;
+    struct judging *judging;
     enum action action;
     bool is_deep;
 };
@@ -133,15 +134,15 @@ static bool match(const struct search *search, const char *done, struct reader r
         buffer_put(&path, step);
     }
     if (!word_is_pattern(step))
-        return !trial_path_exists(buffer_span(&path)) ||
-               trial_path(search->trial, search->action, buffer_span(&path), search->is_deep);
+        return !judging_path_exists(buffer_span(&path)) ||
+               judging_path(search->judging, search->action, buffer_span(&path), search->is_deep);
 
     AUTO_FREE char *pattern = span_to_string(step);
     AUTO(folder_close) DIR *folder = opendir(path.length ? buffer_string(&path) : "/");
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        if (search->trial->entries_left == 0 || depth == SHELL_MAX_DEPTH)
-            return trial_doubt(search->trial, DOUBT_LIMIT);
-        search->trial->entries_left--;
+        if (search->judging->entries_left == 0 || depth == SHELL_MAX_DEPTH)
+            return judging_doubt(search->judging, DOUBT_LIMIT);
+        search->judging->entries_left--;
         if (word_is_among(span_of_string(entry->d_name), ". ..") ||
             fnmatch(pattern, entry->d_name, FNM_PERIOD) != 0)
             continue;
@@ -152,16 +153,16 @@ static bool match(const struct search *search, const char *done, struct reader r
     return true;
 }
 
-bool trial_pattern(struct trial *trial, enum action action, struct span pattern, bool is_deep)
+bool judging_pattern(struct judging *judging, enum action action, struct span pattern, bool is_deep)
 {
-    if (!trial_path(trial, action, pattern, is_deep))
+    if (!judging_path(judging, action, pattern, is_deep))
         return false;
     /* In a folder that is not known, NAME* is taken to match NAME. */
     struct span name = path_name(pattern);
     if (word_has_gap(pattern) && name.length > strlen("..*") && name.data[name.length - 1] == '*')
-        return trial_path(trial, action, span_of(pattern.data, pattern.length - 1), is_deep);
+        return judging_path(judging, action, span_of(pattern.data, pattern.length - 1), is_deep);
     if (!word_is_pattern(pattern) || word_has_gap(pattern) || pattern.length >= PATH_MAX)
         return true;
-    return match(&(struct search){trial, action, is_deep}, "", reader_of(word_after(pattern, 1)),
+    return match(&(struct search){judging, action, is_deep}, "", reader_of(word_after(pattern, 1)),
                  0);
 }
