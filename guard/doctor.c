@@ -52,7 +52,7 @@ static void check_kvm(cJSON *findings, bool is_needed)
                     error.system_code == EACCES
                         ? "run 'sudo usermod -aG kvm $USER', and log in again"
                         : "enable virtualization in the firmware, or nested virtualization for "
-                          "this VM; publishing, verifying and hooks work without it",
+                          "this VM; signing, verifying and hooks work without it",
                     "%s", error.text);
     else if (!vmm_check_linux(&error))
         doctor_note(findings, "kvm", DOCTOR_WARNING,

@@ -130,3 +130,9 @@ server.listen(async () => {
     run -127 run_agent "${ON_NODE[@]}"
     contains "$output" "name a program after --"
 }
+
+@test "numpy/fetch names the Python that it lacks, before it fetches anything" {
+    run -1 env PATH="$PWD" "$EXAMPLES/numpy/fetch" debian
+    contains "$output" "install it (Debian's python3.11)"
+    [[ ! -e debian ]]
+}
