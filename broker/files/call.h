@@ -69,6 +69,7 @@ int serve_clunk(struct call *call);
 
 /* transfer.c */
 int serve_read(struct call *call);
+int serve_read_early(struct call *call);
 int serve_write(struct call *call);
 int serve_readdir(struct call *call);
 int serve_fsync(struct call *call);

@@ -72,6 +72,7 @@ static const struct handler handlers[] = {
     [NINEP_TGETLOCK] = {"lock", serve_getlock, GUARD_LIVE, ACTION_FS_READ, OPEN_FID},
 
     [NINEP_TREAD] = {"read", serve_read, GUARD_BYTES, ACTION_FS_READ, OPEN_FID},
+    [NINEP_TREAD_EARLY] = {"read", serve_read_early, GUARD_BYTES, ACTION_FS_READ, OPEN_FID},
     [NINEP_TWRITE] = {"write", serve_write, GUARD_BYTES, ACTION_FS_WRITE, OPEN_FID},
 
     [NINEP_TLOPEN] = {"open", serve_open, GUARD_DECISION, ACTION_FS_READ, ANY_FID},

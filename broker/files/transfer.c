@@ -64,6 +64,14 @@ int serve_read(struct call *call)
     return 0;
 }
 
+/* A guest's wrong guess must not spend what the operator has rationed, or earn a refusal. */
+int serve_read_early(struct call *call)
+{
+    uint64_t room =
+        quotas_room(&call->files->broker->gate->quotas, QUOTA_READ_BYTES, clock_monotonic());
+    return room == QUOTA_UNLIMITED ? serve_read(call) : EAGAIN;
+}
+
 /* The keeper charges what a commit writes, which it knows only afterwards. */
 static int sync_state(struct call *call)
 {

@@ -92,6 +92,9 @@ enum ninep_type {
     NINEP_TCLUNK = 120,
     /* fid[4] -> ; ends the fid even when it fails */
     NINEP_TREMOVE = 122,
+    /* Ours: a read that the agent has not asked for. EAGAIN, and no refusal, where a quota would
+     * count it. */
+    NINEP_TREAD_EARLY = 128,
 };
 
 /* A qid's type. Its path is the inode number to show. */

@@ -107,6 +107,27 @@ static void quotas_stop_actions_and_bytes_at_the_limit(void **state)
     assert_host_holds("out", "123");
 }
 
+static void an_early_read_passes_neither_a_quota_nor_a_revocation(void **state)
+{
+    (void)state;
+    host_write("in", "abcdef");
+    int mount = mount_work("ro");
+    uint32_t in = open_path(mount, "in", NINEP_OPEN_READ);
+    assert_done(ask(mount, NINEP_TREAD_EARLY, "484", in, UINT64_C(0), 9));
+    assert_int_equal(reader_u32(&reply), 6);
+
+    struct quotas unlimited = stage.gate.quotas;
+    struct error error;
+    assert_true(quotas_set(&stage.gate.quotas, "read-bytes=0/h", &error));
+    assert_int_equal(ask(mount, NINEP_TREAD_EARLY, "484", in, UINT64_C(0), 9), EAGAIN);
+    assert_member(last_receipt(), "decision", "allow");
+
+    stage.gate.quotas = unlimited;
+    stage.gate.capabilities[0].revoked = true;
+    assert_int_equal(ask(mount, NINEP_TREAD_EARLY, "484", in, UINT64_C(0), 9), EACCES);
+    assert_refused("fs.read", "/w/in", "capability");
+}
+
 static void too_many_refusals_end_the_run(void **state)
 {
     (void)state;
@@ -383,6 +404,7 @@ int main(void)
         staged(an_open_for_both_needs_both_rights),
         staged(what_needs_approval_fails_the_proof_check),
         staged(quotas_stop_actions_and_bytes_at_the_limit),
+        staged(an_early_read_passes_neither_a_quota_nor_a_revocation),
         staged(too_many_refusals_end_the_run),
         staged(revocation_reaches_what_is_already_open),
         staged(without_its_receipt_there_is_no_effect),

@@ -58,6 +58,15 @@ allow fs.list /workspace/folder"
     equals "$(receipts ev '.bytes_read // empty' | xargs)" "0 4893 43893 4893 4893 0"
 }
 
+@test "under a quota, a file that is only opened, or is read again from the cache, costs nothing" {
+    for name in a b c; do seq 1000 >W/$name; done
+    sleep 0.1 # the guest keeps only what has not changed lately
+    run -0 in_workspace --workdir /workspace --quota read-bytes=$((2 * 3893)) --quota refusals=0 -- \
+        sh -c 'cat a; true <b; cat c; true <b; cat a'
+    equals "$output" "$(cat W/a W/c W/a)"
+    equals "$(receipts ev '.bytes_read // empty' | xargs)" "3893 0 3893 0 0"
+}
+
 @test "closing a file that was read gets its receipt, though the agent asks for nothing more" {
     start --grant filesystem=W:/workspace -- sh -c 'read -r _ </workspace/notes.txt; echo ready; read -r _'
     eventually grep -q '"bytes_read":9' ev/receipts.jsonl

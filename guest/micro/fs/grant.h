@@ -134,7 +134,7 @@ void grant_cache_drop(void);
 struct early_read {
     physical_address frames[GRANT_FIRST_RUN];
     size_t count;
-    long length; /* or an error, which the agent's own read will meet again */
+    long length; /* or an error, which leaves the reading to the agent's own call */
 };
 
 void grant_early_prepare(struct early_read *read, int flags);

@@ -77,10 +77,10 @@ physical_address grant_cache_find(const struct grant_node *file, uint64_t index)
     return frame ? frame : pages_find(&file->shared, index);
 }
 
-static void ask_read(struct ninep *session, uint32_t fid, uint64_t position, size_t length)
+static void ask_read(struct ninep *session, enum ninep_type type, uint32_t fid, uint64_t position,
+                     size_t length)
 {
-    ninep_ask(session, NINEP_TREAD, "484", fid, position,
-              (unsigned)min_of(length, session->max_payload));
+    ninep_ask(session, type, "484", fid, position, (unsigned)min_of(length, session->max_payload));
 }
 
 /* Takes a read's reply into `frames`, from byte `done` of them up to `end`. The count, or an error.
@@ -164,7 +164,8 @@ int grant_cache_fetch(struct handle *handle, uint64_t index, size_t wanted)
 
     /* A read is short at the end of the file, but also at the end of a quota. */
     while (got >= 0 && done < min_of(end, PAGE_BYTES)) {
-        ask_read(session_of(handle->node), handle->grant.fid, start + done, end - done);
+        ask_read(session_of(handle->node), NINEP_TREAD, handle->grant.fid, start + done,
+                 end - done);
         got = take_read(session_of(handle->node), frames, done, end);
         if (got == 0)
             file->node.size = start + (end = done);
@@ -188,7 +189,7 @@ void grant_early_prepare(struct early_read *read, int flags)
 void grant_early_ask(struct early_read *read, struct ninep *session, uint32_t fid)
 {
     if (read->count > 0)
-        ask_read(session, fid, 0, read->count * PAGE_BYTES);
+        ask_read(session, NINEP_TREAD_EARLY, fid, 0, read->count * PAGE_BYTES);
 }
 
 void grant_early_take(struct early_read *read, struct ninep *session)

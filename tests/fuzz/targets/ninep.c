@@ -40,14 +40,15 @@ static const char *const names[] = {
 
 /* f is a fid, s a name, w a list of names, d bytes to write, and a digit that many bytes. */
 static const char *const layouts[] = {
-    [NINEP_TSTATFS] = "f",     [NINEP_TLOPEN] = "f4",     [NINEP_TLCREATE] = "fs444",
-    [NINEP_TSYMLINK] = "fss4", [NINEP_TRENAME] = "ffs",   [NINEP_TREADLINK] = "f",
-    [NINEP_TGETATTR] = "f8",   [NINEP_TREADDIR] = "f84",  [NINEP_TSETATTR] = "f444488888",
-    [NINEP_TFSYNC] = "f4",     [NINEP_TLOCK] = "f14884s", [NINEP_TGETLOCK] = "f1884s",
-    [NINEP_TLINK] = "ffs",     [NINEP_TMKDIR] = "fs44",   [NINEP_TRENAMEAT] = "fsfs",
-    [NINEP_TUNLINKAT] = "fs4", [NINEP_TVERSION] = "4s",   [NINEP_TATTACH] = "f4ss4",
-    [NINEP_TFLUSH] = "2",      [NINEP_TWALK] = "ffw",     [NINEP_TREAD] = "f84",
-    [NINEP_TWRITE] = "f8d",    [NINEP_TCLUNK] = "f",      [NINEP_TREMOVE] = "f",
+    [NINEP_TSTATFS] = "f",       [NINEP_TLOPEN] = "f4",     [NINEP_TLCREATE] = "fs444",
+    [NINEP_TSYMLINK] = "fss4",   [NINEP_TRENAME] = "ffs",   [NINEP_TREADLINK] = "f",
+    [NINEP_TGETATTR] = "f8",     [NINEP_TREADDIR] = "f84",  [NINEP_TSETATTR] = "f444488888",
+    [NINEP_TFSYNC] = "f4",       [NINEP_TLOCK] = "f14884s", [NINEP_TGETLOCK] = "f1884s",
+    [NINEP_TLINK] = "ffs",       [NINEP_TMKDIR] = "fs44",   [NINEP_TRENAMEAT] = "fsfs",
+    [NINEP_TUNLINKAT] = "fs4",   [NINEP_TVERSION] = "4s",   [NINEP_TATTACH] = "f4ss4",
+    [NINEP_TFLUSH] = "2",        [NINEP_TWALK] = "ffw",     [NINEP_TREAD] = "f84",
+    [NINEP_TWRITE] = "f8d",      [NINEP_TCLUNK] = "f",      [NINEP_TREMOVE] = "f",
+    [NINEP_TREAD_EARLY] = "f84",
 };
 
 static const char *sibling, *read_only;
