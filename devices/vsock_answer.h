@@ -10,6 +10,5 @@
 MUST_CHECK bool vsock_answer_expect(struct vsock *vsock, struct vsock_stream *stream,
                                     struct error *error);
 
-/* Waits for what is expected, if anything, but not for long. The caller watches the stream again.
- */
+/* Waits briefly for what is expected, if anything. The caller watches the stream again. */
 void vsock_answer_await(struct vsock *vsock);

@@ -69,6 +69,15 @@ static cJSON *describe_machine(cJSON *document, const struct plan *plan,
     return machine;
 }
 
+void description_add_quotas(cJSON *parent, const struct quotas *quotas)
+{
+    cJSON *limits = json_add_array(parent, "quotas");
+    AUTO_BUFFER struct buffer text = {0};
+    quotas_put(&text, quotas);
+    for (struct reader words = reader_of(buffer_span(&text)); !reader_done(&words);)
+        json_add_bytes(limits, NULL, reader_until(&words, ' '));
+}
+
 static cJSON *describe_grants(cJSON *document, const struct plan *plan,
                               const struct run_options *options)
 {
@@ -81,11 +90,7 @@ static cJSON *describe_grants(cJSON *document, const struct plan *plan,
     }
     json_add(grants, "services", json_copy_object(plan->services.needs.measured));
     states_describe(grants, &plan->states);
-    AUTO_BUFFER struct buffer quotas = {0};
-    quotas_put(&quotas, &options->quotas);
-    cJSON *limits = json_add_array(grants, "quotas");
-    for (struct reader words = reader_of(buffer_span(&quotas)); !reader_done(&words);)
-        json_add_bytes(limits, NULL, reader_until(&words, ' '));
+    description_add_quotas(grants, &options->quotas);
     json_add_u64(grants, "timeout_ms", (options->timeout + MILLISECOND - 1) / MILLISECOND);
     return grants;
 }

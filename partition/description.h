@@ -18,5 +18,8 @@ cJSON *description_measure(const struct plan *plan, const struct run_options *op
 /* Adds an array of the names of a set of JAIL_ layers. */
 void description_add_jail(cJSON *parent, const char *name, unsigned layers);
 
+/* Adds the array `quotas`, each as --quota takes it. */
+void description_add_quotas(cJSON *parent, const struct quotas *quotas);
+
 /* Adds the `name`, `version` and verified `publisher` of a container. */
 void description_add_container(cJSON *parent, const char *name, const struct container *container);

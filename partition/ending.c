@@ -63,17 +63,3 @@ struct ending ending_from_guest(struct frame_exit exit, const char *program, uin
                          strerror(value));
     }
 }
-
-struct call_name ending_call_name(uint32_t number)
-{
-    /* Arrays, not pointers: those would each need a relocation at every start of rvm. */
-    static const char names[][sizeof(struct call_name)] = {
-#include "syscall_names_x86.inc"
-    };
-    struct call_name name;
-    if (number < COUNT_OF(names) && names[number][0])
-        memcpy(name.text, names[number], sizeof name.text);
-    else
-        snprintf(name.text, sizeof name.text, "%" PRIu32, number);
-    return name;
-}

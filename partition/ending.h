@@ -17,8 +17,8 @@ struct ending {
     const char
         *reason; /* a stable code, finer than the status: docs/reference/running.md lists them */
     int exit_code;
-    char
-        message[sizeof(struct error){0}.text]; /* for a person; empty where rvm has no part in it */
+    /* For a person; empty where rvm has no part in it. */
+    char message[sizeof(struct error){0}.text];
 };
 
 struct ending ending_of(const char *status, const char *reason, int exit_code, const char *format,
@@ -29,10 +29,3 @@ struct ending ending_failed(const char *reason, const char *message);
 
 /* What a guest's FRAME_EXIT means, for an entry point `program` and `memory` bytes of RAM. */
 struct ending ending_from_guest(struct frame_exit exit, const char *program, uint64_t memory);
-
-struct call_name {
-    char text[32];
-};
-
-/* The name of an x86-64 system call, or its number where it has none. */
-struct call_name ending_call_name(uint32_t number);

@@ -68,18 +68,14 @@ static bool set_within_limit(struct environment *environment, const char *assign
                 RUN_MAX_VARIABLES);
 }
 
-static bool is_name_character(int character)
+static int is_name_character(int character)
 {
     return character > 0 && (isalnum(character) || strchr("_.-", character));
 }
 
 static struct span take_name(struct reader *reader)
 {
-    struct reader ahead = *reader;
-    size_t length = 0;
-    while (is_name_character(reader_u8(&ahead)))
-        length++;
-    return reader_take(reader, length);
+    return reader_take_while(reader, is_name_character);
 }
 
 bool environment_give(struct environment *environment, const char *text, struct error *error)

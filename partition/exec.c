@@ -100,7 +100,7 @@ static bool read_order(struct order *order, const struct partition *partition,
     const cJSON *window = json_get(packet->head, "window");
     if (!read_strings(order, packet) || (window && !read_window(order, window)) ||
         packet->fd_count <= EXEC_OUTLET)
-        return fail(error, ERROR_USAGE, "the request is malformed; use the rvm that started it");
+        return fail(error, ERROR_USAGE, OPERATOR_MALFORMED);
     order->launch.arguments = order->arguments.items;
     order->launch.argument_count = order->arguments.count;
     order->launch.workdir = json_get_string(packet->head, "workdir") ?: plan->workdir;

@@ -72,7 +72,7 @@ static void on_saved(struct freeze_request *saving, const struct snapshot *snaps
                        snapshot ? error.text : cause->text);
 }
 
-void fork_serve(struct partition *partition, struct control_request *request)
+void answer_fork(struct partition *partition, struct control_request *request)
 {
     if (partition->plan.boot.guest != VMM_GUEST_MICRO) {
         control_refuse(request->socket, ENOTSUP,

@@ -11,7 +11,7 @@
 #define FORK_REQUEST "fork"
 
 /* The parent's side. */
-operator_service fork_serve;
+operator_service answer_fork;
 
 /* The child's: fills in both, from {0}. `origin` borrows from `answer` and `snapshot`. */
 MUST_CHECK bool fork_receive(struct packet *answer, struct snapshot *snapshot,

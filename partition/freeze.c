@@ -130,7 +130,7 @@ static bool start_saving(struct partition *partition, struct error *error)
 static bool check_savable(const struct partition *partition, struct error *error)
 {
     const struct freeze *freeze = &partition->freeze;
-    if (strcmp(partition->options->backend, "kvm") != 0)
+    if (programs_backend(partition->options) != VMM_BACKEND_KVM)
         return fail(error, ERROR_TARGET, "only the kvm backend can save a machine, and it is on %s",
                     partition->options->backend);
     if (freeze->phase != FREEZE_FROZEN && freeze->phase != FREEZE_SAVING)
@@ -165,15 +165,6 @@ void freeze_save(struct partition *partition, struct freeze_request *request)
     } else {
         request->done(request, NULL, &error);
     }
-}
-
-void freeze_cancel(struct partition *partition, struct freeze_request *request)
-{
-    struct freeze_request **place = &partition->freeze.requests;
-    while (*place && *place != request)
-        place = &(*place)->next;
-    if (*place)
-        *place = request->next;
 }
 
 static bool make_snapshot(struct partition *partition, const struct vmm_event *event,

@@ -49,8 +49,6 @@ void freeze_end(struct partition *partition);
  * fails in any other state, and for a guest that did not quiesce.
  */
 void freeze_save(struct partition *partition, struct freeze_request *request);
-/* For an owner that goes away before `done`. */
-void freeze_cancel(struct partition *partition, struct freeze_request *request);
 
 /* For supervise.c: what the guest and the VMM answer. */
 void freeze_hear_guest(struct partition *partition, int status);

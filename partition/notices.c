@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "partition/call_name_x86.h"
 #include "policy/reason.h"
 #include "support/text.h"
 
@@ -124,7 +125,7 @@ void notices_record(const struct notices *notices, cJSON *details)
     json_add_u64(details, "refusals", notices->refusals);
     cJSON *calls = json_add_array(details, "missing_calls");
     for (size_t i = 0; i < notices->missing_call_count; i++)
-        json_add_string(calls, NULL, ending_call_name(notices->missing_calls[i]).text);
+        json_add_string(calls, NULL, call_name_of(notices->missing_calls[i]).text);
     cJSON *kills = json_add_array(details, "out_of_memory_kills");
     for (size_t i = 0; i < notices->kill_count; i++)
         json_add_string(kills, NULL, notices->killed[i]);
@@ -144,7 +145,7 @@ static void say_missing_calls(const struct notices *notices)
     AUTO_BUFFER struct buffer names = {0};
     for (size_t i = 0; i < notices->missing_call_count; i++)
         buffer_put_format(&names, "%s%s", i ? ", " : "",
-                          ending_call_name(notices->missing_calls[i]).text);
+                          call_name_of(notices->missing_calls[i]).text);
     bool several = notices->missing_call_count > 1;
     say(notices, "the micro kernel lacks the system call%s %s; --guest linux has %s",
         several ? "s" : "", buffer_string(&names), several ? "them" : "it");

@@ -38,13 +38,13 @@ static const struct operator_request {
     {"status", ANY_STATE, answer_status},
     {"suspend", PARTITION_RUNNING, answer_suspend},
     {"resume", PARTITION_SUSPENDED, answer_resume},
-    {SAVING_REQUEST, PARTITION_RUNNING | PARTITION_SUSPENDED, answer_checkpoint},
+    {SAVING_REQUEST, PARTITION_RUNNING | PARTITION_SUSPENDED, answer_snapshot},
     {"terminate", ANY_STATE, answer_terminate},
     {"grant", ANY_STATE, answer_grant},
     {"quota", ANY_STATE, answer_quota},
     {"replace-policy", ANY_STATE, answer_policy},
     {"list", ANY_STATE, list_capabilities},
-    {FORK_REQUEST, PARTITION_SUSPENDED, fork_serve},
+    {FORK_REQUEST, PARTITION_SUSPENDED, answer_fork},
     {"revoke", ANY_STATE, revoke_capability},
     {"quote", ANY_STATE, answer_quote},
 };
@@ -65,13 +65,19 @@ static void refuse_illegal(struct partition *partition, const char *type, int ca
     control_refuse(caller, EBUSY, "cannot %s %s: it is %s", type, partition_name(partition), state);
 }
 
+void operator_record_refusal(struct partition *partition, const char *type,
+                             const struct error *error)
+{
+    AUTO_JSON cJSON *details = json_new_object();
+    json_add_string(details, "request", type);
+    json_add_string(details, "message", error->text);
+    judge_lifecycle(partition->broker, "request_refused", details);
+}
+
 void operator_refuse(struct partition *partition, const struct control_request *request,
                      const struct error *error)
 {
-    AUTO_JSON cJSON *details = json_new_object();
-    json_add_string(details, "request", json_get_string(request->packet.head, "type"));
-    json_add_string(details, "message", error->text);
-    judge_lifecycle(partition->broker, "request_refused", details);
+    operator_record_refusal(partition, json_get_string(request->packet.head, "type"), error);
     control_refuse(request->socket, EINVAL, "%s: %s", partition_name(partition), error->text);
 }
 

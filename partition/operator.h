@@ -6,6 +6,8 @@
 
 #include "broker/peers/control.h"
 
+#define OPERATOR_MALFORMED "the request is malformed; use the rvm that started it"
+
 struct partition;
 
 /* Bits, so that a request can name several. */
@@ -26,7 +28,11 @@ const char *partition_state_name(enum partition_state state);
  */
 typedef void operator_service(struct partition *partition, struct control_request *request);
 
-/* Records that the request was not carried out, and tells the caller why. */
+/* Records that a request of this type was not carried out. */
+void operator_record_refusal(struct partition *partition, const char *type,
+                             const struct error *error);
+
+/* The same, and tells the caller why. */
 void operator_refuse(struct partition *partition, const struct control_request *request,
                      const struct error *error);
 

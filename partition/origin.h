@@ -19,7 +19,6 @@ struct origin {
     bool (*admit)(struct origin *origin, struct error *error);
 };
 
-#define AUTO_ORIGIN AUTO(origin_release)
 void origin_release(struct origin *origin);
 
 /*

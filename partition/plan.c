@@ -30,10 +30,8 @@ void plan_release(struct plan *plan)
 bool plan_acceptance(struct acceptance *acceptance, struct key_list *keys,
                      const struct run_options *options, struct error *error)
 {
-    for (size_t i = 0; i < options->keys.count; i++) {
-        if (!key_list_add_argument(keys, options->keys.items[i], error))
-            return false;
-    }
+    if (!key_list_add_arguments(keys, &options->keys, error))
+        return false;
     *acceptance = (struct acceptance){
         .keys = keys->keys,
         .key_count = keys->count,

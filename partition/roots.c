@@ -76,8 +76,8 @@ static void add_project(struct roots *roots, const char *folder)
 
 static void add_project_beside(struct roots *roots, const char *file)
 {
-    AUTO_FREE char *scratch = string_copy(file);
-    add_project(roots, dirname(scratch));
+    AUTO_FREE char *folder = file_folder_of(file);
+    add_project(roots, folder);
 }
 
 static bool may_hold_private_key(const char *path)
@@ -105,40 +105,31 @@ static void add_key(struct roots *roots, const char *argument)
     add_project_beside(roots, argument);
 }
 
+/* Takes `path`, which is NULL where finding it failed. */
+static bool hide_found(struct roots *roots, char *path)
+{
+    AUTO_FREE char *found = path;
+    if (found)
+        add(roots, found, HIDDEN);
+    return found != NULL;
+}
+
 static bool add_own_files(struct roots *roots, struct error *error)
 {
-    AUTO_FREE char *supervisor = home_program(error);
-    if (!supervisor)
-        return false;
-    AUTO_FREE char *state = home_path("", error);
-    AUTO_FREE char *host_key = home_path(HOST_KEY_FILE, error);
-    AUTO_FREE char *vmm = vmm_find_program(VMM_BACKEND_KVM, VMM_PROGRAM_OURS, error);
-    AUTO_FREE char *back_end = vmm_find_program(VMM_BACKEND_QEMU_TCG, VMM_PROGRAM_OURS, error);
-    AUTO_FREE char *kernel = home_companion(BOOT_MICRO_FILE, error);
-    AUTO_FREE char *linux_kernel = home_companion(BOOT_LINUX_FILE, error);
-    AUTO_FREE char *initramfs = home_companion(BOOT_INITRAMFS_FILE, error);
-    AUTO_FREE char *keeper = home_companion(KEEPER_FILE, error);
-    AUTO_FREE char *tpm = home_companion(TPM_PROGRAM, error);
-    AUTO_FREE char *client = home_companion(UPSTREAM_PROGRAM, error);
-    AUTO_FREE char *fetcher = home_companion(FETCH_PROGRAM, error);
-    if (!state || !host_key || !vmm || !back_end || !kernel || !linux_kernel || !initramfs ||
-        !keeper || !tpm || !client || !fetcher)
-        return false;
-    add(roots, state, HIDDEN);
-    add(roots, host_key, HIDDEN); /* by its own inode, since a hard link may lie elsewhere */
-    AUTO_FREE char *storage_key = string_format("%s/" STORAGE_KEY_FILE, state);
-    add(roots, storage_key, HIDDEN);
-    add(roots, supervisor, HIDDEN);
-    add(roots, vmm, HIDDEN);
-    add(roots, back_end, HIDDEN);
-    add(roots, keeper, HIDDEN);
-    add(roots, tpm, HIDDEN);
-    add(roots, kernel, HIDDEN);
-    add(roots, linux_kernel, HIDDEN);
-    add(roots, initramfs, HIDDEN);
-    add(roots, client, HIDDEN);
-    add(roots, fetcher, HIDDEN);
-    return true;
+    static const char *const companions[] = {
+        KEEPER_FILE,         TPM_PROGRAM,      BOOT_MICRO_FILE, BOOT_LINUX_FILE,
+        BOOT_INITRAMFS_FILE, UPSTREAM_PROGRAM, FETCH_PROGRAM,
+    };
+    /* The keys by their own inodes, since a hard link may lie elsewhere. */
+    bool found = hide_found(roots, home_path("", error)) &&
+                 hide_found(roots, home_path(HOST_KEY_FILE, error)) &&
+                 hide_found(roots, home_path(STORAGE_KEY_FILE, error)) &&
+                 hide_found(roots, home_program(error)) &&
+                 hide_found(roots, vmm_find_program(VMM_BACKEND_KVM, VMM_PROGRAM_OURS, error)) &&
+                 hide_found(roots, vmm_find_program(VMM_BACKEND_QEMU_TCG, VMM_PROGRAM_OURS, error));
+    for (size_t i = 0; found && i < COUNT_OF(companions); i++)
+        found = hide_found(roots, home_companion(companions[i], error));
+    return found;
 }
 
 /* The list's name is held where there is none too, as in a build tree, so that none is planted. */

@@ -51,11 +51,8 @@ static bool write_file(struct saving *saving, const struct snapshot *snapshot, c
 static void refuse(const struct saving *saving, const struct error *error)
 {
     struct partition *partition = saving->partition;
-    AUTO_JSON cJSON *details = json_new_object();
-    json_add_string(details, "request", SAVING_REQUEST);
-    json_add_string(details, "message", error->text);
     if (!partition->ended)
-        judge_lifecycle(partition->broker, "request_refused", details);
+        operator_record_refusal(partition, SAVING_REQUEST, error);
     control_refuse(saving->caller, EIO, "cannot checkpoint %s: %s", partition_name(partition),
                    error->text);
 }
@@ -87,7 +84,7 @@ static void save(struct partition *partition)
     freeze_save(partition, &partition->saving.request);
 }
 
-void answer_checkpoint(struct partition *partition, struct control_request *request)
+void answer_snapshot(struct partition *partition, struct control_request *request)
 {
     struct packet *packet = &request->packet;
     AUTO_FREE char *name = span_to_string(buffer_span(&packet->body));

@@ -20,7 +20,7 @@ struct saving {
     struct freeze_request request;
 };
 
-operator_service answer_checkpoint;
+operator_service answer_snapshot;
 
 /* Last of all: a caller that asked for the end takes the closing of its socket for that. */
 void saving_release(struct saving *saving);

@@ -12,8 +12,6 @@
 #include "rvf/container.h"
 #include "support/string_list.h"
 
-#define SNAPSHOT_MAX_RECORD (16 * MIB)
-
 struct partition;
 
 /* Starts as {0}. */

@@ -25,7 +25,7 @@ MUST_CHECK bool snapshot_file_read(const char *path, struct snapshot *snapshot,
 /* What the ledger knows of a snapshot. */
 struct snapshot_standing {
     uint64_t restores;
-    struct log_position head; /* the last checkpoint of the same partition */
+    struct log_position head; /* the last snapshot of the same partition */
     bool is_superseded;       /* that is a later snapshot */
 };
 

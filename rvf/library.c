@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <libgen.h>
 #include <unistd.h>
 
 #include "rvf/elf.h"
@@ -31,10 +30,9 @@ static void read_configuration(struct buffer *search_path, const char *path, uns
 static void include(struct buffer *search_path, const char *includer, struct span pattern,
                     unsigned depth)
 {
-    AUTO_FREE char *scratch = string_copy(includer);
-    AUTO_FREE char *whole =
-        string_format("%s/%.*s", span_starts_with(pattern, "/") ? "" : dirname(scratch),
-                      (int)pattern.length, (const char *)pattern.data);
+    AUTO_FREE char *folder = file_folder_of(includer);
+    AUTO_FREE char *whole = string_format("%s/%.*s", span_starts_with(pattern, "/") ? "" : folder,
+                                          (int)pattern.length, (const char *)pattern.data);
     AUTO(globfree) glob_t found = {0};
     if (depth == MAX_INCLUDE_DEPTH || glob(whole, 0, NULL, &found) != 0)
         return;

@@ -1,6 +1,5 @@
 #include "rvf/program.h"
 
-#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 
 #include "rvf/elf.h"
 #include "rvf/library.h"
+#include "support/file.h"
 
 #define MAX_SCRIPT_DEPTH 4
 #define MAX_OBJECTS 1024
@@ -40,17 +40,11 @@ static void process_release(struct process *process)
     buffer_release(&process->system_path);
 }
 
-static char *folder_of(const char *path)
-{
-    AUTO_FREE char *scratch = string_copy(path);
-    return string_copy(dirname(scratch));
-}
-
 /* Of a file that was just read, so only a race makes this fall back on the path as it is. */
 static char *real_folder_of(const char *path)
 {
     AUTO_FREE char *real = realpath(path, NULL);
-    return folder_of(real ? real : path);
+    return file_folder_of(real ? real : path);
 }
 
 /*
@@ -140,7 +134,7 @@ static bool add_library(struct process *process, const struct object *user, stru
     if (!node || (is_system && !show_to_loader(process, name, node, error)))
         return false;
     struct object *object = &process->objects[process->count++];
-    *object = (struct object){name, folder_of(path), buffer_span(&node->content), {0}};
+    *object = (struct object){name, file_folder_of(path), buffer_span(&node->content), {0}};
     buffer_put(&object->rpath, buffer_span(&user->rpath));
     return true;
 }

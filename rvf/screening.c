@@ -24,8 +24,7 @@ static bool holds_seed(struct span bytes, const struct signing_key *key)
     char text[sodium_base64_ENCODED_LEN(KEY_SEED_SIZE, sodium_base64_VARIANT_ORIGINAL)];
     sodium_bin2base64(text, sizeof text, &key->secret[UNALIGNED], KEY_SEED_SIZE - UNALIGNED,
                       sodium_base64_VARIANT_ORIGINAL);
-    bool found =
-        holds(bytes, span_of_string(text)) || holds(bytes, span_of(key->secret, KEY_SEED_SIZE));
+    bool found = span_contains(bytes, text) || holds(bytes, span_of(key->secret, KEY_SEED_SIZE));
     sodium_memzero(text, sizeof text);
     return found;
 }
@@ -38,8 +37,8 @@ static bool is_key_file(struct span bytes)
     if (bytes.length > MAX_KEY_FILE_SIZE || !text_decode(bytes, &text, &ignored))
         return false;
     return span_starts_with(text_trim(buffer_span(&text)), "{") &&
-           holds(buffer_span(&text), span_of_string("\"privateKey\"")) &&
-           holds(buffer_span(&text), span_of_string(KEY_PRIVATE_OPENING));
+           span_contains(buffer_span(&text), "\"privateKey\"") &&
+           span_contains(buffer_span(&text), KEY_PRIVATE_OPENING);
 }
 
 bool screening_finds_key(const struct signing_key *key, struct span content)

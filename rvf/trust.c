@@ -109,10 +109,7 @@ bool trust_check(const struct trust_store *store, const struct public_key *key,
 /* Reads the store, and keeps other writers out until `lock` is closed. */
 static bool begin_change(struct trust_store *store, int *lock, struct error *error)
 {
-    AUTO_FREE char *path = home_prepare("trust.lock", error);
-    if (!path)
-        return false;
-    *lock = file_lock(path, error);
+    *lock = home_lock("trust.lock", error);
     return *lock >= 0 && trust_read(store, error);
 }
 

@@ -37,10 +37,7 @@ static void skip_space(struct reader *input)
 
 static bool skip_digits(struct reader *input)
 {
-    bool any = isdigit(reader_peek(input));
-    while (isdigit(reader_peek(input)))
-        reader_u8(input);
-    return any;
+    return reader_take_while(input, isdigit).length > 0;
 }
 
 static bool check_number(struct check *check)

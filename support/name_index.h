@@ -8,7 +8,6 @@ struct name_index {
     void *root;
 };
 
-#define AUTO_NAME_INDEX AUTO(name_index_release)
 void name_index_release(struct name_index *index);
 
 /* The place that `name` already has, or else `place`, which it has from now on. */

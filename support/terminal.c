@@ -17,8 +17,7 @@
 #define USUAL_COLUMNS 80
 #define USUAL_NAME "xterm"
 
-/* Plain text, the cursor, the main screen, plain keys and pasting, and no mouse or focus reports.
- */
+/* Plain text, the cursor, the main screen, plain keys and pasting, no mouse or focus reports. */
 static const char usual_modes[] = "\033[0m\033[?25h\033[?1047l\033[?1l\033>\033[?2004l"
                                   "\033[?1000l\033[?1002l\033[?1003l\033[?1004l\033[?1006l";
 

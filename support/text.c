@@ -166,8 +166,7 @@ struct span text_trim(struct span text)
     while (text.length && isspace(text.data[text.length - 1]))
         text.length--;
     struct reader reader = reader_of(text);
-    while (isspace(reader_peek(&reader)))
-        reader_u8(&reader);
+    reader_take_while(&reader, isspace);
     return reader.rest;
 }
 

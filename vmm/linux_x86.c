@@ -6,7 +6,7 @@
 #include <elf.h>
 
 #include "guest/abi/linux_x86.h"
-#include "vmm/command_line.h"
+#include "vmm/command_line_x86.h"
 #include "vmm/cpu_x86.h"
 #include "vmm/elf.h"
 #include "vmm/mapping.h"
@@ -24,7 +24,7 @@
 #define INITRAMFS_LIMIT 0x38000000
 #define COMMAND_LINE_SIZE 2048
 
-/* Where a restarting PC tells its firmware to skip the memory test. See command_line.c. */
+/* Where a restarting PC tells its firmware to skip the memory test. See command_line_x86.c. */
 #define RESET_FLAG_ADDRESS 0x472
 #define RESET_FLAG_WARM 0x1234
 

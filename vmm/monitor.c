@@ -13,8 +13,7 @@
 _Static_assert(VMM_MAX_SPARE_SOCKETS == VSOCK_MAX_SPARES, "the supervisor's limit is the device's");
 _Static_assert(VMM_MAX_CONNECTIONS == VSOCK_MAX_STREAMS, "the supervisor's limit is the device's");
 
-/* Other connections and the supervisor's orders wait too. A slower answer comes by the I/O thread.
- */
+/* Other connections and the supervisor's orders wait too. Slower answers take the I/O thread. */
 #define ANSWER_PATIENCE_MS 20
 
 static void flush_log(struct monitor *monitor)

@@ -13,7 +13,6 @@
 /* A host measures its TSC's rate at each boot, and gets it only nearly the same. */
 #define TSC_TOLERANCE_PARTS 2000
 
-#define SMALL_PAGE (4 * KIB)
 /* The micro kernel's code and variables. Its buffers follow, and are mostly unused. */
 #define KERNEL_HOT (320 * KIB)
 

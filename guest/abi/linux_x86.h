@@ -3,7 +3,7 @@
  *
  * The kernel, a vmlinux or a bzImage, is entered by Linux's 64-bit boot protocol. Its initramfs is
  * a cpio archive whose /init is ours. There is no ACPI, PCI or firmware to rely on: an MP table
- * lists the processors and an I/O APIC, and the command line (vmm/command_line.h) says the rest.
+ * lists the processors and an I/O APIC, and the command line (vmm/command_line_x86.h) says more.
  *
  * Image N of frame_extent's numbering is legacy persistent memory, and appears as /dev/pmemN. That
  * device is the image's size rounded up to LINUX_IMAGE_ALIGNMENT; what follows the image is

@@ -42,8 +42,6 @@ int cap_open_with(enum channel_kind kind, const void *body, size_t length, const
 
 /* All of the bytes. */
 void cap_write(int fd, const void *bytes, size_t length);
-/* The same, but false if the stream ends before the first. */
-bool cap_read(int fd, void *bytes, size_t length);
 
 struct cap_frame {
     uint32_t type;
@@ -54,10 +52,3 @@ struct cap_frame {
 void cap_send_frame(int channel, uint32_t type, const void *body, size_t length);
 /* False if the stream ends between two frames. */
 bool cap_receive_frame(int channel, struct cap_frame *frame);
-
-/*
- * Copies standard input to the socket and the socket to standard output, and passes on the end of
- * each. Neither direction waits for the other. Returns once the host has closed, or both have
- * ended: false if it closed while both were open.
- */
-bool cap_relay(int channel);

@@ -58,7 +58,8 @@ static _Noreturn void fail_cut_short(void)
     cap_fail("the host closed the connection before its answer was whole");
 }
 
-bool cap_read(int fd, void *bytes, size_t length)
+/* All of the bytes. False if the stream ends before the first. */
+static bool read_whole(int fd, void *bytes, size_t length)
 {
     for (size_t done = 0; done < length;) {
         ssize_t count = read(fd, (char *)bytes + done, length - done);
@@ -76,7 +77,7 @@ bool cap_read(int fd, void *bytes, size_t length)
 
 static void read_due(int channel, void *bytes, size_t length)
 {
-    if (!cap_read(channel, bytes, length))
+    if (!read_whole(channel, bytes, length))
         fail_cut_short();
 }
 
@@ -131,7 +132,7 @@ void cap_send_frame(int channel, uint32_t type, const void *body, size_t length)
 bool cap_receive_frame(int channel, struct cap_frame *frame)
 {
     struct frame_header header;
-    if (!cap_read(channel, &header, sizeof header))
+    if (!read_whole(channel, &header, sizeof header))
         return false;
     if (header.length > FRAME_MAX_BODY)
         cap_fail("the host's frame is too long");

@@ -87,7 +87,12 @@ static void advance_down(struct flow *flow, size_t most)
         require_passing("write");
 }
 
-bool cap_relay(int channel)
+/*
+ * Copies standard input to the socket and the socket to standard output, and passes on the end of
+ * each. Neither direction waits for the other. Returns once the host has closed, or both have
+ * ended: false if it closed while both were open.
+ */
+static bool relay(int channel)
 {
     static struct flow up, down;
     up.from = STDIN_FILENO;
@@ -119,13 +124,13 @@ static int open_named(enum channel_kind kind, int count, char **arguments)
 
 int verb_connect(int count, char **arguments)
 {
-    if (!cap_relay(open_named(CHANNEL_CONNECT, count, arguments)))
+    if (!relay(open_named(CHANNEL_CONNECT, count, arguments)))
         cap_fail("%s: the connection was reset", arguments[1]);
     return 0;
 }
 
 int verb_mcp(int count, char **arguments)
 {
-    cap_relay(open_named(CHANNEL_MCP, count, arguments));
+    relay(open_named(CHANNEL_MCP, count, arguments));
     return 0;
 }

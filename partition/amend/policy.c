@@ -8,8 +8,6 @@
 #include "partition/partition.h"
 #include "support/file.h"
 
-#define MALFORMED "the request is malformed; use the rvm that started it"
-
 static bool add_operators(struct policy_set *set, struct string_list *paths,
                           const struct packet *packet, struct error *error)
 {
@@ -18,7 +16,7 @@ static bool add_operators(struct policy_set *set, struct string_list *paths,
     /* Only a memfd has seals, and reading one never waits. */
     if (!cJSON_IsArray(files) || !files->child || packet->fd_count == 0 ||
         fcntl(packet->fds[0], F_GET_SEALS) < 0)
-        return fail(error, ERROR_USAGE, MALFORMED);
+        return fail(error, ERROR_USAGE, OPERATOR_MALFORMED);
     if (!file_read_fd(packet->fds[0], "the policies", POLICY_MAX_FILES * POLICY_MAX_FILE_SIZE,
                       &bytes, error))
         return false;
@@ -27,7 +25,7 @@ static bool add_operators(struct policy_set *set, struct string_list *paths,
         const char *name = json_get_string(file, "name");
         uint64_t size;
         if (!name || !json_get_u64(file, "size", &size) || size > texts.rest.length)
-            return fail(error, ERROR_USAGE, MALFORMED);
+            return fail(error, ERROR_USAGE, OPERATOR_MALFORMED);
         if (!policy_set_add(set, POLICY_OPERATOR, name, reader_take(&texts, size), error))
             return false;
         if (json_get_string(file, "path"))

@@ -1,6 +1,7 @@
 /* rvm quota: a limit changes, and what has been used still counts against it. */
 #include "broker/judge.h"
 #include "partition/amend/amend.h"
+#include "partition/description.h"
 #include "partition/partition.h"
 
 static bool read_limits(struct quotas *quotas, const struct string_list *texts, struct error *error)
@@ -10,17 +11,6 @@ static bool read_limits(struct quotas *quotas, const struct string_list *texts, 
             return false;
     }
     return true;
-}
-
-static cJSON *describe(const struct quotas *quotas)
-{
-    cJSON *details = json_new_object();
-    cJSON *limits = json_add_array(details, "quotas");
-    AUTO_BUFFER struct buffer text = {0};
-    quotas_put(&text, quotas);
-    for (struct reader words = reader_of(buffer_span(&text)); !reader_done(&words);)
-        json_add_bytes(limits, NULL, reader_until(&words, ' '));
-    return details;
 }
 
 /* Processor time is not read until someone limits it. Then all of it so far is charged. */
@@ -38,13 +28,14 @@ void answer_quota(struct partition *partition, struct control_request *request)
     struct quotas wanted = partition->gate.quotas;
     AUTO_STRING_LIST struct string_list texts = {0};
     struct error error;
-    error_set(&error, ERROR_USAGE, "the request is malformed; use the rvm that started it");
+    error_set(&error, ERROR_USAGE, OPERATOR_MALFORMED);
     if (!string_list_from_json(&texts, json_get(request->packet.head, "quotas")) ||
         !read_limits(&wanted, &texts, &error)) {
         operator_refuse(partition, request, &error);
         return;
     }
-    AUTO_JSON cJSON *details = describe(&wanted);
+    AUTO_JSON cJSON *details = json_new_object();
+    description_add_quotas(details, &wanted);
     if (texts.count > 0) {
         partition->gate.quotas = wanted;
         string_list_to_json(details, "changed", &texts);

@@ -3,7 +3,7 @@
  * commit, and that the broker serves like any other.
  *
  * A commit is of the whole folder at one instant. It is made before an fsync returns, at a
- * suspension or a checkpoint, when the run ends, and some time after any other change. A run that
+ * suspension or a snapshot, when the run ends, and some time after any other change. A run that
  * fails loses what came since, as a machine does in a power cut.
  */
 #pragma once

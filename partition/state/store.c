@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -152,8 +151,8 @@ static bool write_next(const struct state_store *store, const struct state_chang
     json_add_u64(header, "generation", commit->generation);
     position_add(header, "after", &after);
 
-    AUTO_FREE char *scratch = string_copy(store->path);
-    if (!file_make_lasting_folders(dirname(scratch), 0700, error))
+    AUTO_FREE char *folder = file_folder_of(store->path);
+    if (!file_make_lasting_folders(folder, 0700, error))
         return false;
     const char *path = store->next_path;
     AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);

@@ -224,8 +224,7 @@ static bool take_config(struct oci_image *image, struct run_spec *run, struct er
         !take_list(config, "Env", &run->env, error) || !take_string(config, "User", &user, error) ||
         !take_string(config, "WorkingDir", &workdir, error))
         return false;
-    for (size_t i = 0; i < given.count; i++)
-        string_list_add(&run->env, given.items[i]);
+    string_list_add_all(&run->env, &given);
     if (!run->user && !user_is_root(user))
         run->user = user;
     if (!run->workdir && workdir) {

@@ -33,7 +33,6 @@ struct archive *oci_stream_open_tar(struct oci_stream *source, struct error *err
 /* The next bytes, valid until the next call; none at the end. */
 MUST_CHECK bool oci_stream_read(struct oci_stream *stream, struct span *bytes, struct error *error);
 
-/* Reads the rest, and requires that the whole had this digest. `noun` is what the image calls it.
- */
+/* Reads the rest, and requires that the whole had this digest. The image calls it `noun`. */
 MUST_CHECK bool oci_stream_verify(struct oci_stream *stream, const struct digest *expected,
                                   const char *noun, struct error *error);

@@ -247,8 +247,7 @@ int grant_lookup(struct entry *folder, const char *name, bool passing, struct en
     return error ? error : ask_host(folder, fid, name, found);
 }
 
-/* The host judges only regular files and folders, so the attempt on anything else leaves no mark.
- */
+/* The host judges only regular files and folders, so an attempt on another leaves no mark. */
 int grant_lookup_and_open(struct entry *folder, const char *name, int flags, struct entry **found,
                           struct file **opened)
 {

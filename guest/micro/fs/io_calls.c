@@ -11,7 +11,6 @@
 
 /* In place of an offset: the file's own position. */
 #define OWN_POSITION (-1L)
-#define MAX_TRANSFER ((size_t)0x7ffff000)
 #define COPY_CHUNK (64 * KIB)
 #define SYNC_FLAGS (RWF_DSYNC | RWF_SYNC)
 
@@ -38,7 +37,7 @@ static long transfer(struct file *file, enum direction direction, struct io *io,
 
     if (io->left > MAX_FILE_SIZE - *position)
         return io->left > MAX_FILE_SIZE ? -EFAULT : -EINVAL;
-    io->left = min_of(io->left, MAX_TRANSFER);
+    io->left = min_of(io->left, LONGEST_TRANSFER);
     return (direction == READING ? file->operations->read : file->operations->write)(file, io,
                                                                                      position);
 }
@@ -156,7 +155,7 @@ static int finish_end(const struct copy_end *end)
 /* `from` is a handle, so what `to` does not take can be read again. */
 static long copy_between(struct copy_end *to, struct copy_end *from, size_t length)
 {
-    length = min_of(length, MAX_TRANSFER);
+    length = min_of(length, LONGEST_TRANSFER);
     AUTO_FREE uint8_t *buffer = heap_new(min_of(length + 1, COPY_CHUNK));
     size_t total = 0;
     long count = 0;

@@ -32,8 +32,7 @@ static int await_change(struct file *file)
     return file->flags & O_NONBLOCK ? -EAGAIN : wait_on(file->changes, FOREVER);
 }
 
-/* It is opened at first use, so that an agent that never reads leaves the operator's input alone.
- */
+/* Opened at first use, so that an agent that never reads leaves the operator's input alone. */
 static long read_input(struct file *file, struct io *io, uint64_t *position)
 {
     (void)position;

@@ -1,7 +1,5 @@
 #include "guest/micro/ipc/events.h"
 
-#include "guest/micro/process/time.h"
-
 int events_block(struct file *file, unsigned wanted)
 {
     return file->flags & O_NONBLOCK ? -EAGAIN : wait_for(file->changes, wanted, FOREVER);
@@ -25,27 +23,6 @@ int deadline_in_timespec(user_address timeout, uint64_t *deadline)
     int error = timeout ? time_read_timespec(timeout, &span) : 0;
     *deadline = time_after(span);
     return error;
-}
-
-bool deadline_has_passed(uint64_t deadline)
-{
-    return !deadline_left(deadline);
-}
-
-uint64_t deadline_left(uint64_t deadline)
-{
-    return deadline - min_of(deadline, time_monotonic());
-}
-
-uint64_t span_of_timeval(struct timeval span)
-{
-    uint64_t whole;
-    uint64_t part;
-    uint64_t sum;
-    bool too_long = __builtin_mul_overflow(span.tv_sec, SECOND, &whole) ||
-                    __builtin_mul_overflow(span.tv_usec, MICROSECOND, &part) ||
-                    __builtin_add_overflow(whole, part, &sum);
-    return too_long ? FOREVER : sum;
 }
 
 int install_pair(struct file *first, struct file *second, bool close_on_exec, user_address numbers)

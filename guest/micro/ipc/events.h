@@ -1,9 +1,8 @@
 /* What the kinds of stream share: poll events, deadlines and pairs of descriptors. */
 #pragma once
 
-#include <sys/time.h>
-
 #include "guest/micro/fs/file.h"
+#include "guest/micro/process/time.h"
 
 #define POLL_READABLE ((unsigned)(POLLIN | POLLRDNORM))
 #define POLL_WRITABLE ((unsigned)(POLLOUT | POLLWRNORM))
@@ -18,12 +17,6 @@ unsigned events_of(struct file *file);
 uint64_t deadline_in_milliseconds(int timeout);
 /* The same for a struct timespec, where a null one means none. 0, -EFAULT or -EINVAL. */
 int deadline_in_timespec(user_address timeout, uint64_t *deadline);
-bool deadline_has_passed(uint64_t deadline);
-/* The time until `deadline`, or 0. */
-uint64_t deadline_left(uint64_t deadline);
-
-/* Neither member may be negative. A span too long to count becomes FOREVER. */
-uint64_t span_of_timeval(struct timeval span);
 
 /*
  * Gives both files a number and stores the two at `numbers`, or does neither. Takes over the

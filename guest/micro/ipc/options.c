@@ -159,7 +159,7 @@ static int set_timeout(uint64_t *timeout, struct timeval span)
     if ((uint64_t)span.tv_usec >= SECOND / MICROSECOND)
         return -EDOM;
     /* A negative one is over at once. */
-    *timeout = span.tv_sec < 0 ? 1 : span_of_timeval(span);
+    *timeout = span.tv_sec < 0 ? 1 : time_from_timeval(span);
     return 0;
 }
 

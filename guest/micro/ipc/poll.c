@@ -202,7 +202,7 @@ long sys_select(int count, user_address readable, user_address writable, user_ad
             return -EFAULT;
         if (span.tv_sec < 0 || span.tv_usec < 0)
             return -EINVAL;
-        deadline = time_after(span_of_timeval(span));
+        deadline = time_after(time_from_timeval(span));
     }
     long ready = select_until(count, (user_address[]){readable, writable, urgent}, deadline);
     if (deadline != FOREVER) {

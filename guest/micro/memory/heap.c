@@ -28,18 +28,18 @@ physical_address heap_take_frames(size_t count)
 /* COUNT_OF(class_sizes) for a large block. */
 static size_t class_of(size_t size)
 {
-    size_t class = 0;
-    while (class < COUNT_OF(class_sizes) && class_sizes[class] < size)
-        class ++;
-    return class;
+    size_t index = 0;
+    while (index < COUNT_OF(class_sizes) && class_sizes[index] < size)
+        index++;
+    return index;
 }
 
-static struct header *take_small(size_t class)
+static struct header *take_small(size_t index)
 {
-    size_t size = class_sizes[class];
-    struct header *block = free_blocks[class];
+    size_t size = class_sizes[index];
+    struct header *block = free_blocks[index];
     if (block) {
-        free_blocks[class] = block->next_free;
+        free_blocks[index] = block->next_free;
         return memset(block, 0, size);
     }
     if (chunk_left < size) {
@@ -54,11 +54,11 @@ void *heap_new(size_t size)
 {
     INVARIANT(size < GIB);
     size += sizeof(struct header);
-    size_t class = class_of(size);
+    size_t index = class_of(size);
     struct header *block;
-    if (class < COUNT_OF(class_sizes)) {
-        size = class_sizes[class];
-        block = take_small(class);
+    if (index < COUNT_OF(class_sizes)) {
+        size = class_sizes[index];
+        block = take_small(index);
     } else {
         size = align_up(size, PAGE_BYTES);
         block = frame_pointer(heap_take_frames(size / PAGE_BYTES));
@@ -75,10 +75,10 @@ void heap_free(void *memory)
     size_t size = block->size;
     INVARIANT(size != 0);
     block->size = 0;
-    size_t class = class_of(size);
-    if (class < COUNT_OF(class_sizes)) {
-        block->next_free = free_blocks[class];
-        free_blocks[class] = block;
+    size_t index = class_of(size);
+    if (index < COUNT_OF(class_sizes)) {
+        block->next_free = free_blocks[index];
+        free_blocks[index] = block;
     } else {
         frames_give_back(frame_address(block), size / PAGE_BYTES);
     }

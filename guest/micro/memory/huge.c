@@ -53,23 +53,24 @@ static void drop_spare_pages(struct space *space, user_address block)
     }
 }
 
-bool huge_fill_ahead(struct space *space, const struct area *area, user_address block)
+void huge_fill_ahead(struct space *space, const struct area *area, user_address block)
 {
     user_address end = block + HUGE_PAGE_BYTES;
     bool lacks_start = area->start > block;
     bool lacks_end = area->end < end;
     if (area->protection != SPACE_SPARE_PROTECTION)
-        return false;
-    if (!lacks_start && !lacks_end)
-        return fill(space, area, block);
+        return;
+    if (!lacks_start && !lacks_end) {
+        fill(space, area, block);
+        return;
+    }
     /* A null pointer must fault, and so must the stack, which grows by its faults. */
     if (block < USER_START || end > SPACE_STACK_TOP - SPACE_STACK_ROOM ||
         (lacks_start && !space_is_free(space, block, area->start)) ||
         (lacks_end && !space_is_free(space, area->end, end)) || !fill(space, area, block))
-        return false;
+        return;
     user_address *latest = lacks_start ? &space->spare_below : &space->spare_above;
     if (*latest && *latest != block)
         drop_spare_pages(space, *latest);
     *latest = block;
-    return true;
 }

@@ -9,9 +9,6 @@
 #include "guest/micro/process/task.h"
 #include "guest/micro/x86/paging.h"
 
-/* Linux moves no more than this in one call. */
-#define LONGEST_TRANSFER ((size_t)0x7ffff000)
-
 /* Where the kernel finds `address`, good to the end of its page. NULL if the agent could not. */
 static uint8_t *reach(struct space *space, user_address address, int access)
 {

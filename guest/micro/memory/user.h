@@ -6,6 +6,9 @@
 
 #include "guest/micro/lib/base.h"
 
+/* Linux moves no more than this in one call. */
+#define LONGEST_TRANSFER ((size_t)0x7ffff000)
+
 /* 0 or -EFAULT. */
 int user_read(void *to, user_address from, size_t length);
 int user_write(user_address to, const void *from, size_t length);

@@ -56,7 +56,7 @@ long sys_clock_nanosleep(int clock, int flags, user_address request, user_addres
     if (result == -ETIMEDOUT)
         return 0;
     if (remaining && !(flags & TIMER_ABSTIME) &&
-        time_write_timespec(remaining, deadline - min_of(deadline, time_monotonic())) < 0)
+        time_write_timespec(remaining, deadline_left(deadline)) < 0)
         return -EFAULT;
     return -ERESTART_UNHANDLED;
 }

@@ -2,7 +2,7 @@
 
 #include "guest/micro/memory/user.h"
 #include "guest/micro/process/scheduler.h"
-#include "guest/micro/vdso/clock.h"
+#include "guest/micro/vdso/clock_x86.h"
 
 /* A negative clock is the CPU time of an id, which stands inverted above these three bits. */
 #define CPU_CLOCK_ID(clock) (~((clock) >> 3))
@@ -68,6 +68,16 @@ uint64_t time_deadline(int clock, uint64_t moment)
     return moment == FOREVER ? FOREVER : time_after(moment > now ? moment - now : 0);
 }
 
+bool deadline_has_passed(uint64_t deadline)
+{
+    return !deadline_left(deadline);
+}
+
+uint64_t deadline_left(uint64_t deadline)
+{
+    return deadline - min_of(deadline, time_monotonic());
+}
+
 struct timespec time_to_timespec(uint64_t time)
 {
     return (struct timespec){(time_t)(time / SECOND), (long)(time % SECOND)};
@@ -97,6 +107,17 @@ int time_write_timespec(user_address to, uint64_t time)
 struct timeval time_to_timeval(uint64_t time)
 {
     return (struct timeval){(time_t)(time / SECOND), (long)(time % SECOND / MICROSECOND)};
+}
+
+uint64_t time_from_timeval(struct timeval span)
+{
+    uint64_t whole;
+    uint64_t part;
+    uint64_t sum;
+    bool too_long = __builtin_mul_overflow(span.tv_sec, SECOND, &whole) ||
+                    __builtin_mul_overflow(span.tv_usec, MICROSECOND, &part) ||
+                    __builtin_add_overflow(whole, part, &sum);
+    return too_long ? FOREVER : sum;
 }
 
 bool timer_is_armed(const struct timer *timer)

@@ -27,9 +27,14 @@ int time_read(int clock, uint64_t *now);
 uint64_t time_after(uint64_t span);
 /* The deadline at which `clock`, a valid one, will read `moment`. */
 uint64_t time_deadline(int clock, uint64_t moment);
+bool deadline_has_passed(uint64_t deadline);
+/* The time until `deadline`, or 0. */
+uint64_t deadline_left(uint64_t deadline);
 
 struct timespec time_to_timespec(uint64_t time);
 struct timeval time_to_timeval(uint64_t time);
+/* Neither member may be negative. A span too long to count becomes FOREVER. */
+uint64_t time_from_timeval(struct timeval span);
 /* 0 or -EINVAL. A time too large to count becomes FOREVER. */
 int time_from_timespec(struct timespec spec, uint64_t *time);
 /* The same from the agent's memory, or -EFAULT. */

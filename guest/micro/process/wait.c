@@ -48,7 +48,7 @@ int task_sleep(uint64_t deadline)
 {
     if (signal_interrupts(current))
         return -ERESTART_CALL;
-    if (time_monotonic() >= deadline)
+    if (deadline_has_passed(deadline))
         return -ETIMEDOUT;
     struct sleep_timer sleep = {.timer.expired = end_sleep, .task = current};
     if (deadline != FOREVER)

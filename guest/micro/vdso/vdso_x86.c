@@ -2,7 +2,7 @@
 #include <asm/unistd.h>
 #include <sys/time.h>
 
-#include "guest/micro/vdso/clock.h"
+#include "guest/micro/vdso/clock_x86.h"
 
 #define NANOSECONDS 1000000000
 

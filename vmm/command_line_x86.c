@@ -1,4 +1,4 @@
-#include "vmm/command_line.h"
+#include "vmm/command_line_x86.h"
 
 #include <inttypes.h>
 
@@ -14,8 +14,7 @@ static const char *const fixed_words[] = {
     "tsc=reliable no_timer_check",
     /* Patching the kernel for one processor costs more than it saves in a short life. */
     "noreplace-smp",
-    /* Eight ready-made loop devices are a tenth of the boot. /dev/loop-control makes them as asked.
-     */
+    /* Eight ready-made loop devices are a tenth of the boot. /dev/loop-control makes them. */
     "loop.max_loop=0",
     /* For a replaced kernel that has the drivers: there is nothing for them to find. */
     "pci=off acpi=off i8042.nokbd i8042.noaux",
