@@ -2,10 +2,13 @@
 // /json with JSON. Prints its port, then a line for each HTTP request.
 'use strict';
 
-const {randomUUID} = require('node:crypto');
+const {randomUUID, webcrypto} = require('node:crypto');
 const http = require('node:http');
 const {McpServer} = require('@modelcontextprotocol/sdk/server/mcp.js');
 const {StreamableHTTPServerTransport} = require('@modelcontextprotocol/sdk/server/streamableHttp.js');
+
+// The SDK expects this global, which Debian 12's Node 18 lacks.
+globalThis.crypto ??= webcrypto;
 
 const sessions = new Map();
 const text = (value) => ({content: [{type: 'text', text: value}]});
