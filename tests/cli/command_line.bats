@@ -35,6 +35,7 @@ advises() {
         contains "$output" "Usage: rvm $verb"
         equals "$(rvm "$verb" --nonesuch -h)" "$output"
         equals "$(rvm help "$verb")" "$output"
+        (($(grep -c '^  --json' <<<"$output") <= 1))
         mistaken "unknown option --nonesuch; see 'rvm $verb --help'" "$verb" --nonesuch
     done
 }

@@ -5,6 +5,7 @@
  *   rvm-tpm quote DIGEST    prints {key, quote, signature, pcrs}, with that qualifying data
  */
 #include <signal.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <tss2/tss2_esys.h>
@@ -169,6 +170,7 @@ int main(int argc, char **argv)
         fputs("rvm-tpm is started by rvm; see 'rvm run --help' on --tpm\n", stderr);
         return ERROR_USAGE;
     }
+    INVARIANT(sodium_init() >= 0);
     signal(SIGALRM, give_up_waiting);
     alarm(PATIENCE_SECONDS);
     setenv("TSS2_LOG", "all+none", false);
