@@ -30,6 +30,11 @@ lasting_processes() {
     done
 }
 
+guest_kib() {
+    rvm exec "$1" cat /proc/meminfo </dev/null |
+        awk '{ kib[$1] = $2 } END { print kib["MemTotal:"] - kib["MemFree:"] }'
+}
+
 # Lines of SUBJECT MEASURE VALUE. A host command that is still ending is no subject.
 sample() {
     local pid name descriptors partition
@@ -46,8 +51,8 @@ sample() {
     done < <(lasting_processes)
     for partition in "${LASTING[@]}"; do
         echo "$partition/rvm children $(ps -o pid= --ppid "${SUPERVISORS[$partition]}" | wc -l)"
-        rvm exec "$partition" cat /proc/meminfo </dev/null | awk -v name="$partition/guest" '
-            { kib[$1] = $2 } END { print name, "KiB", kib["MemTotal:"] - kib["MemFree:"] }'
+        # The larger of two, as one may fall between two of the entry process's children.
+        echo "$partition/guest KiB $({ guest_kib "$partition" && guest_kib "$partition"; } | sort -n | tail -n 1)"
     done
 }
 

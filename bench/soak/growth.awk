@@ -2,12 +2,15 @@
 # Caches and buffers come and go, but a leak raises the floor. So a measure has grown if its least
 # value in the last quarter is above its least in the second, by more than is allowed here.
 
-function allowance(subject, measure,    is_guest) {
+function allowance(subject, measure) {
     if (measure != "KiB")
         return 0
-    is_guest = subject ~ /guest$/
-    # Each grant leaves a record, on both sides, and half of them fall between those two quarters.
-    return (is_guest ? 512 : 64) + (subject ~ /^granted\/(rvm|guest)$/) * grants / 2 * (is_guest ? 6 : 1)
+    # The guest kernel's heap grows by this much at a time.
+    if (subject ~ /guest$/)
+        return 16
+    # The same blocks may come to lie on more pages. And each grant leaves a record of up to 384
+    # bytes, of which half fall between those two quarters.
+    return 48 + (subject == "granted/rvm") * grants / 2 * 384 / 1024
 }
 
 {

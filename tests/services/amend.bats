@@ -69,6 +69,33 @@ events() {
     quit A
 }
 
+@test "a folder that has made way leaves nothing in the guest's memory, even if it was moved" {
+    truncate -s 20000 W/docs/deep/large
+    boot A ""
+    for job in {1..16}; do
+        id=$(rvm grant A filesystem=W/docs:/job/docs)
+        free[job]=$(inside A 'cat /job/docs/deep/large >/dev/null && grep MemFree /proc/meminfo' | tr -dc 0-9)
+        ((job != 10)) || inside A 'mv /job /moved'
+        rvm revoke A "$id"
+    done
+    # The kernel's heap grows by 16 KiB at a time.
+    ((free[6] - free[16] <= 16))
+    equals "$(inside A 'grep -c /job/docs /proc/mounts')" 1
+    quit A
+}
+
+@test "a granted file that is removed leaves nothing in the guest's memory" {
+    truncate -s 20000 W/docs/{1..8}
+    # The guest keeps nothing of a file that has only just changed.
+    sleep 0.1
+    boot A "" --grant filesystem=W/docs:/d:rw
+    for job in {1..8}; do
+        free[job]=$(inside A "cat /d/$job >/dev/null && rm /d/$job && grep MemFree /proc/meminfo" | tr -dc 0-9)
+    done
+    ((free[2] - free[8] <= 16))
+    quit A
+}
+
 @test "a folder that has made way hides no part of its successor, and still counts as once writable" {
     mkdir tools
     cp /bin/true tools/

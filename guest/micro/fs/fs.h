@@ -3,6 +3,8 @@
 
 #include "guest/micro/fs/file.h"
 
+struct grant;
+
 /*
  * Assembling the root: layers lowest first, then fs_assemble, then payloads and folders. Each
  * returns 0 or an error. `bytes` is image memory; a layer's is page-aligned.
@@ -13,7 +15,7 @@ int fs_add_payload(const char *name, const void *bytes, size_t length);
 /* Mounts at `path` the folder that the host knows as `guest_path`. */
 int fs_add_folder(const char *path, const char *guest_path, bool writable);
 /* Leaves an empty folder in its place. What is still open in it fails from now on. */
-void fs_remove_folder(const char *path, const char *guest_path);
+void fs_remove_folder(struct grant *grant);
 /* The same for another partition's, which appears only where it can replace nothing. */
 void fs_add_handed_folder(const char *guest_path, bool writable);
 void fs_remove_handed_folder(const char *guest_path);

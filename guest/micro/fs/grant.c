@@ -10,21 +10,38 @@
 
 struct list all_grants;
 
+struct node *grant_node_new(struct grant *grant, mode_t mode, uint64_t number)
+{
+    struct grant_node *granted = heap_new(sizeof *granted);
+
+    granted->grant = grant;
+    granted->wakes = grant->wakes;
+    grant->node_count++;
+    node_init(&granted->node, &grant_operations, mode, grant->device, number);
+    return &granted->node;
+}
+
 struct node *grant_root_new(const char *guest_path, bool writable)
 {
     static uint32_t count;
     struct grant *grant = heap_new(sizeof *grant);
-    struct grant_node *root = heap_new(sizeof *root);
 
     grant->session.folder = heap_string(guest_path, strlen(guest_path));
     grant->device = DEVICE_GRANTS + count++;
     grant->writable = writable;
-    root->grant = grant;
-    node_init(&root->node, &grant_operations, S_IFDIR | ACCESSPERMS, grant->device, 1);
 
     list_append(&all_grants, &grant->link);
     frames_set_reclaimer(grant_cache_reclaim);
-    return &root->node;
+    return grant_node_new(grant, S_IFDIR | ACCESSPERMS, 1);
+}
+
+void grant_end(struct grant *grant)
+{
+    list_remove(&all_grants, &grant->link);
+    ninep_close(&grant->session);
+    grant_drop_fids_within(grant->root);
+    grant_cache_reclaim_from(grant);
+    grant->root = NULL;
 }
 
 void grants_flush(void)
@@ -200,6 +217,7 @@ static void note_removed(struct entry *entry)
         entry->node->links = 0;
         /* The host may give its number to a new file, once nobody has it open. */
         node_unindex(entry->node);
+        grant_cache_reclaim_file(grant_node_of(entry->node));
     }
 }
 
@@ -326,9 +344,15 @@ static int grant_refresh(struct entry *entry, struct handle *handle)
 
 static void grant_release(struct node *node)
 {
+    struct grant *grant = grant_of(node);
+
     pages_free(&grant_node_of(node)->clean);
     pages_free(&grant_node_of(node)->shared);
     heap_free(grant_node_of(node));
+    if (--grant->node_count == 0) {
+        heap_free(grant->session.folder);
+        heap_free(grant);
+    }
 }
 
 const struct node_operations grant_operations = {

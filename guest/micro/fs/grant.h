@@ -16,8 +16,11 @@ static inline bool grant_trusts(uint64_t checked)
     return time_monotonic() - checked < GRANT_TRUST;
 }
 
+/* It is freed with the last of its nodes, which may be open long after it has ended. */
 struct grant {
-    struct link link; /* in all_grants */
+    struct link link;   /* in all_grants, until it ends */
+    struct entry *root; /* NULL once it has */
+    size_t node_count;
     struct ninep session;
     uint64_t names_changed; /* by this guest, most recently */
     uint32_t device;
@@ -61,8 +64,11 @@ static inline bool entry_is_granted(const struct entry *entry)
     return entry->node->operations == &grant_operations;
 }
 
-/* A grant lasts for the whole run. The host is not asked yet. */
+/* The host is not asked yet. The caller sets the grant's `root`. */
 struct node *grant_root_new(const char *guest_path, bool writable);
+struct node *grant_node_new(struct grant *grant, mode_t mode, uint64_t number);
+/* Closes its session, and lets go of what the caches hold of it. */
+void grant_end(struct grant *grant);
 int grant_describe(struct grant *grant, struct statfs *status);
 /* Sends the closes that are waiting for a request to go with. */
 void grants_flush(void);
@@ -89,6 +95,7 @@ void grant_update(struct node *node, const struct ninep_attributes *attributes);
  */
 bool grant_recognises(struct entry *entry, const struct ninep_attributes *attributes);
 void grant_drop_folder_fids(void);
+void grant_drop_fids_within(struct entry *entry);
 /* Forgets what had this name, which the host no longer has there. */
 void grant_retire(struct entry *folder, const char *name);
 
@@ -124,6 +131,9 @@ size_t grant_cache_drop_unmapped(struct pages *pages, size_t wanted);
 void grant_cache_check(struct grant_node *file, const struct ninep_attributes *attributes);
 /* Frees about `wanted` cached frames that nothing maps, the oldest first. */
 void grant_cache_reclaim(size_t wanted);
+/* The same for all such frames of one file, which the caller holds, or of one grant. */
+void grant_cache_reclaim_file(struct grant_node *file);
+void grant_cache_reclaim_from(const struct grant *grant);
 /* Empties the cache, and takes its pages out of every mapping. */
 void grant_cache_drop(void);
 

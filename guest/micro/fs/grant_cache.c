@@ -25,16 +25,37 @@ size_t grant_cache_drop_unmapped(struct pages *pages, size_t wanted)
     return freed;
 }
 
+static size_t reclaim_file(struct grant_node *file, size_t wanted)
+{
+    size_t freed = grant_cache_drop_unmapped(&file->clean, wanted);
+
+    if (file->clean.count == 0) {
+        list_remove(&cached, &file->cache_link);
+        node_drop(&file->node);
+    }
+    return freed;
+}
+
 void grant_cache_reclaim(size_t wanted)
 {
     list_for_each (file, &cached, struct grant_node, cache_link) {
         if (wanted == 0)
             return;
-        wanted -= grant_cache_drop_unmapped(&file->clean, wanted);
-        if (file->clean.count == 0) {
-            list_remove(&cached, &file->cache_link);
-            node_drop(&file->node);
-        }
+        wanted -= reclaim_file(file, wanted);
+    }
+}
+
+void grant_cache_reclaim_file(struct grant_node *file)
+{
+    if (list_holds(&cached, &file->cache_link))
+        reclaim_file(file, SIZE_MAX);
+}
+
+void grant_cache_reclaim_from(const struct grant *grant)
+{
+    list_for_each (file, &cached, struct grant_node, cache_link) {
+        if (file->grant == grant)
+            reclaim_file(file, SIZE_MAX);
     }
 }
 

@@ -4,7 +4,6 @@
  */
 #include "guest/micro/fs/grant.h"
 #include "guest/micro/fs/handle.h"
-#include "guest/micro/memory/heap.h"
 
 #define MAX_FOLDER_FIDS 64
 /* Hosts stamp files with a clock that ticks as slowly as 100 times a second. */
@@ -80,13 +79,9 @@ static struct node *node_for(struct grant *grant, const struct ninep_attributes 
     if (node)
         node_unindex(node);
 
-    struct grant_node *granted = heap_new(sizeof *granted);
-    granted->grant = grant;
-    granted->wakes = grant->wakes;
-    node_init(&granted->node, &grant_operations, attributes->mode, grant->device,
-              attributes->qid.number);
-    node_index(&granted->node);
-    return &granted->node;
+    node = grant_node_new(grant, attributes->mode, attributes->qid.number);
+    node_index(node);
+    return node;
 }
 
 static void drop_fid(struct entry *entry)
@@ -98,7 +93,7 @@ static void drop_fid(struct entry *entry)
     entry_drop(entry);
 }
 
-static void drop_fids_within(struct entry *entry)
+void grant_drop_fids_within(struct entry *entry)
 {
     if (!entry_is_folder(entry))
         return;
@@ -137,7 +132,7 @@ void grant_retire(struct entry *folder, const char *name)
 
     AUTO_ENTRY struct entry *held = entry_hold(entry);
     entry_delete(held);
-    drop_fids_within(held);
+    grant_drop_fids_within(held);
 }
 
 struct entry *grant_entry(struct entry *folder, const char *name,

@@ -1,6 +1,7 @@
 /* Where a folder from another partition appears: see guest/abi/handed.h. */
 #include "guest/abi/handed.h"
 #include "guest/micro/fs/fs.h"
+#include "guest/micro/fs/grant.h"
 #include "guest/micro/fs/path.h"
 #include "guest/micro/fs/ram.h"
 #include "guest/micro/memory/heap.h"
@@ -54,7 +55,8 @@ void fs_add_handed_folder(const char *guest_path, bool writable)
 
 void fs_remove_handed_folder(const char *guest_path)
 {
-    AUTO_FREE char *aside = path_aside(guest_path);
-    fs_remove_folder(guest_path, guest_path);
-    fs_remove_folder(aside, guest_path);
+    list_for_each (grant, &all_grants, struct grant, link) {
+        if (strcmp(grant->session.folder, guest_path) == 0)
+            fs_remove_folder(grant);
+    }
 }

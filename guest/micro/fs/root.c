@@ -30,10 +30,10 @@ static struct ram_node *new_folder(mode_t mode, void (*fill)(struct entry *))
     return ram;
 }
 
-/* Gives `name` to `node`, whatever had it. What it hides stays in memory, out of reach. */
+/* Gives `name` to `node`, whatever had it. What a hidden folder holds stays, out of reach. */
 static struct entry *cover(struct entry *folder, const char *name, struct node *node)
 {
-    struct entry *hidden = entry_find(folder, name);
+    AUTO_ENTRY struct entry *hidden = entry_find(folder, name);
 
     if (hidden) {
         list_remove(&ram_of(folder->node)->folder.entries, &hidden->link);
@@ -162,23 +162,19 @@ int fs_add_folder(const char *path, const char *guest_path, bool writable)
     /* Grants do not overlap, but a layer's symlink may lead from one into another. */
     if (place.entry->mounted || place.entry->node->device != DEVICE_RAM)
         return -EBUSY;
-    cover(place.entry->parent, place.entry->name, grant_root_new(guest_path, writable))->mounted =
-        true;
+    struct entry *root =
+        cover(place.entry->parent, place.entry->name, grant_root_new(guest_path, writable));
+    root->mounted = true;
+    grant_of(root->node)->root = root;
     return 0;
 }
 
-void fs_remove_folder(const char *path, const char *guest_path)
+void fs_remove_folder(struct grant *grant)
 {
-    AUTO_PLACE struct place place = {0};
-    if (path_resolve_from(root_entry, path, PATH_FOLLOW, &place) || !place.entry->mounted ||
-        !entry_is_granted(place.entry))
-        return;
-    struct grant *grant = grant_of(place.entry->node);
-    if (strcmp(grant->session.folder, guest_path) != 0)
-        return;
-    list_remove(&all_grants, &grant->link);
-    ninep_close(&grant->session);
-    cover(place.entry->parent, place.entry->name, &new_folder(PLAIN_FOLDER_MODE, NULL)->node);
+    struct entry *root = grant->root;
+
+    grant_end(grant);
+    cover(root->parent, root->name, &new_folder(PLAIN_FOLDER_MODE, NULL)->node);
 }
 
 int fs_enter_workdir(const char *path)

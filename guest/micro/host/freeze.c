@@ -107,7 +107,7 @@ void freeze_change_folders(void)
             grant->writable = folder->writable;
             list_remove(&described, &folder->link);
         } else {
-            fs_remove_handed_folder(grant->session.folder);
+            fs_remove_folder(grant);
         }
     }
     list_for_each (folder, &described, struct described_folder, link) {
