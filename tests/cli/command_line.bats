@@ -91,7 +91,7 @@ advises() {
     advises 11 "name a folder" create --root missing
     advises 11 "its folder must exist" create missing/a.rvf
     advises 11 "give --policy" create --policy missing
-    advises 11 "see 'rvm base --help'" create --base missing
+    advises 11 "run 'rvm base build missing'" create --base missing
     advises 16 "use one that rvm or rvforge wrote" create --key-file rvforge-publisher.pub
     advises 16 "give an Ed25519 public key" trust add name .
     advises 0 "give --root" create
