@@ -18,7 +18,8 @@ include(cmake/flags.cmake)
 
 # Static where Debian offers it: each shared library costs a launch about 0.1 ms.
 find_library(SODIUM libsodium.a REQUIRED)
-find_library(CRYPTO libcrypto.a REQUIRED)
+# Not along PATH, where a build folder of ours would offer its own libcrypto.a.
+find_library(CRYPTO libcrypto.a REQUIRED NO_SYSTEM_ENVIRONMENT_PATH)
 find_library(FDT libfdt.a REQUIRED)
 find_library(SECCOMP libseccomp.a REQUIRED)
 find_library(HTTP_PARSER libhttp_parser.a REQUIRED)

@@ -100,13 +100,14 @@ static void live(struct partition *partition)
     refusal = refusal ?: verify(partition, &error);
     /* 2. Make the capabilities, and put the wall and the gate around them. */
     refusal = refusal ?: confine(partition, &error);
-    /* 3. Measure, sign the report, and write the launch receipt. */
+    /* 3. Measure, sign the report, and write the launch receipt. Our micro kernel boots meanwhile.
+     */
     refusal = refusal ?: attest(partition, &error);
     if (refusal) {
         refuse(partition, refusal, &error);
         return;
     }
-    /* 4. Map the sealed bytes into the guest, and run it. */
+    /* 4. Open the channel, and run the agent from the sealed bytes. */
     supervise_run(partition);
     /* 5. Write the exit receipt and the checkpoint. */
     finish(partition);

@@ -7,8 +7,8 @@
 load ../run/common
 
 page_file() {
-    compgen -G "$RVM_SOURCE/docs/$1.md" || compgen -G "$RVM_SOURCE/docs/reference/$1.md" ||
-        compgen -G "$RVM_SOURCE/$1.md"
+    compgen -G "$RVM_SOURCE/$1.md" || compgen -G "$RVM_SOURCE/docs/$1.md" ||
+        compgen -G "$RVM_SOURCE/docs/reference/$1.md"
 }
 
 # block LANGUAGES N: the page's Nth block in one of these, with continued lines joined.
