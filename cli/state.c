@@ -20,7 +20,8 @@ static const char help[] =
     "  remove    deletes it, so that the agent starts from what its container has sealed in\n\n"
     "  -o, --out DIR    where to export to\n"
     "  --force          migrate to another publisher's agent, or over state that NEW.rvf has\n"
-    "  --evidence DIR   for the log of a migration or removal (default: under $RVM_HOME/evidence)\n";
+    "  --evidence DIR   for the log of a migration or removal (default: under "
+    "$RVM_HOME/evidence)\n";
 
 struct settings {
     const char *out;
