@@ -5,12 +5,12 @@
 function allowance(subject, measure) {
     if (measure != "KiB")
         return 0
-    # The guest kernel's heap grows by this much at a time.
-    if (subject ~ /guest$/)
+    # One step of the guest kernel's heap. The jailed programs need no more.
+    if (subject !~ /\/rvm$/)
         return 16
     # The same blocks may come to lie on more pages. And each grant leaves a record of up to 384
     # bytes, of which half fall between those two quarters.
-    return 48 + (subject == "granted/rvm") * grants / 2 * 384 / 1024
+    return 32 + (subject == "granted/rvm") * grants / 2 * 384 / 1024
 }
 
 {
