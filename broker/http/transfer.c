@@ -9,6 +9,10 @@
 #include "broker/http/wire.h"
 #include "broker/network/route.h"
 #include "support/clock.h"
+#include "support/number.h"
+
+/* Each is compared with all the others, to see whether Connection names it. */
+#define MAX_REPLY_HEADERS 512
 
 #define STATUS_FIRST_FINAL 200
 #define STATUS_PARTIAL_CONTENT 206
@@ -147,6 +151,11 @@ static void end(struct transfer *self, struct span problem)
 static const char *filter_head(const struct transfer *self, unsigned status, struct span head,
                                struct buffer *out)
 {
+    size_t count = 0;
+    for (size_t i = 0; i < head.length; i++)
+        count += head.data[i] == '\n';
+    if (count > MAX_REPLY_HEADERS)
+        return "the reply has more than " NUMBER_TEXT(MAX_REPLY_HEADERS) " headers";
     struct reader lines = reader_of(head);
     for (struct header header; header_take(&lines, &header);) {
         if ((header_name_is(header.name, "content-encoding") && header.value.length > 0 &&

@@ -149,7 +149,9 @@ bool reading_of_file_tool(struct reading *reading, struct words args,
         if (!word_is_among(program, file_tools[i].names))
             continue;
         reading->flags = flags_read(file_tools[i].options, FLAGS_ANYWHERE, args, arena);
-        size_t skipped = flags_have(&reading->flags, "reference") ? 0 : file_tools[i].skipped;
+        /* A mode that takes rights away, as in `chmod -x`, looks like options. */
+        const char *in_its_place = span_is(program, "chmod") ? "reference r w x X s t" : "reference";
+        size_t skipped = flags_have(&reading->flags, in_its_place) ? 0 : file_tools[i].skipped;
         note_targets(reading, words_after(reading->flags.operands, skipped), place, arena);
         if (span_is(program, "wipefs"))
             note_devices(reading, "", arena);

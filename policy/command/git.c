@@ -171,6 +171,19 @@ static void read_verb(struct reading *reading, struct words args, struct arena *
         reading->script = words_join(flags_read("", FLAGS_FIRST, inner, arena).operands, arena);
 }
 
+/* Each --exec is run. */
+static struct span rebase_script(const struct flags *flags, struct arena *arena)
+{
+    AUTO_BUFFER struct buffer script = {0};
+    for (size_t i = 0; i < flags->names.count; i++) {
+        if (!span_is(flags->names.items[i], "exec"))
+            continue;
+        buffer_put(&script, flags->values.items[i]);
+        buffer_put_u8(&script, '\n');
+    }
+    return arena_copy(arena, buffer_span(&script));
+}
+
 bool reading_of_git(struct reading *reading, struct words args, const struct command_place *place,
                     struct arena *arena)
 {
@@ -201,7 +214,7 @@ bool reading_of_git(struct reading *reading, struct words args, const struct com
     else if (span_is(name, "push"))
         read_push(reading);
     else if (span_is(name, "rebase"))
-        reading->script = flags_value(flags, "exec");
+        reading->script = rebase_script(flags, arena);
     else if (span_is(name, "clean") &&
              setting(&globals, "clean.", span_of_string("requireForce")).data)
         flags_add(flags, span_of_string("force"), span_of_string(""), arena);

@@ -267,6 +267,22 @@ static void a_request_is_not_sent_again_when_a_kept_connection_dies_under_it(voi
     assert_member(last_receipt(), "error", "broken_reply");
 }
 
+static void a_reply_with_too_many_headers_is_refused(void **state)
+{
+    (void)state;
+    start_with_listener();
+    int guest = connect_guest();
+    stage_send(guest, span_of_string(POST_MESSAGE));
+    accept_server();
+    AUTO_BUFFER struct buffer reply = {0};
+    buffer_put(&reply, span_of_string("HTTP/1.1 204 No Content\r\n"));
+    for (int i = 0; i < 513; i++)
+        buffer_put(&reply, span_of_string("a: b\r\n"));
+    buffer_put(&reply, span_of_string("\r\n"));
+    server_says(buffer_string(&reply));
+    assert_guest_hears(guest, "HTTP/1.1 502");
+}
+
 /* The bytes stand for TLS's close_notify too, which hides the end of the stream in the same way. */
 static void a_connection_that_the_server_has_taken_leave_of_is_not_used(void **state)
 {
@@ -316,6 +332,7 @@ int main(void)
         served(a_guest_that_hangs_up_ends_the_servers_connection),
         served(the_bodies_that_a_guest_leaves_unfinished_are_bounded),
         served(a_request_is_not_sent_again_when_a_kept_connection_dies_under_it),
+        served(a_reply_with_too_many_headers_is_refused),
         served(a_connection_that_the_server_has_taken_leave_of_is_not_used),
         served(a_target_may_be_a_whole_url_if_it_names_the_host_that_was_dialled),
     };

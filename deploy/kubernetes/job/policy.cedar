@@ -1,1 +1,1 @@
-permit (principal, action, resource is File) when { resource.path like "/work*" };
+permit (principal, action, resource is File) when { resource.path == "/work" || resource.path like "/work/*" };
