@@ -150,7 +150,8 @@ bool reading_of_file_tool(struct reading *reading, struct words args,
             continue;
         reading->flags = flags_read(file_tools[i].options, FLAGS_ANYWHERE, args, arena);
         /* A mode that takes rights away, as in `chmod -x`, looks like options. */
-        const char *in_its_place = span_is(program, "chmod") ? "reference r w x X s t" : "reference";
+        const char *in_its_place =
+            span_is(program, "chmod") ? "reference r w x X s t" : "reference";
         size_t skipped = flags_have(&reading->flags, in_its_place) ? 0 : file_tools[i].skipped;
         note_targets(reading, words_after(reading->flags.operands, skipped), place, arena);
         if (span_is(program, "wipefs"))
