@@ -193,6 +193,13 @@ static size_t back_over_space(const struct buffer *text, size_t at)
     return at;
 }
 
+/* As a comment sees it: a lone carriage return ends one too. */
+static bool breaks_line(const struct json_text *json, size_t start, size_t end)
+{
+    struct reader part = reader_of(part_of(&json->text, start, end));
+    return reader_take_while(&part, is_in_line).length < end - start;
+}
+
 static struct span indent_at(const struct json_text *json, size_t at)
 {
     while (at > 0 && json->text.data[at - 1] != '\n')
@@ -243,7 +250,7 @@ bool json_text_append(struct json_text *json, struct json_place parent, const ch
     size_t after_last = back_over_space(&json->bare, closing);
     bool is_first = after_last == parent.value + 1;
     bool has_comma = json->bare.data[after_last - 1] == ',';
-    bool is_spread = memchr(&json->text.data[at], '\n', closing - at) != NULL;
+    bool is_spread = breaks_line(json, at, closing);
 
     AUTO_FREE char *label = name ? string_format("\"%s\": ", name) : string_copy("");
     AUTO_BUFFER struct buffer added = {0};
@@ -278,7 +285,7 @@ void json_text_remove(struct json_text *json, struct json_place parent, struct j
         end += line_break.length;
     size_t start = back_over_space(&json->text, child.start);
     /* The line break after a comment must stay, unless another follows. */
-    bool ends_line = end < after && memchr(&json->text.data[end], '\n', after - end);
+    bool ends_line = end < after && breaks_line(json, end, after);
     if (start > before + 1 && !ends_line &&
         !(comma_follows && !is_in_line(json->text.data[after + 1])))
         start = child.start;
