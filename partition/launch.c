@@ -100,8 +100,7 @@ static void live(struct partition *partition)
     refusal = refusal ?: verify(partition, &error);
     /* 2. Make the capabilities, and put the wall and the gate around them. */
     refusal = refusal ?: confine(partition, &error);
-    /* 3. Measure, sign the report, and write the launch receipt. Our micro kernel boots meanwhile.
-     */
+    /* 3. Measure, sign the report and write the launch receipt, while our micro kernel boots. */
     refusal = refusal ?: attest(partition, &error);
     if (refusal) {
         refuse(partition, refusal, &error);

@@ -76,3 +76,6 @@ void json_put_readable(struct buffer *out, const cJSON *json);
 
 /* The same as a private file, whole and synced, in the place of any that is there. */
 MUST_CHECK bool json_write_file(const char *path, const cJSON *json, struct error *error);
+
+/* Unlike isspace, it takes no form feed or vertical tab. */
+int json_is_space(int byte);

@@ -25,14 +25,14 @@ static bool reject(struct check *check, const char *problem)
     return false;
 }
 
-static int is_space(int byte)
+int json_is_space(int byte)
 {
     return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
 }
 
 static void skip_space(struct reader *input)
 {
-    reader_take_while(input, is_space);
+    reader_take_while(input, json_is_space);
 }
 
 static bool skip_digits(struct reader *input)

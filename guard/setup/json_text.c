@@ -26,12 +26,6 @@ static int is_in_line(int byte)
     return byte != '\n' && byte != '\r';
 }
 
-/* Not isspace: JSON allows a form feed only within a comment, which it must never leave. */
-static int is_space(int byte)
-{
-    return byte == ' ' || byte == '\t' || !is_in_line(byte);
-}
-
 static bool skip_comment(struct reader *reader)
 {
     if (reader_accept(reader, "//")) {
@@ -84,7 +78,7 @@ static cJSON *parse_bare(struct span bare, struct error *error)
         if (reader_peek(&reader) == '"') {
             skip_string(&reader);
         } else if (reader_u8(&reader) == ',') {
-            reader_take_while(&reader, is_space);
+            reader_take_while(&reader, json_is_space);
             if (reader_peek(&reader) == ']' || reader_peek(&reader) == '}')
                 buffer_patch(&strict, at, span_of_string(" "));
         }
@@ -104,7 +98,7 @@ bool json_text_check(struct json_text *json, struct error *error)
 static size_t skip_over(const struct json_text *json, size_t at, const char *separators)
 {
     while (at < json->bare.length &&
-           (is_space(json->bare.data[at]) || strchr(separators, json->bare.data[at])))
+           (json_is_space(json->bare.data[at]) || strchr(separators, json->bare.data[at])))
         at++;
     return at;
 }
@@ -188,7 +182,7 @@ static void splice(struct json_text *json, size_t start, size_t end, struct span
 /* Where the white space before `at` begins. */
 static size_t back_over_space(const struct buffer *text, size_t at)
 {
-    while (at > 0 && is_space(text->data[at - 1]))
+    while (at > 0 && json_is_space(text->data[at - 1]))
         at--;
     return at;
 }
