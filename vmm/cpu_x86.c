@@ -4,9 +4,9 @@
 #include <asm/processor-flags.h>
 
 #include "guest/abi/machine_x86.h"
-#include "vmm/machine.h"
 #include "vmm/mapping.h"
 #include "vmm/topology_x86.h"
+#include "vmm/vm.h"
 
 #define CPUID_ECX_TSC_DEADLINE (1U << 24)
 #define CPUID_ECX_HYPERVISOR (1U << 31)

@@ -31,8 +31,8 @@ void hold_ask(struct monitor *monitor, int file)
     INVARIANT(!hold->asked);
     hold->asked = true;
     hold->file = file;
-    for (unsigned id = 0; id < monitor->machine.shape.cpus; id++) {
-        const struct vcpu *vcpu = &monitor->machine.vcpus[id];
+    for (unsigned id = 0; id < monitor->vm.shape.cpus; id++) {
+        const struct vcpu *vcpu = &monitor->vm.vcpus[id];
         __atomic_store_n(&vcpu->run->immediate_exit, 1, __ATOMIC_SEQ_CST);
         INVARIANT(tgkill(hold->process, id == 0 ? hold->process : vcpu->thread, HOLD_SIGNAL) == 0);
     }
@@ -64,8 +64,8 @@ static void await_release(struct monitor *monitor)
 static void release(struct monitor *monitor)
 {
     struct hold *hold = &monitor->hold;
-    for (unsigned id = 0; id < monitor->machine.shape.cpus; id++)
-        monitor->machine.vcpus[id].run->immediate_exit = 0;
+    for (unsigned id = 0; id < monitor->vm.shape.cpus; id++)
+        monitor->vm.vcpus[id].run->immediate_exit = 0;
     hold->asked = false;
     hold->arrived = 0;
     hold->round++;
@@ -76,7 +76,7 @@ void hold_if_asked(struct monitor *monitor)
 {
     if (!monitor->hold.asked)
         return;
-    if (++monitor->hold.arrived < monitor->machine.shape.cpus) {
+    if (++monitor->hold.arrived < monitor->vm.shape.cpus) {
         await_release(monitor);
         return;
     }

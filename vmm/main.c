@@ -30,18 +30,18 @@ static bool build(struct monitor *monitor, struct jail *jail, struct error *erro
         files.count != (has_initramfs ? SETUP_FILE_COUNT : SETUP_INITRAMFS))
         return fail(error, ERROR_INTERNAL, "rvm and rvm-vmm differ in version; install both again");
 
-    struct machine_shape shape = {setup.guest, setup.cpus, setup.memory, is_saved};
+    struct vm_shape shape = {setup.guest, setup.cpus, setup.memory, is_saved};
     jail->waived = setup.waived;
     if (!jail_enter(jail, setup.supervisor, error) || !monitor_open(monitor, CONTROL, error) ||
-        !machine_create(&monitor->machine, files.fds[SETUP_KVM], shape, error))
+        !vm_create(&monitor->vm, files.fds[SETUP_KVM], shape, error))
         return false;
     fd_release(&files.fds[SETUP_KVM]);
     if (is_saved && !saved_load(monitor, files.fds[SETUP_KERNEL], error))
         return false;
     monitor_await_thread(monitor);
     return vcpu_start_others(monitor, error) && jail_seal(jail, error) &&
-           (is_saved || machine_load_kernel(&monitor->machine, files.fds[SETUP_KERNEL],
-                                            files.fds[SETUP_INITRAMFS], error));
+           (is_saved || vm_load_kernel(&monitor->vm, files.fds[SETUP_KERNEL],
+                                       files.fds[SETUP_INITRAMFS], error));
 }
 
 static bool prepare(struct monitor *monitor, struct error *error)
@@ -54,7 +54,7 @@ static bool prepare(struct monitor *monitor, struct error *error)
     if (monitor->saved)
         saved_warm(monitor);
     else
-        machine_warm(&monitor->machine);
+        vm_warm(&monitor->vm);
     return monitor_await_start(monitor, error);
 }
 
@@ -64,7 +64,7 @@ int main(void)
     struct error error = {0};
     jail_settle_in("rvm-vmm");
     if (prepare(&monitor, &error))
-        vcpu_run(&monitor, &monitor.machine.vcpus[0]);
+        vcpu_run(&monitor, &monitor.vm.vcpus[0]);
 
     if (error.system_code == ENOTSOCK)
         fputs("rvm-vmm is a part of rvm, which starts it; use `rvm run`\n", stderr);

@@ -53,8 +53,8 @@ void monitor_settle(struct monitor *monitor, bool device_ok, struct error *error
     if (!device_ok && error->system_code == 0)
         monitor_stop(monitor, VMM_STOP_DRIVER_FAULT, "the guest misused its vsock device: %s",
                      error->text);
-    if (!device_ok || (virtio_mmio_take_interrupt(&monitor->mmio) &&
-                       !machine_interrupt(&monitor->machine, error)))
+    if (!device_ok ||
+        (virtio_mmio_take_interrupt(&monitor->mmio) && !vm_interrupt(&monitor->vm, error)))
         monitor_stop(monitor, VMM_STOP_HOST_FAULT, "%s", error->text);
     for (; monitor->vsock.spares_taken > 0; monitor->vsock.spares_taken--)
         notice_send(monitor->control, (struct notice){.kind = VMM_WANTS_SOCKET}, span_of("", 0));
@@ -106,7 +106,7 @@ bool monitor_open(struct monitor *monitor, int control, struct error *error)
     monitor->control = control;
     hold_prepare(&monitor->hold);
     monitor->mmio =
-        (struct virtio_mmio){.device = &monitor->vsock.device, .memory = &monitor->machine.memory};
+        (struct virtio_mmio){.device = &monitor->vsock.device, .memory = &monitor->vm.memory};
     if (!vsock_open(&monitor->vsock, error))
         return false;
     monitor->vsock.patience_ms = ANSWER_PATIENCE_MS;
@@ -127,7 +127,7 @@ void monitor_await_thread(struct monitor *monitor)
 static bool start(struct monitor *monitor, struct error *error)
 {
     if (!monitor->saved)
-        machine_describe(&monitor->machine);
+        vm_describe(&monitor->vm);
     else if (!saved_load_devices(monitor, error))
         return false;
     pthread_mutex_unlock(&monitor->lock);
@@ -147,7 +147,7 @@ bool monitor_await_start(struct monitor *monitor, struct error *error)
             continue;
         }
         INVARIANT(order.kind == ORDER_IMAGES || order.kind == ORDER_START);
-        if (!machine_add_images(&monitor->machine, files.fds, files.count, error))
+        if (!vm_add_images(&monitor->vm, files.fds, files.count, error))
             return false;
         if (order.kind == ORDER_START)
             return start(monitor, error);

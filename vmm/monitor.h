@@ -10,12 +10,12 @@
 #include "devices/virtio_mmio.h"
 #include "devices/vsock.h"
 #include "vmm/hold.h"
-#include "vmm/machine.h"
+#include "vmm/vm.h"
 
 struct monitor {
     int control;
     enum vmm_kvm kvm;
-    struct machine machine;
+    struct vm vm;
     const struct saved_header *saved; /* what it was loaded from, or NULL */
     sem_t thread_up;
 

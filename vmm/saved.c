@@ -53,15 +53,15 @@ static uint64_t cpu_offset(unsigned id)
     return sizeof(struct saved_header) + id * sizeof(struct saved_cpu);
 }
 
-static uint64_t ram_offset(const struct machine *machine)
+static uint64_t ram_offset(const struct vm *vm)
 {
-    return align_up(cpu_offset(machine->shape.cpus), SAVED_SMALL_GRAIN);
+    return align_up(cpu_offset(vm->shape.cpus), SAVED_SMALL_GRAIN);
 }
 
 /* Both sides of the hole adjoin here. */
-static uint8_t *ram_of(const struct machine *machine)
+static uint8_t *ram_of(const struct vm *vm)
 {
-    return machine->memory.regions[0].host;
+    return vm->memory.regions[0].host;
 }
 
 static struct feature_words host_words(enum vmm_kvm kvm)
@@ -80,11 +80,11 @@ static bool write_at(int file, uint64_t offset, struct span bytes, struct error 
     return true;
 }
 
-static bool write_cpus(const struct machine *machine, int file, struct error *error)
+static bool write_cpus(const struct vm *vm, int file, struct error *error)
 {
-    for (unsigned id = 0; id < machine->shape.cpus; id++) {
+    for (unsigned id = 0; id < vm->shape.cpus; id++) {
         struct saved_cpu cpu;
-        if (!saved_cpu_take(&cpu, machine->vcpus[id].fd, error) ||
+        if (!saved_cpu_take(&cpu, vm->vcpus[id].fd, error) ||
             !write_at(file, cpu_offset(id), span_of(&cpu, sizeof cpu), error))
             return false;
     }
@@ -102,47 +102,46 @@ static void mark_grains(struct saved_header *header, const uint8_t *ram)
 
 uint64_t saved_write(struct monitor *monitor, int file, struct error *error)
 {
-    const struct machine *machine = &monitor->machine;
+    const struct vm *vm = &monitor->vm;
     struct kvm_clock_data clock = {0};
-    if (!write_cpus(machine, file, error) || !kvm_call(machine->vm, KVM_GET_CLOCK, &clock, error))
+    if (!write_cpus(vm, file, error) || !kvm_call(vm->fd, KVM_GET_CLOCK, &clock, error))
         return 0;
     struct saved_header header = {
         .magic = SAVED_MAGIC,
         .version = SAVED_VERSION,
         .kvm = monitor->kvm,
-        .guest = machine->shape.guest,
-        .cpus = machine->shape.cpus,
-        .memory = machine->shape.memory,
+        .guest = vm->shape.guest,
+        .cpus = vm->shape.cpus,
+        .memory = vm->shape.memory,
         .clock = clock.clock,
-        .tsc_khz = machine->tsc_khz,
-        .offered = machine->features,
+        .tsc_khz = vm->tsc_khz,
+        .offered = vm->features,
         .host = host_words(monitor->kvm),
-        .ioapic = machine->ioapic,
+        .ioapic = vm->ioapic,
     };
     saved_device_take(&header.device, &monitor->mmio, &monitor->vsock);
-    mark_grains(&header, ram_of(machine));
+    mark_grains(&header, ram_of(vm));
 
-    uint64_t offset = ram_offset(machine);
+    uint64_t offset = ram_offset(vm);
     for (struct run run = {0}; next_run(&header, &run); offset += run.end - run.start) {
-        if (!write_at(file, offset, span_of(ram_of(machine) + run.start, run.end - run.start),
-                      error))
+        if (!write_at(file, offset, span_of(ram_of(vm) + run.start, run.end - run.start), error))
             return 0;
     }
     return write_at(file, 0, span_of(&header, sizeof header), error) ? offset : 0;
 }
 
-static bool check_form(const struct machine *machine, struct span file, struct error *error)
+static bool check_form(const struct vm *vm, struct span file, struct error *error)
 {
     const struct saved_header *header = (const void *)file.data;
-    if (file.length < ram_offset(machine) || !span_starts_with(file, SAVED_MAGIC))
+    if (file.length < ram_offset(vm) || !span_starts_with(file, SAVED_MAGIC))
         return fail(error, ERROR_TARGET, "it is not a saved machine");
     if (header->version != SAVED_VERSION)
         return fail(error, ERROR_TARGET, "it has version %u, where this rvm reads %d",
                     header->version, SAVED_VERSION);
-    if (header->guest != machine->shape.guest || header->cpus != machine->shape.cpus ||
-        header->memory != machine->shape.memory)
+    if (header->guest != vm->shape.guest || header->cpus != vm->shape.cpus ||
+        header->memory != vm->shape.memory)
         return fail(error, ERROR_TARGET, "it has another guest, or other CPUs or memory");
-    uint64_t length = ram_offset(machine);
+    uint64_t length = ram_offset(vm);
     for (struct run run = {0}; next_run(header, &run);)
         length += run.end - run.start;
     return file.length >= length || fail(error, ERROR_TARGET, "some of its memory is missing");
@@ -151,7 +150,7 @@ static bool check_form(const struct machine *machine, struct span file, struct e
 static bool check_host(const struct monitor *monitor, const struct saved_header *header,
                        struct error *error)
 {
-    uint64_t tsc_khz = monitor->machine.tsc_khz;
+    uint64_t tsc_khz = monitor->vm.tsc_khz;
     uint64_t slack = tsc_khz / TSC_TOLERANCE_PARTS;
     if (header->kvm != monitor->kvm)
         return fail(error, ERROR_TARGET, "it was saved under another kind of KVM (%s, not %s)",
@@ -162,30 +161,30 @@ static bool check_host(const struct monitor *monitor, const struct saved_header 
                     "it was saved on a processor whose TSC runs at %" PRIu64 " kHz, not %" PRIu64,
                     header->tsc_khz, tsc_khz);
     struct feature_words host = host_words(monitor->kvm);
-    return feature_words_match(&header->offered, &monitor->machine.features, error) &&
+    return feature_words_match(&header->offered, &monitor->vm.features, error) &&
            feature_words_match(&header->host, &host, error);
 }
 
-static bool load_ram(const struct machine *machine, const struct saved_header *header, int file,
+static bool load_ram(const struct vm *vm, const struct saved_header *header, int file,
                      struct error *error)
 {
-    uint64_t offset = ram_offset(machine);
+    uint64_t offset = ram_offset(vm);
     for (struct run run = {0}; next_run(header, &run); offset += run.end - run.start) {
-        if (mmap(ram_of(machine) + run.start, run.end - run.start, PROT_READ | PROT_WRITE,
+        if (mmap(ram_of(vm) + run.start, run.end - run.start, PROT_READ | PROT_WRITE,
                  MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, file, (off_t)offset) == MAP_FAILED)
             return fail_errno(error, "cannot map its memory");
     }
-    return madvise(ram_of(machine), header->memory, MADV_DONTDUMP) == 0 ||
+    return madvise(ram_of(vm), header->memory, MADV_DONTDUMP) == 0 ||
            fail_errno(error, "cannot keep its memory out of core dumps");
 }
 
-static bool load_cpus(const struct machine *machine, struct span file, struct error *error)
+static bool load_cpus(const struct vm *vm, struct span file, struct error *error)
 {
-    if (!saved_cpu_forget_tsc(machine->vcpus[0].fd, error))
+    if (!saved_cpu_forget_tsc(vm->vcpus[0].fd, error))
         return false;
-    for (unsigned id = 0; id < machine->shape.cpus; id++) {
+    for (unsigned id = 0; id < vm->shape.cpus; id++) {
         const struct saved_cpu *cpu = (const void *)&file.data[cpu_offset(id)];
-        if (!saved_cpu_load(cpu, machine->vcpus[id].fd, error))
+        if (!saved_cpu_load(cpu, vm->vcpus[id].fd, error))
             return false;
     }
     return true;
@@ -193,17 +192,16 @@ static bool load_cpus(const struct machine *machine, struct span file, struct er
 
 static bool load(struct monitor *monitor, int file, struct error *error)
 {
-    struct machine *machine = &monitor->machine;
+    struct vm *vm = &monitor->vm;
     struct span bytes;
-    if (!mapping_of_sealed(file, "it", &bytes, error) || !check_form(machine, bytes, error))
+    if (!mapping_of_sealed(file, "it", &bytes, error) || !check_form(vm, bytes, error))
         return false;
     const struct saved_header *header = monitor->saved = (const void *)bytes.data;
     if (!check_host(monitor, header, error))
         return fail_advising(error, "load it on a host like the one that saved it");
     struct kvm_clock_data clock = {.clock = header->clock};
-    return load_ram(machine, header, file, error) && load_cpus(machine, bytes, error) &&
-           (machine->shape.guest != VMM_GUEST_LINUX ||
-            kvm_call(machine->vm, KVM_SET_CLOCK, &clock, error));
+    return load_ram(vm, header, file, error) && load_cpus(vm, bytes, error) &&
+           (vm->shape.guest != VMM_GUEST_LINUX || kvm_call(vm->fd, KVM_SET_CLOCK, &clock, error));
 }
 
 bool saved_load(struct monitor *monitor, int file, struct error *error)
@@ -213,9 +211,9 @@ bool saved_load(struct monitor *monitor, int file, struct error *error)
 
 void saved_warm(const struct monitor *monitor)
 {
-    if (monitor->machine.shape.guest != VMM_GUEST_MICRO)
+    if (monitor->vm.shape.guest != VMM_GUEST_MICRO)
         return;
-    uint8_t *ram = ram_of(&monitor->machine);
+    uint8_t *ram = ram_of(&monitor->vm);
     for (uint64_t at = MACHINE_KERNEL_ADDRESS; at < MACHINE_KERNEL_ADDRESS + KERNEL_HOT;
          at += SMALL_PAGE) {
         if (is_stored(monitor->saved, at))
@@ -225,7 +223,7 @@ void saved_warm(const struct monitor *monitor)
 
 bool saved_load_devices(struct monitor *monitor, struct error *error)
 {
-    monitor->machine.ioapic = monitor->saved->ioapic;
+    monitor->vm.ioapic = monitor->saved->ioapic;
     if (!saved_device_load(&monitor->saved->device, &monitor->mmio, &monitor->vsock, error))
         return fail_within(error, "cannot load the snapshot's vsock device");
     monitor_settle(monitor, true, error);

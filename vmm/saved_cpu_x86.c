@@ -3,7 +3,7 @@
 #include <cpuid.h>
 #include <linux/kvm_para.h>
 
-#include "vmm/machine.h"
+#include "vmm/vm.h"
 
 #define MSR_TSC 0x10
 #define DISTANT_TSC (UINT64_C(1) << 60)

@@ -16,7 +16,7 @@
 
 static bool is_linux(const struct monitor *monitor)
 {
-    return monitor->machine.shape.guest == VMM_GUEST_LINUX;
+    return monitor->vm.shape.guest == VMM_GUEST_LINUX;
 }
 
 static _Noreturn void stop_for_panic(struct monitor *monitor)
@@ -43,7 +43,7 @@ static void serve_port(struct monitor *monitor, struct kvm_run *run)
  */
 static void serve_ioapic(struct monitor *monitor, struct kvm_run *run, uint64_t offset)
 {
-    struct ioapic *ioapic = &monitor->machine.ioapic;
+    struct ioapic *ioapic = &monitor->vm.ioapic;
     size_t length = size_min(run->mmio.len, sizeof run->mmio.data);
     uint64_t value = 0;
     if (!run->mmio.is_write) {
@@ -56,7 +56,7 @@ static void serve_ioapic(struct monitor *monitor, struct kvm_run *run, uint64_t 
     if (ioapic->dismantled)
         monitor_stop(monitor, VMM_STOP_POWER_OFF, "the guest's kernel powered off or restarted");
     struct error error;
-    if (!machine_settle_ioapic(&monitor->machine, &error))
+    if (!vm_settle_ioapic(&monitor->vm, &error))
         monitor_stop(monitor, VMM_STOP_HOST_FAULT, "%s", error.text);
 }
 
@@ -92,14 +92,14 @@ static void serve_exit(struct monitor *monitor, const struct vcpu *vcpu)
     case KVM_EXIT_SET_TPR:
         break;
     case KVM_EXIT_SHUTDOWN:
-        if (is_linux(monitor) && linux_has_panicked(&monitor->machine.memory))
+        if (is_linux(monitor) && linux_has_panicked(&monitor->vm.memory))
             stop_for_panic(monitor);
         monitor_stop(monitor, VMM_STOP_TRIPLE_FAULT, "the guest triple-faulted at %#" PRIx64,
-                     machine_position(vcpu));
+                     vm_position(vcpu));
     case KVM_EXIT_INTERNAL_ERROR:
         monitor_stop(monitor, VMM_STOP_EMULATION_FAILURE,
                      "KVM could not emulate what the guest did at %#" PRIx64 " (suberror %u)",
-                     machine_position(vcpu), run->internal.suberror);
+                     vm_position(vcpu), run->internal.suberror);
     case KVM_EXIT_FAIL_ENTRY:
         monitor_stop(monitor, VMM_STOP_HOST_FAULT,
                      "the processor refused to enter the guest (reason %#llx)",
@@ -145,8 +145,8 @@ static void *run_thread(void *argument)
 
 bool vcpu_start_others(struct monitor *monitor, struct error *error)
 {
-    for (unsigned id = 1; id < monitor->machine.shape.cpus; id++) {
-        struct thread_order order = {monitor, &monitor->machine.vcpus[id]};
+    for (unsigned id = 1; id < monitor->vm.shape.cpus; id++) {
+        struct thread_order order = {monitor, &monitor->vm.vcpus[id]};
         pthread_t thread;
         errno = pthread_create(&thread, NULL, run_thread, &order);
         if (errno != 0)

@@ -156,9 +156,9 @@ static void read_machine(struct span bytes)
     AUTO_FD int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
     reader_copy(&rest, file, size_min(length, rest.rest.length));
     saved_bytes = span_of(file, length);
-    monitor.machine = (struct machine){.shape = {.cpus = 1, .memory = MACHINE_RAM}};
-    monitor.machine.vcpus[0].fd = -1;
-    guest_memory_add(&monitor.machine.memory,
+    monitor.vm = (struct vm){.shape = {.cpus = 1, .memory = MACHINE_RAM}};
+    monitor.vm.vcpus[0].fd = -1;
+    guest_memory_add(&monitor.vm.memory,
                      (struct guest_region){0, MACHINE_RAM, machine_ram, GUEST_WRITE});
     INVARIANT(!saved_load(&monitor, zeros, &error));
 }

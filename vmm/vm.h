@@ -9,7 +9,7 @@
 #include "vmm/saved_cpu_x86.h"
 #include "vmm/vmm.h"
 
-struct machine_shape {
+struct vm_shape {
     enum vmm_guest guest;
     unsigned cpus;
     uint64_t memory;
@@ -22,9 +22,9 @@ struct vcpu {
     pid_t thread; /* but for the first, which has the main one */
 };
 
-struct machine {
-    int vm;
-    struct machine_shape shape;
+struct vm {
+    int fd;
+    struct vm_shape shape;
     struct vcpu vcpus[VMM_MAX_CPUS]; /* by APIC id; the first boots, and Linux wakes the others */
     struct guest_memory memory;      /* a region's index is its KVM slot; images are read-only */
     uint64_t address_limit;
@@ -34,30 +34,27 @@ struct machine {
 };
 
 /* The VM, its empty RAM and its vCPUs, the first of them in 64-bit mode. */
-MUST_CHECK bool machine_create(struct machine *machine, int kvm, struct machine_shape shape,
-                               struct error *error);
+MUST_CHECK bool vm_create(struct vm *vm, int kvm, struct vm_shape shape, struct error *error);
 
 /* Parses a hostile kernel, so it works within the sealed jail. `initramfs` is Linux's alone. */
-MUST_CHECK bool machine_load_kernel(struct machine *machine, int kernel, int initramfs,
-                                    struct error *error);
+MUST_CHECK bool vm_load_kernel(struct vm *vm, int kernel, int initramfs, struct error *error);
 
 /* Has the host supply the first RAM now, while nothing waits for it. */
-void machine_warm(const struct machine *machine);
+void vm_warm(const struct vm *vm);
 
-MUST_CHECK bool machine_add_images(struct machine *machine, const int *images, size_t count,
-                                   struct error *error);
+MUST_CHECK bool vm_add_images(struct vm *vm, const int *images, size_t count, struct error *error);
 
 /* Tells a new kernel of the machine, its images included. The vCPUs may run after this. */
-void machine_describe(struct machine *machine);
+void vm_describe(struct vm *vm);
 
 /* Raises the virtio device's interrupt. Any thread may call these two, but only one at a time. */
-MUST_CHECK bool machine_interrupt(struct machine *machine, struct error *error);
+MUST_CHECK bool vm_interrupt(struct vm *vm, struct error *error);
 
 /* Delivers the interrupt that the I/O APIC holds, if it now can. */
-MUST_CHECK bool machine_settle_ioapic(struct machine *machine, struct error *error);
+MUST_CHECK bool vm_settle_ioapic(struct vm *vm, struct error *error);
 
 /* A stopped vCPU's instruction pointer, or 0 if KVM will not say. */
-uint64_t machine_position(const struct vcpu *vcpu);
+uint64_t vm_position(const struct vcpu *vcpu);
 
 /* An ioctl whose error names the request. */
 #define kvm_call(fd, request, argument, error) \
