@@ -6,7 +6,7 @@
 #include "partition/ending.h"
 #include "partition/environment.h"
 #include "partition/exec.h"
-#include "partition/supervise.h"
+#include "partition/signals.h"
 #include "rvf/user.h"
 
 static const char help[] =
@@ -137,7 +137,7 @@ int verb_exec(int argc, char **argv)
     AUTO_INVOCATION struct invocation invocation = {0};
     struct error error;
     int status = 0;
-    supervise_prepare_process();
+    signals_ignore_failed_writes();
     bool understood = command_parse(&command, argc, argv, &invocation, &error);
     if (invocation.wants_help || (understood && run(&invocation, &options, &status, &error)))
         return status;

@@ -9,7 +9,7 @@
 #include "broker/stream.h"
 #include "cli/cli.h"
 #include "partition/ending.h"
-#include "partition/supervise.h"
+#include "partition/signals.h"
 #include "support/clock.h"
 
 #define CHUNK (64 * KIB)
@@ -210,7 +210,7 @@ static void on_signal(struct watch *watch, uint32_t events)
         tell(self, FRAME_SIGNAL, span_of(&number, sizeof number));
         if (asks_for_end)
             self->stop_time = clock_monotonic();
-    } else if (clock_monotonic() - self->stop_time > SUPERVISE_SIGNAL_ECHO) {
+    } else if (clock_monotonic() - self->stop_time > SIGNALS_ECHO) {
         self->status = EXIT_SIGNAL_BASE + (int)number;
         self->is_over = true;
     }
@@ -225,8 +225,8 @@ static void on_resize(struct terminal *terminal, struct frame_window window)
 static bool start(struct attachment *self, struct error *error)
 {
     const struct exec_link *link = self->link;
-    supervise_hold_signals();
-    self->signals.fd = supervise_open_signals(error);
+    signals_hold();
+    self->signals.fd = signals_open(error);
     if (self->signals.fd < 0 || !loop_open(&self->loop, error) ||
         !loop_watch(&self->loop, &self->signals, EPOLLIN, error) ||
         !loop_watch(&self->loop, &self->outlet, EPOLLIN, error))

@@ -6,7 +6,7 @@
 #include "cli/cli.h"
 #include "cli/remote.h"
 #include "cli/run.h"
-#include "partition/supervise.h"
+#include "partition/signals.h"
 
 static const char help[] =
     "Usage: rvm fork ID [options]\n"
@@ -59,7 +59,7 @@ static bool inherit(void *owner, const struct invocation *invocation, const stru
     if (invocation->operands.count == 0)
         return fail(error, ERROR_USAGE, "name the partition to fork; see 'rvm fork --help'");
     const char *parent = invocation->operands.items[0];
-    supervise_prepare_process();
+    signals_ignore_failed_writes();
     if (!ask_parent(parent, &from->reply, error) ||
         !fork_receive(&from->reply.packet, &from->snapshot, &from->origin, error))
         return false;

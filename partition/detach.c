@@ -7,7 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "partition/supervise.h"
+#include "partition/ending.h"
+#include "partition/signals.h"
 #include "support/file.h"
 #include "support/listing.h"
 #include "support/text.h"
@@ -16,7 +17,7 @@
 
 bool detach_fork(struct detachment *detachment, struct error *error)
 {
-    supervise_prepare_process();
+    signals_ignore_failed_writes();
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return fail_errno(error, "cannot make a pipe to the supervisor");

@@ -5,13 +5,13 @@
 #include "partition/custody.h"
 #include "partition/description.h"
 #include "partition/origin.h"
-#include "partition/supervise.h"
+#include "partition/signals.h"
 #include "support/home.h"
 
 bool partition_open_evidence(struct partition *partition, struct error *error)
 {
     const struct run_options *options = partition->options;
-    supervise_hold_signals();
+    signals_hold();
     if (!key_load_host(&partition->host_key, error))
         return false;
     AUTO_FREE char *name = string_format("evidence/%s", partition->id.text);

@@ -7,6 +7,7 @@
 #include "partition/console.h"
 #include "partition/evidence.h"
 #include "partition/origin.h"
+#include "partition/signals.h"
 #include "partition/supervise.h"
 #include "rvf/loan.h"
 
@@ -123,7 +124,7 @@ static void let_go(struct partition *partition)
 void partition_run(struct partition *partition, const struct run_options *options,
                    void (*say)(const char *line))
 {
-    supervise_prepare_process();
+    signals_ignore_failed_writes();
     *partition = (struct partition){
         .options = options,
         .id = witness_new_partition_id(),
@@ -139,7 +140,7 @@ void partition_run(struct partition *partition, const struct run_options *option
     presence_close(partition);
     if (partition->stop_signal && !options->detach)
         let_go(partition);
-    supervise_release_signals();
+    signals_release();
     notices_close(&partition->notices, &partition->ending, partition->evidence);
 }
 

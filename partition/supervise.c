@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "partition/channel.h"
+#include "partition/signals.h"
 #include "support/clock.h"
 
 /* A session that breaks off is usually a VM that has died, and the VMM is about to say how. */
@@ -203,56 +204,9 @@ static void on_signal(struct watch *watch, uint32_t events)
         broker_signal(partition->broker, (int)received.ssi_signo);
     } else if (!partition->stop_signal) {
         lifecycle_stop(partition, (int)received.ssi_signo, LIFECYCLE_GRACE);
-    } else if (now - partition->stop_time > SUPERVISE_SIGNAL_ECHO) {
+    } else if (now - partition->stop_time > SIGNALS_ECHO) {
         lifecycle_force(partition, "at the second signal");
     }
-}
-
-static sigset_t forwarded_signals(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    sigaddset(&set, SIGQUIT);
-    sigaddset(&set, SIGUSR1);
-    sigaddset(&set, SIGUSR2);
-    /* A blocked signal is queued even while it is ignored, which would undo nohup. */
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaddset(&set, SIGHUP);
-    return set;
-}
-
-void supervise_prepare_process(void)
-{
-    /* A write that fails must come back as an error, so that the log can be closed. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-}
-
-void supervise_hold_signals(void)
-{
-    sigset_t set = forwarded_signals();
-    INVARIANT(sigprocmask(SIG_BLOCK, &set, NULL) == 0);
-}
-
-int supervise_open_signals(struct error *error)
-{
-    sigset_t set = forwarded_signals();
-    int signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-    if (signals < 0)
-        error_set_errno(error, "cannot watch for signals");
-    return signals;
-}
-
-void supervise_release_signals(void)
-{
-    sigset_t set = forwarded_signals();
-    /* One that came too late for the agent must not change the status that the log records. */
-    while (sigtimedwait(&set, NULL, &(struct timespec){0}) > 0) {
-    }
-    INVARIANT(sigprocmask(SIG_UNBLOCK, &set, NULL) == 0);
 }
 
 bool supervise_prepare(struct partition *partition, struct error *error)
@@ -271,7 +225,7 @@ bool supervise_prepare(struct partition *partition, struct error *error)
     partition->last_word.expired = on_no_last_word;
     partition->vmm_events = (struct watch){partition->machine.vmm.control, on_vmm_event, 0};
 
-    int signals = supervise_open_signals(error);
+    int signals = signals_open(error);
     if (signals < 0)
         return false;
     partition->signals = (struct watch){signals, on_signal, 0};
