@@ -2,12 +2,14 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "broker/process/child.h"
@@ -219,8 +221,28 @@ static void a_server_may_listen_and_read_what_it_is_handed_but_not_connect(void 
     fd_release(&pipes.errors);
 }
 
+/* A group outside the jail, whose leader has been reaped. It lasts until `*hold` is closed. */
+static pid_t make_leaderless_group(int *hold)
+{
+    int ends[2];
+    assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
+    pid_t leader = fork();
+    if (leader == 0) {
+        close(ends[1]);
+        _exit(setpgid(0, 0) < 0 || (fork() == 0 && read(ends[0], &(char){0}, 1)));
+    }
+    close(ends[0]);
+    *hold = ends[1];
+    assert_int_equal(waitpid(leader, NULL, 0), leader);
+    return leader;
+}
+
 static void assert_others_are_out_of_reach(void)
 {
+    AUTO_FD int hold = -1;
+    assert_string_equal(exec_probe("signal_leaderless - signal %d signal %d",
+                                   -make_leaderless_group(&hold), -INT_MAX),
+                        "ok EPERM ESRCH");
     assert_string_equal(exec_probe("signal %d signal parent signal 0 signal_child -", getpid()),
                         "EPERM EPERM ok ok");
     assert_string_equal(

@@ -21,8 +21,13 @@ static pid_t parse_pid(struct span text)
     return text_parse_u64(text, &number) && number <= INT_MAX ? (pid_t)number : 0;
 }
 
-/* 0 if it has gone. The line is "PID (NAME) STATE PARENT ...", and the name may hold anything. */
-static pid_t parent_of(pid_t pid)
+struct kin {
+    pid_t parent;
+    pid_t group;
+};
+
+/* {0} if it has gone. The line is "PID (NAME) STATE PARENT GROUP ...", and NAME may be anything. */
+static struct kin kin_of(pid_t pid)
 {
     struct error gone;
     AUTO_FREE char *path = string_format("/proc/%d/stat", pid);
@@ -30,24 +35,28 @@ static pid_t parent_of(pid_t pid)
     const char *after_name =
         file_read(path, MAX_STAT_SIZE, &line, &gone) ? strrchr(buffer_string(&line), ')') : NULL;
     if (!after_name)
-        return 0;
+        return (struct kin){0};
     struct reader fields = reader_of(span_of_string(after_name));
     reader_until(&fields, ' ');
     reader_until(&fields, ' ');
-    return parse_pid(reader_until(&fields, ' '));
+    pid_t parent = parse_pid(reader_until(&fields, ' '));
+    return (struct kin){parent, parse_pid(reader_until(&fields, ' '))};
+}
+
+static bool is_ours(struct kin kin)
+{
+    pid_t keeper = getpid();
+    while (kin.parent > 0 && kin.parent != keeper)
+        kin = kin_of(kin.parent);
+    return kin.parent == keeper;
 }
 
 bool family_has(pid_t pid)
 {
-    pid_t keeper = getpid();
-    for (pid_t ancestor = parent_of(pid); ancestor > 0; ancestor = parent_of(ancestor)) {
-        if (ancestor == keeper)
-            return true;
-    }
-    return false;
+    return is_ours(kin_of(pid));
 }
 
-static void visit_processes(void (*visit)(pid_t pid, uint64_t *count), uint64_t *count)
+static void visit_processes(void (*visit)(pid_t pid, void *context), void *context)
 {
     struct error unlisted;
     AUTO_LISTING struct listing listing = {0};
@@ -56,15 +65,43 @@ static void visit_processes(void (*visit)(pid_t pid, uint64_t *count), uint64_t 
     for (size_t i = 0; i < listing.count; i++) {
         pid_t pid = parse_pid(span_of_string(listing.entries[i]->d_name));
         if (pid > 0)
-            visit(pid, count);
+            visit(pid, context);
     }
+}
+
+struct group_search {
+    pid_t group;
+    bool found;
+};
+
+/* The group and the parent come from one reading, so both are of one process. */
+static void look_for_member(pid_t pid, void *context)
+{
+    struct group_search *search = context;
+    if (search->found || getpgid(pid) != search->group)
+        return;
+    struct kin kin = kin_of(pid);
+    search->found = kin.group == search->group && is_ours(kin);
+}
+
+/*
+ * One member speaks for all: a group lies within a session, and the program began in a session of
+ * its own, which no stranger can join.
+ */
+bool family_has_group(pid_t group)
+{
+    struct group_search search = {.group = group};
+    look_for_member(group, &search);
+    if (!search.found)
+        visit_processes(look_for_member, &search);
+    return search.found;
 }
 
 /*
  * A child's number and its group's cannot be reused until we reap it, so no stranger is hit. The
  * signal to the group catches, at one stroke, what forks faster than we can look.
  */
-static void kill_if_child(pid_t pid, uint64_t *count)
+static void kill_if_child(pid_t pid, void *count)
 {
     siginfo_t unused;
     if (waitid(P_PID, (id_t)pid, &unused, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
@@ -73,7 +110,7 @@ static void kill_if_child(pid_t pid, uint64_t *count)
     if (group > 1 && group != getpgrp())
         kill(-group, SIGKILL);
     kill(pid, SIGKILL);
-    ++*count;
+    ++*(uint64_t *)count;
 }
 
 /* The kernel's own list has even those that `hidepid` keeps out of /proc, but not every kernel has
@@ -103,13 +140,13 @@ void family_end(void)
     }
 }
 
-static void count_if_ours(pid_t pid, uint64_t *count)
+static void count_if_ours(pid_t pid, void *count)
 {
     AUTO_FREE char *path = string_format("/proc/%d/task", pid);
     struct stat status;
     if (stat(path, &status) == 0 && status.st_uid == getuid() &&
         status.st_nlink > LINKS_OF_AN_EMPTY_FOLDER)
-        *count += status.st_nlink - LINKS_OF_AN_EMPTY_FOLDER;
+        *(uint64_t *)count += status.st_nlink - LINKS_OF_AN_EMPTY_FOLDER;
 }
 
 uint64_t family_count_user_tasks(void)

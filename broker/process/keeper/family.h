@@ -8,6 +8,9 @@
 /* Is this process or thread one of them? */
 bool family_has(pid_t pid);
 
+/* Is this process group made of them? Its leader may be gone. */
+bool family_has_group(pid_t group);
+
 /* Kills and reaps them all. Stop answering their calls first: then none can leave its group. */
 void family_end(void);
 

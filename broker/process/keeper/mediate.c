@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <linux/openat2.h>
 #include <linux/seccomp.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -156,12 +157,20 @@ static int change_file(int listener, const struct seccomp_notif *call, const str
     return fchownat(target, "", (uid_t)values[0], (gid_t)values[1], AT_EMPTY_PATH) == 0 ? 0 : errno;
 }
 
+/* The null signal only asks whether the group exists. */
+static int check_group(pid_t group)
+{
+    if (family_has_group(group))
+        return LET_THROUGH;
+    return killpg(group, 0) < 0 && errno == ESRCH ? ESRCH : EPERM;
+}
+
 /* The first argument names a process, a thread, or for `kill` a group. 0 is the caller's own. */
 static int check_target(const struct seccomp_notif *call)
 {
     pid_t target = (pid_t)call->data.args[0];
     if (call->data.nr == SYS_kill && target < -1 && target != INT_MIN)
-        target = -target;
+        return check_group(-target);
     if (target == 0 || (target > 0 && family_has(target)))
         return LET_THROUGH;
     return target > 0 && getpgid(target) < 0 ? ESRCH : EPERM;

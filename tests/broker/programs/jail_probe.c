@@ -176,6 +176,15 @@ ATTEMPT(signal_child)
     return child < 0 || kill(child, SIGKILL) < 0 ? -1 : waitpid(child, NULL, 0);
 }
 
+/* Signals a group of its own making, whose leader has been reaped and whose other member lives. */
+ATTEMPT(signal_leaderless)
+{
+    pid_t leader = fork();
+    if (leader == 0)
+        _exit(setpgid(0, 0) < 0 || (fork() == 0 && pause()));
+    return leader < 0 || waitpid(leader, NULL, 0) < 0 ? -1 : kill(-leader, SIGKILL);
+}
+
 ATTEMPT(signal_by_file)
 {
     return fcntl(STDOUT_FILENO, F_SETOWN, number(operand));
@@ -251,7 +260,7 @@ static const struct {
     ROW(set_attribute), ROW(set_flags), ROW(descriptors), ROW(tcp), ROW(udp), ROW(unix_connect),
     ROW(unix_bind), ROW(pair), ROW(signal), ROW(signal_child), ROW(signal_by_file), ROW(trace),
     ROW(limit), ROW(affinity), ROW(io_uring), ROW(namespace), ROW(escape), ROW(sleep), ROW(dig),
-    ROW(run),
+    ROW(run), ROW(signal_leaderless),
 };
 /* clang-format on */
 
