@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "partition/call_name_x86.h"
+#include "policy/permission.h"
 #include "policy/reason.h"
 #include "support/text.h"
 
@@ -120,6 +121,15 @@ void notices_kernel_log(struct notices *notices, struct span more)
         buffer_drop_front(log, log->length - KERNEL_LOG_TAIL);
 }
 
+void notices_failure(struct notices *notices, const struct class_set *declared,
+                     const struct grants *grants)
+{
+    for (enum capability_class each = 0; each < CLASS_COUNT; each++)
+        notices->ungranted.has[each] = declared->has[each] && permission_is_granted(each);
+    for (size_t i = 0; i < grants->count; i++)
+        notices->ungranted.has[grants->items[i].class] = false;
+}
+
 void notices_record(const struct notices *notices, cJSON *details)
 {
     json_add_u64(details, "refusals", notices->refusals);
@@ -151,6 +161,17 @@ static void say_missing_calls(const struct notices *notices)
         several ? "s" : "", buffer_string(&names), several ? "them" : "it");
 }
 
+static void say_ungranted(const struct notices *notices)
+{
+    AUTO_BUFFER struct buffer names = {0};
+    class_set_put(&names, &notices->ungranted, ", ");
+    if (names.length)
+        say(notices,
+            "the agent failed, perhaps for want of what it declares and was not granted: %s; "
+            "'rvm inspect' on its container gives the --grant for each",
+            buffer_string(&names));
+}
+
 static void say_kernel_log(const struct notices *notices)
 {
     struct reader log = reader_of(buffer_span(&notices->kernel_log));
@@ -176,6 +197,9 @@ void notices_close(struct notices *notices, const struct ending *ending, const c
     /* Programs probe for calls that they can do without, so a run that succeeds stays quiet. */
     if (notices->missing_call_count && (ending->exit_code != 0 || notices->interactive))
         say_missing_calls(notices);
+    /* A status may be the agent's answer, and nothing was refused: so only a person is told. */
+    if (notices->interactive)
+        say_ungranted(notices);
     if (!strcmp(ending->status, "failed"))
         say_kernel_log(notices);
     if (ending->message[0])

@@ -4,6 +4,7 @@
 #include "attest/witness.h"
 #include "partition/ending.h"
 #include "partition/transcript.h"
+#include "policy/grant.h"
 
 #define NOTICES_MAX_CALLS 64
 #define NOTICES_MAX_KILLS 16
@@ -24,6 +25,7 @@ struct notices {
     char killed[NOTICES_MAX_KILLS][NOTICES_NAME_SIZE]; /* the processes, for want of memory */
     size_t kill_count;
     struct buffer kernel_log;
+    struct class_set ungranted; /* declared by an agent that failed */
 };
 
 void notices_release(struct notices *notices);
@@ -33,6 +35,9 @@ void notices_trouble(struct notices *notices, const char *line);
 void notices_missing_call(struct notices *notices, uint32_t number);
 void notices_out_of_memory_kill(struct notices *notices, struct span name);
 void notices_kernel_log(struct notices *notices, struct span more);
+/* The agent has exited with a failure, perhaps for want of a grant. */
+void notices_failure(struct notices *notices, const struct class_set *declared,
+                     const struct grants *grants);
 
 /* Adds what the exit receipt keeps of these. */
 void notices_record(const struct notices *notices, cJSON *details);

@@ -117,6 +117,9 @@ static void on_session_end(void *owner, const struct broker_end *how)
     partition->session_over = true;
     switch (how->cause) {
     case BROKER_END_EXIT:
+        if (how->exit.cause == EXIT_CAUSE_EXITED && how->exit.value && !partition->stop_signal)
+            notices_failure(&partition->notices, &partition->plan.agent.manifest.classes,
+                            &partition->plan.grants);
         supervise_end(partition, ending_of_agent(partition, how->exit));
         break;
     case BROKER_END_HANGUP:

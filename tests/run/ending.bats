@@ -94,6 +94,21 @@ signal_until_gone() {
     equals "$(receipts ev '.missing_calls // empty')" '["kexec_load"]'
 }
 
+@test "a person is told what a failed agent declares and was not granted, and a script is not" {
+    rvm create b.rvf --quiet --root "$FIXTURES/root" --key-file "${PUB%.pub}.key" \
+        --cap filesystem --cap network --cap model --cap clock -- /bin/busybox
+    local launch=(rvm run b.rvf --key "$PUB" --grant network=example.test:443 --)
+    run -1 on_terminal "${launch[@]}" false
+    contains "$output" "was not granted: filesystem, model; 'rvm inspect'"
+    run -0 on_terminal "${launch[@]}" true
+    [[ $output != *granted* ]]
+    run -1 "${launch[@]}" false
+    equals "$output" ""
+    mkdir w
+    run -1 on_terminal rvm run "$AGENT" --key "$PUB" --grant filesystem=w:/w -- false
+    [[ $output != *granted* ]]
+}
+
 @test "a kernel panic is reported with the end of its log, made inert" {
     run -125 on_kernel describe
     contains "$output" 'rvm: guest kernel: '
