@@ -22,7 +22,7 @@ install(DIRECTORY images/examples deploy/kubernetes DESTINATION ${shared} OPTION
 install(FILES deploy/systemd/rvm@.service DESTINATION lib/systemd/system)
 
 install(FILES README.md SECURITY.md LICENSE deploy/package/copyright DESTINATION ${documents})
-install(DIRECTORY docs DESTINATION ${documents})
+install(DIRECTORY docs DESTINATION ${documents} PATTERN *.md EXCLUDE) # `derive` makes the pages
 install(FILES guest/linux/kernel.config guest/linux/kernel.patch guest/linux/build-kernel
   DESTINATION ${documents}/linux)
 

@@ -109,6 +109,15 @@ rvm-keeper rvm-libvirt rvm-linux rvm-micro rvm-qemu rvm-tpm rvm-vmm"
     cmp "$RVM_SOURCE/guest/linux/kernel.patch" "$PREFIX/share/doc/rvm-kvm/linux/kernel.patch"
 }
 
+@test "each link of the installed manual leads to something that is installed" {
+    dpkg-deb --extract "$SHIPPED"/rvm-kvm_*_amd64.deb .
+    local prefix
+    for prefix in "$PREFIX" usr; do
+        python3 "$RVM_SOURCE/tests/docs/links.py" "$prefix"/share/doc/rvm-kvm/{,docs/,docs/reference/}*.md
+    done
+    contains "$(<"$PREFIX/share/doc/rvm-kvm/docs/reference/limits.md")" '(source: `policy/grant.h`)'
+}
+
 @test "the shipped Linux guest boots, and is the one in its reference values" {
     needs_pairing linux qemu-tcg
     make_agent
