@@ -99,8 +99,7 @@ void request_reply(struct connection *connection, int status)
         judge_put_refusal(connection->broker, &why);
     struct buffer *output = connection_output(connection);
     buffer_put_u32(output, (uint32_t)status);
-    buffer_put_u32(output, (uint32_t)why.length);
-    buffer_put(output, buffer_span(&why));
+    buffer_put_counted(output, buffer_span(&why));
     connection->closing = status != 0;
 }
 

@@ -139,7 +139,7 @@ static void write_frames(struct attachment *self)
     while (has_room) {
         struct reader frame = frames;
         uint32_t type = reader_u32(&frame);
-        struct reader body = reader_of(reader_take(&frame, reader_u32(&frame)));
+        struct reader body = reader_of(reader_take_counted(&frame));
         if (frame.failed)
             break;
         has_room = write_body(self, type, &body);

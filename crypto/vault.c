@@ -62,8 +62,7 @@ static bool put_opening(struct vault *vault, const struct vault_kind *kind,
     AUTO_BUFFER struct buffer opening = {0};
     buffer_put(&opening, span_of(kind->magic, MAGIC_SIZE));
     buffer_put_u32(&opening, kind->version);
-    buffer_put_u32(&opening, (uint32_t)text.length);
-    buffer_put(&opening, buffer_span(&text));
+    buffer_put_counted(&opening, buffer_span(&text));
     crypto_secretstream_xchacha20poly1305_init_push(
         &vault->stream, buffer_reserve(&opening, NONCE_SIZE), key.secret);
     buffer_commit(&opening, NONCE_SIZE);

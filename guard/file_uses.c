@@ -158,7 +158,7 @@ static bool use_git(const struct visit *visit, const struct reading *reading)
         return true;
     for (size_t i = 0; i < operands.count; i++) {
         struct reader path = reader_of(operands.items[i]);
-        if (word_has(path.rest, ':') && reader_until(&path, ':').length == 0)
+        if (span_has(path.rest, ':') && reader_until(&path, ':').length == 0)
             continue;
         if (!use(visit, ACTION_FS_READ, path.rest, false))
             return false;

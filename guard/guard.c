@@ -138,7 +138,7 @@ void guard_judge(const struct guard *guard, const struct guard_call *call,
 
     if (call->text.length > GUARD_MAX_COMMAND)
         judging_doubt(&judging, DOUBT_LIMIT);
-    else if (word_has(call->text, '\0'))
+    else if (span_has(call->text, '\0'))
         judging_doubt(&judging, DOUBT_SYNTAX);
     else if (call->kind == CALL_COMMAND)
         shell_follow(call->text, &judging.place,

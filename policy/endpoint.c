@@ -118,7 +118,7 @@ static bool parse_host(struct span host, bool is_scope, struct endpoint *endpoin
     struct reader reader = reader_of(host);
     bool bracketed = reader_accept(&reader, "[");
     struct span address = bracketed ? reader_until(&reader, ']') : host;
-    bool has_colon = address.length && memchr(address.data, ':', address.length);
+    bool has_colon = span_has(address, ':');
     if (bracketed == has_colon && address.length + (bracketed ? 2 : 0) == host.length &&
         ip_parse(address, &endpoint->literal)) {
         *endpoint = endpoint_of_address(&endpoint->literal, endpoint->port);
@@ -142,7 +142,7 @@ static bool parse(struct span text, bool is_scope, struct endpoint *endpoint, st
 {
     *endpoint = (struct endpoint){0};
     const uint8_t *colon = text.length ? memrchr(text.data, ':', text.length) : NULL;
-    if (!colon || memchr(text.data, '/', text.length))
+    if (!colon || span_has(text, '/'))
         return fail(error, ERROR_USAGE, "it is not HOST:PORT; write it like example.com:443");
     struct reader reader = reader_of(text);
     struct span host = reader_take(&reader, (size_t)(colon - text.data));

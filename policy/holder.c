@@ -15,28 +15,17 @@ void holder_release(struct holder *holder)
     holder->agent = (struct agent){0};
 }
 
-static void put_counted(struct buffer *out, struct span bytes)
-{
-    buffer_put_u32(out, (uint32_t)bytes.length);
-    buffer_put(out, bytes);
-}
-
-static struct span take_counted(struct reader *reader)
-{
-    return reader_take(reader, reader_u32(reader));
-}
-
 int holder_write(const struct agent *agent, const struct policy_set *policies, struct error *error)
 {
     AUTO_BUFFER struct buffer bytes = {0};
     buffer_put(&bytes, span_of(agent->identity.bytes, DIGEST_SIZE));
     const char *const attributes[] = {agent->name, agent->version, agent->publisher};
     for (size_t i = 0; i < COUNT_OF(attributes); i++)
-        put_counted(&bytes, span_of_string(attributes[i] ? attributes[i] : ""));
+        buffer_put_counted(&bytes, span_of_string(attributes[i] ? attributes[i] : ""));
     for (size_t i = 0; i < policies->count; i++) {
         buffer_put_u8(&bytes, (uint8_t)policies->files[i].author);
-        put_counted(&bytes, span_of_string(policies->files[i].name));
-        put_counted(&bytes, policies->files[i].stored);
+        buffer_put_counted(&bytes, span_of_string(policies->files[i].name));
+        buffer_put_counted(&bytes, policies->files[i].stored);
     }
     AUTO_FD int fd = memfd_create("rvm-holder", MFD_CLOEXEC);
     if (fd >= 0 && !file_write_fd(fd, FILE_NAME, buffer_span(&bytes), error))
@@ -56,13 +45,13 @@ bool holder_read(struct holder *holder, int fd, struct error *error)
     struct policy_set *set = &holder->policies;
     struct reader reader = reader_of(buffer_span(&bytes));
     reader_copy(&reader, holder->agent.identity.bytes, DIGEST_SIZE);
-    holder->agent.name = arena_string(&set->arena, take_counted(&reader));
-    holder->agent.version = arena_string(&set->arena, take_counted(&reader));
-    holder->agent.publisher = arena_string(&set->arena, take_counted(&reader));
+    holder->agent.name = arena_string(&set->arena, reader_take_counted(&reader));
+    holder->agent.version = arena_string(&set->arena, reader_take_counted(&reader));
+    holder->agent.publisher = arena_string(&set->arena, reader_take_counted(&reader));
     while (!reader_done(&reader)) {
         enum policy_author author = reader_u8(&reader);
-        const char *name = arena_string(&set->arena, take_counted(&reader));
-        struct span stored = take_counted(&reader);
+        const char *name = arena_string(&set->arena, reader_take_counted(&reader));
+        struct span stored = reader_take_counted(&reader);
         if (reader.failed || author > POLICY_PUBLISHER || set->count == POLICY_MAX_FILES)
             return fail(error, ERROR_POLICY, FILE_NAME " are not in this rvm's form");
         if (!policy_set_add_named(set, author, name, name, stored, error))

@@ -8,7 +8,7 @@
 bool path_is_normal(struct span path)
 {
     struct reader reader = reader_of(path);
-    if (!reader_accept(&reader, "/") || memchr(path.data, '\0', path.length))
+    if (!reader_accept(&reader, "/") || span_has(path, '\0'))
         return false;
     if (path.length > 1 && path.data[path.length - 1] == '/')
         return false;

@@ -31,7 +31,7 @@ static void check_annotation(struct cedar_report *report, const struct cedar_pol
 {
     struct span value = annotation->value;
     if (span_is(annotation->name, "id")) {
-        if (value.length == 0 || value.length > MAX_RULE_ID || memchr(value.data, 0, value.length))
+        if (value.length == 0 || value.length > MAX_RULE_ID || span_has(value, '\0'))
             cedar_report(report, annotation->offset,
                          "give @id a name of 1 to %d bytes, with no NUL", MAX_RULE_ID);
     } else if (span_is(annotation->name, "approval")) {
@@ -42,7 +42,7 @@ static void check_annotation(struct cedar_report *report, const struct cedar_pol
         struct suggestion suggestion = {.typed = annotation->name};
         suggestion_offer(&suggestion, "approval");
         struct span name = annotation->name;
-        if (suggestion.closest || memmem(name.data, name.length, "pprov", strlen("pprov")))
+        if (suggestion.closest || span_contains(name, "pprov"))
             cedar_report(report, annotation->offset,
                          "unknown annotation '%.*s'; did you mean 'approval'?", CEDAR_QUOTE(name));
     }

@@ -41,7 +41,7 @@ char *span_to_string(struct span span)
 {
     if (span.length == 0)
         return string_copy("");
-    if (memchr(span.data, '\0', span.length))
+    if (span_has(span, '\0'))
         return NULL;
     return memcpy(memory_new(span.length + 1, 1), span.data, span.length);
 }
@@ -143,6 +143,13 @@ void buffer_put_u64(struct buffer *buffer, uint64_t value)
     put_integer(buffer, value, sizeof value);
 }
 
+void buffer_put_counted(struct buffer *buffer, struct span bytes)
+{
+    INVARIANT(bytes.length <= UINT32_MAX);
+    buffer_put_u32(buffer, (uint32_t)bytes.length);
+    buffer_put(buffer, bytes);
+}
+
 void buffer_patch(struct buffer *buffer, size_t offset, struct span bytes)
 {
     INVARIANT(offset <= buffer->length && bytes.length <= buffer->length - offset);
@@ -218,6 +225,11 @@ uint32_t reader_u32(struct reader *reader)
 uint64_t reader_u64(struct reader *reader)
 {
     return take_integer(reader, sizeof(uint64_t));
+}
+
+struct span reader_take_counted(struct reader *reader)
+{
+    return reader_take(reader, reader_u32(reader));
 }
 
 bool reader_accept(struct reader *reader, const char *literal)

@@ -30,6 +30,11 @@ static inline bool span_is(struct span span, const char *string)
     return span_equal(span, span_of_string(string));
 }
 
+static inline bool span_has(struct span span, int byte)
+{
+    return span.length > 0 && memchr(span.data, byte, span.length);
+}
+
 bool span_starts_with(struct span span, const char *prefix);
 bool span_contains(struct span span, const char *part);
 bool span_is_zero(struct span span);
@@ -70,6 +75,8 @@ void buffer_put_u8(struct buffer *buffer, uint8_t value);
 void buffer_put_u16(struct buffer *buffer, uint16_t value);
 void buffer_put_u32(struct buffer *buffer, uint32_t value);
 void buffer_put_u64(struct buffer *buffer, uint64_t value);
+/* Their length in four bytes, and then the bytes. */
+void buffer_put_counted(struct buffer *buffer, struct span bytes);
 
 /* Overwrites bytes that were already put, such as a length that was not known at the time. */
 void buffer_patch(struct buffer *buffer, size_t offset, struct span bytes);
@@ -98,6 +105,7 @@ uint8_t reader_u8(struct reader *reader);
 uint16_t reader_u16(struct reader *reader);
 uint32_t reader_u32(struct reader *reader);
 uint64_t reader_u64(struct reader *reader);
+struct span reader_take_counted(struct reader *reader);
 
 /* The next byte without taking it, or -1 at the end. */
 static inline int reader_peek(const struct reader *reader)

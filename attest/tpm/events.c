@@ -104,8 +104,7 @@ void tpm_events_put(struct buffer *out, const cJSON *events)
         buffer_put_u32(out, 1);
         buffer_put_u16(out, TPM_SHA256);
         buffer_put(out, span_of(digest_of(text).bytes, DIGEST_SIZE));
-        buffer_put_u32(out, (uint32_t)text.length);
-        buffer_put(out, text);
+        buffer_put_counted(out, text);
     }
 }
 
@@ -118,7 +117,7 @@ cJSON *tpm_events_parse(struct span log, struct error *error)
     AUTO_JSON cJSON *events = json_new_array();
     while (!reader.failed && !reader_done(&reader)) {
         reader_take(&reader, EVENT_OPENING_SIZE + DIGEST_SIZE);
-        json_add_bytes(events, NULL, reader_take(&reader, reader_u32(&reader)));
+        json_add_bytes(events, NULL, reader_take_counted(&reader));
     }
     /* Writing it again checks all that was passed over: each PCR, type and digest. */
     buffer_truncate(&again, 0);

@@ -87,8 +87,8 @@ static int check_name_fits(const struct place *folder, struct span name)
 {
     if (!S_ISDIR(folder->status.st_mode))
         return ENOTDIR;
-    if (name.length == 0 || span_is(name, ".") || span_is(name, "..") ||
-        memchr(name.data, '/', name.length) || memchr(name.data, '\0', name.length))
+    if (name.length == 0 || span_is(name, ".") || span_is(name, "..") || span_has(name, '/') ||
+        span_has(name, '\0'))
         return EINVAL;
     if (name.length > NINEP_MAX_NAME || strlen(folder->path) + 1 + name.length > NINEP_MAX_PATH)
         return ENAMETOOLONG;

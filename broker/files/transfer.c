@@ -85,7 +85,7 @@ static int sync_state(struct call *call)
 int serve_write(struct call *call)
 {
     uint64_t offset = reader_u64(&call->fields);
-    struct span bytes = reader_take(&call->fields, reader_u32(&call->fields));
+    struct span bytes = reader_take_counted(&call->fields);
     if (!reader_done(&call->fields))
         return CALL_MALFORMED;
     struct handle *handle = call->fid->handle;

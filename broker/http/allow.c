@@ -92,8 +92,7 @@ static void put_decoded(struct buffer *out, struct span text)
 bool allow_check_query(struct span query, bool for_model, struct error *error)
 {
     struct reader reader = reader_of(query);
-    if (reader_take_while(&reader, isgraph).length != query.length ||
-        (query.length > 0 && memchr(query.data, '#', query.length)))
+    if (reader_take_while(&reader, isgraph).length != query.length || span_has(query, '#'))
         return fail(error, ERROR_POLICY, "the query has a character that must be escaped");
     for (reader = reader_of(query); reader.rest.length > 0; reader_u8(&reader)) {
         struct reader parameter = reader_of(reader_take_while(&reader, is_in_parameter));

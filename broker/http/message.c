@@ -102,7 +102,7 @@ static void read_headers(struct message *message, struct span head)
     struct reader lines = reader_of(head);
     struct reader request_line = reader_of(reader_until(&lines, '\n'));
     struct span start = reader_until(&request_line, '\r');
-    if (!memmem(start.data, start.length, PROTOCOL, strlen(PROTOCOL)))
+    if (!span_contains(start, PROTOCOL))
         refuse(message, HTTP_STATUS_BAD_REQUEST, "it is not HTTP");
     unsigned count = 0;
     unsigned codings = 0;

@@ -79,8 +79,7 @@ static bool find_token(struct span value, struct span *token)
     struct reader words = reader_of(value);
     struct span first = reader_until(&words, ' ');
     *token = reader_done(&words) ? first : text_trim(words.rest);
-    return reader_done(&words) ||
-           (header_is_token(first) && !memchr(token->data, ' ', token->length));
+    return reader_done(&words) || (header_is_token(first) && !span_has(*token, ' '));
 }
 
 static void compose(struct secret *secret, const char *header, struct span value)

@@ -34,11 +34,11 @@ struct transfer {
     struct redactor redactor;
 };
 
-static void put_frame(struct buffer *out, enum wire_frame type, struct span body)
+/* Not frame_put: a request's part may be far longer than the channel's frames. */
+static void put_part(struct buffer *out, enum wire_frame type, struct span body)
 {
     buffer_put_u32(out, type);
-    buffer_put_u32(out, (uint32_t)body.length);
-    buffer_put(out, body);
+    buffer_put_counted(out, body);
 }
 
 static bool may_send(const struct upstream *upstream, struct span name, struct span lines)
@@ -58,16 +58,16 @@ static void put_route(struct buffer *out, const struct upstream *upstream,
     if (ip->family) {
         AUTO_FREE char *address =
             string_format(ip->family == AF_INET6 ? "::[%s]:" : "::%s:", ip_to_text(ip).text);
-        put_frame(out, WIRE_ADDRESS, span_of_string(address));
+        put_part(out, WIRE_ADDRESS, span_of_string(address));
     } else if (endpoint_is_in_domain(&upstream->endpoint, ".localhost")) {
         ip = &loopback; /* libcurl knows both addresses, and makes no query */
     }
     /* Not the operator's URL: libcurl parses that otherwise, and quotes it in its errors. */
     const struct proxy *proxy = route_choose_proxy(upstream->network, ip);
     if (proxy)
-        put_frame(out, WIRE_PROXY, span_of_string(proxy->name));
+        put_part(out, WIRE_PROXY, span_of_string(proxy->name));
     if (proxy && proxy->credentials)
-        put_frame(out, WIRE_PROXY_CREDENTIALS, span_of_string(proxy->credentials));
+        put_part(out, WIRE_PROXY_CREDENTIALS, span_of_string(proxy->credentials));
 }
 
 static void put_request(struct buffer *out, const struct upstream *upstream,
@@ -77,8 +77,8 @@ static void put_request(struct buffer *out, const struct upstream *upstream,
                               ? string_format("%s%s", upstream->origin, request->target)
                               : string_format("%s%s%s%s", upstream->origin, upstream->path,
                                               *upstream->query ? "?" : "", upstream->query);
-    put_frame(out, WIRE_URL, span_of_string(url));
-    put_frame(out, WIRE_METHOD, span_of_string(request->method));
+    put_part(out, WIRE_URL, span_of_string(url));
+    put_part(out, WIRE_METHOD, span_of_string(request->method));
 
     AUTO_BUFFER struct buffer headers = {0};
     struct reader lines = reader_of(request->headers);
@@ -86,12 +86,12 @@ static void put_request(struct buffer *out, const struct upstream *upstream,
         if (may_send(upstream, header.name, request->headers))
             header_put(&headers, &header);
     }
-    put_frame(out, WIRE_HEADERS, buffer_span(&headers));
+    put_part(out, WIRE_HEADERS, buffer_span(&headers));
 
     if (upstream->network)
         put_route(out, upstream, request->address.family ? &request->address : &upstream->address);
-    put_frame(out, WIRE_CERTIFICATES, buffer_span(&upstream->certificates));
-    put_frame(out, WIRE_CONTENT, request->body);
+    put_part(out, WIRE_CERTIFICATES, buffer_span(&upstream->certificates));
+    put_part(out, WIRE_CONTENT, request->body);
 }
 
 void transfer_cancel(struct transfer **transfer)

@@ -146,8 +146,7 @@ bool filter_from_client(struct conversation *conversation, struct span text)
 
 static bool claims_to_be_message(struct span text)
 {
-    static const char mark[] = "\"jsonrpc\"";
-    return span_starts_with(text, "{") && memmem(text.data, text.length, mark, strlen(mark));
+    return span_starts_with(text, "{") && span_contains(text, "\"jsonrpc\"");
 }
 
 void filter_from_server(struct conversation *conversation, struct span text)

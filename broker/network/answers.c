@@ -10,7 +10,7 @@ void answers_release(struct answers *answers)
 
 static bool parse_name(struct reader *reader, struct endpoint *scope, struct error *error)
 {
-    bool has_port = !memchr(reader->rest.data, '=', reader->rest.length);
+    bool has_port = !span_has(reader->rest, '=');
     AUTO_BUFFER struct buffer text = {0};
     buffer_put(&text, reader_until(reader, has_port ? ':' : '='));
     buffer_put_string(&text, ":");

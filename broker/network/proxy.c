@@ -20,7 +20,7 @@ static bool parse_credentials(struct proxy *proxy, struct span text, struct erro
             return fail(error, ERROR_USAGE, "its credentials hold a stray %%; write that as %%25");
         buffer_put_u8(&plain, byte);
     }
-    if (!memchr(text.data, ':', text.length))
+    if (!span_has(text, ':'))
         buffer_put_string(&plain, ":");
     proxy->credentials = base64_string(buffer_span(&plain), BASE64_PADDED);
     return true;

@@ -40,8 +40,7 @@ int packet_send(int socket, const struct packet *packet)
     INVARIANT(json_put_canonical(&head, packet->head));
     AUTO_BUFFER struct buffer bytes = {0};
     buffer_put_u32(&bytes, PACKET_VERSION);
-    buffer_put_u32(&bytes, (uint32_t)head.length);
-    buffer_put(&bytes, buffer_span(&head));
+    buffer_put_counted(&bytes, buffer_span(&head));
     buffer_put(&bytes, buffer_span(&packet->body));
     if (bytes.length > PACKET_MAX_SIZE)
         return EMSGSIZE;
@@ -72,7 +71,7 @@ static int parse(struct span bytes, struct packet *packet)
     struct reader reader = reader_of(bytes);
     if (reader_u32(&reader) != PACKET_VERSION)
         return EPROTONOSUPPORT;
-    struct span head = reader_take(&reader, reader_u32(&reader));
+    struct span head = reader_take_counted(&reader);
     struct error malformed;
     packet->head = reader.failed ? NULL : json_parse(head, &malformed);
     buffer_put(&packet->body, reader.rest);

@@ -81,7 +81,7 @@ static bool parse_folder(struct span path, struct terms *terms, struct error *er
     }
     while (path.length > 0 && path.data[path.length - 1] == '/')
         path.length--;
-    if (!path_is_normal(path) || !is_plain_text(path) || memchr(path.data, ':', path.length))
+    if (!path_is_normal(path) || !is_plain_text(path) || span_has(path, ':'))
         return fail(error, ERROR_USAGE,
                     "write a folder like filesystem=/workspace/docs:ro, with an absolute path in "
                     "UTF-8 that has no '.', '..', colon or control character");

@@ -125,7 +125,7 @@ static void follow_unset(struct walk *walk, struct words args)
 static void follow_declare(struct walk *walk, struct words args)
 {
     for (size_t i = 0; i < args.count; i++) {
-        if (word_has(args.items[i], '='))
+        if (span_has(args.items[i], '='))
             variable_assign(walk, args.items[i], NULL);
     }
 }
@@ -134,7 +134,7 @@ static void follow_read(struct walk *walk, struct words args)
 {
     struct flags flags =
         flags_read("a= d= i= n= N= p= u= O= s", FLAGS_ANYWHERE, args, &walk->arena);
-    struct span line = word_of_gap(word_has(walk->input, GAP_FOUND) ? GAP_FOUND : GAP_TEXT);
+    struct span line = word_of_gap(span_has(walk->input, GAP_FOUND) ? GAP_FOUND : GAP_TEXT);
     if (flags_have(&flags, "a"))
         variable_set(walk, flags_value(&flags, "a"), word_of_gap(GAP_ANY));
     for (size_t i = 0; i < flags.operands.count; i++)

@@ -51,7 +51,7 @@ static void put_value(struct fields *fields, struct span value, bool quoted)
     for (struct reader rest = reader_of(value);
          !reader_done(&rest) && walk_spend(fields->walk, 1);) {
         struct span byte = reader_take(&rest, 1);
-        if (word_has_gap(byte) || !word_has(ifs.items[0], byte.data[0])) {
+        if (word_has_gap(byte) || !span_has(ifs.items[0], byte.data[0])) {
             put_text(fields, byte, false);
         } else if (isspace(byte.data[0])) {
             ended_by_space |= fields->is_begun;

@@ -41,8 +41,8 @@ void output_of_echo(struct walk *walk, struct words args)
         if (!reader_accept(&word, "-") || !reader_take_while(&word, is_echo_option).length ||
             !reader_done(&word))
             break;
-        decodes |= word_has(args.items[0], 'e');
-        ends_line &= !word_has(args.items[0], 'n');
+        decodes |= span_has(args.items[0], 'e');
+        ends_line &= !span_has(args.items[0], 'n');
     }
     (decodes ? print_unescaped : walk_print)(walk, words_join(args, &walk->arena));
     walk_print(walk, span_of_string(ends_line ? "\n" : ""));
@@ -146,7 +146,7 @@ void output_of_program(struct walk *walk, const struct reading *reading)
         print_gap(walk, "/tmp/", GAP_TEMPORARY);
     else if (word_is_among(name, "realpath readlink") && operands.count == 1)
         walk_print(walk, walk_path(walk, operands.items[0]));
-    else if (word_is_among(name, FILTERS) && word_has(walk->input, GAP_FOUND))
+    else if (word_is_among(name, FILTERS) && span_has(walk->input, GAP_FOUND))
         walk_print(walk, walk->input);
     else
         print_gap(walk, "", word_is_among(name, PRINTS_A_NAME) ? GAP_NAME : GAP_ANY);

@@ -152,11 +152,11 @@ static void await_document(struct parser *parser, struct redirection *redirectio
     **last = (struct awaited_document){
         .redirection = redirection,
         .delimiter = words_join(unquoted, parser->arena),
-        .is_literal = word_has(source, '\'') || word_has(source, '"') || word_has(source, '\\'),
+        .is_literal = span_has(source, '\'') || span_has(source, '"') || span_has(source, '\\'),
         .strips_tabs = strips_tabs,
     };
     /* These would be read otherwise than bash reads them, and could hide the lines that follow. */
-    if (word_has(source, '$') || (word_has(source, '"') && word_has(source, '\\')))
+    if (span_has(source, '$') || (span_has(source, '"') && span_has(source, '\\')))
         parser_fail(parser, DOUBT_SYNTAX);
     redirection->target = parser_new(parser, sizeof *redirection->target);
 }

@@ -17,8 +17,8 @@ static bool is_identified(struct span word)
     struct reader name = reader_of(path_name(word));
     struct span folder = path_name(path_parent(word));
     size_t certain = reader_take_while(&name, is_certain).length;
-    return reader_done(&name) || certain >= TELLING_PREFIX || word_has(word, GAP_FOUND) ||
-           word_has(word, GAP_TEMPORARY) ||
+    return reader_done(&name) || certain >= TELLING_PREFIX || span_has(word, GAP_FOUND) ||
+           span_has(word, GAP_TEMPORARY) ||
            (folder.length > 0 && !word_has_gap(folder) &&
             !(span_starts_with(word, "/") && word_is_among(folder, "bin sbin")));
 }
@@ -55,7 +55,7 @@ static struct flags read_shell_flags(struct walk *walk, struct words args)
            walk_spend(walk, flags.operands.count * sizeof(struct span))) {
         struct span switched = flags.operands.items[0];
         struct words rest =
-            words_after(flags.operands, word_has(switched, 'o') || word_has(switched, 'O') ? 2 : 1);
+            words_after(flags.operands, span_has(switched, 'o') || span_has(switched, 'O') ? 2 : 1);
         bool had_command = flags_have(&flags, "command");
         flags = flags_read(known, FLAGS_FIRST, rest, &walk->arena);
         if (had_command)
@@ -129,7 +129,7 @@ static void follow_external(struct walk *walk, struct words argv)
         follow_shell(walk, args);
     else if (reading.script.length > 0 || reading.behind.count > 0)
         follow_delegated(walk, &reading);
-    else if (word_has(argv.items[0], '/') && program_find_script(walk, argv.items[0], &script) &&
+    else if (span_has(argv.items[0], '/') && program_find_script(walk, argv.items[0], &script) &&
              is_shell_script(walk, script))
         program_run_shell(walk, script, args);
     else if (word_is_among(name, "echo printf"))

@@ -18,7 +18,7 @@ static void follow_env(struct walk *walk, const struct wrapper *wrapper, const s
 {
     (void)wrapper;
     struct words argv = flags->operands;
-    for (; argv.count > 0 && (word_has(argv.items[0], '=') || span_is(argv.items[0], "-"));
+    for (; argv.count > 0 && (span_has(argv.items[0], '=') || span_is(argv.items[0], "-"));
          argv = words_after(argv, 1))
         variable_assign(walk, argv.items[0], NULL);
     if (argv.count == 0 && flags_have(flags, "shell login"))
@@ -130,7 +130,7 @@ static void follow_parallel(struct walk *walk, const struct wrapper *wrapper,
     struct words items = length < flags->operands.count ? words_after(flags->operands, length + 1)
                                                         : take_items(walk, flags, true);
     struct words command = words_before(flags->operands, length);
-    if (!word_has(words_join(command, &walk->arena), '{'))
+    if (!span_has(words_join(command, &walk->arena), '{'))
         words_add(&command, span_of_string("{}"), &walk->arena);
     for (size_t i = 0; i < items.count && !walk->stopped; i++) {
         struct words filled = substitute(walk, command, span_of_string("{}"), items.items[i]);
@@ -225,7 +225,7 @@ static bool follow_wrapper(struct walk *walk, const struct wrapper *wrapper, str
 static struct span found_path(struct walk *walk, struct words args)
 {
     AUTO_BUFFER struct buffer path = {0};
-    if (args.count > 0 && word_has(args.items[0], GAP_TEMPORARY))
+    if (args.count > 0 && span_has(args.items[0], GAP_TEMPORARY))
         buffer_put(&path, args.items[0]);
     buffer_put(&path, word_of_gap(GAP_FOUND));
     for (size_t i = 1; i + 1 < args.count; i++) {
@@ -258,7 +258,7 @@ static void follow_fd(struct walk *walk, struct words args)
         args = words_after(args, 1);
     struct span path = word_of_gap(GAP_FOUND);
     struct words command = substitute(walk, words_after(args, 1), span_of_string("{}"), path);
-    if (command.count > 0 && !word_has(words_join(args, &walk->arena), '{'))
+    if (command.count > 0 && !span_has(words_join(args, &walk->arena), '{'))
         words_add(&command, path, &walk->arena);
     program_follow(walk, command);
     walk_print(walk, path);

@@ -101,8 +101,7 @@ bool frame_receive(int session, struct frame *frame)
 void frame_put(struct buffer *out, enum frame_type type, struct span body)
 {
     buffer_put_u32(out, type);
-    buffer_put_u32(out, (uint32_t)body.length);
-    buffer_put(out, body);
+    buffer_put_counted(out, body);
 }
 
 void frames_release(struct frames *frames)

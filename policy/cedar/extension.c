@@ -12,20 +12,15 @@
 #define DECIMAL_ONE 10000
 #define TM_FIRST_YEAR 1900
 
-static bool holds(struct span text, char byte)
-{
-    return text.length && memchr(text.data, byte, text.length);
-}
-
 bool cedar_parse_ip(struct span text, struct cedar_ip *ip)
 {
     struct reader reader = reader_of(text);
     struct span address = reader_until(&reader, '/');
-    bool six = holds(address, ':');
+    bool six = span_has(address, ':');
     char terminated[INET6_ADDRSTRLEN] = {0};
     /* Cedar has no IPv4 address within an IPv6 one. */
-    if (address.length == 0 || address.length >= sizeof terminated || holds(address, '\0') ||
-        (six && holds(address, '.')))
+    if (address.length == 0 || address.length >= sizeof terminated || span_has(address, '\0') ||
+        (six && span_has(address, '.')))
         return false;
     memcpy(terminated, address.data, address.length);
     *ip = (struct cedar_ip){.bits = six ? CEDAR_IPV6_BITS : CEDAR_IPV4_BITS};

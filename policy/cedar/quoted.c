@@ -75,7 +75,7 @@ static struct quoted take_quoted(struct lexer *lexer, bool is_pattern)
         .reader = reader_of(reader_take(&whole, whole.rest.length - 1)),
         .end_offset = token.offset + (uint32_t)token.text.length - 1,
         .is_pattern = is_pattern,
-        .has_escapes = memchr(token.text.data, '\\', token.text.length) != NULL,
+        .has_escapes = span_has(token.text, '\\'),
     };
 }
 

@@ -39,7 +39,7 @@ static bool note_target(struct reading *reading, struct span operand,
                         const struct command_place *place, struct arena *arena)
 {
     struct span path = word_as_path(operand, place->folder, arena);
-    if (place->home.length > 0 && word_has(path, GAP_TEMPORARY))
+    if (place->home.length > 0 && span_has(path, GAP_TEMPORARY))
         return true;
     /* All that a folder holds is as much as the folder. */
     while (word_is_among(path_name(path), "* ** .* *.* .[!.]* .??*"))
@@ -47,7 +47,7 @@ static bool note_target(struct reading *reading, struct span operand,
     path = path.length > 0 ? path : span_of_string("/");
 
     bool is_top = path_parent(path).length == 0;
-    if (word_has(operand, GAP_FOUND))
+    if (span_has(operand, GAP_FOUND))
         reading->has[TRAIT_FOUND] = true;
     else if (is_top && is_open(path_name(path)))
         reading->has[TRAIT_UNKNOWN_TARGET] = true;

@@ -28,8 +28,8 @@ static bool look_up(const char *list, struct span typed, bool is_long, struct kn
     size_t begun = 0;
     for (struct reader entries = reader_of(span_of_string(list)); !reader_done(&entries);) {
         struct span entry = reader_until(&entries, ' ');
-        struct known each = {.needs_value = word_has(entry, '=')};
-        each.takes_value = each.needs_value || word_has(entry, '?');
+        struct known each = {.needs_value = span_has(entry, '=')};
+        each.takes_value = each.needs_value || span_has(entry, '?');
         entry.length -= each.takes_value;
         bool is_exact = false;
         bool is_begun = false;

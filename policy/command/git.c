@@ -131,7 +131,7 @@ static bool looks_like_path(struct span word)
     return span_starts_with(word, ".") || span_starts_with(word, "/") ||
            (span_starts_with(word, ":") && (!span_starts_with(word, ":/") || word.length == 2)) ||
            (word.length > 0 && name.length == 0) || span_starts_with(name, ".") ||
-           word_is_pattern(word) || word_has(word, GAP_FOUND) || has_extension(name);
+           word_is_pattern(word) || span_has(word, GAP_FOUND) || has_extension(name);
 }
 
 static bool checks_out_paths(const struct flags *flags, const struct command_place *place)

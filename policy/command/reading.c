@@ -24,8 +24,8 @@ void reading_suspect(struct reading *reading, enum suspicion suspicion)
     const struct flags *flags = &reading->flags;
     bool suspected = false;
     for (size_t i = 0; i < flags->names.count; i++)
-        suspected = suspected || word_has(flags->names.items[i], GAP_ANY) ||
-                    word_has(flags->names.items[i], GAP_TEXT);
+        suspected = suspected || span_has(flags->names.items[i], GAP_ANY) ||
+                    span_has(flags->names.items[i], GAP_TEXT);
     const struct span loose = word_of_gap(GAP_ANY);
     struct words open = words_before(flags->operands, flags->operands.count - flags->after_dashes);
     for (size_t i = 0; suspicion == SUSPECT_ALL && i < open.count; i++)

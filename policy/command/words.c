@@ -79,11 +79,6 @@ struct span word_of_gap(enum gap gap)
     return span_of(&gaps[gap], 1);
 }
 
-bool word_has(struct span word, int byte)
-{
-    return word.length > 0 && memchr(word.data, byte, word.length);
-}
-
 bool word_has_gap(struct span word)
 {
     for (size_t i = 0; i < word.length; i++) {
@@ -95,13 +90,13 @@ bool word_has_gap(struct span word)
 
 bool word_is_pattern(struct span word)
 {
-    return word_has(word, '*') || word_has(word, '?') ||
-           (word_has(word, '[') && word_has(word, ']'));
+    return span_has(word, '*') || span_has(word, '?') ||
+           (span_has(word, '[') && span_has(word, ']'));
 }
 
 bool word_is_among(struct span word, const char *list)
 {
-    if (word.length == 0 || word.data[0] == '\0' || word_has(word, ' '))
+    if (word.length == 0 || word.data[0] == '\0' || span_has(word, ' '))
         return false;
     for (const char *at = strchr(list, word.data[0]); at; at = strchr(at + 1, word.data[0])) {
         if ((at == list || at[-1] == ' ') && span_equal(word, span_of(at, strcspn(at, " "))))

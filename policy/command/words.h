@@ -34,7 +34,6 @@ struct span words_join(struct words words, struct arena *arena);
 struct words words_split(struct span text, struct arena *arena);
 
 struct span word_of_gap(enum gap gap);
-bool word_has(struct span word, int byte);
 bool word_has_gap(struct span word);
 bool word_is_pattern(struct span word);
 

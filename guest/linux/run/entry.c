@@ -45,8 +45,7 @@ static void seed(struct span bytes)
 {
     AUTO_BUFFER struct buffer pool_info = {0};
     buffer_put_u32(&pool_info, (uint32_t)bytes.length * 8);
-    buffer_put_u32(&pool_info, (uint32_t)bytes.length);
-    buffer_put(&pool_info, bytes);
+    buffer_put_counted(&pool_info, bytes);
     MUST(syscall(SYS_ioctl, randomness, RNDADDENTROPY, pool_info.data));
     /* Or two clones would go on with one key until the next periodic reseeding. */
     MUST(syscall(SYS_ioctl, randomness, RNDRESEEDCRNG, 0));

@@ -74,12 +74,12 @@ static void judge(struct span script)
     AUTO_BUFFER struct buffer line = {0};
     guard_put_refusal(&line, &answer);
     INVARIANT(answer.decision.rule && answer.why);
-    INVARIANT(text_is_utf8(buffer_span(&line)) && !word_has(buffer_span(&line), '\n'));
+    INVARIANT(text_is_utf8(buffer_span(&line)) && !span_has(buffer_span(&line), '\n'));
 }
 
 static void read_script(struct span script)
 {
-    if (word_has(script, '\0'))
+    if (span_has(script, '\0'))
         return;
     struct survey survey = {0};
     shell_follow(script, &place, &(struct shell_observer){on_command, on_file, on_doubt, &survey});
@@ -100,7 +100,7 @@ static bool keep_word(void *word, struct words argv, const struct reading *readi
 /* A host may give a command as a list of words, which the guard quotes and then reads back. */
 static void read_quoted(struct span word)
 {
-    if (word_has(word, '\0'))
+    if (span_has(word, '\0'))
         return;
     AUTO_BUFFER struct buffer script = {0}, found = {0};
     buffer_put_string(&script, "program ");
