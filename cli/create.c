@@ -268,8 +268,8 @@ static bool create(struct invocation *invocation, void *argument, struct error *
     recipe.about = project.about;
     AUTO_FREE char *chain = string_format("%s" CUSTODY_SUFFIX, output);
     recipe.exclusions = (struct exclusions){writer.key, output, invocation->warnings, chain};
-    if (!file_create_filled(output, pack_into, &(struct packing){&writer, manifest, &recipe}, 0644,
-                            settings->force ? FILE_REPLACE_EXISTING : FILE_KEEP_EXISTING, error))
+    if (!file_publish_filled(output, pack_into, &(struct packing){&writer, manifest, &recipe}, 0644,
+                             settings->force ? FILE_REPLACE_EXISTING : FILE_KEEP_EXISTING, error))
         return false;
     note_custody(invocation, output, &writer.identity, writer.key, manifest);
     report(invocation, output, &writer, manifest);

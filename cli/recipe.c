@@ -78,7 +78,7 @@ int recipe_lock(const char *folder, struct error *error)
 {
     if (!file_make_folders(folder, 0700, error))
         return -1;
-    int lock = file_lock_current(folder, O_RDONLY | O_DIRECTORY, 0, LOCK_EX);
+    int lock = file_lock_current(AT_FDCWD, folder, O_RDONLY | O_DIRECTORY, 0, LOCK_EX);
     if (lock < 0)
         error_set_errno(error, "cannot lock %s", folder);
     return lock;

@@ -1,7 +1,6 @@
 #include "guard/host_policy.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #include "support/home.h"
 #include "support/listing.h"
@@ -82,10 +81,8 @@ static bool add_users(struct policy_set *set, struct error *error)
 {
     AUTO_FREE char *folder = home_path(HOST_POLICY_FOLDER, error);
     AUTO_LISTING struct listing listing = {0};
-    if (!folder)
+    if (!folder || !listing_read_if_any(&listing, folder, error))
         return false;
-    if (!listing_read(&listing, AT_FDCWD, folder, folder, error))
-        return error->system_code == ENOENT;
     for (size_t i = 0; i < listing.count; i++) {
         const char *name = listing.entries[i]->d_name;
         const char *suffix = strrchr(name, '.');

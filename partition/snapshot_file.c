@@ -119,7 +119,8 @@ bool snapshot_file_write(const char *path, const struct snapshot *snapshot,
     json_add_string(header, "issued_at", clock_timestamp(clock_wall()).text);
     struct vault_contents contents = {
         header, {buffer_span(&snapshot->record), snapshot->machine.bytes}, key};
-    return enter(snapshot, log, error) && file_publish_filled(path, fill, &contents, 0600, error) &&
+    return enter(snapshot, log, error) &&
+           file_publish_filled(path, fill, &contents, 0600, FILE_REPLACE_EXISTING, error) &&
            advance_head(snapshot, log, error);
 }
 

@@ -1,7 +1,6 @@
 #include "policy/approval_store.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -127,8 +126,7 @@ cJSON *approval_store_read(const struct signing_key *key, const struct approval_
 static bool list_folder(struct listing *listing, struct error *error)
 {
     AUTO_FREE char *folder = home_path(FOLDER, error);
-    return folder &&
-           (listing_read(listing, AT_FDCWD, folder, folder, error) || error->system_code == ENOENT);
+    return folder && listing_read_if_any(listing, folder, error);
 }
 
 static int compare_times(const void *a, const void *b)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -22,15 +21,13 @@ void ledger_release(struct ledger_entry *entry)
 /* The lock is a file of its own, since the entry is replaced. No entry's name begins with a dot. */
 static bool take_lock(struct ledger_entry *entry, bool waits, struct error *error)
 {
-    AUTO_FREE char *scratch = string_copy(entry->path);
-    const char *folder = dirname(scratch);
+    AUTO_FREE char *folder = file_folder_of(entry->path);
     AUTO_FREE char *path = string_format("%s/.%s.lock", folder, strrchr(entry->path, '/') + 1);
     if (!file_make_lasting_folders(folder, 0700, error))
         return false;
-    entry->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (entry->lock < 0 || TEMP_FAILURE_RETRY(flock(entry->lock, LOCK_EX | (waits ? 0 : LOCK_NB))))
-        return fail_errno(error, "cannot lock %s", path);
-    return true;
+    entry->lock =
+        file_lock_current(AT_FDCWD, path, O_RDWR | O_CREAT, 0600, LOCK_EX | (waits ? 0 : LOCK_NB));
+    return entry->lock >= 0 || fail_errno(error, "cannot lock %s", path);
 }
 
 bool ledger_damaged(const struct ledger_entry *entry, struct error *error)

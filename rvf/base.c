@@ -31,10 +31,8 @@ static bool list_folder(cJSON *bases, bool is_shipped, struct error *error)
 {
     AUTO_FREE char *folder = (is_shipped ? home_companion : home_path)(BASE_FOLDER, error);
     AUTO_LISTING struct listing listing = {0};
-    if (!folder)
+    if (!folder || !listing_read_if_any(&listing, folder, error))
         return false;
-    if (!listing_read(&listing, AT_FDCWD, folder, folder, error))
-        return error->system_code == ENOENT;
     for (size_t i = 0; i < listing.count; i++) {
         char *name = listing.entries[i]->d_name;
         if (is_name(name))

@@ -28,7 +28,8 @@ void handover_release(struct handover *handover)
 /* A commit puts a new file in the old one's place. */
 static bool lock_file(struct handover *handover, const char *file, struct error *error)
 {
-    handover->lock = file_lock_current(file, O_RDWR | O_CREAT | O_NOFOLLOW, CHAIN_MODE, LOCK_EX);
+    handover->lock =
+        file_lock_current(AT_FDCWD, file, O_RDWR | O_CREAT | O_NOFOLLOW, CHAIN_MODE, LOCK_EX);
     if (handover->lock < 0)
         return fail_errno(error, "cannot lock %s", file);
     handover->file = string_copy(file);

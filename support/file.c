@@ -119,8 +119,8 @@ bool file_publish(const char *path, struct span bytes, mode_t mode, enum file_ex
     return write_whole(path, bytes, mode, existing, true, error) && file_sync_parent(path, error);
 }
 
-bool file_create_filled(const char *path, file_filler *fill, const void *context, mode_t mode,
-                        enum file_existing existing, struct error *error)
+bool file_publish_filled(const char *path, file_filler *fill, const void *context, mode_t mode,
+                         enum file_existing existing, struct error *error)
 {
     AUTO_FREE char *draft = name_draft(path);
     AUTO_FREE char *parent = file_folder_of(path);
@@ -138,12 +138,6 @@ bool file_create_filled(const char *path, file_filler *fill, const void *context
         return file_sync_parent(path, error);
     unlink(draft);
     return false;
-}
-
-bool file_publish_filled(const char *path, file_filler *fill, const void *context, mode_t mode,
-                         struct error *error)
-{
-    return file_create_filled(path, fill, context, mode, FILE_REPLACE_EXISTING, error);
 }
 
 bool file_replace_unsynced(const char *path, struct span bytes, mode_t mode, struct error *error)
@@ -217,30 +211,34 @@ bool file_remove_tree(const char *path, struct error *error)
     return remove_at(AT_FDCWD, path, path, error);
 }
 
-int file_lock(const char *path, struct error *error)
+static bool has_name(int fd, int folder, const char *path)
 {
-    AUTO_FD int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (lock >= 0 && TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) == 0)
-        return fd_take(&lock);
-    error_set_errno(error, "cannot lock %s", path);
-    return -1;
+    struct stat opened;
+    struct stat named;
+    return fstat(fd, &opened) == 0 && fstatat(folder, path, &named, 0) == 0 &&
+           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
 bool file_is_at(int fd, const char *path)
 {
-    struct stat opened;
-    struct stat named;
-    return fstat(fd, &opened) == 0 && stat(path, &named) == 0 && opened.st_dev == named.st_dev &&
-           opened.st_ino == named.st_ino;
+    return has_name(fd, AT_FDCWD, path);
 }
 
-int file_lock_current(const char *path, int flags, mode_t mode, int operation)
+int file_lock_current(int folder, const char *path, int flags, mode_t mode, int operation)
 {
     for (;;) {
-        AUTO_FD int fd = open(path, flags | O_CLOEXEC, mode);
+        AUTO_FD int fd = openat(folder, path, flags | O_CLOEXEC, mode);
         if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, operation)) < 0)
             return -1;
-        if (file_is_at(fd, path))
+        if (has_name(fd, folder, path))
             return fd_take(&fd);
     }
+}
+
+int file_lock(const char *path, struct error *error)
+{
+    int lock = file_lock_current(AT_FDCWD, path, O_RDWR | O_CREAT, S_IRUSR | S_IWUSR, LOCK_EX);
+    if (lock < 0)
+        error_set_errno(error, "cannot lock %s", path);
+    return lock;
 }

@@ -31,16 +31,12 @@ MUST_CHECK bool file_publish(const char *path, struct span bytes, mode_t mode,
                              enum file_existing existing, struct error *error);
 
 /*
- * The same, replacing any file there, for one that `fill` writes piece by piece. Where the
+ * The same, for one that `fill` writes piece by piece. Where the
  * filesystem has nameless files, a process that dies meanwhile leaves no draft behind.
  */
 typedef bool file_filler(int fd, const void *context, struct error *error);
 MUST_CHECK bool file_publish_filled(const char *path, file_filler *fill, const void *context,
-                                    mode_t mode, struct error *error);
-
-/* The same, with file_publish's choice. */
-MUST_CHECK bool file_create_filled(const char *path, file_filler *fill, const void *context,
-                                   mode_t mode, enum file_existing existing, struct error *error);
+                                    mode_t mode, enum file_existing existing, struct error *error);
 
 /* As file_publish, without waiting for the disk: a crash may lose it, or leave it empty. */
 MUST_CHECK bool file_replace_unsynced(const char *path, struct span bytes, mode_t mode,
@@ -62,10 +58,11 @@ MUST_CHECK bool file_remove_tree(const char *path, struct error *error);
 MUST_CHECK int file_lock(const char *path, struct error *error);
 
 /*
- * For a file that others rename or replace: opens it and waits for flock's `operation`, until the
- * file that is locked is still the one with that name. -1 sets errno.
+ * Opens as openat does, and takes flock's `operation`. Should others rename, replace or remove the
+ * file meanwhile, it begins again, so the file that is locked has that name. -1 sets errno.
  */
-MUST_CHECK int file_lock_current(const char *path, int flags, mode_t mode, int operation);
+MUST_CHECK int file_lock_current(int folder, const char *path, int flags, mode_t mode,
+                                 int operation);
 
 /* Whether `path` leads to the file that `fd` has open. */
 bool file_is_at(int fd, const char *path);

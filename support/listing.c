@@ -1,5 +1,7 @@
 #include "support/listing.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,4 +31,9 @@ bool listing_read(struct listing *listing, int folder, const char *path, const c
         return fail_errno(error, "cannot list %s", name);
     listing->count = (size_t)count;
     return true;
+}
+
+bool listing_read_if_any(struct listing *listing, const char *path, struct error *error)
+{
+    return listing_read(listing, AT_FDCWD, path, path, error) || error->system_code == ENOENT;
 }

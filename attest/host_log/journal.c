@@ -25,8 +25,8 @@ bool journal_add(const cJSON *entry, struct error *error)
     if (!path)
         return false;
     /* A shared lock, which journal_take waits for. */
-    AUTO_FD int fd =
-        file_lock_current(path, O_WRONLY | O_APPEND | O_CREAT, S_IRUSR | S_IWUSR, LOCK_SH);
+    AUTO_FD int fd = file_lock_current(AT_FDCWD, path, O_WRONLY | O_APPEND | O_CREAT,
+                                       S_IRUSR | S_IWUSR, LOCK_SH);
     if (fd < 0)
         return fail_errno(error, "cannot open the journal of this host's log, %s", path);
     /* A second write could land after another run's entry, so a short one is a failure. */

@@ -1,11 +1,11 @@
 #include "broker/http/weights.h"
 
 #include <inttypes.h>
-#include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "broker/entry.h"
+#include "support/file.h"
 #include "support/text.h"
 
 #define MAX_MANIFEST_SIZE (64 * KIB)
@@ -23,9 +23,8 @@ static bool read_members(struct weights *weights, const cJSON *manifest, struct 
         !text_from_hex(hex.rest, weights->sha256.bytes, DIGEST_SIZE))
         return fail(error, ERROR_CONFIG,
                     "expected {\"weights\": \"FILE.gguf\", \"size\": BYTES, \"sha256\": \"HEX\"}");
-    AUTO_FREE char *scratch = string_copy(weights->manifest_path);
-    weights->path =
-        *file == '/' ? string_copy(file) : string_format("%s/%s", dirname(scratch), file);
+    AUTO_FREE char *folder = file_folder_of(weights->manifest_path);
+    weights->path = *file == '/' ? string_copy(file) : string_format("%s/%s", folder, file);
     return true;
 }
 

@@ -64,25 +64,18 @@ int run_folder_make(struct error *error)
     return path && file_make_folders(path, S_IRWXU, error) ? open_private(path, error) : -1;
 }
 
-/* An owner that leaves removes the file, so a lock counts only on one that still has its name. */
+/* An owner that leaves removes the file. */
 static int lock_name(int folder, const char *name, struct error *error)
 {
-    for (;;) {
-        AUTO_FD int lock = openat(folder, run_file(name, LOCK_SUFFIX).text,
-                                  O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
-        struct stat status;
-        if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0 || fstat(lock, &status) < 0) {
-            if (errno == EWOULDBLOCK)
-                error_set(error, ERROR_USAGE,
-                          "a partition named %s is running; end it, or choose another --name",
-                          name);
-            else
-                error_set_errno(error, "cannot reserve the name %s", name);
-            return -1;
-        }
-        if (status.st_nlink > 0)
-            return fd_take(&lock);
-    }
+    int lock =
+        file_lock_current(folder, run_file(name, LOCK_SUFFIX).text, O_RDWR | O_CREAT | O_NOFOLLOW,
+                          S_IRUSR | S_IWUSR, LOCK_EX | LOCK_NB);
+    if (lock < 0 && errno == EWOULDBLOCK)
+        error_set(error, ERROR_USAGE,
+                  "a partition named %s is running; end it, or choose another --name", name);
+    else if (lock < 0)
+        error_set_errno(error, "cannot reserve the name %s", name);
+    return lock;
 }
 
 /* The caller has the name's lock, so whoever had the name is not live. */

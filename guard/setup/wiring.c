@@ -98,8 +98,9 @@ bool wiring_write(const char *path, struct span bytes, struct error *error)
         return fail_errno(error, "cannot follow the link %s", path);
     if (access(real, W_OK) < 0)
         return fail_errno(error, "cannot write %s", real);
-    return file.status.st_nlink > 1 ? overwrite(&file, error)
-                                    : file_publish_filled(real, fill, &file, PRIVATE_MODE, error);
+    return file.status.st_nlink > 1
+               ? overwrite(&file, error)
+               : file_publish_filled(real, fill, &file, PRIVATE_MODE, FILE_REPLACE_EXISTING, error);
 }
 
 /* An agent that a desktop starts has none of the variables of the shell that ran setup. */

@@ -46,8 +46,7 @@ cJSON *upkeep_list(struct error *error)
 {
     AUTO_FREE char *entries = home_path(LEDGER_FOLDER "/" STATE_FOLDER, error);
     AUTO_LISTING struct listing agents = {0};
-    if (!entries ||
-        (!listing_read(&agents, AT_FDCWD, entries, entries, error) && error->system_code != ENOENT))
+    if (!entries || !listing_read_if_any(&agents, entries, error))
         return NULL;
     AUTO_JSON cJSON *all = json_new_array();
     for (size_t i = 0; i < agents.count; i++) {

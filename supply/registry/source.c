@@ -206,7 +206,7 @@ bool source_copy(const struct source *source, const char *name, const struct blo
     AUTO_FREE char *parent = file_folder_of(path);
     return file_make_lasting_folders(parent, FOLDER_MODE, error) &&
            file_publish_filled(path, fill, &(struct order){source, name, blob, path}, FILE_MODE,
-                               error);
+                               FILE_REPLACE_EXISTING, error);
 }
 
 bool blob_copy(const char *from, const struct blob *blob, const char *path, struct error *error)

@@ -41,10 +41,10 @@ static bool open_desk(struct desk *desk, const char *place, struct error *error)
         return false;
     /* One publisher's umask must not shut out the web server, or the other publishers. */
     struct stat folder = {0};
-    desk->lock = open(place, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool is_open = desk->lock >= 0 && fstat(desk->lock, &folder) == 0;
+    desk->lock = file_lock_current(AT_FDCWD, place, O_RDONLY | O_DIRECTORY, 0, LOCK_EX);
+    bool is_locked = desk->lock >= 0 && fstat(desk->lock, &folder) == 0;
     desk->own_mask = umask(~folder.st_mode & ACCESSPERMS);
-    if (!is_open || TEMP_FAILURE_RETRY(flock(desk->lock, LOCK_EX)) < 0)
+    if (!is_locked)
         return fail_errno(error, "cannot lock the registry %s", place);
     return catalog_read(&desk->catalog, &desk->source, error);
 }
