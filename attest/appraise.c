@@ -5,6 +5,7 @@
 #include "attest/finding.h"
 #include "support/clock.h"
 #include "support/json_equal.h"
+#include "support/stored.h"
 #include "support/text.h"
 
 /* How far ahead of the reader's clock a host's may be. */
@@ -121,8 +122,7 @@ static bool check_values(const struct rule *rule, const cJSON *values, struct er
 
 bool reference_check(const cJSON *reference, struct error *error)
 {
-    uint64_t version;
-    if (!json_get_u64(reference, "version", &version) || version != REFERENCE_VERSION)
+    if (!stored_has_version(reference, REFERENCE_VERSION))
         return fail(error, ERROR_CONFIG,
                     "expected reference values with \"version\": 1, as 'rvm measure' writes");
     for (const cJSON *member = reference->child; member; member = member->next) {

@@ -11,6 +11,7 @@
 #include "crypto/key_record.h"
 #include "support/clock.h"
 #include "support/home.h"
+#include "support/stored.h"
 
 #define FILE_VERSION 1
 #define LOCK_FILE "host.lock"
@@ -23,11 +24,9 @@ static cJSON *records_of(const cJSON *file)
 static cJSON *read_file(const char *path, struct error *error)
 {
     AUTO_SECRET_JSON cJSON *file = secret_json_read(path, error);
-    uint64_t version;
     if (!file)
         return NULL;
-    if (json_get_u64(file, "version", &version) && version == FILE_VERSION &&
-        cJSON_IsArray(records_of(file)))
+    if (stored_has_version(file, FILE_VERSION) && cJSON_IsArray(records_of(file)))
         return TAKE(file);
     error_set(error, ERROR_KEY, "%s is not a host key file of version 1; use the rvm that wrote it",
               path);

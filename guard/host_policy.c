@@ -1,23 +1,21 @@
 #include "guard/host_policy.h"
 
-#include <errno.h>
-
 #include "support/home.h"
 #include "support/listing.h"
+#include "support/stored.h"
 #include "support/string_list.h"
 
 #define SWITCHES_NAME "packs.json"
 #define SWITCHES_VERSION 1
 #define MAX_SWITCHES_SIZE (64 * KIB)
 
+static const struct stored_format format = {SWITCHES_VERSION, MAX_SWITCHES_SIZE, "{\"packs\": {}}"};
+
 static bool are_switches(const cJSON *stored)
 {
-    uint64_t version;
-    const cJSON *switches = json_get(stored, "packs");
-    if (!json_get_u64(stored, "version", &version) || version != SWITCHES_VERSION ||
-        !cJSON_IsObject(switches))
+    if (!stored_fits(stored, &format))
         return false;
-    for (const cJSON *each = switches->child; each; each = each->next) {
+    for (const cJSON *each = json_get(stored, "packs")->child; each; each = each->next) {
         if (!cJSON_IsBool(each))
             return false;
     }
@@ -29,9 +27,7 @@ cJSON *host_packs_read(struct error *error)
     AUTO_FREE char *path = home_path(SWITCHES_NAME, error);
     if (!path)
         return NULL;
-    AUTO_JSON cJSON *stored = json_read_file(path, MAX_SWITCHES_SIZE, error);
-    if (!stored && error->system_code == ENOENT)
-        return json_new_object();
+    AUTO_JSON cJSON *stored = stored_read(path, &format, error);
     if (are_switches(stored))
         return json_copy_object(json_get(stored, "packs"));
     if (stored)

@@ -5,6 +5,7 @@
 #include <sodium.h>
 
 #include "support/clock.h"
+#include "support/stored.h"
 #include "support/text.h"
 
 #define APPROVAL_VERSION 1
@@ -120,8 +121,7 @@ static bool get_hex(const cJSON *json, const char *name, uint8_t *out, size_t le
 
 bool approval_from_json(const cJSON *json, struct approval *approval)
 {
-    uint64_t version;
-    return json_get_u64(json, "version", &version) && version == APPROVAL_VERSION &&
+    return stored_has_version(json, APPROVAL_VERSION) &&
            get_hex(json, "id", approval->id, sizeof approval->id) &&
            get_hex(json, "request_sha256", approval->request.bytes, DIGEST_SIZE) &&
            json_get_u64(json, "expires", &approval->expires) &&

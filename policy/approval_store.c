@@ -1,6 +1,5 @@
 #include "policy/approval_store.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>

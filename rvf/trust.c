@@ -1,6 +1,5 @@
 #include "rvf/trust.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -10,11 +9,14 @@
 #include "support/file.h"
 #include "support/home.h"
 #include "support/json_equal.h"
+#include "support/stored.h"
 #include "support/text.h"
 
 #define STORE_NAME "trust.json"
 #define STORE_VERSION 1
 #define STORE_MAX_SIZE (4 * MIB)
+
+static const struct stored_format format = {STORE_VERSION, STORE_MAX_SIZE, "{\"publishers\": []}"};
 
 void trust_release(struct trust_store *store)
 {
@@ -43,7 +45,7 @@ static bool parse_entries(struct trust_store *store)
             !string_list_from_json(&entry->patterns, json_get(item, "for")))
             return false;
     }
-    return cJSON_IsArray(publishers_of(store));
+    return true;
 }
 
 bool trust_read(struct trust_store *store, struct error *error)
@@ -51,17 +53,10 @@ bool trust_read(struct trust_store *store, struct error *error)
     AUTO_FREE char *path = home_path(STORE_NAME, error);
     if (!path)
         return false;
-    store->json = json_read_file(path, STORE_MAX_SIZE, error);
-    if (!store->json && error->system_code == ENOENT) {
-        store->json = json_new_object();
-        json_add_integer(store->json, "version", STORE_VERSION);
-        json_add_array(store->json, "publishers");
-    }
+    store->json = stored_read(path, &format, error);
     if (!store->json)
         return fail_advising(error, "mend the trust store, or delete it to trust no one");
-    uint64_t version;
-    if (!json_get_u64(store->json, "version", &version) || version != STORE_VERSION ||
-        !parse_entries(store))
+    if (!stored_fits(store->json, &format) || !parse_entries(store))
         return fail(error, ERROR_CONFIG,
                     "the trust store %s is damaged, or was written by a newer rvm; mend it, or "
                     "delete it to trust no one",

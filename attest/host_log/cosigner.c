@@ -1,19 +1,22 @@
 /* The record is {"version": 1, "logs": {ORIGIN: {size, root}}, "signers": {KEY: ORIGIN}}. */
 #include "attest/host_log/cosigner.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "attest/finding.h"
 #include "attest/host_log/publish.h"
 #include "attest/tlog/appender.h"
 #include "support/home.h"
+#include "support/stored.h"
 
 #define RECORD_FILE "cosigned.json"
 #define LOCK_FILE "cosigned.lock"
 #define RECORD_VERSION 1
 #define RECORD_MAX_SIZE (16 * MIB)
 #define NAME_DIGITS 32
+
+static const struct stored_format format = {RECORD_VERSION, RECORD_MAX_SIZE,
+                                            "{\"logs\": {}, \"signers\": {}}"};
 
 char *cosigner_name(const struct public_key *key)
 {
@@ -28,17 +31,8 @@ static cJSON *member_of(const cJSON *record, const char *name)
 
 static cJSON *read_record(const char *path, struct error *error)
 {
-    AUTO_JSON cJSON *record = json_read_file(path, RECORD_MAX_SIZE, error);
-    if (!record && error->system_code == ENOENT) {
-        record = json_new_object();
-        json_add_integer(record, "version", RECORD_VERSION);
-        json_add_object(record, "logs");
-        json_add_object(record, "signers");
-    }
-    uint64_t version;
-    if (record && (!json_get_u64(record, "version", &version) || version != RECORD_VERSION ||
-                   !cJSON_IsObject(json_get(record, "logs")) ||
-                   !cJSON_IsObject(json_get(record, "signers")))) {
+    AUTO_JSON cJSON *record = stored_read(path, &format, error);
+    if (record && !stored_fits(record, &format)) {
         error_set(error, ERROR_CONFIG, "%s is not a cosigner's record of version 1", path);
         return NULL;
     }

@@ -10,12 +10,15 @@
 #include "attest/tpm/selection.h"
 #include "crypto/base64.h"
 #include "support/home.h"
+#include "support/stored.h"
 #include "support/subprocess.h"
 
 #define RECORD_FILE "tpm.json"
 #define LOCK_FILE "tpm.lock"
 #define RECORD_VERSION 1
 #define MAX_EVENTS 200
+
+static const struct stored_format format = {RECORD_VERSION, MIB, "{\"keys\": []}"};
 
 struct record {
     int lock;
@@ -41,16 +44,9 @@ static bool record_read(struct record *record, struct error *error)
     record->path = home_path(RECORD_FILE, error);
     if (!record->path)
         return false;
-    record->json = json_read_file(record->path, MIB, error);
-    if (!record->json && error->system_code == ENOENT) {
-        record->json = json_new_object();
-        json_add_integer(record->json, "version", RECORD_VERSION);
-        json_add_array(record->json, "keys");
-    }
-    uint64_t version;
+    record->json = stored_read(record->path, &format, error);
     return record->json &&
-           ((json_get_u64(record->json, "version", &version) && version == RECORD_VERSION &&
-             cJSON_IsArray(list_in(record, "keys"))) ||
+           (stored_fits(record->json, &format) ||
             fail(error, ERROR_CONFIG, "%s is not a record of version 1", record->path));
 }
 

@@ -1,6 +1,5 @@
 #include "guard/hooks/allowlist.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -9,12 +8,15 @@
 #include "support/clock.h"
 #include "support/file.h"
 #include "support/home.h"
+#include "support/stored.h"
 #include "support/text.h"
 
 #define FILE_NAME "allowlist.json"
 #define LOCK_NAME "allowlist.lock"
 #define FILE_VERSION 1
 #define ID_SIZE (8 + 1)
+
+static const struct stored_format format = {FILE_VERSION, MIB, "{\"entries\": []}"};
 
 void allowlist_release(struct allowlist *list)
 {
@@ -54,17 +56,10 @@ bool allowlist_load(struct allowlist *list, struct error *error)
     AUTO_FREE char *path = home_path(FILE_NAME, error);
     if (!path)
         return false;
-    list->file = json_read_file(path, MIB, error);
-    if (!list->file && error->system_code != ENOENT)
+    list->file = stored_read(path, &format, error);
+    if (!list->file)
         return false;
-    if (!list->file) {
-        list->file = json_new_object();
-        json_add_integer(list->file, "version", FILE_VERSION);
-        json_add_array(list->file, "entries");
-    }
-    uint64_t version;
-    if (!json_get_u64(list->file, "version", &version) || version != FILE_VERSION ||
-        !cJSON_IsArray(allowlist_entries(list)))
+    if (!stored_fits(list->file, &format))
         return fail(error, ERROR_CONFIG, "%s is not an allowlist of version 1", path);
     for (const cJSON *entry = allowlist_entries(list)->child; entry; entry = entry->next) {
         if (!check_entry(entry, error))

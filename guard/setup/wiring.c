@@ -9,6 +9,7 @@
 #include "guard/setup/job.h"
 #include "support/file.h"
 #include "support/home.h"
+#include "support/stored.h"
 
 #define RECORDS "hooks/setup"
 #define RECORD_VERSION 1
@@ -28,10 +29,7 @@ static cJSON *read_record(const struct wiring_job *job)
     struct error unknown;
     AUTO_FREE char *path = record_path(job, &unknown);
     AUTO_JSON cJSON *record = path ? json_read_file(path, MIB, &unknown) : NULL;
-    uint64_t version;
-    return json_get_u64(record, "version", &version) && version == RECORD_VERSION
-               ? TAKE(record)
-               : json_new_object();
+    return stored_has_version(record, RECORD_VERSION) ? TAKE(record) : json_new_object();
 }
 
 bool wiring_prepare(struct wiring_job *job, const char *folder, struct error *error)

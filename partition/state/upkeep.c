@@ -1,6 +1,5 @@
 #include "partition/state/upkeep.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 

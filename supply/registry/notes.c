@@ -1,15 +1,17 @@
 #include "supply/registry/notes.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 
 #include "crypto/digest.h"
 #include "support/file.h"
 #include "support/home.h"
 #include "support/json_equal.h"
+#include "support/stored.h"
 
 #define NOTE_VERSION 1
 #define NOTE_MAX_SIZE MIB
+
+static const struct stored_format format = {NOTE_VERSION, NOTE_MAX_SIZE, "{}"};
 
 static const char *const folders[] = {
     [NOTE_LOG] = "logs",
@@ -39,18 +41,13 @@ static bool locate(struct note *note, enum note_kind kind, const char *subject, 
 
 static bool load(struct note *note, const char *subject, struct error *error)
 {
-    uint64_t version;
-    note->json = json_read_file(note->path, NOTE_MAX_SIZE, error);
-    if (!note->json && error->system_code != ENOENT)
+    note->json = stored_read(note->path, &format, error);
+    if (!note->json)
         return fail_advising(error, "mend it, or delete it to forget what was seen");
-    if (!note->json) {
-        note->json = json_new_object();
-        json_add_integer(note->json, "version", NOTE_VERSION);
-        json_add_string(note->json, "subject", subject);
-    }
-    if (!json_get_u64(note->json, "version", &version) || version != NOTE_VERSION)
+    if (!stored_fits(note->json, &format))
         return fail(error, ERROR_CONFIG, "%s is damaged, or was written by a newer rvm",
                     note->path);
+    json_add_string(note->json, "subject", subject);
     note->stored = json_copy_object(note->json);
     return true;
 }
