@@ -46,7 +46,7 @@ static bool check_policy(const struct audit_walk *walk, const cJSON *payload, st
 {
     const char *in_force = walk->audit->head.policy_digest.text;
     if (!replaces_policy(payload))
-        return strcmp(json_get_string(payload, "policy_digest") ?: "", in_force) == 0 ||
+        return strcmp(json_get_text(payload, "policy_digest"), in_force) == 0 ||
                fail_invalid(error, "its policy_digest changes, and no receipt announces that");
     return (json_string_is(payload, "previous_policy_digest", in_force) &&
             json_get_string(payload, "policy_digest")) ||

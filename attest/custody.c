@@ -38,8 +38,7 @@ static bool read_link(struct span line, bool on_trust, struct custody_link *link
     if (!claimed)
         return false;
     struct public_key key;
-    if (!text_from_hex(span_of_string(json_get_string(claimed, "public_key") ?: ""), key.bytes,
-                       KEY_SIZE) ||
+    if (!text_from_hex(span_of_string(json_get_text(claimed, "public_key")), key.bytes, KEY_SIZE) ||
         (!on_trust && !json_string_is(claimed, "issuer_id", key_issuer_id(&key).text)))
         return fail_invalid(error, "it does not carry its signer's key");
     link->digest = digest_of(line);

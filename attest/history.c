@@ -76,8 +76,7 @@ void history_add(struct history *history, const char *folder, const struct audit
     if (!note_exit(history, audit->exit))
         return;
     name_index_add(&history->by_partition,
-                   span_of_string(json_get_string(audit->launch, "partition") ?: ""),
-                   history->count);
+                   span_of_string(json_get_text(audit->launch, "partition")), history->count);
     history->runs = memory_grow(history->runs, history->count, sizeof *history->runs);
     history->runs[history->count] = (struct history_run){
         folder, json_copy_object(audit->launch), json_copy_object(audit->exit), history->count};

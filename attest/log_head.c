@@ -8,5 +8,5 @@ void log_head_advance(struct log_head *head, struct span line, const cJSON *payl
     head->last_line = digest_of(line);
     merkle_add(&head->tree, line);
     snprintf(head->policy_digest.text, sizeof head->policy_digest.text, "%s",
-             json_get_string(payload, "policy_digest") ?: "");
+             json_get_text(payload, "policy_digest"));
 }

@@ -53,7 +53,7 @@ static bool take_signature(const cJSON *envelope, struct signature *signature, s
 {
     const cJSON *seal = json_get(envelope, "signature");
     const char *issuer = json_get_string(json_get(envelope, "payload"), "issuer_id");
-    const char *hex = json_get_string(seal, "sig") ?: "";
+    const char *hex = json_get_text(seal, "sig");
     if (cJSON_GetArraySize(envelope) != ENVELOPE_MEMBERS ||
         cJSON_GetArraySize(seal) != SIGNATURE_MEMBERS || !json_string_is(seal, "alg", "EdDSA"))
         return fail_invalid(error, "it is not a payload and an EdDSA signature, and nothing more");

@@ -49,7 +49,7 @@ struct witness *witness_reopen(const char *folder, const struct signing_key *key
     struct witness_options options = {
         .key = key,
         .partition = json_get_string(launch, "partition"),
-        .backend = json_get_string(launch, "sandbox_backend") ?: "",
+        .backend = json_get_text(launch, "sandbox_backend"),
     };
     AUTO_WITNESS struct witness *witness = witness_new(&options);
     const char *artifact = json_get_string(launch, "artifact");

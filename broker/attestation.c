@@ -45,7 +45,7 @@ int attestation_accept(struct connection *connection, struct span data)
 void attestation_answer(struct broker *broker, struct control_request *request)
 {
     struct error error;
-    struct later_report report = {.nonce = json_get_string(request->packet.head, "nonce") ?: ""};
+    struct later_report report = {.nonce = json_get_text(request->packet.head, "nonce")};
     AUTO_PACKET struct packet answer = {.head = json_new_object()};
     if (!report_check_nonce(report.nonce, &error) || !issue(broker, &report, &answer.body, &error))
         control_refuse(request->socket, EIO, "%s", error.text);

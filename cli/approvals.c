@@ -20,15 +20,10 @@ static const char allow_help[] =
     "A code from a hook lets the next identical call in that folder pass, and needs a terminal.\n\n"
     "  --yes                 do not ask; for a partition's request, it needs no terminal\n";
 
-static const char *text_of(const cJSON *object, const char *name)
-{
-    return json_get_string(object, name) ?: "";
-}
-
 static bool belongs_to(const cJSON *notice, const char *partition)
 {
     return json_string_is(notice, "name", partition) ||
-           span_starts_with(span_of_string(text_of(notice, "partition")), partition);
+           span_starts_with(span_of_string(json_get_text(notice, "partition")), partition);
 }
 
 static void say_row(const struct invocation *invocation, const cJSON *notice, bool approved)
@@ -36,10 +31,10 @@ static void say_row(const struct invocation *invocation, const cJSON *notice, bo
     const cJSON *request = json_get(notice, "request");
     const cJSON *needs = json_get(request, "needs");
     const cJSON *last = cJSON_GetArrayItem(needs, cJSON_GetArraySize(needs) - 1);
-    command_say(invocation, "%s  %-8s  %s  %-12.12s  %s %.200s", text_of(notice, "code"),
-                approved ? "approved" : "waiting", text_of(notice, "asked_at"),
-                json_get_string(notice, "name") ?: text_of(notice, "partition"),
-                text_of(last, "action"), text_of(last, "resource"));
+    command_say(invocation, "%s  %-8s  %s  %-12.12s  %s %.200s", json_get_text(notice, "code"),
+                approved ? "approved" : "waiting", json_get_text(notice, "asked_at"),
+                json_get_string(notice, "name") ?: json_get_text(notice, "partition"),
+                json_get_text(last, "action"), json_get_text(last, "resource"));
 }
 
 static bool list_under(const struct signing_key *key, const struct invocation *invocation,
@@ -55,7 +50,7 @@ static bool list_under(const struct signing_key *key, const struct invocation *i
             continue;
         struct approval_code code;
         struct approval approval;
-        bool approved = approval_code_parse(text_of(notice, "code"), &code) &&
+        bool approved = approval_code_parse(json_get_text(notice, "code"), &code) &&
                         approval_store_find(&code, &approval);
         json_add_bool(json_add(shown, NULL, json_copy_object(notice)), "approved", approved);
         say_row(invocation, notice, approved);
@@ -92,17 +87,17 @@ int verb_approvals(int argc, char **argv)
 static void show(FILE *stream, const cJSON *notice)
 {
     bool is_hooks = once_is_from_hook(notice);
-    screen_line(stream, "The agent '%s', %s%s, asked at %s:", text_of(notice, "agent"),
-                is_hooks ? "on this host" : "in partition ", text_of(notice, "partition"),
-                text_of(notice, "asked_at"));
+    screen_line(stream, "The agent '%s', %s%s, asked at %s:", json_get_text(notice, "agent"),
+                is_hooks ? "on this host" : "in partition ", json_get_text(notice, "partition"),
+                json_get_text(notice, "asked_at"));
     AUTO_BUFFER struct buffer text = {0};
     json_put_readable(&text, json_get(notice, "request"));
     for (struct reader lines = reader_of(buffer_span(&text)); !reader_done(&lines);) {
         struct span line = reader_until(&lines, '\n');
         screen_line(stream, "  %.*s", (int)line.length, (const char *)line.data);
     }
-    const char *why = text_of(notice, "why");
-    screen_line(stream, "The rule %s %s%s%s", text_of(notice, "rule"),
+    const char *why = json_get_text(notice, "why");
+    screen_line(stream, "The rule %s %s%s%s", json_get_text(notice, "rule"),
                 is_hooks ? "refused it" : "asks for approval", *why ? ": " : ".", why);
 }
 

@@ -190,7 +190,7 @@ static void on_result(struct watch *watch, uint32_t events)
     if (status == 0 && json_get_u64(result.head, "exit_code", &code)) {
         self->status = (int)code;
         self->was_cut_short = !json_string_is(result.head, "status", "exited");
-        error_set(&self->error, ERROR_IO, "%s", json_get_string(result.head, "message") ?: "");
+        error_set(&self->error, ERROR_IO, "%s", json_get_text(result.head, "message"));
     } else if (self->is_over) {
         error_set(&self->error, ERROR_IO, "the partition's supervisor died, and the command too");
     }

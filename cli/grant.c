@@ -42,7 +42,7 @@ static bool run(struct invocation *invocation, void *argument, struct error *err
     if (invocation->json)
         cli_print_json(reply.packet.head);
     else
-        cli_line(stdout, "%s", json_get_string(reply.packet.head, "capability_id") ?: "");
+        cli_line(stdout, "%s", json_get_text(reply.packet.head, "capability_id"));
     return true;
 }
 

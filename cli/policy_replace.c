@@ -61,7 +61,7 @@ static bool run(const struct invocation *invocation, struct error *error)
     if (invocation->json)
         cli_print_json(answer);
     else
-        cli_line(stdout, "%s", json_get_string(answer, "policy_digest") ?: "");
+        cli_line(stdout, "%s", json_get_text(answer, "policy_digest"));
     return true;
 }
 

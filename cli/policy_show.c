@@ -71,7 +71,7 @@ static void print(const cJSON *result)
         cli_line(stdout, "%s (%s)", json_get_string(file, "name"), json_get_string(file, "origin"));
         for (const cJSON *rule = json_get(file, "rules")->child; rule; rule = rule->next)
             cli_line(stdout, "  %-9s%-22s %s", json_get_string(rule, "effect"),
-                     json_get_string(rule, "id"), json_get_string(rule, "why") ?: "");
+                     json_get_string(rule, "id"), json_get_text(rule, "why"));
     }
     cli_line(stdout, "Your own rules go in %s/NAME.cedar.", json_get_string(result, "folder"));
     cli_line(stdout, "Digest %s", json_get_string(result, "policy_digest"));

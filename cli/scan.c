@@ -36,9 +36,9 @@ static void say(const struct invocation *invocation, const struct scan *scan)
         uint64_t line;
         INVARIANT(json_get_u64(item, "line", &line));
         command_say(invocation, "%s:%" PRIu64 ": %s: %s", json_get_string(item, "file"), line,
-                    json_get_string(item, "rule") ?: "refused", json_get_string(item, "why") ?: "");
+                    json_get_string(item, "rule") ?: "refused", json_get_text(item, "why"));
         command_say(invocation, "    %s: %.300s", json_get_string(item, "tool"),
-                    json_get_string(item, "call") ?: "");
+                    json_get_text(item, "call"));
     }
     command_say(invocation,
                 "%d of %" PRIu64 " calls, in %" PRIu64 " transcripts, would have been refused.",

@@ -95,8 +95,8 @@ static void ask(struct survey *survey, const struct partition_id *id)
 
 static int compare_starts(const void *a, const void *b)
 {
-    return strcmp(json_get_string(*(cJSON *const *)a, "started_at") ?: "",
-                  json_get_string(*(cJSON *const *)b, "started_at") ?: "");
+    return strcmp(json_get_text(*(cJSON *const *)a, "started_at"),
+                  json_get_text(*(cJSON *const *)b, "started_at"));
 }
 
 cJSON *survey_take(struct error *error)

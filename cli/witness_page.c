@@ -163,7 +163,7 @@ enum finding witness_page(const char *folder, const struct audit_options *option
     const cJSON *grants = json_get(audit.description, "grants");
     AUTO_FREE char *title =
         string_format("A run of %s %s", json_get_string(agent, "name") ?: "an agent",
-                      json_get_string(agent, "version") ?: "");
+                      json_get_text(agent, "version"));
     AUTO_BUFFER struct buffer page = {0};
     buffer_put_format(&page, "%s<style>\n%s</style>\n", opening, style);
     html_between(&page, "<title>", title, "</title>\n");

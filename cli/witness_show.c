@@ -142,7 +142,7 @@ static bool matches(const struct string_list *patterns, const char *text)
 static bool is_wanted(const struct showing *showing, const cJSON *payload)
 {
     const struct show_options *options = showing->options;
-    const char *type = json_get_string(payload, "type") ?: "";
+    const char *type = json_get_text(payload, "type");
     const char *colon = strchr(type, ':');
     const char *action = json_get_string(payload, "tool_name") ?: json_get_string(payload, "event");
     uint64_t issued;

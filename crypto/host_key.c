@@ -88,8 +88,8 @@ static bool decode(const cJSON *record, struct host_key *key, struct error *erro
         return false;
     if (!key->term.revoked)
         return key_record_decode(record, &key->key, error);
-    return base64_decode_exact(span_of_string(json_get_string(record, "publicKey") ?: ""),
-                               BASE64_PADDED, key->key.public_key.bytes, KEY_SIZE) ||
+    return base64_decode_exact(span_of_string(json_get_text(record, "publicKey")), BASE64_PADDED,
+                               key->key.public_key.bytes, KEY_SIZE) ||
            fail(error, ERROR_KEY, "a revoked key has no publicKey");
 }
 

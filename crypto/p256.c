@@ -37,7 +37,7 @@ static const uint8_t spki_prefix[] = {0x30, 0x59, 0x30, 0x13, 0x06, 0x07, 0x2a, 
 
 static bool take_coordinate(const cJSON *jwk, const char *name, uint8_t *out)
 {
-    return base64_decode_exact(span_of_string(json_get_string(jwk, name) ?: ""), BASE64_URL, out,
+    return base64_decode_exact(span_of_string(json_get_text(jwk, name)), BASE64_URL, out,
                                P256_SIZE);
 }
 

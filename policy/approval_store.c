@@ -130,8 +130,8 @@ static bool list_folder(struct listing *listing, struct error *error)
 
 static int compare_times(const void *a, const void *b)
 {
-    return strcmp(json_get_string(*(cJSON *const *)a, "asked_at") ?: "",
-                  json_get_string(*(cJSON *const *)b, "asked_at") ?: "");
+    return strcmp(json_get_text(*(cJSON *const *)a, "asked_at"),
+                  json_get_text(*(cJSON *const *)b, "asked_at"));
 }
 
 cJSON *approval_store_list(const struct signing_key *key, struct error *error)

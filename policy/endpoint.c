@@ -185,6 +185,16 @@ void endpoint_put(struct buffer *out, const struct endpoint *endpoint)
         buffer_put_string(out, "*");
 }
 
+char *endpoint_spell_scope(struct span text, struct error *error)
+{
+    struct endpoint scope;
+    if (!endpoint_parse_scope(text, &scope, error))
+        return NULL;
+    AUTO_BUFFER struct buffer spelling = {0};
+    endpoint_put(&spelling, &scope);
+    return string_copy(buffer_string(&spelling));
+}
+
 static bool is_beneath(const char *host, const char *suffix)
 {
     size_t length = strlen(host);

@@ -46,6 +46,8 @@ bool endpoint_is_in_domain(const struct endpoint *endpoint, const char *domain);
 
 /* The same, but the host may be `*` or `*.suffix`, and the port `*`, which is stored as 0. */
 MUST_CHECK bool endpoint_parse_scope(struct span text, struct endpoint *scope, struct error *error);
+/* A scope in its one spelling, for the caller to free. */
+char *endpoint_spell_scope(struct span text, struct error *error);
 
 /*
  * True if all that `inner`, an endpoint or a scope, names lies in `scope`. `*.suffix` does not hold

@@ -101,13 +101,8 @@ static bool parse_filesystem(struct span scope, struct grant *grant, struct erro
 
 static bool parse_network(struct span text, struct grant *grant, struct error *error)
 {
-    struct endpoint scope;
-    if (!endpoint_parse_scope(text, &scope, error))
-        return false;
-    AUTO_BUFFER struct buffer spelling = {0};
-    endpoint_put(&spelling, &scope);
-    grant->scope = string_copy(buffer_string(&spelling));
-    return true;
+    grant->scope = endpoint_spell_scope(text, error);
+    return grant->scope != NULL;
 }
 
 static bool parse_name(struct span text, struct grant *grant, struct error *error)

@@ -348,9 +348,3 @@ bool erofs_pour(const struct erofs_draft *draft, struct sink sink, struct error 
     }
     return true;
 }
-
-bool erofs_write(struct buffer *image, const struct tree *tree, struct error *error)
-{
-    AUTO_EROFS_DRAFT struct erofs_draft draft = {0};
-    return erofs_draft(&draft, tree, error) && erofs_pour(&draft, sink_of_buffer(image), error);
-}

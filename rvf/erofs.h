@@ -29,6 +29,3 @@ void erofs_draft_release(struct erofs_draft *draft);
 MUST_CHECK bool erofs_draft(struct erofs_draft *draft, const struct tree *tree,
                             struct error *error);
 MUST_CHECK bool erofs_pour(const struct erofs_draft *draft, struct sink sink, struct error *error);
-
-/* Both steps, into memory. */
-MUST_CHECK bool erofs_write(struct buffer *image, const struct tree *tree, struct error *error);

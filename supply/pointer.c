@@ -49,8 +49,7 @@ static bool parse(struct pointer *pointer, struct span text, struct error *error
         return fail_advising(error, "name a container, or a pointer that 'rvm build' has made");
     if (!json_get_u64(claimed, "pointer_version", &version) || version != POINTER_VERSION)
         return fail(error, ERROR_CONFIG, "it is a pointer of another version; use a later rvm");
-    if (!text_from_hex(span_of_string(json_get_string(claimed, "public_key") ?: ""), key.bytes,
-                       KEY_SIZE))
+    if (!text_from_hex(span_of_string(json_get_text(claimed, "public_key")), key.bytes, KEY_SIZE))
         return fail_invalid(error, "it does not carry its signer's key");
     pointer->json = dsse_verify(text, POINTER_TYPE, KEY_LIST_OF(&key), &pointer->signer, error);
     if (!pointer->json)

@@ -25,6 +25,11 @@ const char *json_get_string(const cJSON *object, const char *name)
     return cJSON_GetStringValue(json_get(object, name));
 }
 
+const char *json_get_text(const cJSON *object, const char *name)
+{
+    return json_get_string(object, name) ?: "";
+}
+
 bool json_string_is(const cJSON *object, const char *name, const char *expected)
 {
     const char *value = json_get_string(object, name);

@@ -31,6 +31,8 @@ cJSON *json_read_file(const char *path, size_t limit, struct error *error);
 /* Members by exact name. `object` may be NULL or not an object. NULL if absent or another type. */
 const cJSON *json_get(const cJSON *object, const char *name);
 const char *json_get_string(const cJSON *object, const char *name);
+/* The same, but "" in place of NULL. */
+const char *json_get_text(const cJSON *object, const char *name);
 bool json_string_is(const cJSON *object, const char *name, const char *expected);
 MUST_CHECK bool json_as_integer(const cJSON *json, int64_t *value);
 MUST_CHECK bool json_get_u64(const cJSON *object, const char *name, uint64_t *value);

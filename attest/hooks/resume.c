@@ -63,8 +63,8 @@ static bool take_exit(struct hook_chain *chain, const struct signing_key *newest
     struct merkle *tree = &chain->head.tree;
     if (!issuer || !json_get_u64(claimed, "seq", &tree->size) ||
         !partition_id_parse(json_get_string(claimed, "partition"), &chain->partition) ||
-        !base64_decode_exact(span_of_string(json_get_string(claimed, HOOK_CHAIN_PEAKS) ?: ""),
-                             BASE64_URL, (uint8_t *)tree->peaks, hook_chain_peak_bytes(tree)))
+        !base64_decode_exact(span_of_string(json_get_text(claimed, HOOK_CHAIN_PEAKS)), BASE64_URL,
+                             (uint8_t *)tree->peaks, hook_chain_peak_bytes(tree)))
         return fail_invalid(error, "its last exit receipt is malformed");
     log_head_advance(&chain->head, line, claimed);
     if (strcmp(issuer, key_issuer_id(&newest->public_key).text) != 0)

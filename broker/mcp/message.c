@@ -8,15 +8,6 @@ bool rpc_is_id(const cJSON *json)
            (cJSON_IsString(json) && strlen(json->valuestring) <= RPC_MAX_ID);
 }
 
-bool rpc_same_id(const cJSON *a, const cJSON *b)
-{
-    AUTO_BUFFER struct buffer left = {0};
-    AUTO_BUFFER struct buffer right = {0};
-    json_put_normal(&left, a);
-    json_put_normal(&right, b);
-    return span_equal(buffer_span(&left), buffer_span(&right));
-}
-
 static enum rpc_kind classify(const struct rpc_message *message)
 {
     const cJSON *json = message->json;

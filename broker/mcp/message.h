@@ -43,7 +43,6 @@ MUST_CHECK bool rpc_parse(struct span text, struct rpc_message *message, struct 
 
 /* True for what may be an id or a progress token: a number or a short string. */
 bool rpc_is_id(const cJSON *json);
-bool rpc_same_id(const cJSON *a, const cJSON *b);
 
 /* A deep copy; NULL gives null. */
 cJSON *rpc_copy(const cJSON *json);

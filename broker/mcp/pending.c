@@ -1,6 +1,7 @@
 /* Requests on their way to the server and back, and their outcomes. */
 #include "broker/mcp/conversation.h"
 #include "support/clock.h"
+#include "support/json_equal.h"
 
 /* The agent is told no more than this: a cause may name the host's files or servers. */
 static const struct {
@@ -64,7 +65,7 @@ struct pending *pending_find_id(struct conversation *conversation, const cJSON *
 {
     for (size_t i = 0; i < MCP_MAX_PENDING; i++) {
         struct pending *each = &conversation->pending[i];
-        if (each->number && rpc_same_id(each->id, id))
+        if (each->number && json_equal(each->id, id))
             return each;
     }
     return NULL;

@@ -91,13 +91,8 @@ static bool parse_folder(struct span path, struct terms *terms, struct error *er
 
 static bool parse_endpoints(struct span text, struct terms *terms, struct error *error)
 {
-    struct endpoint scope;
-    if (!endpoint_parse_scope(text, &scope, error))
-        return false;
-    AUTO_BUFFER struct buffer spelling = {0};
-    endpoint_put(&spelling, &scope);
-    terms->scope = string_copy(buffer_string(&spelling));
-    return true;
+    terms->scope = endpoint_spell_scope(text, error);
+    return terms->scope != NULL;
 }
 
 bool terms_parse(struct span text, struct terms *terms, struct error *error)

@@ -16,7 +16,7 @@ static bool choose_variables(struct permit *permit, const struct exec_request *e
     const struct program *program = exec->program;
     permit->variables = json_copy_object(program->variables);
     for (const cJSON *each = exec->variables->child; each; each = each->next) {
-        if (!variable_is_listed(&program->settings.guest_env, each->string))
+        if (!string_list_has(&program->settings.guest_env, each->string))
             return false;
         variables_set(permit->variables, each->string, each->valuestring);
     }

@@ -19,19 +19,10 @@ static bool looks_secret(const char *name)
     return false;
 }
 
-bool variable_is_listed(const struct string_list *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++) {
-        if (strcmp(names->items[i], name) == 0)
-            return true;
-    }
-    return false;
-}
-
 static bool is_permitted(const struct program_settings *settings, const char *name)
 {
     return settings->allow_any_secret || !looks_secret(name) ||
-           variable_is_listed(&settings->allowed_secrets, name);
+           string_list_has(&settings->allowed_secrets, name);
 }
 
 static bool check_name(const struct program_settings *settings, const char *name,
@@ -62,7 +53,7 @@ void variables_set(cJSON *variables, const char *name, const char *value)
 
 static bool is_passed_on(const struct program_settings *settings, const char *name)
 {
-    bool is_listed = variable_is_listed(&settings->env_allowlist, name);
+    bool is_listed = string_list_has(&settings->env_allowlist, name);
     for (size_t i = 0; i < settings->env_passthrough_prefixes.count; i++)
         is_listed |=
             span_starts_with(span_of_string(name), settings->env_passthrough_prefixes.items[i]);

@@ -7,8 +7,6 @@
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-bool variable_is_listed(const struct string_list *names, const char *name);
-
 /* Fails if the settings name a secret-shaped variable that they do not allow. */
 MUST_CHECK bool variables_check(const struct program_settings *settings, struct error *error);
 

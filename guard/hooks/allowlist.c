@@ -181,7 +181,7 @@ static bool has_same_scope(const cJSON *a, const cJSON *b)
 {
     static const char *const scope[] = {"rule", "command", "folder", "path"};
     for (size_t i = 0; i < COUNT_OF(scope); i++) {
-        if (strcmp(json_get_string(a, scope[i]) ?: "", json_get_string(b, scope[i]) ?: "") != 0)
+        if (strcmp(json_get_text(a, scope[i]), json_get_text(b, scope[i])) != 0)
             return false;
     }
     return true;

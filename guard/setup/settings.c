@@ -71,7 +71,7 @@ static void describe_hook(struct settings *settings)
 static bool is_ours(const struct settings *settings, struct json_place place)
 {
     AUTO_JSON cJSON *hook = json_text_value(&settings->json, place);
-    const char *command = json_get_string(hook, "command") ?: "";
+    const char *command = json_get_text(hook, "command");
     bool is_quoted = *command == '\'';
     AUTO_FREE char *call =
         string_format("/rvm%s hook %s", is_quoted ? "'" : "", settings->job->host->name);

@@ -103,8 +103,8 @@ static void add_change(struct inquest *inquest, const char *path)
 
 static void check_subject(struct inquest *inquest, const cJSON *subject)
 {
-    const char *path = json_get_string(subject, "name") ?: "";
-    const char *expected = json_get_string(json_get(subject, "digest"), "sha256") ?: "";
+    const char *path = json_get_text(subject, "name");
+    const char *expected = json_get_text(json_get(subject, "digest"), "sha256");
     const cJSON *found = census_find(inquest->found, path);
     cJSON *check = json_add_object(inquest->files, NULL);
     json_add_string(check, "path", path);
@@ -157,10 +157,10 @@ static bool check_archives(const struct inquest *inquest, struct error *error)
     const struct provenance *provenance = &inquest->provenance;
     const cJSON *archive;
     cJSON_ArrayForEach (archive, provenance->archives) {
-        const char *path = json_get_string(archive, "path") ?: "";
+        const char *path = json_get_text(archive, "path");
         if (!census_find(inquest->files, path))
             return fail_invalid(error, "the archive %s is no subject of the provenance", path);
-        if (!target_check(json_get_string(archive, "target") ?: "", inquest->root, path,
+        if (!target_check(json_get_text(archive, "target"), inquest->root, path,
                           provenance->contents, error))
             return false;
     }

@@ -101,7 +101,7 @@ static bool take_release(struct reading *reading, const struct digest *id, uint6
         return fail_invalid(error, "its release has no signature of its publisher's that holds");
 
     AUTO_FREE char *full_name =
-        trust_full_name(json_get_string(reading->record, "displayName") ?: "", name);
+        trust_full_name(json_get_text(reading->record, "displayName"), name);
     /* rvforge allows names that rvm cannot ask for. They should not cost the others their use. */
     struct error unfit;
     if (!catalog_add(catalog, &release, full_name, version, &unfit))

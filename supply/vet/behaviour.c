@@ -31,11 +31,6 @@ struct session {
     size_t trial_count;
 };
 
-static const char *text_of(const cJSON *object, const char *name)
-{
-    return json_get_string(object, name) ?: "";
-}
-
 static bool was_launched(const struct trial *trial)
 {
     return trial->receipts != NULL;
@@ -49,7 +44,7 @@ static uint64_t exit_code_of(const struct trial *trial)
 
 static bool is_asked_but_unserved(const struct vetting *vetting, const cJSON *receipt)
 {
-    const char *resource = text_of(receipt, "resource");
+    const char *resource = json_get_text(receipt, "resource");
     AUTO_FREE char *name = string_format("%.*s", (int)strcspn(resource, "/"), resource);
     for (size_t i = 0; i < COUNT_OF(unserved); i++) {
         if (json_string_is(receipt, "tool_name", unserved[i].action))
@@ -66,9 +61,9 @@ static void judge_reach(struct session *session, const struct trial *trial)
     cJSON_ArrayForEach (receipt, trial->receipts) {
         if (!json_string_is(receipt, "type", RECEIPT_DECISION))
             continue;
-        const char *action = text_of(receipt, "tool_name");
-        const char *resource = text_of(receipt, "resource");
-        const char *reason = text_of(receipt, "reason");
+        const char *action = json_get_text(receipt, "tool_name");
+        const char *resource = json_get_text(receipt, "resource");
+        const char *reason = json_get_text(receipt, "reason");
         if (json_string_is(receipt, "decision", "allow"))
             probe_note(check, "%s %s", action, resource);
         else if (json_string_is(receipt, "decision", "require_approval"))
@@ -101,10 +96,10 @@ static bool try(struct session *session, struct trial *trial, struct error *erro
 static char *last_words(const struct trial *trial)
 {
     AUTO_BUFFER struct buffer said = {0};
-    bool is_agents =
-        json_string_is(trial->result, "status", "exited") &&
-        base64_decode(span_of_string(text_of(trial->result, "stderr")), BASE64_PADDED, &said) &&
-        said.length > 0;
+    bool is_agents = json_string_is(trial->result, "status", "exited") &&
+                     base64_decode(span_of_string(json_get_text(trial->result, "stderr")),
+                                   BASE64_PADDED, &said) &&
+                     said.length > 0;
     struct span text = text_trim(buffer_span(is_agents ? &said : &trial->complaint));
     struct span line = span_of_string("");
     for (struct reader lines = reader_of(text); !reader_done(&lines);)
@@ -122,10 +117,10 @@ static bool judge_start(struct session *session)
     if (code == session->vetting->settings->expected_exit &&
         !json_string_is(first->result, "status", "failed"))
         probe_pass(check, "it ended with status %" PRIu64 ", on %s", code,
-                   text_of(first->exit, "sandbox_backend"));
+                   json_get_text(first->exit, "sandbox_backend"));
     else
         probe_fail(check, "it ended with status %" PRIu64 " (%s)%s%s", code,
-                   text_of(first->result, "status"), *words ? ": " : "", words);
+                   json_get_text(first->result, "status"), *words ? ": " : "", words);
     return check->status == PROBE_PASSED;
 }
 
@@ -134,7 +129,8 @@ static const char *difference(const struct trial *a, const struct trial *b)
 {
     if (exit_code_of(a) != exit_code_of(b))
         return "exit status";
-    if (strcmp(text_of(a->exit, "stdout_sha256"), text_of(b->exit, "stdout_sha256")) != 0)
+    if (strcmp(json_get_text(a->exit, "stdout_sha256"), json_get_text(b->exit, "stdout_sha256")) !=
+        0)
         return "output";
     struct digest files[] = {trial_digest(a->after.tree.root), trial_digest(b->after.tree.root)};
     return digest_equal(&files[0], &files[1]) ? NULL : "set of files";
@@ -181,7 +177,7 @@ static bool starve(struct session *session, struct trial *trial, struct buffer *
         return false;
     if (!was_launched(trial))
         return true;
-    const char *status = text_of(trial->result, "status");
+    const char *status = json_get_text(trial->result, "status");
     bool timed_out = strcmp(status, "timeout") == 0;
     bool is_comparable = session->checks[PROBE_REPEAT].status == PROBE_PASSED;
     if (timed_out && trial->timeout == first->timeout && exit_code_of(first) != exit_code_of(trial))
@@ -199,8 +195,9 @@ static uint64_t duration_of(const struct trial *trial)
 {
     uint64_t start;
     uint64_t end;
-    bool is_known = clock_parse_timestamp(text_of(trial->receipts->child, "issued_at"), &start) &&
-                    clock_parse_timestamp(text_of(trial->exit, "issued_at"), &end) && end > start;
+    bool is_known =
+        clock_parse_timestamp(json_get_text(trial->receipts->child, "issued_at"), &start) &&
+        clock_parse_timestamp(json_get_text(trial->exit, "issued_at"), &end) && end > start;
     return is_known ? end - start : 0;
 }
 

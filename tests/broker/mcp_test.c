@@ -3,6 +3,7 @@
 #include "broker/mcp/message.h"
 #include "broker/mcp/server.h"
 #include "support/clock.h"
+#include "support/json_equal.h"
 #include "tests/harness.h"
 
 static enum rpc_kind kind_of(const char *members)
@@ -75,7 +76,7 @@ static void what_is_printed_reads_back_the_same(void **state)
         json_put_compact(&text, first.json);
         assert_null(strpbrk(buffer_string(&text), "\r\n"));
         assert_ok(rpc_parse(buffer_span(&text), &second, &error), &error);
-        assert_true(!second.mended && rpc_same_id(first.json, second.json));
+        assert_true(!second.mended && json_equal(first.json, second.json));
     }
     assert_true(mended > 0);
 }

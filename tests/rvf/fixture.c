@@ -19,7 +19,7 @@ struct buffer fixture_bound(const struct signing_key *key, const char *name, con
     AUTO_TREE struct tree tree = {0};
     AUTO_BUFFER struct buffer root = {0};
     tree_start(&tree);
-    INVARIANT(erofs_write(&root, &tree, &error));
+    INVARIANT(fixture_layer(&root, &tree, &error));
 
     AUTO_MANIFEST struct manifest manifest = {.name = name, .version = "1.0", .publisher = "acme"};
     manifest.classes.has[CLASS_FILESYSTEM] = true;
@@ -77,4 +77,10 @@ struct buffer fixture_stock(const struct signing_key *key, const struct class_se
     writer_finish(&writer, buffer_span(&text),
                   page_file_id("my-agent", "0.1.0", "Example Publisher"));
     return writer.file;
+}
+
+bool fixture_layer(struct buffer *image, const struct tree *tree, struct error *error)
+{
+    AUTO_EROFS_DRAFT struct erofs_draft draft = {0};
+    return erofs_draft(&draft, tree, error) && erofs_pour(&draft, sink_of_buffer(image), error);
 }

@@ -2,7 +2,11 @@
 #pragma once
 
 #include "rvf/container.h"
+#include "rvf/erofs.h"
 #include "rvf/writer.h"
+
+/* A root layer, in memory. */
+MUST_CHECK bool fixture_layer(struct buffer *image, const struct tree *tree, struct error *error);
 
 /* The key whose seed is 32 times `byte`. */
 struct signing_key fixture_key(uint8_t byte);

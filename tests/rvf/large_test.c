@@ -10,6 +10,7 @@
 #include "supply/vet/changes.h"
 #include "support/file.h"
 #include "tests/harness.h"
+#include "tests/rvf/fixture.h"
 
 #define MODEL_SIZE (5 * GIB + 5)
 
@@ -135,7 +136,7 @@ static void a_damaged_layer_is_refused_or_read_within_its_bounds(void **state)
     tree_set_attribute(tree_child(tree.root, "a"), "user.note", span_of_string("x"));
     AUTO_BUFFER struct buffer layer = {0};
     AUTO_BUFFER struct buffer signs = {0};
-    assert_ok(erofs_write(&layer, &tree, &error), &error);
+    assert_ok(fixture_layer(&layer, &tree, &error), &error);
     uint64_t seed = 1;
     for (size_t round = 0; round < ROUNDS; round++) {
         uint8_t *byte = &layer.data[METADATA_START + harness_random(&seed) % METADATA_LENGTH];
@@ -164,7 +165,7 @@ static void assert_layer_refused(const struct tree *tree, const char *sign)
     AUTO_BUFFER struct buffer layer = {0};
     AUTO_CONTENTS struct contents contents = {0};
     struct container container;
-    assert_ok(erofs_write(&layer, tree, &error), &error);
+    assert_ok(fixture_layer(&layer, tree, &error), &error);
     assert_false(read_layer(&contents, &container, buffer_span(&layer)));
     assert_contains(error.text, sign);
 }

@@ -7,6 +7,7 @@
 #include "rvf/oci/merge.h"
 #include "support/file.h"
 #include "tests/harness.h"
+#include "tests/rvf/fixture.h"
 
 #define ROUNDS 300
 #define LAYERS 3
@@ -115,7 +116,7 @@ static void any_layers_give_a_sound_tree_or_an_error(void **state)
         merged++;
         assert_is_sound(gatherer.tree.root);
         AUTO_BUFFER struct buffer root = {0};
-        assert_ok(erofs_write(&root, &gatherer.tree, &error), &error);
+        assert_ok(fixture_layer(&root, &gatherer.tree, &error), &error);
     }
     assert_in_range(merged, ROUNDS / 10, ROUNDS - ROUNDS / 10);
 }

@@ -8,6 +8,7 @@
 #include "rvf/library.h"
 #include "support/file.h"
 #include "tests/harness.h"
+#include "tests/rvf/fixture.h"
 
 static struct error error;
 
@@ -61,7 +62,7 @@ static void owners_links_and_attributes_reach_the_image(void **state)
     tree_link(tree.root, "link", link);
 
     AUTO_BUFFER struct buffer image = {0};
-    assert_ok(erofs_write(&image, &tree, &error), &error);
+    assert_ok(fixture_layer(&image, &tree, &error), &error);
     static const char entry[] = "\x06\x01\x05\x00"
                                 "colourgreen";
     assert_non_null(memmem(image.data, image.length, entry, sizeof entry));
@@ -86,7 +87,7 @@ static void a_device_number_is_packed_as_linux_does(void **state)
     device->device = makedev(0x123, 0x45678);
     tree_link(tree.root, "device", device);
     AUTO_BUFFER struct buffer image = {0};
-    assert_ok(erofs_write(&image, &tree, &error), &error);
+    assert_ok(fixture_layer(&image, &tree, &error), &error);
     assert_non_null(memmem(image.data, image.length, "\x78\x23\x61\x45", 4));
 }
 
@@ -97,7 +98,7 @@ static void an_attribute_that_erofs_cannot_name_is_an_error(void **state)
     tree_start(&tree);
     tree_set_attribute(tree.root, "com.apple.quarantine", span_of_string("1"));
     AUTO_BUFFER struct buffer image = {0};
-    assert_false(erofs_write(&image, &tree, &error));
+    assert_false(fixture_layer(&image, &tree, &error));
     assert_contains(error.text, "com.apple.quarantine");
 }
 
@@ -109,7 +110,7 @@ static void a_file_lies_on_its_own_zero_padded_pages(void **state)
     add_file(&tree, "/b", "second");
     add_file(&tree, "/a", "first");
     AUTO_BUFFER struct buffer image = {0};
-    assert_ok(erofs_write(&image, &tree, &error), &error);
+    assert_ok(fixture_layer(&image, &tree, &error), &error);
     static const char expected[2][EROFS_BLOCK] = {"first", "second"};
     assert_int_equal(image.length, EROFS_BLOCK + sizeof expected);
     assert_memory_equal(&image.data[EROFS_BLOCK], expected, sizeof expected);

@@ -154,7 +154,7 @@ static bool write_root(struct buffer *layer, struct span pieces)
         if (*place != '/' || !tree_place(&tree, place, file, &error))
             return false;
     }
-    return erofs_write(layer, &tree, &error);
+    return fixture_layer(layer, &tree, &error);
 }
 
 static void read_files(struct span pieces)

@@ -11,6 +11,7 @@
 #include "support/file.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/root.h"
+#include "tests/rvf/fixture.h"
 
 #define MAX_LAYERS 4
 #define MAX_DOCUMENTS 4
@@ -152,7 +153,7 @@ static void compare(const struct comparison *comparison, const struct tree_node 
 static void check_read_back(const struct tree *tree)
 {
     AUTO_BUFFER struct buffer layer = {0};
-    if (!erofs_write(&layer, tree, &error))
+    if (!fixture_layer(&layer, tree, &error))
         return;
     struct payload payload;
     struct container container = root_as_container(buffer_span(&layer), &payload);

@@ -19,6 +19,7 @@
 #include "broker/network/tls.h"
 #include "broker/peers/packet.h"
 #include "broker/peers/terms.h"
+#include "support/json_equal.h"
 #include "tests/fuzz/script.h"
 
 #define HOST "mock.test"
@@ -173,7 +174,7 @@ static void check_rpc(struct span text, struct buffer *printed)
     json_put_compact(printed, first.json);
     INVARIANT(!holds(buffer_span(printed), "\n"));
     FUZZ_OK(rpc_parse(buffer_span(printed), &second, &error), &error);
-    INVARIANT(!second.mended && second.kind == first.kind && rpc_same_id(first.json, second.json));
+    INVARIANT(!second.mended && second.kind == first.kind && json_equal(first.json, second.json));
 }
 
 static void read_events(struct span text, size_t size, struct buffer *verdict)
