@@ -1,6 +1,6 @@
 /* System calls that read extended attributes. Only a layer gives a node any, and none changes. */
 #include "guest/micro/fs/calls.h"
-#include "guest/micro/fs/file.h"
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/path.h"
 #include "guest/micro/fs/ram.h"
 

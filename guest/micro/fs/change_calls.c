@@ -3,6 +3,7 @@
 #include <utime.h>
 
 #include "guest/micro/fs/calls.h"
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/handle.h"
 #include "guest/micro/fs/path.h"
 #include "guest/micro/process/time.h"

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "guest/micro/fs/calls.h"
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/locks.h"
 #include "guest/micro/fs/ram.h"
 #include "guest/micro/ipc/pipe.h"

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "guest/micro/fs/calls.h"
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/handle.h"
 #include "guest/micro/memory/heap.h"
 #include "guest/micro/process/task.h"

@@ -1,7 +1,7 @@
 /* Advisory locks: flock's, and fcntl's record and open-file locks. They hold within the guest. */
 #pragma once
 
-#include "guest/micro/fs/file.h"
+#include "guest/micro/fs/fd.h"
 
 /* F_GETLK, F_SETLK, F_SETLKW and their F_OFD forms. */
 long locks_control(int fd, struct file *file, int command, user_address argument);

@@ -2,6 +2,7 @@
 #include <linux/fs.h>
 
 #include "guest/micro/fs/calls.h"
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/fs.h"
 #include "guest/micro/fs/handle.h"
 #include "guest/micro/fs/path.h"

@@ -3,6 +3,7 @@
 
 #include "guest/micro/fs/calls.h"
 #include "guest/micro/fs/devices.h"
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/fs.h"
 #include "guest/micro/fs/handle.h"
 #include "guest/micro/fs/path.h"

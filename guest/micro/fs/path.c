@@ -1,5 +1,6 @@
 #include "guest/micro/fs/path.h"
 
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/fs.h"
 #include "guest/micro/fs/handle.h"
 #include "guest/micro/memory/heap.h"

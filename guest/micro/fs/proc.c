@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/handle.h"
 #include "guest/micro/memory/heap.h"
 

@@ -1,6 +1,7 @@
 /* What /proc says of each process and task, in the formats of proc(5). */
 #include <sys/mman.h>
 
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/handle.h"
 #include "guest/micro/fs/path.h"
 #include "guest/micro/fs/proc.h"

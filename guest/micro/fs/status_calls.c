@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "guest/micro/fs/calls.h"
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/grant.h"
 #include "guest/micro/fs/handle.h"
 #include "guest/micro/fs/path.h"

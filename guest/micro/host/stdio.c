@@ -2,7 +2,7 @@
 
 #include <sys/ioctl.h>
 
-#include "guest/micro/fs/file.h"
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/host/session.h"
 #include "guest/micro/process/signal.h"
 

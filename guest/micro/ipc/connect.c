@@ -1,4 +1,5 @@
 /* Making connections. One within the guest is whole as soon as connect returns. */
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/fs.h"
 #include "guest/micro/ipc/calls.h"
 #include "guest/micro/ipc/socket.h"

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <sys/epoll.h>
 
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/ipc/calls.h"
 #include "guest/micro/ipc/events.h"
 #include "guest/micro/memory/heap.h"

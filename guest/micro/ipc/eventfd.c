@@ -1,6 +1,7 @@
 /* eventfd: a counter that writes add to and reads take from. */
 #include <sys/eventfd.h>
 
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/ipc/calls.h"
 #include "guest/micro/ipc/events.h"
 

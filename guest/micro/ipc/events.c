@@ -1,4 +1,5 @@
 #include "guest/micro/ipc/events.h"
+#include "guest/micro/fs/fd.h"
 
 int events_block(struct file *file, unsigned wanted)
 {

@@ -1,6 +1,7 @@
 /* The forms of send and receive: their headers, addresses and control messages. */
 #include <limits.h>
 
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/ipc/calls.h"
 #include "guest/micro/ipc/socket.h"
 #include "guest/micro/memory/heap.h"

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <sys/ioctl.h>
 
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/ipc/calls.h"
 #include "guest/micro/ipc/events.h"
 #include "guest/micro/ipc/queue.h"

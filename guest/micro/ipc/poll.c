@@ -1,4 +1,5 @@
 /* poll and select: both turn their arguments into a list of watches, and wait on that. */
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/ipc/calls.h"
 #include "guest/micro/ipc/events.h"
 #include "guest/micro/memory/heap.h"

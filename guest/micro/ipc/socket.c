@@ -4,6 +4,7 @@
 #include <linux/netlink.h>
 #include <sys/ioctl.h>
 
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/ipc/calls.h"
 #include "guest/micro/ipc/interfaces.h"
 #include "guest/micro/process/task.h"

@@ -178,7 +178,7 @@ struct socket *binding_find_port(int type, const struct address *to, const struc
  */
 int binding_route(struct socket *socket, struct address *to, struct address *from);
 
-/* transfer.c */
+/* send.c and receive.c */
 
 /* The count of bytes, or an error. */
 long socket_send(struct socket *socket, struct message *message);
@@ -188,7 +188,11 @@ size_t socket_unread(const struct socket *socket);
 bool socket_is_writable(const struct socket *socket);
 void socket_discard_received(struct socket *socket);
 
+/* parcel.c */
+
 struct parcel *parcel_new(size_t capacity);
+/* With a further reference to each file. NULL for NULL. */
+struct parcel *parcel_copy(const struct parcel *parcel);
 /* Drops the files of the parcel, if there is one, and leaves NULL. */
 void parcel_release(struct parcel **parcel);
 

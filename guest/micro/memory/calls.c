@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/fs.h"
 #include "guest/micro/memory/fault.h"
 #include "guest/micro/memory/frames.h"

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/mman.h>
 
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/fs.h"
 #include "guest/micro/lib/random.h"
 #include "guest/micro/memory/heap.h"

@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/fs.h"
 #include "guest/micro/host/command.h"
 #include "guest/micro/host/session.h"

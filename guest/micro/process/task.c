@@ -3,6 +3,7 @@
 
 #include <linux/sched.h>
 
+#include "guest/micro/fs/fd.h"
 #include "guest/micro/fs/fs.h"
 #include "guest/micro/memory/frames.h"
 #include "guest/micro/memory/heap.h"

@@ -3,11 +3,6 @@
 
 #define BOOT_STACK_SIZE 0x4000
 
-.macro routine name
-    .globl \name
-\name:
-.endm
-
 .macro take_kernel_stack
     mov entry_registers(%rip), %rsp
     add $REGISTERS_SIZE, %rsp

@@ -36,11 +36,6 @@
     wrmsr
 .endm
 
-.macro routine name
-    .globl \name
-\name:
-.endm
-
     .section .nucleus, "awx"
 
 routine nucleus_start

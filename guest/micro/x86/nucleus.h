@@ -39,7 +39,14 @@
 
 #define REGISTERS_SIZE (22 * 8)
 
-#ifndef __ASSEMBLER__
+#ifdef __ASSEMBLER__
+/* clang-format off */
+.macro routine name
+    .globl \name
+\name:
+.endm
+/* clang-format on */
+#else
 #include "guest/micro/x86/cpu.h"
 
 /* Runs one of the routines below in ring 0. */
