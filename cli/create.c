@@ -189,8 +189,8 @@ static void note_custody(struct invocation *invocation, const char *output,
     AUTO_JSON cJSON *details = json_new_object();
     witness_add_name(details, "name", span_of_string(manifest->name));
     witness_add_name(details, "version", span_of_string(manifest->version));
-    struct step step = {"create", .details = details, .publisher = key ? &key->public_key : NULL,
-                        .key = key};
+    struct handover_step step = {"create", .details = details,
+                                 .publisher = key ? &key->public_key : NULL, .key = key};
     struct error error;
     AUTO_HANDOVER struct handover handover = {0};
     if (!handover_adopt(&handover, output, identity, (struct span){0}, &error) ||

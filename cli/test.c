@@ -155,8 +155,8 @@ static void note_custody(struct invocation *invocation, const struct vetting *ve
     cJSON *checks = json_add_object(details, "checks");
     for (enum probe_id id = 0; id < PROBE_COUNT; id++)
         json_add_string(checks, probe_name(id), probe_status_name(vetting->checks[id].status));
-    struct step step = {"test", .failed = !ok, .details = details, .project = project,
-                        .publisher = agent->has_publisher ? &agent->publisher : NULL};
+    struct handover_step step = {"test", .failed = !ok, .details = details, .project = project,
+                                 .publisher = agent->has_publisher ? &agent->publisher : NULL};
     struct error error;
     if (!handover_record(agent->path, &agent->image.identity, &step, &error))
         json_add_format(invocation->warnings, NULL, "this step was not recorded: %s", error.text);

@@ -71,7 +71,8 @@ static void note_custody(struct invocation *invocation, const struct container *
         return;
     AUTO_JSON cJSON *details = json_new_object();
     json_add_bool(details, "deep", deep);
-    struct step step = {"validate", .details = details, .publisher = &key.public_key, .key = &key};
+    struct handover_step step = {"validate", .details = details, .publisher = &key.public_key,
+                                 .key = &key};
     struct error error;
     if (!handover_record(container->path, &container->image.identity, &step, &error))
         json_add_format(invocation->warnings, NULL, "this step was not recorded: %s", error.text);

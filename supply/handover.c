@@ -102,7 +102,7 @@ bool handover_find_key(const char *file, const struct public_key *publisher,
            key_file_read(project.key_file, key, &none) && key_equal(&key->public_key, publisher);
 }
 
-static cJSON *describe(const struct handover *handover, const struct step *step,
+static cJSON *describe(const struct handover *handover, const struct handover_step *step,
                        const struct public_key *signer)
 {
     const struct custody *chain = &handover->chain;
@@ -120,7 +120,7 @@ static cJSON *describe(const struct handover *handover, const struct step *step,
     return payload;
 }
 
-bool handover_add(struct handover *handover, const struct step *step, struct error *error)
+bool handover_add(struct handover *handover, const struct handover_step *step, struct error *error)
 {
     AUTO_KEY struct signing_key at_hand = {0};
     if (!step->key && !handover_find_key(step->project, step->publisher, &at_hand) &&
@@ -151,8 +151,8 @@ bool handover_commit(struct handover *handover, struct error *error)
            file_publish(handover->file, text, CHAIN_MODE, FILE_REPLACE_EXISTING, error);
 }
 
-bool handover_record(const char *path, const struct digest *artifact, const struct step *step,
-                     struct error *error)
+bool handover_record(const char *path, const struct digest *artifact,
+                     const struct handover_step *step, struct error *error)
 {
     AUTO_HANDOVER struct handover handover = {0};
     return handover_open(&handover, path, artifact, error) &&

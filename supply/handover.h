@@ -8,7 +8,7 @@
 
 #include "attest/custody.h"
 
-struct step {
+struct handover_step {
     const char *name;     /* the verb */
     bool failed;          /* it ran to its end, and found against the container */
     const cJSON *details; /* an object of a few KiB at most, with no fraction in it; or NULL */
@@ -47,14 +47,14 @@ MUST_CHECK bool handover_adopt(struct handover *handover, const char *path,
                                struct error *error);
 
 /* Signs a link onto `handover->chain`, in memory. */
-MUST_CHECK bool handover_add(struct handover *handover, const struct step *step,
+MUST_CHECK bool handover_add(struct handover *handover, const struct handover_step *step,
                              struct error *error);
 
 MUST_CHECK bool handover_commit(struct handover *handover, struct error *error);
 
 /* Opens, adds and commits. */
 MUST_CHECK bool handover_record(const char *path, const struct digest *artifact,
-                                const struct step *step, struct error *error);
+                                const struct handover_step *step, struct error *error);
 
 /* Whether the project in `file`, or else this folder's, has the key `publisher`; `key` gets it. */
 bool handover_find_key(const char *file, const struct public_key *publisher,

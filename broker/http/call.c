@@ -40,7 +40,7 @@ static int move_bytes(struct exchange *exchange, const char *direction, size_t s
 
 static void charge_up_to(struct exchange *exchange, uint64_t tokens)
 {
-    struct call *call = &exchange->call;
+    struct http_call *call = &exchange->call;
     if (tokens <= call->tokens_charged)
         return;
     judge_charge(broker_of(exchange), QUOTA_TOKENS, tokens - call->tokens_charged);
@@ -49,7 +49,7 @@ static void charge_up_to(struct exchange *exchange, uint64_t tokens)
 
 static struct tokens count_tokens(const struct exchange *exchange, bool reply_is_whole)
 {
-    const struct call *call = &exchange->call;
+    const struct http_call *call = &exchange->call;
     size_t request_size = exchange->message.body.length;
     bool did_no_work = !call->may_have_arrived || call->status >= HTTP_STATUS_MULTIPLE_CHOICES ||
                        request_size == 0 ||
@@ -60,9 +60,9 @@ static struct tokens count_tokens(const struct exchange *exchange, bool reply_is
                        reply_is_whole);
 }
 
-void call_close(struct exchange *exchange, const char *error)
+void http_call_close(struct exchange *exchange, const char *error)
 {
-    struct call *call = &exchange->call;
+    struct http_call *call = &exchange->call;
     if (!call->is_open)
         return;
     if (decide_bytes(exchange, 0).verdict != VERDICT_ALLOW)
@@ -89,21 +89,21 @@ void call_close(struct exchange *exchange, const char *error)
     }
     judge_outcome(broker_of(exchange), call->seq, details);
     usage_release(&call->usage);
-    *call = (struct call){0};
+    *call = (struct http_call){0};
     broker_of(exchange)->services->http->calls_open--;
 }
 
 /* Once the head has gone, the only way to tell of a failure is to close without the last chunk. */
 static void break_off(struct exchange *exchange, const char *error)
 {
-    call_close(exchange, error);
+    http_call_close(exchange, error);
     exchange->message.keeps_alive = false;
     exchange_finish(exchange);
 }
 
 static void give_up(struct exchange *exchange, const char *code, const struct error *failure)
 {
-    call_close(exchange, code);
+    http_call_close(exchange, code);
     answer_error(exchange, HTTP_STATUS_BAD_GATEWAY, code, failure->text);
 }
 
@@ -117,7 +117,7 @@ static bool admit(struct exchange *exchange, const char *direction, size_t size)
     if (exchange->call.status || status == EIO) {
         break_off(exchange, why);
     } else {
-        call_close(exchange, why);
+        http_call_close(exchange, why);
         answer_refusal(exchange, status);
     }
     return false;
@@ -135,7 +135,7 @@ static void on_head(void *owner, unsigned status, struct span headers)
 static void on_body(void *owner, struct span bytes)
 {
     struct exchange *exchange = owner;
-    struct call *call = &exchange->call;
+    struct http_call *call = &exchange->call;
     if (exchange->site->is_model) {
         /* At once: a client may ask again as soon as it has seen the last event. */
         usage_scan(&call->usage, bytes);
@@ -160,7 +160,7 @@ static void on_unreachable(struct exchange *exchange, const struct error *failur
         give_up(exchange, "unreachable", failure);
         return;
     }
-    call_close(exchange, "unreachable");
+    http_call_close(exchange, "unreachable");
     hearing_put(exchange);
 }
 
@@ -170,7 +170,7 @@ static void on_end(void *owner, const struct error *failure)
     exchange->call.transfer = NULL;
     if (!failure) {
         answer_body(exchange, span_of_string(""));
-        call_close(exchange, NULL);
+        http_call_close(exchange, NULL);
         exchange_finish(exchange);
     } else if (exchange->call.status) {
         break_off(exchange, "broken_reply");
@@ -200,7 +200,7 @@ static void send_request(struct exchange *exchange)
 {
     static const struct transfer_events events = {on_head, on_body, on_end};
     struct hearing *hearing = &exchange->hearing;
-    struct call *call = &exchange->call;
+    struct http_call *call = &exchange->call;
     AUTO_FREE char *target =
         site_target(exchange->site, buffer_string(&hearing->path), hearing->query);
     AUTO_BUFFER struct buffer headers = {0};
@@ -234,10 +234,10 @@ static void on_runner(struct runner_waiter *waiter, const struct error *failure)
         send_request(exchange);
 }
 
-void call_start(struct exchange *exchange, uint64_t seq)
+void http_call_start(struct exchange *exchange, uint64_t seq)
 {
-    struct call *call = &exchange->call;
-    *call = (struct call){.is_open = true, .seq = seq, .waiter.done = on_runner};
+    struct http_call *call = &exchange->call;
+    *call = (struct http_call){.is_open = true, .seq = seq, .waiter.done = on_runner};
     witness_salted_start(&call->reply);
     broker_of(exchange)->services->http->calls_open++;
     if (exchange->site->runner)

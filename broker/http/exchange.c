@@ -99,7 +99,7 @@ static void resume(struct connection *connection)
 static void close_exchange(struct connection *connection)
 {
     struct exchange *self = connection->state;
-    call_close(self, "abandoned");
+    http_call_close(self, "abandoned");
     forget_request(self);
     fd_release(&self->hangup.fd);
     free(self->host);

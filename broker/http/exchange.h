@@ -32,7 +32,7 @@ struct hearing {
 };
 
 /* A request that was allowed. */
-struct call {
+struct http_call {
     bool is_open; /* it has a decision, and no outcome yet */
     uint64_t seq;
     struct runner_waiter waiter;
@@ -56,7 +56,7 @@ struct exchange {
     struct message message;
     size_t bytes_held;
     struct hearing hearing;
-    struct call call;
+    struct http_call call;
 };
 
 struct http;
@@ -68,13 +68,13 @@ const struct site *http_find_site(const struct http *http, const char *host);
 void exchange_finish(struct exchange *exchange);
 
 void hearing_prepare(struct exchange *exchange);
-/* Also for putting it again. It ends in call_start, an answer, or a wait. */
+/* Also for putting it again. It ends in http_call_start, an answer, or a wait. */
 void hearing_put(struct exchange *exchange);
 void hearing_release(struct hearing *hearing);
 
-void call_start(struct exchange *exchange, uint64_t seq);
+void http_call_start(struct exchange *exchange, uint64_t seq);
 /* Stops the call, if it is open, and writes its outcome. `error` is a receipt's word, or NULL. */
-void call_close(struct exchange *exchange, const char *error);
+void http_call_close(struct exchange *exchange, const char *error);
 
 /* Each of these two finishes the exchange. `status` is from `judge`. */
 void answer_refusal(struct exchange *exchange, int status);

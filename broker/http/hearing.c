@@ -159,7 +159,7 @@ void hearing_put(struct exchange *exchange)
     }
 
     if (status == 0)
-        call_start(exchange, seq);
+        http_call_start(exchange, seq);
     else if (status == EACCES || status == EDQUOT)
         answer_refusal(exchange, status);
     else if (status != JUDGE_HELD)

@@ -1,14 +1,14 @@
 /* Compound commands. Conditions are not evaluated, so every branch is one that may run. */
 #include "guard/shell/parser.h"
 
-static struct step *words_step(struct parser *parser, struct word *words)
+static struct step *words_step(struct shell_parser *parser, struct word *words)
 {
     struct step *step = parser_step(parser, STEP_WORDS, NULL);
     step->words = words;
     return step;
 }
 
-struct word *parse_arithmetic(struct parser *parser)
+struct word *parse_arithmetic(struct shell_parser *parser)
 {
     struct reader ahead = parser->in;
     if (!parser_sees(parser, "((") || !reader_accept(&ahead, "(("))
@@ -27,14 +27,14 @@ struct word *parse_arithmetic(struct parser *parser)
     return word;
 }
 
-static struct step *parse_list_until(struct parser *parser, const char *closer)
+static struct step *parse_list_until(struct shell_parser *parser, const char *closer)
 {
     struct step *list = parse_list(parser);
     parser_need_keyword(parser, closer);
     return list;
 }
 
-static struct step *parse_if(struct parser *parser)
+static struct step *parse_if(struct shell_parser *parser)
 {
     struct step *first = parse_list_until(parser, "then");
     struct step *last = first->next = parser_step(parser, STEP_MAYBE, parse_list(parser));
@@ -49,14 +49,14 @@ static struct step *parse_if(struct parser *parser)
     return parser_step(parser, STEP_SEQUENCE, first);
 }
 
-static struct step *parse_while(struct parser *parser)
+static struct step *parse_while(struct shell_parser *parser)
 {
     struct step *condition = parse_list_until(parser, "do");
     condition->next = parse_list_until(parser, "done");
     return parser_step(parser, STEP_LOOP, condition);
 }
 
-static struct step *parse_loop_body(struct parser *parser)
+static struct step *parse_loop_body(struct shell_parser *parser)
 {
     parser_skip_blanks(parser);
     reader_accept(&parser->in, ";");
@@ -67,7 +67,7 @@ static struct step *parse_loop_body(struct parser *parser)
     return parse_list_until(parser, "done");
 }
 
-static struct word *parse_words(struct parser *parser)
+static struct word *parse_words(struct shell_parser *parser)
 {
     struct word *first = NULL;
     for (struct word **last = &first; (*last = parse_word(parser));)
@@ -75,7 +75,7 @@ static struct word *parse_words(struct parser *parser)
     return first;
 }
 
-static struct step *parse_for(struct parser *parser)
+static struct step *parse_for(struct shell_parser *parser)
 {
     parser_skip_blanks(parser);
     struct word *counting = parse_arithmetic(parser);
@@ -98,7 +98,7 @@ static struct step *parse_for(struct parser *parser)
     return loop;
 }
 
-static struct step *parse_case_item(struct parser *parser)
+static struct step *parse_case_item(struct shell_parser *parser)
 {
     struct step *patterns = words_step(parser, NULL);
     reader_accept(&parser->in, "(");
@@ -115,7 +115,7 @@ static struct step *parse_case_item(struct parser *parser)
     return parser_step(parser, STEP_MAYBE, patterns);
 }
 
-static struct step *parse_case(struct parser *parser)
+static struct step *parse_case(struct shell_parser *parser)
 {
     struct step *subject = words_step(parser, parse_word(parser));
     parser_skip_lines(parser);
@@ -128,7 +128,7 @@ static struct step *parse_case(struct parser *parser)
 }
 
 /* Within [[ ]], operators redirect and join nothing, and a regular expression may hold a '#'. */
-static struct step *parse_test(struct parser *parser)
+static struct step *parse_test(struct shell_parser *parser)
 {
     struct step *test = words_step(parser, NULL);
     struct word **last = &test->words;
@@ -144,16 +144,16 @@ static struct step *parse_test(struct parser *parser)
     return test;
 }
 
-static struct step *parse_group(struct parser *parser)
+static struct step *parse_group(struct shell_parser *parser)
 {
     return parse_list_until(parser, "}");
 }
 
-struct step *parse_compound(struct parser *parser)
+struct step *parse_compound(struct shell_parser *parser)
 {
     static const struct {
         const char *keyword;
-        struct step *(*parse)(struct parser *parser);
+        struct step *(*parse)(struct shell_parser *parser);
     } compounds[] = {
         {"if", parse_if},      {"while", parse_while}, {"until", parse_while}, {"for", parse_for},
         {"select", parse_for}, {"case", parse_case},   {"[[", parse_test},     {"{", parse_group},

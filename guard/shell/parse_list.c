@@ -1,9 +1,9 @@
 /* Lists, pipelines and simple commands, after POSIX's "Shell Grammar". */
 #include "guard/shell/parser.h"
 
-static struct step *parse_command(struct parser *parser);
+static struct step *parse_command(struct shell_parser *parser);
 
-struct step *parser_step(struct parser *parser, enum step_kind kind, struct step *children)
+struct step *parser_step(struct shell_parser *parser, enum step_kind kind, struct step *children)
 {
     struct step *step = parser_new(parser, sizeof *step);
     step->kind = kind;
@@ -11,7 +11,7 @@ struct step *parser_step(struct parser *parser, enum step_kind kind, struct step
     return step;
 }
 
-static bool sees_end_of_list(struct parser *parser)
+static bool sees_end_of_list(struct shell_parser *parser)
 {
     static const char *const closers[] = {"then", "elif", "else", "fi", "do", "done", "esac", "}"};
     for (size_t i = 0; i < COUNT_OF(closers); i++) {
@@ -22,7 +22,7 @@ static bool sees_end_of_list(struct parser *parser)
            parser_sees(parser, ";&");
 }
 
-static bool take_empty_parentheses(struct parser *parser)
+static bool take_empty_parentheses(struct shell_parser *parser)
 {
     parser_skip_blanks(parser);
     if (!reader_accept(&parser->in, "("))
@@ -32,7 +32,7 @@ static bool take_empty_parentheses(struct parser *parser)
     return true;
 }
 
-static struct step *parse_function(struct parser *parser, const struct word *name)
+static struct step *parse_function(struct shell_parser *parser, const struct word *name)
 {
     parser_skip_lines(parser);
     parser_descend(parser);
@@ -45,7 +45,7 @@ static struct step *parse_function(struct parser *parser, const struct word *nam
     return function;
 }
 
-static struct step *parse_simple(struct parser *parser)
+static struct step *parse_simple(struct shell_parser *parser)
 {
     struct step *step = parser_step(parser, STEP_SIMPLE, NULL);
     struct word **word = &step->words;
@@ -67,7 +67,7 @@ static struct step *parse_simple(struct parser *parser)
     return step;
 }
 
-static struct step *parse_command(struct parser *parser)
+static struct step *parse_command(struct shell_parser *parser)
 {
     if (parser_take_keyword(parser, "function")) {
         const struct word *name = parse_word(parser);
@@ -83,7 +83,7 @@ static struct step *parse_command(struct parser *parser)
 }
 
 /* Before a simple command, `time` is left to be read as the program, which has more options. */
-static bool take_time(struct parser *parser)
+static bool take_time(struct shell_parser *parser)
 {
     struct reader before = parser->in;
     if (!parser_take_keyword(parser, "time"))
@@ -97,7 +97,7 @@ static bool take_time(struct parser *parser)
 }
 
 /* It has a name only before a compound command. */
-static bool take_coproc(struct parser *parser)
+static bool take_coproc(struct shell_parser *parser)
 {
     if (!parser_take_keyword(parser, "coproc"))
         return false;
@@ -109,7 +109,7 @@ static bool take_coproc(struct parser *parser)
     return true;
 }
 
-static struct step *parse_pipeline(struct parser *parser)
+static struct step *parse_pipeline(struct shell_parser *parser)
 {
     while (parser_take_keyword(parser, "!") || take_coproc(parser) || take_time(parser))
         continue;
@@ -126,7 +126,7 @@ static struct step *parse_pipeline(struct parser *parser)
 }
 
 /* All that follows the first pipeline is one STEP_MAYBE, so a long chain is not a deep tree. */
-static struct step *parse_and_or(struct parser *parser)
+static struct step *parse_and_or(struct shell_parser *parser)
 {
     struct step *first = parse_pipeline(parser);
     struct step *rest = NULL;
@@ -145,7 +145,7 @@ static struct step *parse_and_or(struct parser *parser)
     return parser_step(parser, STEP_SEQUENCE, first);
 }
 
-struct step *parse_list(struct parser *parser)
+struct step *parse_list(struct shell_parser *parser)
 {
     struct step *list = parser_step(parser, STEP_SEQUENCE, NULL);
     parser_descend(parser);
@@ -166,7 +166,7 @@ struct step *parse_list(struct parser *parser)
 enum doubt shell_parse(struct span text, struct arena *arena, const struct step **script,
                        size_t *node_count)
 {
-    struct parser parser = {.in = reader_of(text), .arena = arena};
+    struct shell_parser parser = {.in = reader_of(text), .arena = arena};
     *script = parse_list(&parser);
     *node_count = parser.node_count;
     return parser.in.rest.length > 0 ? DOUBT_SYNTAX : parser.fault;

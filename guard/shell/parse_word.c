@@ -5,7 +5,7 @@
 
 /* A word as it is being read. */
 struct builder {
-    struct parser *parser;
+    struct shell_parser *parser;
     struct word *word;
     struct part **last;
 };
@@ -18,7 +18,7 @@ int shell_is_name_byte(int byte)
     return isalnum(byte) || byte == '_';
 }
 
-static struct builder begin_word(struct parser *parser)
+static struct builder begin_word(struct shell_parser *parser)
 {
     struct word *word = parser_new(parser, sizeof *word);
     return (struct builder){parser, word, &word->parts};
@@ -57,7 +57,7 @@ static int is_plain_in_quotes(int byte)
 }
 
 /* Up to an unescaped `closer`, which is taken too. */
-static struct span take_escaped_until(struct parser *parser, const char *closer)
+static struct span take_escaped_until(struct shell_parser *parser, const char *closer)
 {
     struct span text = parser->in.rest;
     while (parser->in.rest.length > 0 && !parser_sees(parser, closer)) {
@@ -71,7 +71,7 @@ static struct span take_escaped_until(struct parser *parser, const char *closer)
 
 static void read_backquoted(struct builder *builder, bool quoted)
 {
-    struct parser *parser = builder->parser;
+    struct shell_parser *parser = builder->parser;
     AUTO_BUFFER struct buffer script = {0};
     for (struct reader text = reader_of(take_escaped_until(parser, "`")); !reader_done(&text);) {
         uint8_t byte = reader_u8(&text);
@@ -87,7 +87,7 @@ static void read_backquoted(struct builder *builder, bool quoted)
 /* A document that is awaited outside does not begin at a line end inside. */
 static void read_commands(struct builder *builder, enum part_kind kind, bool quoted)
 {
-    struct parser *parser = builder->parser;
+    struct shell_parser *parser = builder->parser;
     struct awaited_document *outer = TAKE(parser->awaited);
     add_part(builder, kind, quoted)->commands = parse_list(parser);
     parser_need(parser, ")");
@@ -114,7 +114,7 @@ static struct span take_parameter_name(struct reader *in, bool is_braced)
 }
 
 /* Within ${...}, up to `closer`. */
-static struct word *read_inner(struct parser *parser, const char *closer, bool quoted)
+static struct word *read_inner(struct shell_parser *parser, const char *closer, bool quoted)
 {
     struct builder inner = begin_word(parser);
     while (parser->in.rest.length > 0 && !parser_sees(parser, closer)) {
@@ -129,7 +129,7 @@ static struct word *read_inner(struct parser *parser, const char *closer, bool q
 
 static void read_braced(struct builder *builder, bool quoted)
 {
-    struct parser *parser = builder->parser;
+    struct shell_parser *parser = builder->parser;
     bool is_length = !parser_sees(parser, "#}") && reader_accept(&parser->in, "#");
     bool is_indirect = !parser_sees(parser, "!}") && reader_accept(&parser->in, "!");
     struct part *part = add_part(builder, is_length ? PART_NUMBER : PART_PARAMETER, quoted);
@@ -150,7 +150,7 @@ static void read_braced(struct builder *builder, bool quoted)
 
 static void read_dollar(struct builder *builder, bool quoted)
 {
-    struct parser *parser = builder->parser;
+    struct shell_parser *parser = builder->parser;
     parser_descend(parser);
     struct word *expression = parse_arithmetic(parser);
     struct span name;
@@ -199,7 +199,7 @@ static int is_not_quote(int byte)
 /* The next piece of a word outside quotes. There is one. */
 static void read_piece(struct builder *builder)
 {
-    struct parser *parser = builder->parser;
+    struct shell_parser *parser = builder->parser;
     struct reader *in = &parser->in;
     int first = reader_peek(in);
     if (is_plain(first) || first == ']') {
@@ -237,7 +237,7 @@ static bool is_assignment(struct span source)
     return reader_accept(&reader, "=") || reader_accept(&reader, "+=");
 }
 
-static void read_elements(struct parser *parser, struct word *array)
+static void read_elements(struct shell_parser *parser, struct word *array)
 {
     struct word *first = NULL;
     parser_descend(parser);
@@ -249,13 +249,13 @@ static void read_elements(struct parser *parser, struct word *array)
     array->elements = first;
 }
 
-static bool word_goes_on(const struct parser *parser)
+static bool word_goes_on(const struct shell_parser *parser)
 {
     return !parser_ends_word(reader_peek(&parser->in)) || parser_sees(parser, "<(") ||
            parser_sees(parser, ">(");
 }
 
-struct word *parse_word(struct parser *parser)
+struct word *parse_word(struct shell_parser *parser)
 {
     parser_skip_blanks(parser);
     if (!word_goes_on(parser))
@@ -282,7 +282,7 @@ struct word *parse_word(struct parser *parser)
     return builder.word;
 }
 
-struct word *parse_document(struct parser *parser)
+struct word *parse_document(struct shell_parser *parser)
 {
     struct builder builder = begin_word(parser);
     read_quoted(&builder, -1);

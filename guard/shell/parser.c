@@ -5,31 +5,31 @@
 
 #define MAX_NODES 200000
 
-void parser_fail(struct parser *parser, enum doubt fault)
+void parser_fail(struct shell_parser *parser, enum doubt fault)
 {
     parser->fault = parser->fault ?: fault;
     reader_take(&parser->in, parser->in.rest.length);
 }
 
-void *parser_new(struct parser *parser, size_t size)
+void *parser_new(struct shell_parser *parser, size_t size)
 {
     if (++parser->node_count > MAX_NODES)
         parser_fail(parser, DOUBT_LIMIT);
     return arena_new(parser->arena, 1, size);
 }
 
-void parser_descend(struct parser *parser)
+void parser_descend(struct shell_parser *parser)
 {
     if (++parser->depth > SHELL_MAX_DEPTH)
         parser_fail(parser, DOUBT_LIMIT);
 }
 
-void parser_ascend(struct parser *parser)
+void parser_ascend(struct shell_parser *parser)
 {
     parser->depth--;
 }
 
-struct reader parser_divert(struct parser *parser, struct span text)
+struct reader parser_divert(struct shell_parser *parser, struct span text)
 {
     struct reader saved = parser->in;
     if (!parser->fault)
@@ -37,7 +37,7 @@ struct reader parser_divert(struct parser *parser, struct span text)
     return saved;
 }
 
-void parser_resume(struct parser *parser, struct reader saved)
+void parser_resume(struct shell_parser *parser, struct reader saved)
 {
     if (parser->in.rest.length > 0)
         parser_fail(parser, DOUBT_SYNTAX);
@@ -60,7 +60,7 @@ static int is_within_line(int byte)
     return byte != '\n';
 }
 
-void parser_skip_blanks(struct parser *parser)
+void parser_skip_blanks(struct shell_parser *parser)
 {
     do
         reader_take_while(&parser->in, is_blank);
@@ -70,7 +70,7 @@ void parser_skip_blanks(struct parser *parser)
 }
 
 /* As in bash, the end of the input closes a document too. */
-static void read_document(struct parser *parser, const struct awaited_document *document)
+static void read_document(struct shell_parser *parser, const struct awaited_document *document)
 {
     AUTO_BUFFER struct buffer body = {0};
     while (parser->in.rest.length > 0) {
@@ -95,7 +95,7 @@ static void read_document(struct parser *parser, const struct awaited_document *
     parser_resume(parser, saved);
 }
 
-void parser_skip_lines(struct parser *parser)
+void parser_skip_lines(struct shell_parser *parser)
 {
     while (parser_skip_blanks(parser), reader_accept(&parser->in, "\n")) {
         for (struct awaited_document *each = TAKE(parser->awaited); each; each = each->next)
@@ -108,12 +108,12 @@ bool parser_ends_word(int byte)
     return byte < 0 || (byte > 0 && strchr(" \t\n;&|<>()", byte));
 }
 
-bool parser_sees(const struct parser *parser, const char *literal)
+bool parser_sees(const struct shell_parser *parser, const char *literal)
 {
     return reader_peek(&parser->in) == literal[0] && span_starts_with(parser->in.rest, literal);
 }
 
-bool parser_sees_keyword(struct parser *parser, const char *keyword)
+bool parser_sees_keyword(struct shell_parser *parser, const char *keyword)
 {
     parser_skip_blanks(parser);
     struct reader ahead = parser->in;
@@ -121,25 +121,25 @@ bool parser_sees_keyword(struct parser *parser, const char *keyword)
            parser_ends_word(reader_peek(&ahead));
 }
 
-bool parser_take_keyword(struct parser *parser, const char *keyword)
+bool parser_take_keyword(struct shell_parser *parser, const char *keyword)
 {
     return parser_sees_keyword(parser, keyword) && reader_accept(&parser->in, keyword);
 }
 
-void parser_need_keyword(struct parser *parser, const char *keyword)
+void parser_need_keyword(struct shell_parser *parser, const char *keyword)
 {
     if (!parser_take_keyword(parser, keyword))
         parser_fail(parser, DOUBT_SYNTAX);
 }
 
-void parser_need(struct parser *parser, const char *literal)
+void parser_need(struct shell_parser *parser, const char *literal)
 {
     if (!reader_accept(&parser->in, literal))
         parser_fail(parser, DOUBT_SYNTAX);
 }
 
 /* A delimiter is not expanded: only its quotes are removed. */
-static void await_document(struct parser *parser, struct redirection *redirection,
+static void await_document(struct shell_parser *parser, struct redirection *redirection,
                            struct span source, bool strips_tabs)
 {
     struct words unquoted = words_split(source, parser->arena);
@@ -196,7 +196,7 @@ static struct span take_descriptor(struct reader *in)
     return name;
 }
 
-struct redirection *parse_redirection(struct parser *parser)
+struct redirection *parse_redirection(struct shell_parser *parser)
 {
     parser_skip_blanks(parser);
     struct reader ahead = parser->in;

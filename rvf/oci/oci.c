@@ -31,7 +31,7 @@ static bool parse_digest(const char *text, struct digest *digest, struct error *
                 text ? text : "");
 }
 
-static bool blob_of_descriptor(struct blob *blob, const cJSON *descriptor, struct error *error)
+static bool blob_of_descriptor(struct oci_blob *blob, const cJSON *descriptor, struct error *error)
 {
     if (!parse_digest(json_get_string(descriptor, "digest"), &blob->digest, error))
         return false;
@@ -42,7 +42,7 @@ static bool blob_of_descriptor(struct blob *blob, const cJSON *descriptor, struc
 }
 
 /* Such an archive has no descriptors, but a file may be named for its digest. */
-static bool blob_of_name(struct blob *blob, const char *name, struct error *error)
+static bool blob_of_name(struct oci_blob *blob, const char *name, struct error *error)
 {
     if (!name)
         return malformed(error, "manifest.json");
@@ -56,7 +56,7 @@ static bool blob_of_name(struct blob *blob, const char *name, struct error *erro
 }
 
 /* Makes room for the layers that a manifest lists, and pairs them with the configuration's. */
-static bool read_config(struct oci_image *image, const struct blob *blob, const cJSON *layers,
+static bool read_config(struct oci_image *image, const struct oci_blob *blob, const cJSON *layers,
                         struct error *error)
 {
     image->config = oci_store_read_json(&image->store, blob, error);
@@ -93,7 +93,7 @@ static bool read_config(struct oci_image *image, const struct blob *blob, const 
 
 static bool read_manifest(struct oci_image *image, const cJSON *manifest, struct error *error)
 {
-    AUTO_BLOB struct blob config = {0};
+    AUTO_BLOB struct oci_blob config = {0};
     const cJSON *layers = json_get(manifest, "layers");
     if (!blob_of_descriptor(&config, json_get(manifest, "config"), error) ||
         !read_config(image, &config, layers, error))
@@ -112,7 +112,7 @@ static bool follow(struct oci_image *image, const cJSON *descriptor, unsigned de
 {
     if (depth == MAX_INDEX_DEPTH)
         return fail(error, ERROR_MANIFEST, "indexes nest more than %d deep", MAX_INDEX_DEPTH);
-    AUTO_BLOB struct blob blob = {0};
+    AUTO_BLOB struct oci_blob blob = {0};
     if (!blob_of_descriptor(&blob, descriptor, error))
         return false;
     AUTO_JSON cJSON *document = oci_store_read_json(&image->store, &blob, error);
@@ -127,14 +127,14 @@ static bool follow(struct oci_image *image, const cJSON *descriptor, unsigned de
 static bool read_saved(struct oci_image *image, const char *tag, struct error *error)
 {
     AUTO_JSON cJSON *images =
-        oci_store_read_json(&image->store, &(struct blob){.name = "manifest.json"}, error);
+        oci_store_read_json(&image->store, &(struct oci_blob){.name = "manifest.json"}, error);
     if (!images && error->kind == ERROR_NOT_FOUND)
         return fail(error, ERROR_NOT_FOUND,
                     "no index.json or manifest.json lists an image in it; give an OCI layout, or "
                     "what 'docker save' writes (not 'docker export')");
     const cJSON *saved = images ? choose_saved(images, tag, error) : NULL;
     const cJSON *layers = json_get(saved, "Layers");
-    AUTO_BLOB struct blob config = {0};
+    AUTO_BLOB struct oci_blob config = {0};
     if (!saved || !blob_of_name(&config, json_get_string(saved, "Config"), error) ||
         !read_config(image, &config, layers, error))
         return false;
@@ -151,7 +151,7 @@ static bool read_saved(struct oci_image *image, const char *tag, struct error *e
 static bool read_listed(struct oci_image *image, const char *tag, struct error *error)
 {
     AUTO_JSON cJSON *index =
-        oci_store_read_json(&image->store, &(struct blob){.name = "index.json"}, error);
+        oci_store_read_json(&image->store, &(struct oci_blob){.name = "index.json"}, error);
     if (!index && error->kind != ERROR_NOT_FOUND)
         return false;
     const cJSON *manifests = json_get(index, "manifests");

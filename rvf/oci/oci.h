@@ -5,7 +5,7 @@
 #include "rvf/oci/store.h"
 
 struct oci_layer {
-    struct blob blob;
+    struct oci_blob blob;
     struct digest diff_id; /* of the layer once it is decompressed */
 };
 

@@ -11,7 +11,7 @@
 #define MAX_LINKS 8
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
 
-void blob_release(struct blob *blob)
+void blob_release(struct oci_blob *blob)
 {
     free(TAKE(blob->name));
 }
@@ -109,7 +109,7 @@ static bool read_in_archive(const struct oci_store *store, const char *name, uns
     return read_in_archive(store, plain, links + 1, stream, error);
 }
 
-bool oci_store_read(const struct oci_store *store, const struct blob *blob,
+bool oci_store_read(const struct oci_store *store, const struct oci_blob *blob,
                     struct oci_stream *stream, struct error *error)
 {
     AUTO_FREE char *name = plain_path(blob->name);
@@ -117,7 +117,7 @@ bool oci_store_read(const struct oci_store *store, const struct blob *blob,
                             : read_in_archive(store, name, 0, stream, error);
 }
 
-bool blob_verify(const struct blob *blob, struct oci_stream *stream, struct error *error)
+bool blob_verify(const struct oci_blob *blob, struct oci_stream *stream, struct error *error)
 {
     if (blob->has_digest && !oci_stream_verify(stream, &blob->digest, "digest", error))
         return false;
@@ -126,8 +126,8 @@ bool blob_verify(const struct blob *blob, struct oci_stream *stream, struct erro
                 stream->length, blob->size);
 }
 
-static bool read_whole(const struct oci_store *store, const struct blob *blob, struct buffer *text,
-                       struct error *error)
+static bool read_whole(const struct oci_store *store, const struct oci_blob *blob,
+                       struct buffer *text, struct error *error)
 {
     AUTO_OCI_STREAM struct oci_stream stream = {0};
     if (!oci_store_read(store, blob, &stream, error))
@@ -143,7 +143,7 @@ static bool read_whole(const struct oci_store *store, const struct blob *blob, s
     return blob_verify(blob, &stream, error);
 }
 
-cJSON *oci_store_read_json(const struct oci_store *store, const struct blob *blob,
+cJSON *oci_store_read_json(const struct oci_store *store, const struct oci_blob *blob,
                            struct error *error)
 {
     AUTO_BUFFER struct buffer text = {0};

@@ -5,7 +5,7 @@
 #include "support/json.h"
 
 /* A file of a store, and what the image says of it. */
-struct blob {
+struct oci_blob {
     char *name;
     bool has_digest;
     struct digest digest;
@@ -14,7 +14,7 @@ struct blob {
 };
 
 #define AUTO_BLOB AUTO(blob_release)
-void blob_release(struct blob *blob);
+void blob_release(struct oci_blob *blob);
 
 /* Starts as {.fd = -1}. */
 struct oci_store {
@@ -26,13 +26,13 @@ void oci_store_release(struct oci_store *store);
 MUST_CHECK bool oci_store_open(struct oci_store *store, const char *path, struct error *error);
 
 /* One stream at a time. A file that is absent is ERROR_NOT_FOUND. */
-MUST_CHECK bool oci_store_read(const struct oci_store *store, const struct blob *blob,
+MUST_CHECK bool oci_store_read(const struct oci_store *store, const struct oci_blob *blob,
                                struct oci_stream *stream, struct error *error);
 
 /* Reads the rest of a blob's stream, and compares the whole with what the image says. */
-MUST_CHECK bool blob_verify(const struct blob *blob, struct oci_stream *stream,
+MUST_CHECK bool blob_verify(const struct oci_blob *blob, struct oci_stream *stream,
                             struct error *error);
 
 /* A whole document, verified before it is parsed. Errors name it. */
-cJSON *oci_store_read_json(const struct oci_store *store, const struct blob *blob,
+cJSON *oci_store_read_json(const struct oci_store *store, const struct oci_blob *blob,
                            struct error *error);

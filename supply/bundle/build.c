@@ -95,8 +95,8 @@ static bool add_link(struct build *build, struct error *error)
     AUTO_JSON cJSON *details = json_new_object();
     json_add_string(details, "mode", mode_of(order));
     json_add(details, "targets", cJSON_Duplicate(build->targets, true));
-    struct step step = {"build", .details = details, .key = order->key,
-                        .publisher = agent->has_publisher ? &agent->publisher : NULL};
+    struct handover_step step = {"build", .details = details, .key = order->key,
+                                 .publisher = agent->has_publisher ? &agent->publisher : NULL};
     if (!handover_open(&build->handover, order->container, &agent->image.identity, error) ||
         !handover_add(&build->handover, &step, error))
         return false;
@@ -156,7 +156,7 @@ static bool seal(const struct build *build, const char *folder, const cJSON *arc
            provenance_write(&provenance, folder, files, bundle->key, error);
 }
 
-static void add_beneath(cJSON *all, const struct target *target, const cJSON *entries)
+static void add_beneath(cJSON *all, const struct bundle_target *target, const cJSON *entries)
 {
     const cJSON *entry;
     cJSON_ArrayForEach (entry, entries) {
@@ -165,7 +165,7 @@ static void add_beneath(cJSON *all, const struct target *target, const cJSON *en
     }
 }
 
-static bool stage(struct build *build, const struct target *target, cJSON *staged,
+static bool stage(struct build *build, const struct bundle_target *target, cJSON *staged,
                   struct error *error)
 {
     AUTO_FREE char *folder =

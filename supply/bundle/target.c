@@ -37,13 +37,13 @@ static char *tarball_write(const struct bundle *bundle, const char *folder, stru
     return written ? TAKE(name) : NULL;
 }
 
-const struct target targets[TARGET_COUNT] = {
+const struct bundle_target targets[TARGET_COUNT] = {
     {"deb", deb_write, deb_seek},
     {"oci", oci_layout_write, NULL},
     {"tar", tarball_write, NULL},
 };
 
-static const struct target *find(const char *name)
+static const struct bundle_target *find(const char *name)
 {
     for (size_t i = 0; i < TARGET_COUNT; i++) {
         if (strcasecmp(targets[i].name, name) == 0)
@@ -88,7 +88,7 @@ bool targets_choose(const struct string_list *words, bool chosen[TARGET_COUNT], 
     bool all = words->count == 0;
     for (size_t i = 0; i < words->count; i++) {
         const char *word = words->items[i];
-        const struct target *target = find(strcasecmp(word, "tarball") ? word : "tar");
+        const struct bundle_target *target = find(strcasecmp(word, "tarball") ? word : "tar");
         if (target)
             chosen[target - targets] = true;
         else if (is_this_system(word))
@@ -104,7 +104,7 @@ bool targets_choose(const struct string_list *words, bool chosen[TARGET_COUNT], 
 bool target_check(const char *name, const char *folder, const char *path, const cJSON *contents,
                   struct error *error)
 {
-    const struct target *target = find(name);
+    const struct bundle_target *target = find(name);
     if (!target)
         return fail(error, ERROR_TARGET, "%s is for the unknown target '%s'; use a later rvm", path,
                     name);

@@ -3,7 +3,7 @@
 
 #include "supply/bundle/bundle.h"
 
-struct target {
+struct bundle_target {
     const char *name;
     /* Fills an empty folder. Gives the path in there of the archive that has the bundle's files. */
     char *(*write)(const struct bundle *bundle, const char *folder, struct error *error);
@@ -12,7 +12,7 @@ struct target {
 };
 
 #define TARGET_COUNT 3
-extern const struct target targets[TARGET_COUNT];
+extern const struct bundle_target targets[TARGET_COUNT];
 
 /*
  * Sets `chosen` for each target that the words name, or with none for all. A system that cannot run

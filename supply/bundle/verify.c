@@ -197,8 +197,8 @@ static cJSON *record(const struct inquest *inquest, bool passed, struct error *e
     AUTO_JSON cJSON *details = json_new_object();
     json_add_u64(details, "build_seq", inquest->chain.count - 1);
     json_add_integer(details, "files", cJSON_GetArraySize(inquest->files));
-    struct step step = {"verify", !passed, details,
-                        .publisher = has_publisher ? &provenance->signer : NULL};
+    struct handover_step step = {"verify", !passed, details,
+                                 .publisher = has_publisher ? &provenance->signer : NULL};
     AUTO_FREE char *original = find_original(inquest);
     AUTO_HANDOVER struct handover handover = {0};
     bool recorded = (original ? handover_open(&handover, original, &provenance->identity, error)

@@ -264,7 +264,8 @@ static bool carry_chain(const struct pulling *pulling, struct error *error)
     json_add_u64(details, "log_size", pulled->head.size);
     json_add_string(details, "log_root", digest_name(&pulled->head.root).text);
     AUTO_KEY struct signing_key host = {0};
-    struct step step = {"pull", .details = details, .publisher = &pulled->publisher, .key = &host};
+    struct handover_step step = {"pull", .details = details, .publisher = &pulled->publisher,
+                                 .key = &host};
     return key_load_host(&host, error) && handover_add(&handover, &step, error) &&
            handover_commit(&handover, error);
 }

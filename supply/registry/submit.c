@@ -162,7 +162,8 @@ static bool publish(struct desk *desk, struct release *draft, struct handover *h
     AUTO_JSON cJSON *details = json_new_object();
     json_add_format(details, "name", "%s@%s", draft->name, draft->version);
     json_add_u64(details, "log_index", catalog->own.tree.size);
-    struct step step = {"submit", .details = details, .publisher = &key->public_key, .key = key};
+    struct handover_step step = {"submit", .details = details, .publisher = &key->public_key,
+                                 .key = key};
     /* Adding to the catalog moves its releases. */
     ptrdiff_t before = submitted->predecessor ? submitted->predecessor - catalog->releases : -1;
     if (!handover_add(handover, &step, error) ||

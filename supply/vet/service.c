@@ -15,7 +15,7 @@
     "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 3\r\n" \
     "Connection: close" HEAD_END "{}\n"
 
-void service_release(struct service *service)
+void service_release(struct vet_service *service)
 {
     for (size_t i = 0; i < service->visit_count; i++) {
         fd_release(&service->visits[i].fd);
@@ -26,7 +26,7 @@ void service_release(struct service *service)
     fd_release(&service->listener);
 }
 
-bool service_open(struct service *service, struct error *error)
+bool service_open(struct vet_service *service, struct error *error)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     socklen_t length = sizeof address;
@@ -82,7 +82,7 @@ static void serve(struct visit *visit)
     }
 }
 
-static bool admit(struct service *service, struct error *error)
+static bool admit(struct vet_service *service, struct error *error)
 {
     int fd = accept4(service->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0)
@@ -93,7 +93,7 @@ static bool admit(struct service *service, struct error *error)
     return true;
 }
 
-bool service_run(struct service *service, int done, struct error *error)
+bool service_run(struct vet_service *service, int done, struct error *error)
 {
     for (;;) {
         struct pollfd watched[MAX_OPEN + 2];

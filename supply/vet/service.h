@@ -18,15 +18,15 @@ struct visit {
 };
 
 /* Starts as {.listener = -1}. */
-struct service {
+struct vet_service {
     int listener;
     unsigned port;
     struct visit *visits;
     size_t visit_count;
 };
 
-void service_release(struct service *service);
-MUST_CHECK bool service_open(struct service *service, struct error *error);
+void service_release(struct vet_service *service);
+MUST_CHECK bool service_open(struct vet_service *service, struct error *error);
 
 /* Serves until `done` is readable and nothing more has arrived. */
-MUST_CHECK bool service_run(struct service *service, int done, struct error *error);
+MUST_CHECK bool service_run(struct vet_service *service, int done, struct error *error);

@@ -16,7 +16,7 @@ struct trial {
     uint64_t timeout;
 
     char *folder;
-    struct service service;
+    struct vet_service service;
     struct gatherer before; /* the scratch folders, each at its place in the guest */
     struct gatherer after;
 

@@ -26,7 +26,7 @@ struct attempt {
     uint64_t cookie; /* the socket's */
     int error;       /* 0 while it waits */
     /* The socket is found again through this, since a copy would keep it open after its close. */
-    struct call call;
+    struct trapped_call call;
     bool call_waits;
     struct timer timeout;
     struct sockaddr_in6 from;
@@ -194,7 +194,7 @@ static bool blocks(int socket)
     return !(fcntl(socket, F_GETFL) & O_NONBLOCK);
 }
 
-static void hold_call(struct attempt *attempt, const struct call *call, int socket)
+static void hold_call(struct attempt *attempt, const struct trapped_call *call, int socket)
 {
     /* Only one thread's call is held. An earlier one can wait in the kernel. */
     if (attempt->call_waits)
@@ -208,7 +208,7 @@ static void hold_call(struct attempt *attempt, const struct call *call, int sock
         loop_arm(&loop, &attempt->timeout, clock_monotonic() + patience);
 }
 
-void attempt_join(struct attempt *attempt, const struct call *call, int socket)
+void attempt_join(struct attempt *attempt, const struct trapped_call *call, int socket)
 {
     int error = attempt_take_error(attempt, socket);
     if (error || !blocks(socket))
@@ -268,7 +268,7 @@ static int begin_connect(int socket, struct span name, struct sockaddr_in6 *from
     return error;
 }
 
-void attempt_start(const struct call *call, int socket, struct span name, int peer)
+void attempt_start(const struct trapped_call *call, int socket, struct span name, int peer)
 {
     AUTO_FD int own = peer;
     struct sockaddr_in6 from;

@@ -18,9 +18,9 @@ struct attempt;
 struct attempt *attempt_find(int socket);
 
 /* Answers a connect to the address `name`, now or later. Takes `peer`, which is bound there. */
-void attempt_start(const struct call *call, int socket, struct span name, int peer);
+void attempt_start(const struct trapped_call *call, int socket, struct span name, int peer);
 /* Answers a further connect on the same socket. */
-void attempt_join(struct attempt *attempt, const struct call *call, int socket);
+void attempt_join(struct attempt *attempt, const struct trapped_call *call, int socket);
 
 /* Its failure, which is then forgotten; or 0 if it still waits. */
 int attempt_take_error(struct attempt *attempt, int socket);

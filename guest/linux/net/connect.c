@@ -53,7 +53,7 @@ static int open_peer(const struct sockaddr_in6 *to)
 }
 
 /* False if the kernel is to make the call, which is also how it gets the error for a bad one. */
-static bool serve_connect(const struct call *call)
+static bool serve_connect(const struct trapped_call *call)
 {
     struct sockaddr_storage name = {0};
     size_t length = (socklen_t)call->arguments[2];
@@ -75,7 +75,7 @@ static bool serve_connect(const struct call *call)
     return peer >= 0;
 }
 
-static bool serve_error(const struct call *call)
+static bool serve_error(const struct trapped_call *call)
 {
     socklen_t size;
     if (!attempts_failed() || !call_read(call, call->arguments[4], &size, sizeof size) ||
@@ -93,7 +93,7 @@ static bool serve_error(const struct call *call)
     return true;
 }
 
-static void on_call(const struct call *call)
+static void on_call(const struct trapped_call *call)
 {
     if (!(call->number == SYS_connect ? serve_connect(call) : serve_error(call)))
         call_continue(call);

@@ -9,7 +9,7 @@
 
 #include "guest/linux/init.h"
 
-struct call {
+struct trapped_call {
     uint64_t id;
     pid_t thread;
     int number;
@@ -17,16 +17,16 @@ struct call {
 };
 
 /* For init and all that it starts afterwards. */
-void trap_install(void (*on_call)(const struct call *call));
+void trap_install(void (*on_call)(const struct trapped_call *call));
 
 /* Each is false if the caller no longer waits, as after a signal. */
-bool call_continue(const struct call *call);
-bool call_return(const struct call *call, int error);
+bool call_continue(const struct trapped_call *call);
+bool call_return(const struct trapped_call *call, int error);
 
-bool call_read(const struct call *call, uint64_t address, void *bytes, size_t length);
-bool call_write(const struct call *call, uint64_t address, struct span bytes);
+bool call_read(const struct trapped_call *call, uint64_t address, void *bytes, size_t length);
+bool call_write(const struct trapped_call *call, uint64_t address, struct span bytes);
 /* A copy of the descriptor that is now the first argument, or -1. */
-int call_open_socket(const struct call *call);
+int call_open_socket(const struct trapped_call *call);
 
 /* The two calls, for init itself, which would otherwise wait for its own answer. */
 int untrapped_connect(int socket, const void *address, socklen_t length);

@@ -35,7 +35,7 @@ static struct sock_filter filter[] = {
 };
 
 static struct watch listener;
-static void (*handler)(const struct call *call);
+static void (*handler)(const struct trapped_call *call);
 
 static void on_notification(struct watch *watch, uint32_t events)
 {
@@ -43,12 +43,13 @@ static void on_notification(struct watch *watch, uint32_t events)
     struct seccomp_notif notification = {0};
     if (syscall(SYS_ioctl, watch->fd, SECCOMP_IOCTL_NOTIF_RECV, &notification) < 0)
         return;
-    struct call call = {notification.id, (pid_t)notification.pid, notification.data.nr, {0}};
+    struct trapped_call call = {
+        notification.id, (pid_t)notification.pid, notification.data.nr, {0}};
     memcpy(call.arguments, notification.data.args, sizeof call.arguments);
     handler(&call);
 }
 
-void trap_install(void (*on_call)(const struct call *call))
+void trap_install(void (*on_call)(const struct trapped_call *call))
 {
     struct sock_fprog program = {COUNT_OF(filter), filter};
     handler = on_call;
@@ -63,32 +64,32 @@ static bool respond(struct seccomp_notif_resp response)
     return syscall(SYS_ioctl, listener.fd, SECCOMP_IOCTL_NOTIF_SEND, &response) == 0;
 }
 
-bool call_continue(const struct call *call)
+bool call_continue(const struct trapped_call *call)
 {
     return respond(
         (struct seccomp_notif_resp){.id = call->id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
 }
 
-bool call_return(const struct call *call, int error)
+bool call_return(const struct trapped_call *call, int error)
 {
     return respond((struct seccomp_notif_resp){.id = call->id, .error = -error});
 }
 
-bool call_read(const struct call *call, uint64_t address, void *bytes, size_t length)
+bool call_read(const struct trapped_call *call, uint64_t address, void *bytes, size_t length)
 {
     struct iovec ours = {bytes, length};
     struct iovec theirs = {(void *)address, length};
     return process_vm_readv(call->thread, &ours, 1, &theirs, 1, 0) == (ssize_t)length;
 }
 
-bool call_write(const struct call *call, uint64_t address, struct span bytes)
+bool call_write(const struct trapped_call *call, uint64_t address, struct span bytes)
 {
     struct iovec ours = {(void *)bytes.data, bytes.length};
     struct iovec theirs = {(void *)address, bytes.length};
     return process_vm_writev(call->thread, &ours, 1, &theirs, 1, 0) == (ssize_t)bytes.length;
 }
 
-int call_open_socket(const struct call *call)
+int call_open_socket(const struct trapped_call *call)
 {
     AUTO_FD int thread = (int)syscall(SYS_pidfd_open, call->thread, PIDFD_FOR_THREAD);
     return (int)syscall(SYS_pidfd_getfd, thread, (int)call->arguments[0], 0);
