@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "broker/http/http.h"
 
@@ -113,15 +112,6 @@ static const struct service http_service = {
     .resume = resume,
     .close = close_exchange,
 };
-
-const struct site *http_find_site(const struct http *http, const char *host)
-{
-    for (size_t i = 0; http && i < http->site_count; i++) {
-        if (!strcasecmp(http->sites[i].host, host))
-            return &http->sites[i];
-    }
-    return NULL;
-}
 
 /* A later grant's, if the launch did not prepare it. */
 static const struct site *find_granted_site(const struct services *services, const char *host)

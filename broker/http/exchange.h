@@ -59,11 +59,6 @@ struct exchange {
     struct http_call call;
 };
 
-struct http;
-
-/* By the name that the guest knows it by; or NULL. */
-const struct site *http_find_site(const struct http *http, const char *host);
-
 /* The request has had its answer: go on to the next, or close. */
 void exchange_finish(struct exchange *exchange);
 

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "broker/http/upstream.h"
 #include "support/text.h"
 
 /* Each list ends with NULL. A name that ends with a hyphen stands for all that begin so. */
@@ -109,7 +108,7 @@ static bool is_listed(struct span name, const char *const *list)
     return false;
 }
 
-struct span upstream_header(struct span headers, const char *name)
+struct span header_find(struct span headers, const char *name)
 {
     struct reader lines = reader_of(headers);
     for (struct header header; header_take(&lines, &header);) {

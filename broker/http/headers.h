@@ -14,6 +14,9 @@ struct header {
 MUST_CHECK bool header_take(struct reader *lines, struct header *header);
 void header_put(struct buffer *out, const struct header *header);
 
+/* The value of the first header of this name, in any case; empty if there is none. */
+struct span header_find(struct span lines, const char *name);
+
 bool header_is_token(struct span text);
 
 /* In any case. An underscore counts as a hyphen, since servers in CGI's line mix them up. */

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "broker/http/exchange.h"
+#include "broker/http/headers.h"
 
 /* How much of a body an approver is shown. The digest binds the rest. */
 #define BODY_SHOWN (2 * KIB)
@@ -56,7 +57,7 @@ static bool read_request(struct exchange *exchange, struct error *error)
         return false;
     if (!site->is_model || !site->is_granted)
         return true;
-    if (upstream_header(buffer_span(&message->headers), "content-encoding").length > 0)
+    if (header_find(buffer_span(&message->headers), "content-encoding").length > 0)
         return fail(error, ERROR_POLICY, "its body is encoded");
     return question_read(&self->question, buffer_span(&message->body), error) ||
            fail_within(error, "its body");

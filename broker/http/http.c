@@ -2,6 +2,7 @@
 #include "broker/http/http.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #include "broker/http/headers.h"
 #include "broker/http/runner.h"
@@ -121,6 +122,15 @@ bool http_plan(struct services *services, struct error *error)
     for (size_t i = 0; services->http && i < COUNT_OF(families); i++)
         offer_to_family(services, &families[i]);
     return true;
+}
+
+const struct site *http_find_site(const struct http *http, const char *host)
+{
+    for (size_t i = 0; http && i < http->site_count; i++) {
+        if (!strcasecmp(http->sites[i].host, host))
+            return &http->sites[i];
+    }
+    return NULL;
 }
 
 bool http_start(const struct services *services, struct error *error)

@@ -20,4 +20,8 @@ MUST_CHECK bool http_plan(struct services *services, struct error *error);
 MUST_CHECK bool http_start(const struct services *services, struct error *error);
 void http_stop(const struct services *services);
 void http_release(struct http **http);
+
+/* By the name that the guest knows it by; or NULL. */
+const struct site *http_find_site(const struct http *http, const char *host);
+
 int http_accept(struct connection *connection, struct span body);

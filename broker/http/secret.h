@@ -1,11 +1,10 @@
-/* The secret that the host adds to requests, and keeps out of replies. */
+/* The secret that the host adds to requests. */
 #pragma once
 
 #include "support/buffer.h"
 #include "support/error.h"
 
 #define SECRET_MAX_SIZE (8 * KIB)
-#define SECRET_STAND_IN "[REDACTED]"
 
 /* Starts as {0}, which is no secret. The spans lie in locked memory, which release wipes. */
 struct secret {
@@ -23,19 +22,3 @@ MUST_CHECK bool secret_read(struct secret *secret, const char *header, const cha
                             struct error *error);
 #define AUTO_SECRET AUTO(secret_release)
 void secret_release(struct secret *secret);
-
-/* Takes the token out of a stream. Starts as {.secret = SECRET}. */
-struct redactor {
-    const struct secret *secret;
-    struct buffer held;
-};
-
-/*
- * Appends all of `bytes` but for the end of an unfinished word, shorter than the token, whatever
- * its letters are. So a line, and with it an event, is never held back.
- */
-void redactor_put(struct redactor *redactor, struct span bytes, struct buffer *out);
-
-/* The stream has ended: appends what was held back, and releases. */
-void redactor_finish(struct redactor *redactor, struct buffer *out);
-void redactor_release(struct redactor *redactor);

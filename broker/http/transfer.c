@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "broker/http/headers.h"
+#include "broker/http/redactor.h"
 #include "broker/http/server.h"
 #include "broker/http/wire.h"
 #include "broker/network/route.h"

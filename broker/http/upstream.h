@@ -68,6 +68,3 @@ void transfer_cancel(struct transfer **transfer);
 
 /* The same, and waits until rvm-http has dropped what it had yet to send: for a revocation. */
 void transfer_halt(struct transfer **transfer);
-
-/* The value of the first header of this name, in any case; empty if there is none. */
-struct span upstream_header(struct span headers, const char *name);

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "broker/http/headers.h"
 #include "broker/http/upstream.h"
 #include "broker/mcp/conversation.h"
 #include "broker/mcp/event_stream.h"
@@ -92,7 +93,7 @@ static bool keep_session_id(struct http_link *link, struct span id)
 static bool is_event_stream(struct span headers)
 {
     static const char wanted[] = "text/event-stream";
-    struct reader value = reader_of(upstream_header(headers, "content-type"));
+    struct reader value = reader_of(header_find(headers, "content-type"));
     struct span type = text_trim(reader_until(&value, ';'));
     return type.length == strlen(wanted) &&
            strncasecmp((const char *)type.data, wanted, type.length) == 0;
@@ -111,7 +112,7 @@ static void on_head(void *owner, unsigned status, struct span headers)
         if (status == STATUS_NOT_FOUND && link->session_id)
             conversation_end(conversation, ENDING_SERVER_ENDED, &cause);
         conclude(exchange, ENDING_UNREACHABLE, &cause);
-    } else if (is_first && !keep_session_id(link, upstream_header(headers, "mcp-session-id"))) {
+    } else if (is_first && !keep_session_id(link, header_find(headers, "mcp-session-id"))) {
         error_set(&cause, ERROR_IO, "its session id is too long, or not visible ASCII");
         conclude(exchange, ENDING_BAD_MESSAGE, &cause);
     }

@@ -42,11 +42,13 @@ static inline struct shape shape_entity(uint32_t entities)
 /* Checks an expression and all within it. */
 struct shape shape_of(struct checker *checker, const struct cedar_node *node);
 
-/* Looking names up in the schema. */
+/* shape_lookup.c */
 const char *shape_name(const struct checker *checker, struct shape shape);
 void shape_check_form(struct checker *checker, uint32_t offset, const struct schema_form *form,
                       struct span text, enum text_place place);
 uint32_t shape_find_type(struct checker *checker, struct span name, uint32_t offset);
+/* The bit of the type of resource that the action applies to. */
+uint32_t shape_find_action(struct checker *checker, struct span name, uint32_t offset);
 struct shape shape_of_literal(struct checker *checker, const struct cedar_node *node);
 struct shape shape_of_variable(const struct checker *checker, enum cedar_variable variable);
 struct shape shape_of_attribute(struct checker *checker, struct shape subject, struct span name,

@@ -5,6 +5,7 @@
 #include "broker/http/headers.h"
 #include "broker/http/message.h"
 #include "broker/http/question.h"
+#include "broker/http/redactor.h"
 #include "broker/http/secret.h"
 #include "broker/http/usage.h"
 #include "support/file.h"
