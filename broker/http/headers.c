@@ -108,11 +108,11 @@ static bool is_listed(struct span name, const char *const *list)
     return false;
 }
 
-struct span header_find(struct span headers, const char *name)
+struct span header_find(struct span lines, const char *name)
 {
-    struct reader lines = reader_of(headers);
-    for (struct header header; header_take(&lines, &header);) {
-        if (header_name_is(header.name, name))
+    struct reader rest = reader_of(lines);
+    for (struct header header; header_take(&rest, &header);) {
+        if (header_name_is(header.name, name) && header.value.length > 0)
             return header.value;
     }
     return span_of_string("");

@@ -14,7 +14,10 @@ struct header {
 MUST_CHECK bool header_take(struct reader *lines, struct header *header);
 void header_put(struct buffer *out, const struct header *header);
 
-/* The value of the first header of this name, in any case; empty if there is none. */
+/*
+ * The first value under this name that is not empty, if there is one. A server joins repeated lines
+ * (RFC 9110, section 5.3), so an empty one must not hide the next.
+ */
 struct span header_find(struct span lines, const char *name);
 
 bool header_is_token(struct span text);

@@ -35,13 +35,18 @@ static bool has_version(const struct site *site)
     return false;
 }
 
+static bool lacks_version(const struct site *site, struct span path)
+{
+    return has_version(site) && !span_starts_with(path, CLIENTS_VERSION "/");
+}
+
 bool site_put_path(const struct site *site, struct span path, struct buffer *out,
                    struct error *error)
 {
     AUTO_BUFFER struct buffer normal = {0};
     if (!allow_normalise_path(path, &normal, error))
         return false;
-    if (has_version(site) && !span_starts_with(buffer_span(&normal), CLIENTS_VERSION "/"))
+    if (lacks_version(site, buffer_span(&normal)))
         buffer_put_string(out, CLIENTS_VERSION);
     buffer_put(out, buffer_span(&normal));
     return true;
@@ -81,7 +86,8 @@ static bool add_rule(struct site *site, const char *text, struct error *error)
     if (!allow_list_add(&site->allow, text, error))
         return fail_within(error, "\"allow\"");
     struct allow_rule *rule = &site->allow.items[site->allow.count - 1];
-    if (has_version(site) && !span_starts_with(span_of_string(rule->path), CLIENTS_VERSION)) {
+    bool covers_version = rule->is_prefix && !strcmp(rule->path, CLIENTS_VERSION);
+    if (lacks_version(site, span_of_string(rule->path)) && !covers_version) {
         AUTO_FREE char *bare = rule->path;
         rule->path = string_format(CLIENTS_VERSION "%s", bare);
     }

@@ -24,7 +24,7 @@ MUST_CHECK bool site_plan(struct site *site, struct services *services, const cJ
                           struct error *error);
 void site_release(struct site *site);
 
-/* A path from the guest or from `allow`, as it is judged. */
+/* A path from the guest, as it is judged. */
 MUST_CHECK bool site_put_path(const struct site *site, struct span path, struct buffer *out,
                               struct error *error);
 

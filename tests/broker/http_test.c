@@ -91,6 +91,25 @@ static void a_version_in_the_url_takes_the_place_of_the_clients_own(void **state
     }
 }
 
+static void an_allow_rule_gets_the_version_that_its_request_gets(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"/rerank", "/rerank"},     {"/v1/rerank", "/rerank"}, {"/v1*", "/rerank"},
+        {"/v1beta/a", "/v1beta/a"}, {"/v1b*", "/v1beta/a"},    {"/v1", "/v1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct error error;
+        AUTO_FREE char *text = string_format(
+            "{'models': {'m': {'url': 'http://a/api/v2', 'allow': ['GET %s']}}}", cases[i][0]);
+        assert_ok(try_config(text, &error), &error);
+        const struct site *site = &stage.services.http->sites[0];
+        AUTO_BUFFER struct buffer path = {0};
+        assert_ok(site_put_path(site, span_of_string(cases[i][1]), &path, &error), &error);
+        assert_true(allow_list_has(&site->allow, "GET", buffer_string(&path)));
+    }
+}
+
 static bool is_ready(int fd, short events, int milliseconds)
 {
     return poll(&(struct pollfd){.fd = fd, .events = events}, 1, milliseconds) > 0;
@@ -320,6 +339,24 @@ static void a_target_may_be_a_whole_url_if_it_names_the_host_that_was_dialled(vo
     assert_server_hears("GET /v1/models?a HTTP/1.1\r\n");
 }
 
+static void an_encoded_body_is_refused_whichever_line_says_so(void **state)
+{
+    (void)state;
+    start_with_listener();
+    static const char *const before[] = {"", "Content-Encoding:\r\n", "content_encoding: \r\n"};
+    for (size_t i = 0; i < COUNT_OF(before); i++) {
+        AUTO_FREE char *request = string_format("POST /v1/messages HTTP/1.1\r\n%s"
+                                                "Content-Encoding: deflate\r\n"
+                                                "Content-Length: 2\r\n\r\n{}",
+                                                before[i]);
+        int guest = connect_guest();
+        stage_send(guest, span_of_string(request));
+        stage_settle();
+        assert_member(last_receipt(), "reason", "malformed_resource");
+        assert_guest_hears(guest, "HTTP/1.1 403");
+    }
+}
+
 #define served(test) cmocka_unit_test_setup_teardown(test, stage_setup, tear_down)
 
 int main(void)
@@ -327,6 +364,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         served(a_bad_config_gets_its_cause_and_the_next_step),
         served(a_version_in_the_url_takes_the_place_of_the_clients_own),
+        served(an_allow_rule_gets_the_version_that_its_request_gets),
+        served(an_encoded_body_is_refused_whichever_line_says_so),
         served(a_guest_that_does_not_read_makes_the_server_wait),
         served(revoking_the_grant_cuts_a_reply_that_is_under_way),
         served(a_guest_that_hangs_up_ends_the_servers_connection),
