@@ -4,6 +4,7 @@
 
 #include "support/file.h"
 #include "support/json_equal.h"
+#include "support/stored.h"
 #include "tests/harness.h"
 
 static struct error error;
@@ -240,6 +241,30 @@ static void comparing_is_exact_and_ends_at_any_depth(void **state)
     assert_true(are_equal(deep, deep));
 }
 
+static void a_stored_file_starts_blank_and_must_keep_its_version_and_members(void **state)
+{
+    (void)state;
+    static const struct stored_format format = {2, KIB, "{\"keys\": []}"};
+    static const char *const unfit[] = {
+        "{\"version\": 1, \"keys\": []}",
+        "{\"version\": 2, \"keys\": {}}",
+        "{\"version\": 2}",
+        "{\"keys\": []}",
+        "[]",
+    };
+    const char *path = harness_path("%s/stored.json", harness_scratch());
+    AUTO_JSON cJSON *blank = stored_read(path, &format, &error);
+    assert_true(stored_fits(blank, &format));
+    for (size_t i = 0; i < COUNT_OF(unfit); i++) {
+        harness_write(path, unfit[i]);
+        AUTO_JSON cJSON *json = stored_read(path, &format, &error);
+        assert_non_null(json);
+        assert_false(stored_fits(json, &format));
+    }
+    harness_write(path, "{");
+    assert_null(stored_read(path, &format, &error));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -255,6 +280,7 @@ int main(void)
         cmocka_unit_test(any_bytes_can_be_added_and_both_printers_agree),
         cmocka_unit_test(a_member_replaces_one_of_its_name),
         cmocka_unit_test(a_name_that_is_not_utf8_is_escaped),
+        cmocka_unit_test(a_stored_file_starts_blank_and_must_keep_its_version_and_members),
         cmocka_unit_test(cjson_reads_all_that_the_check_accepts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
