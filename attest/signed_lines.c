@@ -8,6 +8,7 @@
 
 #include "attest/folder.h"
 #include "attest/receipt.h"
+#include "support/cores.h"
 #include "support/thread.h"
 
 #define BATCH_BYTES (2 * MIB)
@@ -113,8 +114,7 @@ static void *work(void *argument)
 static bool finish_batch(struct reading *reading)
 {
     pthread_t helpers[MOST_THREADS];
-    size_t wanted =
-        size_min(size_min(thread_count_cores() - 1, MOST_THREADS), reading->count / RUN_LINES);
+    size_t wanted = size_min(size_min(cores_count() - 1, MOST_THREADS), reading->count / RUN_LINES);
     size_t started = 0;
     while (started < wanted && thread_start(&helpers[started], work, reading))
         started++;

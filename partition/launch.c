@@ -1,6 +1,7 @@
 /* The launch, step by step, and the end of a run. */
 #include "partition/partition.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -83,6 +84,7 @@ static void refuse(struct partition *partition, const char *reason, const struct
 static void finish(struct partition *partition)
 {
     vmm_kill(&partition->machine.vmm);
+    sched_yield(); /* none of that begins while one of the VMM's threads is queued behind us */
     struct error error;
     bool is_finished = broker_finish(partition->broker, &partition->streams, &error);
     states_finish(partition);

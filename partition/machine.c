@@ -48,7 +48,7 @@ static size_t list_images(const struct plan *plan, int images[IMAGE_COUNT])
 {
     images[IMAGE_CONTAINER] = plan->agent.image.fd;
     images[IMAGE_BASE] = plan->base.image.fd;
-    return plan->base.path ? 2 : 1;
+    return plan->base.path ? IMAGE_COUNT : IMAGE_BASE;
 }
 
 /* There is no `plan` yet for a machine that is ordered early. */
@@ -82,7 +82,7 @@ void machine_order_early(struct machine *machine, struct boot *boot,
                          const struct run_options *options)
 {
     struct measurer *measurer = &machine->measurer;
-    measurer->running = thread_start(&measurer->thread, measure_supervisor, measurer);
+    measurer->running = thread_start_aside(&measurer->thread, measure_supervisor, measurer);
     if (!measurer->running)
         measure_supervisor(measurer);
 
@@ -91,6 +91,12 @@ void machine_order_early(struct machine *machine, struct boot *boot,
                      boot_choose(options, NULL) == VMM_GUEST_MICRO && options->cpus == 1 &&
                      (options->origin || boot_load_micro(boot, &unreported)) &&
                      spawn(machine, boot, NULL, options, &unreported);
+}
+
+static bool send_images(struct machine *machine, const struct plan *plan, struct error *error)
+{
+    int images[IMAGE_COUNT];
+    return vmm_send_images(&machine->vmm, images, list_images(plan, images), error);
 }
 
 static bool await_ready(struct machine *machine, struct error *error)
@@ -115,13 +121,10 @@ bool machine_await(struct machine *machine, const struct plan *plan,
             return false;
     }
     /* Any other guest may hold the agent's own code, or a publisher's kernel. */
-    if (machine->early && !options->origin)
-        return await_ready(machine, error) && machine_start(machine, plan, error) &&
-               programs_hash(&machine->programs, error);
-    int images[IMAGE_COUNT];
-    return (!machine->early ||
-            vmm_send_images(&machine->vmm, images, list_images(plan, images), error)) &&
-           programs_hash(&machine->programs, error) && await_ready(machine, error);
+    bool boots_now = machine->early && !options->origin;
+    return (!machine->early || send_images(machine, plan, error)) && await_ready(machine, error) &&
+           (!boots_now || machine_start(machine, plan, error)) &&
+           programs_hash(&machine->programs, error);
 }
 
 bool machine_measure_supervisor(struct machine *machine, struct digest *digest, struct error *error)

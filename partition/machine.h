@@ -52,8 +52,8 @@ MUST_CHECK bool machine_check(const struct plan *plan, const struct run_options 
                               struct error *error);
 
 /*
- * After plan_boot. Orders the plan's machine, unless the early one is it, measures its programs,
- * and waits until the VM is built and the VMM has jailed itself. Our own micro kernel then boots
+ * After plan_boot. Orders the plan's machine, unless the early one is it, waits until the VM is
+ * built and the VMM has jailed itself, and measures its programs. Our own micro kernel then boots
  * while the report is signed: until the VMM is offered a socket, it has no agent to run.
  */
 MUST_CHECK bool machine_await(struct machine *machine, const struct plan *plan,

@@ -8,5 +8,5 @@
 /* False, with errno set, if the host has no thread to give. */
 MUST_CHECK bool thread_start(pthread_t *thread, void *(*work)(void *), void *argument);
 
-/* Those that this process may run on: at least one. */
-size_t thread_count_cores(void);
+/* The same for a millisecond's work, which is kept off the caller's core: see cores.h. */
+MUST_CHECK bool thread_start_aside(pthread_t *thread, void *(*work)(void *), void *argument);

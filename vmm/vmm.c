@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "devices/vsock_credit.h"
+#include "support/cores.h"
 #include "vmm/control.h"
 #include "vmm/libvirt/request.h"
 
@@ -50,7 +51,10 @@ static bool spawn(struct vmm *vmm, const struct vmm_setup *setup, int control, s
     string_list_add(&arguments, NULL);
 
     pid_t pid = 0;
-    errno = spawn_program(&pid, setup->binary, arguments.items, control);
+    struct cores_hold hold = cores_hold();
+    int code = spawn_program(&pid, setup->binary, arguments.items, control);
+    cores_let_go(&hold, code == 0 ? pid : 0);
+    errno = code;
     if (errno != 0)
         return fail_errno(error, "cannot run %s", name);
     vmm->pidfd = pidfd_open(pid, 0);
@@ -72,6 +76,26 @@ static bool send_qemu_orders(int control, const struct vmm_setup *setup, struct 
            (!setup->libvirt || order_send(control, libvirt, &setup->libvirt->helper, 1, error));
 }
 
+static bool send_setup(int control, const struct vmm_setup *setup, int kvm, struct error *error)
+{
+    bool is_linux = setup->guest == VMM_GUEST_LINUX;
+    struct order order = {
+        .kind = setup->is_saved ? ORDER_LOAD : ORDER_SETUP,
+        .version = CONTROL_VERSION,
+        .memory = setup->memory,
+        .waived = setup->waived,
+        .supervisor = getpid(),
+        .guest = setup->guest,
+        .cpus = is_linux ? setup->cpus : 1,
+        .backend = setup->backend,
+    };
+    bool with_qemu = setup->backend != VMM_BACKEND_KVM;
+    int files[] = {with_qemu ? setup->qemu : kvm, setup->kernel, setup->initramfs};
+    size_t count = is_linux && !setup->is_saved ? COUNT_OF(files) : COUNT_OF(files) - 1;
+    return order_send(control, order, files, count, error) &&
+           (!with_qemu || send_qemu_orders(control, setup, error));
+}
+
 bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct error *error)
 {
     INVARIANT(vmm->pid == 0 && (setup->waived & ~(unsigned)JAIL_WAIVABLE) == 0);
@@ -91,26 +115,16 @@ bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct error *err
         return fail_errno(error, "cannot make the VMM's control socket");
     AUTO_FD int ours = ends[0];
     AUTO_FD int theirs = ends[1];
-    bool is_linux = setup->guest == VMM_GUEST_LINUX;
-    struct order order = {
-        .kind = setup->is_saved ? ORDER_LOAD : ORDER_SETUP,
-        .version = CONTROL_VERSION,
-        .memory = setup->memory,
-        .waived = setup->waived,
-        .supervisor = getpid(),
-        .guest = setup->guest,
-        .cpus = is_linux ? setup->cpus : 1,
-        .backend = setup->backend,
-    };
-    bool with_qemu = setup->backend != VMM_BACKEND_KVM;
-    int files[] = {with_qemu ? setup->qemu : kvm, setup->kernel, setup->initramfs};
-    if (!order_send(ours, order, files, COUNT_OF(files) - (!is_linux || setup->is_saved), error) ||
-        (with_qemu && !send_qemu_orders(ours, setup, error)) || !spawn(vmm, setup, theirs, error))
+    if (!spawn(vmm, setup, theirs, error))
         return false;
     vmm->control = fd_take(&ours);
     vmm->backend = setup->backend;
     vmm->waived = setup->waived;
-    return true;
+    /* Only now, since the VMM starts its threads on this order: see cores_let_go. */
+    if (send_setup(vmm->control, setup, kvm, error))
+        return true;
+    vmm_release(vmm);
+    return false;
 }
 
 int vmm_offer_socket(struct vmm *vmm, struct error *error)

@@ -150,13 +150,14 @@ MUST_CHECK bool vmm_spawn(struct vmm *vmm, const struct vmm_setup *setup, struct
  */
 int vmm_offer_socket(struct vmm *vmm, struct error *error);
 
-/* Lets our own VMM map vmm_start's images beforehand, while it would only wait. Nothing runs yet.
- */
+/* Lets our own VMM map vmm_start's images while it would only wait. Nothing runs yet. */
 MUST_CHECK bool vmm_send_images(struct vmm *vmm, const int *images, size_t count,
                                 struct error *error);
 
-/* After VMM_READY. Borrows `images`: memfds, sealed like the kernel's and not empty. QEMU has those
- * of vmm_spawn instead. */
+/*
+ * After VMM_READY. Borrows `images`: memfds, sealed like the kernel's and not empty. QEMU has those
+ * of vmm_spawn instead.
+ */
 MUST_CHECK bool vmm_start(struct vmm *vmm, const int *images, size_t count, struct error *error);
 
 enum vmm_waiting {

@@ -53,3 +53,9 @@ is_still() {
     echo >&7
     exits_with $((128 + $(kill -l PROF)))
 }
+
+@test "after the launch, every thread may use the cores that its operator could" {
+    start -- sh -c 'echo ready; read -r'
+    equals "$(grep -h ^Cpus_allowed: /proc/{"$SUPERVISOR","$VMM"}/task/*/status | sort -u)" \
+        "$(grep ^Cpus_allowed: /proc/self/status)"
+}

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "guest/abi/machine_x86.h"
-#include "support/thread.h"
+#include "support/cores.h"
 #include "vmm/mapping.h"
 
 #define TRANSLATION_CACHE_MIB 256
@@ -47,7 +47,7 @@ static uint64_t whole_size(const struct board *board)
 /* An emulated processor that waits for another spins, unless they take turns on one thread. */
 static const char *threading_for(unsigned cpus)
 {
-    return cpus > thread_count_cores() ? "single" : "multi";
+    return cpus > cores_count() ? "single" : "multi";
 }
 
 void arguments_put_frame(struct arguments *arguments, const struct board *board, bool emulated)
