@@ -57,6 +57,12 @@ endforeach()
 
 add_executable(rvm cli/main.c)
 target_link_libraries(rvm PRIVATE cli strict_warnings)
+# Linux maps a program 64 KiB at a time, so code that lies among a supervisor's stays in memory with
+# it. A first pass over the archives, for `run` alone, lays that code side by side.
+target_link_options(rvm PRIVATE LINKER:--undefined=verb_run)
+foreach(folder cli guard supply partition broker policy attest rvf vmm crypto support)
+  target_link_options(rvm PRIVATE $<TARGET_FILE:${folder}>)
+endforeach()
 add_dependencies(rvm rvm-fetch rvm-http)
 rvm_split_debug(rvm)
 
