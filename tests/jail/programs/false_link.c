@@ -38,7 +38,8 @@ int await_order(enum order_kind kind)
 void boot(void)
 {
     notify(VMM_READY, VMM_KVM_SVM, NOTHING);
-    close(await_order(ORDER_START));
+    close(await_order(ORDER_IMAGES));
+    await_order(ORDER_START);
 }
 
 int take_socket(void)
