@@ -33,10 +33,6 @@ MUST_CHECK bool image_pour(const struct image *image, struct span range, struct 
                            struct error *error);
 struct digest image_digest(const struct image *image, struct span range);
 
-/* What image_load and image_map begin with. */
-MUST_CHECK int image_open_file(const char *path, size_t *length, struct error *error);
-uint64_t image_guess_body_length(int source, size_t length, uint8_t tail[PAGE_LENGTH]);
-
 /* As image_load, for bytes that are in memory already, and not empty. It takes no body's digest. */
 MUST_CHECK bool image_copy(struct image *image, struct span bytes, struct error *error);
 

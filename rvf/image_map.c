@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "rvf/image.h"
+#include "rvf/image_parts.h"
 #include "support/progress.h"
 
 #define PIECE (2 * MIB)

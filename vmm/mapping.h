@@ -1,11 +1,12 @@
-/* The host memory behind a guest. Mappings start on a huge page, and last as long as the VMM. */
+/*
+ * The host memory behind a guest. Mappings last as long as the VMM. They start on a huge page,
+ * since KVM uses one only where the host's address and the guest's are aligned alike.
+ */
 #pragma once
 
 #include "support/buffer.h"
 #include "support/error.h"
-
-#define SMALL_PAGE (4 * KIB)
-#define HUGE_PAGE (2 * MIB)
+#include "support/pages.h"
 
 /* Zeroed, private, and left out of core dumps. */
 uint8_t *mapping_new_ram(uint64_t size, struct error *error);

@@ -11,6 +11,7 @@
 #include "broker/process/result.h"
 #include "support/clock.h"
 #include "support/file.h"
+#include "support/pages.h"
 
 #define READ_SIZE (64 * KIB)
 /* Enough for the largest pipe. Only a command whose keeper was killed can still be writing. */
@@ -153,8 +154,7 @@ static int make_input(struct span bytes, struct error *error)
     AUTO_FD int input = memfd_create("stdin", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (input >= 0 && !file_write_fd(input, name, bytes, error))
         return -1;
-    if (input >= 0 && lseek(input, 0, SEEK_SET) == 0 &&
-        fcntl(input, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK) == 0)
+    if (input >= 0 && lseek(input, 0, SEEK_SET) == 0 && pages_seal(input))
         return fd_take(&input);
     error_set_errno(error, "cannot keep %s", name);
     return -1;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "support/pages.h"
 #include "vmm/cpu_x86.h"
 #include "vmm/layout_x86.h"
 #include "vmm/linux_x86.h"
@@ -33,7 +34,7 @@ static bool make_firmware(struct board *board, struct error *error)
     board->firmware = memfd_create("rvm-firmware", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (board->firmware < 0 ||
         pwrite(board->firmware, firmware_start, (size_t)length, FIRMWARE_SIZE - length) != length ||
-        fcntl(board->firmware, F_ADD_SEALS, FIXED_SIZE | F_SEAL_WRITE) < 0)
+        !pages_seal(board->firmware))
         return fail_errno(error, "cannot make the machine's firmware");
     return true;
 }
