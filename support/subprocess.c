@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -64,4 +65,9 @@ bool subprocess_run(const char *const *arguments, struct buffer *output, struct 
     if (said.length == 0)
         return fail(error, ERROR_TOOLCHAIN, "%s failed without a word", program);
     return fail(error, ERROR_TOOLCHAIN, "%.*s", (int)said.length, (const char *)said.data);
+}
+
+bool subprocess_lacked_library(const struct error *error)
+{
+    return strstr(error->text, "error while loading shared libraries");
 }

@@ -16,3 +16,6 @@ MUST_CHECK bool subprocess_run(const char *const *arguments, struct buffer *outp
 
 /* Only starts it, for the caller to wait for. Returns an errno, or 0. */
 MUST_CHECK int subprocess_spawn(const char *const *arguments, int output, int errors, pid_t *child);
+
+/* Does `error`, which quotes a program's last words, say that the loader missed a library? */
+bool subprocess_lacked_library(const struct error *error);

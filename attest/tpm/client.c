@@ -72,6 +72,9 @@ static bool ask(const char *verb, const struct digest *digest, struct buffer *an
         return true;
     if (error->system_code == ENOENT)
         error_advise(error, "build rvm again where tpm2-tss is installed (Debian: libtss2-dev)");
+    else if (subprocess_lacked_library(error))
+        error_advise(error,
+                     "install tpm2-tss (Debian: the libtss2 packages that rvm-kvm suggests)");
     return false;
 }
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "support/listing.h"
+#include "support/subprocess.h"
 #include "vmm/libvirt/domain.h"
 #include "vmm/libvirt/request.h"
 #include "vmm/qemu/arguments.h"
@@ -90,6 +91,8 @@ static bool accept_qemu(struct front_end *front_end, int listener, struct error 
             return back_end_await(front_end->back_end, front_end->socket, error);
         }
     }
+    if (subprocess_lacked_library(error))
+        error_advise(error, "install libvirt (Debian: libvirt0)");
     return false;
 }
 
