@@ -35,7 +35,7 @@ struct vhost_user {
     struct vhost_ring rings[VIRTIO_MAX_QUEUES];
 };
 
-/* Call vhost_user_close afterwards, even if this fails. */
+/* A process that outlives it calls vhost_user_close afterwards, even if this fails. */
 MUST_CHECK bool vhost_user_open(struct vhost_user *vhost, struct virtio_device *device,
                                 const struct guest_memory *memory, int socket, struct error *error);
 void vhost_user_close(struct vhost_user *vhost);

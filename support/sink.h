@@ -13,5 +13,3 @@ MUST_CHECK static inline bool sink_put(struct sink sink, struct span piece, stru
 {
     return piece.length == 0 || sink.take(sink.owner, piece, error);
 }
-
-struct sink sink_of_buffer(struct buffer *buffer);

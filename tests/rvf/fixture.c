@@ -82,5 +82,17 @@ struct buffer fixture_stock(const struct signing_key *key, const struct class_se
 bool fixture_layer(struct buffer *image, const struct tree *tree, struct error *error)
 {
     AUTO_EROFS_DRAFT struct erofs_draft draft = {0};
-    return erofs_draft(&draft, tree, error) && erofs_pour(&draft, sink_of_buffer(image), error);
+    return erofs_draft(&draft, tree, error) && erofs_pour(&draft, fixture_sink(image), error);
+}
+
+static bool append(void *owner, struct span piece, struct error *error)
+{
+    (void)error;
+    buffer_put(owner, piece);
+    return true;
+}
+
+struct sink fixture_sink(struct buffer *buffer)
+{
+    return (struct sink){append, buffer};
 }

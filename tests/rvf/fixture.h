@@ -5,6 +5,8 @@
 #include "rvf/erofs.h"
 #include "rvf/writer.h"
 
+struct sink fixture_sink(struct buffer *buffer);
+
 /* A root layer, in memory. */
 MUST_CHECK bool fixture_layer(struct buffer *image, const struct tree *tree, struct error *error);
 

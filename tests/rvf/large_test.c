@@ -113,10 +113,10 @@ static void a_file_that_changes_before_it_is_packed_is_refused(void **state)
     assert_int_equal(stat(path, &status), 0);
     AUTO_FREE struct host_file *file = host_file_new(path, &status);
     AUTO_BUFFER struct buffer out = {0};
-    assert_ok(host_file_pour(file, sink_of_buffer(&out), &error), &error);
+    assert_ok(host_file_pour(file, fixture_sink(&out), &error), &error);
     assert_string_equal(buffer_string(&out), "first");
     harness_write(path, "and second");
-    assert_false(host_file_pour(file, sink_of_buffer(&out), &error));
+    assert_false(host_file_pour(file, fixture_sink(&out), &error));
     assert_contains(error.text, "changed while it was packed");
 }
 
