@@ -121,9 +121,8 @@ void request_turn_away(int socket, int status)
 static struct span resource_in(const struct request_kind *kind, struct span body)
 {
     size_t suffix = strlen(SITE_MODEL_DOMAIN);
-    struct span end;
     if (kind->class == CLASS_MODEL && body.length > suffix &&
-        span_slice(body, body.length - suffix, suffix, &end) && span_is(end, SITE_MODEL_DOMAIN))
+        span_ends_with(body, SITE_MODEL_DOMAIN))
         body.length -= suffix;
     return body;
 }

@@ -81,9 +81,8 @@ static bool add_users(struct policy_set *set, struct error *error)
         return false;
     for (size_t i = 0; i < listing.count; i++) {
         const char *name = listing.entries[i]->d_name;
-        const char *suffix = strrchr(name, '.');
         AUTO_FREE char *path = string_format("%s/%s", folder, name);
-        if (name[0] != '.' && suffix && !strcmp(suffix, ".cedar") &&
+        if (name[0] != '.' && span_ends_with(span_of_string(name), ".cedar") &&
             !policy_set_add_file(set, POLICY_OPERATOR, path, error))
             return false;
     }

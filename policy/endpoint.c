@@ -197,8 +197,7 @@ char *endpoint_spell_scope(struct span text, struct error *error)
 
 static bool is_beneath(const char *host, const char *suffix)
 {
-    size_t length = strlen(host);
-    return length > strlen(suffix) && strcmp(&host[length - strlen(suffix)], suffix) == 0;
+    return strlen(host) > strlen(suffix) && span_ends_with(span_of_string(host), suffix);
 }
 
 bool endpoint_is_in_domain(const struct endpoint *endpoint, const char *domain)

@@ -10,8 +10,7 @@
 
 static bool is_name(const char *choice)
 {
-    const char *dot = strrchr(choice, '.');
-    return !strchr(choice, '/') && !(dot && strcmp(dot, BASE_EXTENSION) == 0);
+    return !strchr(choice, '/') && !span_ends_with(span_of_string(choice), BASE_EXTENSION);
 }
 
 char *base_path(const char *choice, struct error *error)

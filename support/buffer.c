@@ -17,6 +17,13 @@ bool span_starts_with(struct span span, const char *prefix)
     return !prefix[same];
 }
 
+bool span_ends_with(struct span span, const char *suffix)
+{
+    struct reader end = reader_of(span);
+    reader_take(&end, span.length - size_min(span.length, strlen(suffix)));
+    return span_is(end.rest, suffix);
+}
+
 bool span_contains(struct span span, const char *part)
 {
     return !*part || (span.length > 0 && memmem(span.data, span.length, part, strlen(part)));

@@ -36,6 +36,7 @@ static inline bool span_has(struct span span, int byte)
 }
 
 bool span_starts_with(struct span span, const char *prefix);
+bool span_ends_with(struct span span, const char *suffix);
 bool span_contains(struct span span, const char *part);
 bool span_is_zero(struct span span);
 

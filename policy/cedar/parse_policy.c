@@ -1,6 +1,4 @@
 /* Policies: annotations, effect, scope and conditions. */
-#include <string.h>
-
 #include "policy/cedar/parser.h"
 #include "support/suggest.h"
 
@@ -60,14 +58,10 @@ static bool is_entity(const struct cedar_node *node)
 
 static bool is_action(const struct cedar_node *node)
 {
-    static const char suffix[] = "::Action";
     if (!is_entity(node))
         return false;
-    struct reader type = reader_of(node->constant->entity->type);
-    if (span_is(type.rest, "Action"))
-        return true;
-    reader_take(&type, type.rest.length - size_min(type.rest.length, strlen(suffix)));
-    return span_is(type.rest, suffix);
+    struct span type = node->constant->entity->type;
+    return span_is(type, "Action") || span_ends_with(type, "::Action");
 }
 
 static bool constrains_action(const struct cedar_node *node)

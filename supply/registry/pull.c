@@ -47,9 +47,8 @@ bool wish_is_file(const char *operand)
     if (digest_parse_name(operand, &identity))
         return false;
     struct stat status;
-    const char *dot = strrchr(operand, '.');
     if ((stat(operand, &status) == 0 && !S_ISDIR(status.st_mode)) || strchr("./", operand[0]) ||
-        (dot && strcmp(dot, BASE_EXTENSION) == 0))
+        span_ends_with(span_of_string(operand), BASE_EXTENSION))
         return true;
     return !strchr(operand, '/') && !span_starts_with(span_of_string(operand), IDENTITY_PREFIX);
 }

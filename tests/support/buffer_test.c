@@ -92,9 +92,20 @@ static void a_line_is_taken_only_with_its_newline(void **state)
     assert_true(span_is(line, "torn") && span_is(reader.rest, "torn"));
 }
 
+static void a_span_ends_only_with_what_it_wholly_holds(void **state)
+{
+    (void)state;
+    assert_true(span_ends_with(span_of_string("a.rvf"), ".rvf"));
+    assert_true(span_ends_with(span_of_string(".rvf"), ".rvf"));
+    assert_false(span_ends_with(span_of_string("rvf"), ".rvf"));
+    assert_false(span_ends_with(span_of_string("a.rvf.b"), ".rvf"));
+    assert_false(span_ends_with((struct span){0}, ".rvf"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_span_ends_only_with_what_it_wholly_holds),
         cmocka_unit_test(a_slice_never_leaves_its_whole),
         cmocka_unit_test(a_span_with_a_nul_is_no_string),
         cmocka_unit_test(integers_are_little_endian_both_ways),

@@ -219,9 +219,8 @@ void attempt_join(struct attempt *attempt, const struct trapped_call *call, int 
 
 static bool is_service(const char *name)
 {
-    size_t length = strlen(name);
-    return length > strlen(CHANNEL_DOMAIN) &&
-           strcmp(name + length - strlen(CHANNEL_DOMAIN), CHANNEL_DOMAIN) == 0;
+    return strlen(name) > strlen(CHANNEL_DOMAIN) &&
+           span_ends_with(span_of_string(name), CHANNEL_DOMAIN);
 }
 
 static char *endpoint_of(const struct sockaddr_in6 *to, const char *name)
