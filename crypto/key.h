@@ -73,7 +73,10 @@ struct key_term {
     uint64_t revoked; /* nothing at all that it signs counts from this time on */
 };
 
-/* One of those from the member `name`, an RFC 3339 time, which may be absent. */
+/* The earlier of `until` and `revoked`, or 0 if it has neither. */
+uint64_t key_term_end(struct key_term term);
+
+/* A bound from the member `name`, an RFC 3339 time, which may be absent. */
 MUST_CHECK bool key_term_read(const cJSON *object, const char *name, uint64_t *time,
                               struct error *error);
 
