@@ -84,6 +84,19 @@ events() {
     quit A
 }
 
+@test "a guest that only computes still hears the host after a folder has made way" {
+    boot A "" --grant filesystem=W/docs:/d
+    at A 'read -r _ </d/guide'
+    at A 'awk "BEGIN { for (;;); }" &'
+    # Any timer's interrupt would restore the hearing, so the guest's last one must be over.
+    sleep 0.2
+    rvm revoke A g1
+    rvm grant A filesystem=W/private:/d
+    sleep 0.1
+    equals "$(timeout -s KILL 30 rvm exec A busybox ls /d)" plan
+    quit A
+}
+
 @test "a granted file that is removed leaves nothing in the guest's memory" {
     truncate -s 20000 W/docs/{1..8}
     # The guest keeps nothing of a file that has only just changed.

@@ -46,6 +46,7 @@ struct connection {
 static struct virtqueue receive_queue, transmit_queue;
 static struct list connections;
 static bool credit_is_owed;
+static bool is_listening;
 
 static void end_bulk(struct timer *timer)
 {
@@ -62,6 +63,12 @@ static void note_packet(size_t length)
 {
     if (length >= BULK_PACKET)
         timer_arm(&bulk, time_after(BULK_TIME));
+}
+
+static void stop_listening(void)
+{
+    virtqueue_set_interrupts(&receive_queue, false);
+    is_listening = false;
 }
 
 static void offer_buffer(uint16_t index, physical_address first, size_t pages)
@@ -205,7 +212,7 @@ static void transmit(struct connection *connection, uint16_t operation, uint32_t
     note_packet(header.len);
 
     /* An answer is likely, and we shall look for it before the agent runs. */
-    virtqueue_set_interrupts(&receive_queue, false);
+    stop_listening();
     virtqueue_offer(&transmit_queue, 0);
     virtqueue_notify(&transmit_queue);
     while (!virtqueue_has_used(&transmit_queue))
@@ -229,12 +236,18 @@ bool vsock_listen(bool before_halting)
     bool owed = credit_is_owed;
     pay_credit();
     virtqueue_set_interrupts(&receive_queue, before_halting || !timer_is_armed(&bulk));
+    is_listening = true;
     return take_packets() || owed;
+}
+
+bool vsock_is_listening(void)
+{
+    return is_listening;
 }
 
 void vsock_stall(void)
 {
-    virtqueue_set_interrupts(&receive_queue, false);
+    stop_listening();
     uint64_t give_up = time_after(SPIN_TIME);
     while (!credit_is_owed && time_monotonic() < give_up) {
         if (take_packets())

@@ -16,6 +16,8 @@ void vsock_init(physical_address registers);
  * takes in what already has. True if there was any.
  */
 bool vsock_listen(bool before_halting);
+/* False once a packet has been sent since: nothing that comes would interrupt the agent. */
+bool vsock_is_listening(void);
 /* Waits, without running any task, until something has come or an interrupt has. */
 void vsock_stall(void);
 

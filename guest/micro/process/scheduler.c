@@ -145,12 +145,15 @@ static void enforce_cpu_limit(struct process *process)
 
 void scheduler_before_agent(void)
 {
-    attend(interrupts_take());
-    if (!list_is_empty(&run_queue) && time_monotonic() >= slice_end)
-        yield();
-    session_change_folders();
-    enforce_cpu_limit(current->process);
-    signal_deliver();
+    /* Ending a folder sends a packet, and so may the faults on a signal's stack. */
+    do {
+        attend(interrupts_take());
+        if (!list_is_empty(&run_queue) && time_monotonic() >= slice_end)
+            yield();
+        session_change_folders();
+        enforce_cpu_limit(current->process);
+        signal_deliver();
+    } while (!vsock_is_listening());
     free_retired();
     alarms_resume(current->process);
     interrupts_wake_by(min_of(timers_next(), list_is_empty(&run_queue) ? FOREVER : slice_end));
