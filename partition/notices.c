@@ -121,9 +121,21 @@ void notices_kernel_log(struct notices *notices, struct span more)
         buffer_drop_front(log, log->length - KERNEL_LOG_TAIL);
 }
 
+static bool has_every_class(const struct class_set *set)
+{
+    for (enum capability_class each = 0; each < CLASS_COUNT; each++) {
+        if (!set->has[each])
+            return false;
+    }
+    return true;
+}
+
 void notices_failure(struct notices *notices, const struct class_set *declared,
                      const struct grants *grants)
 {
+    /* That tells nothing of its needs. The containers of `rvm shell` and `rvm agent` do it. */
+    if (has_every_class(declared))
+        return;
     for (enum capability_class each = 0; each < CLASS_COUNT; each++)
         notices->ungranted.has[each] = declared->has[each] && permission_is_granted(each);
     for (size_t i = 0; i < grants->count; i++)

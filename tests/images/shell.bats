@@ -54,6 +54,12 @@ setup() {
         /dev/null </dev/null
 }
 
+@test "a command that fails is not put down to the classes that the shell's container declares" {
+    run -1 on_terminal rvm shell "${SMALL[@]}" -- -c false
+    contains "$output" "rvm: evidence: "
+    [[ $output != *granted* ]]
+}
+
 @test "a slip is refused before anything is built" {
     refuses "--workspace ." -- rvm shell
     refuses "--workspace" absent -- rvm shell --workspace absent
