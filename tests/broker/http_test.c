@@ -94,19 +94,28 @@ static void a_version_in_the_url_takes_the_place_of_the_clients_own(void **state
 static void an_allow_rule_gets_the_version_that_its_request_gets(void **state)
 {
     (void)state;
-    static const char *const cases[][2] = {
-        {"/rerank", "/rerank"},     {"/v1/rerank", "/rerank"}, {"/v1*", "/rerank"},
-        {"/v1beta/a", "/v1beta/a"}, {"/v1b*", "/v1beta/a"},    {"/v1", "/v1"},
+    static const struct {
+        const char *rule;
+        const char *request;
+        bool is_allowed;
+    } cases[] = {
+        {"/rerank", "/rerank", true}, {"/v1/rerank", "/rerank", true},
+        {"/v1*", "/rerank", true},    {"/v1beta/a", "/v1beta/a", true},
+        {"/v1b*", "/v1beta/a", true}, {"/v1", "/v1", true},
+        {"/v1beta/a", "/a", false},   {"/v1beta/a", "/v1/a", false},
+        {"/v1b*", "/batches", false}, {"/v1", "/", false},
+        {"/v1", "/v1/rerank", false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error error;
         AUTO_FREE char *text = string_format(
-            "{'models': {'m': {'url': 'http://a/api/v2', 'allow': ['GET %s']}}}", cases[i][0]);
+            "{'models': {'m': {'url': 'http://a/api/v2', 'allow': ['GET %s']}}}", cases[i].rule);
         assert_ok(try_config(text, &error), &error);
         const struct site *site = &stage.services.http->sites[0];
         AUTO_BUFFER struct buffer path = {0};
-        assert_ok(site_put_path(site, span_of_string(cases[i][1]), &path, &error), &error);
-        assert_true(allow_list_has(&site->allow, "GET", buffer_string(&path)));
+        assert_ok(site_put_path(site, span_of_string(cases[i].request), &path, &error), &error);
+        assert_int_equal(allow_list_has(&site->allow, "GET", buffer_string(&path)),
+                         cases[i].is_allowed);
     }
 }
 
