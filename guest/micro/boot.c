@@ -1,6 +1,7 @@
 /* From the nucleus to the agent's first instruction. */
 #include "guest/abi/machine_x86.h"
 #include "guest/micro/fs/fs.h"
+#include "guest/micro/fs/grant.h"
 #include "guest/micro/host/session.h"
 #include "guest/micro/host/stdio.h"
 #include "guest/micro/host/virtio.h"
@@ -8,6 +9,7 @@
 #include "guest/micro/machine.h"
 #include "guest/micro/memory/frames.h"
 #include "guest/micro/memory/heap.h"
+#include "guest/micro/memory/space.h"
 #include "guest/micro/process/exit.h"
 #include "guest/micro/process/invocation.h"
 #include "guest/micro/process/scheduler.h"
@@ -122,11 +124,22 @@ static void start_entry_process(void)
     cpu_return_to_agent();
 }
 
+/* All that the kernel holds only for speed. */
+static void reclaim(size_t wanted)
+{
+    grant_cache_reclaim(wanted);
+    list_for_each (process, &all_processes, struct process, link) {
+        if (process->space && frames_available() < wanted)
+            space_reclaim(process->space);
+    }
+}
+
 static void take_memory(void)
 {
     frames_init(frame_address(kernel_end), max_of(machine.low_ram.end, machine.high_ram.end));
     if (machine.high_ram.end)
         frames_exclude(machine.low_ram.end, machine.high_ram.start);
+    frames_set_reclaimer(reclaim);
     paging_map_memory(machine.low_ram.start, machine.low_ram.end);
     paging_map_memory(machine.high_ram.start, machine.high_ram.end);
     for (size_t i = 0; i < MACHINE_MOST_IMAGES; i++)

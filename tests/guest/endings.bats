@@ -41,6 +41,11 @@ ends() {
     equals "$(tail -n1 evidence/receipts.jsonl | jq -c .payload.out_of_memory_kills)" '["trouble"]'
 }
 
+@test "what was mapped ahead and never used is no reason to run out of memory" {
+    ends 0 'exited exited' trouble use-memory-sparsely
+    equals "$(grep -o '[-0-9]*, errno 0$' <<<"$output" | cut -d, -f1 | xargs)" "0 4194304 0 60"
+}
+
 @test "a writer that is killed for its memory writes nothing more" {
     ends 0 'exited exited' trouble kill-a-writer
     equals "${lines[1]}" "status_of(writer) = 9, errno 0"

@@ -116,6 +116,27 @@ static void no_spare_page_lies_at_a_null_pointer_or_in_the_way_of_the_stack(void
     space_drop(space);
 }
 
+static void only_pages_that_were_never_used_are_taken_back(void **state)
+{
+    (void)state;
+    struct space *space = enter_new_space();
+    grow_heap(space, END);
+    user_address stored = END - 3 * MIB, given = stored + PAGE_BYTES, faulted = given + PAGE_BYTES;
+    /* As the agent stores: with no word to the kernel. */
+    uint8_t *bytes = frame_pointer(paging_frame(*paging_entry(space->root, stored, false)));
+    bytes[PAGE_BYTES - 1] = 1;
+    assert_int_equal(user_write(given, "", 1), 0);
+    space_discard(space, faulted, faulted + PAGE_BYTES);
+    assert_int_equal(fault_resolve(space, faulted, PROT_WRITE), 0);
+
+    space_reclaim(space);
+    assert_int_equal(space->resident, 3);
+    for (user_address page = stored; page <= faulted; page += PAGE_BYTES)
+        assert_true(*paging_entry(space->root, page, false));
+    assert_int_equal(count_huge_pages(space), 0);
+    space_drop(space);
+}
+
 static size_t change_at_random(void)
 {
     uint64_t seed = 3;
@@ -158,6 +179,7 @@ int main(void)
         cmocka_unit_test(spare_pages_make_way_for_another_kind_of_mapping),
         cmocka_unit_test(spare_pages_do_not_pile_up),
         cmocka_unit_test(no_spare_page_lies_at_a_null_pointer_or_in_the_way_of_the_stack),
+        cmocka_unit_test(only_pages_that_were_never_used_are_taken_back),
         cmocka_unit_test(the_cpu_sees_every_change_and_no_frame_leaks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,6 @@
 /* What can be done to the names and attributes in a granted folder. */
 #include "guest/micro/fs/grant.h"
 
-#include "guest/micro/memory/frames.h"
 #include "guest/micro/memory/heap.h"
 
 #define MAX_LISTING (32 * KIB)
@@ -31,7 +30,6 @@ struct node *grant_root_new(const char *guest_path, bool writable)
     grant->writable = writable;
 
     list_append(&all_grants, &grant->link);
-    frames_set_reclaimer(grant_cache_reclaim);
     return grant_node_new(grant, S_IFDIR | ACCESSPERMS, 1);
 }
 

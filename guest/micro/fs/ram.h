@@ -57,6 +57,8 @@ struct ram_node *ram_node_new(const struct creation *creation);
 struct entry *ram_add(struct entry *folder, const char *name, struct node *node);
 /* How many more frames files may take. At 0, no node or name is made either. */
 size_t ram_room(void);
+/* Whether there is room for this many, after reclaiming if need be. */
+bool ram_make_room(size_t pages);
 
 int ram_change(struct entry *entry, struct handle *handle, const struct change *change);
 /* F_ADD_SEALS and F_GET_SEALS. */

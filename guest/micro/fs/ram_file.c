@@ -49,7 +49,7 @@ static physical_address own_frame(struct ram_node *ram, uint64_t index)
 /* The same for a call that can fail with ENOSPC, as a fault cannot. */
 static physical_address frame_to_write(struct ram_node *ram, uint64_t index)
 {
-    return ram_room() > 0 ? own_frame(ram, index) : pages_find(&ram->file.pages, index);
+    return ram_make_room(1) ? own_frame(ram, index) : pages_find(&ram->file.pages, index);
 }
 
 /* Reads no further than the end of the page that `position` is in. */
@@ -183,7 +183,8 @@ static int ram_allocate(struct handle *handle, bool grows, uint64_t start, uint6
 
     if (seals_forbid_size(ram, size))
         return -EPERM;
-    if (pages_in(end) - start / PAGE_BYTES > ram_room() + ram->file.pages.count)
+    size_t pages = pages_in(end) - start / PAGE_BYTES;
+    if (pages > ram->file.pages.count && !ram_make_room(pages - ram->file.pages.count))
         return -ENOSPC;
     for (uint64_t index = start / PAGE_BYTES; index < pages_in(end); index++) {
         if (!frame_to_write(ram, index))

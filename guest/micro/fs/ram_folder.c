@@ -1,20 +1,21 @@
 /* Folders in RAM. */
 #include <dirent.h>
 
-#include "guest/micro/fs/grant.h"
 #include "guest/micro/fs/ram.h"
 #include "guest/micro/memory/frames.h"
 #include "guest/micro/memory/heap.h"
 
 /* Files leave this much to programs, so that one can still report the shortage and mend it. */
 #define SPARE_FRAMES (2 * MIB / PAGE_BYTES)
-#define RECLAIM_FRAMES 256
 
 size_t ram_room(void)
 {
-    if (frames_available() <= SPARE_FRAMES)
-        grant_cache_reclaim(RECLAIM_FRAMES);
     return frames_available() - min_of(frames_available(), SPARE_FRAMES);
+}
+
+bool ram_make_room(size_t pages)
+{
+    return frames_can_spare(SPARE_FRAMES + pages);
 }
 
 struct ram_node *ram_node_new(const struct creation *creation)
@@ -169,7 +170,7 @@ static int ram_create(struct entry *folder, const char *name, const struct creat
                       struct handle *handle, struct entry **made)
 {
     (void)handle;
-    if (ram_room() == 0)
+    if (!ram_make_room(1))
         return -ENOSPC;
 
     struct node *node = &ram_node_new(creation)->node;
@@ -188,7 +189,7 @@ static int ram_link(struct entry *folder, const char *name, struct entry *source
 
     if (ram->node.links == 0)
         return -ENOENT;
-    if (ram_room() == 0)
+    if (!ram_make_room(1))
         return -ENOSPC;
     ram->node.links++;
     node_mark_changed(&ram->node);

@@ -1,6 +1,7 @@
 /*
  * Under PVM a fault costs as much as clearing a hundred pages or mapping ten thousand. So each one
- * also does the work for its neighbours, for as long as memory is plentiful.
+ * also does the work for its neighbours, for as long as memory is plentiful. When it runs out, the
+ * zeros that were never used are taken back: see space_reclaim.
  */
 #include "guest/micro/memory/fault.h"
 
@@ -69,6 +70,7 @@ static int map_zeros(struct space *space, const struct area *area, struct range 
         physical_address frame = frame_new();
         if (!frame)
             return -ENOMEM;
+        frame_note_guess(frame);
         install(space, area, page, frame);
     }
     return 0;
@@ -136,7 +138,9 @@ static int fill_page(struct space *space, struct area *area, user_address page, 
     if (!*entry && !area->file) {
         if (memory_is_plentiful())
             map_zeros_around(space, area, page);
-        return map_zeros(space, area, only);
+        int result = map_zeros(space, area, only);
+        frame_note_use(paging_frame(*entry));
+        return result;
     }
     if (!*entry) {
         int result = map_file(space, area, (struct range){page, area->end});

@@ -14,6 +14,7 @@
 
 static uint64_t *taken;
 static uint64_t *soiled; /* frames that are no longer zero, as all are at boot */
+static uint64_t *guessed;
 static uint32_t *references;
 static size_t first_frame, end_frame, agent_zone;
 static size_t total, available;
@@ -31,13 +32,19 @@ static void set_bit(uint64_t *bits, size_t index)
     bits[index / WORD_BITS] |= UINT64_C(1) << (index % WORD_BITS);
 }
 
+static void clear_bit(uint64_t *bits, size_t index)
+{
+    bits[index / WORD_BITS] &= ~(UINT64_C(1) << (index % WORD_BITS));
+}
+
 void frames_init(physical_address start, physical_address end)
 {
     end_frame = end / PAGE_BYTES;
     size_t words = end_frame / WORD_BITS + 1;
     taken = frame_pointer(start);
     soiled = taken + words;
-    references = (uint32_t *)(soiled + words);
+    guessed = soiled + words;
+    references = (uint32_t *)(guessed + words);
     start = align_up(frame_address(references + end_frame), PAGE_BYTES);
     INVARIANT(start < end);
 
@@ -100,7 +107,8 @@ void frames_give_back(physical_address first, size_t count)
 {
     for (size_t frame = first / PAGE_BYTES; count-- > 0; frame++) {
         INVARIANT(test_bit(taken, frame));
-        taken[frame / WORD_BITS] &= ~(UINT64_C(1) << (frame % WORD_BITS));
+        clear_bit(taken, frame);
+        clear_bit(guessed, frame);
         available++;
         lowest_free = min_of(lowest_free, frame);
         if (frame >= agent_zone)
@@ -178,6 +186,31 @@ void frame_drop(physical_address frame)
 bool frame_is_exclusive(physical_address frame)
 {
     return frame_is_counted(frame) && references[frame / PAGE_BYTES] == 1;
+}
+
+void frame_note_guess(physical_address frame)
+{
+    set_bit(guessed, frame / PAGE_BYTES);
+}
+
+void frame_note_use(physical_address frame)
+{
+    if (frame_is_counted(frame))
+        clear_bit(guessed, frame / PAGE_BYTES);
+}
+
+bool frame_is_unused(physical_address frame)
+{
+    if (!frame_is_exclusive(frame) || !test_bit(guessed, frame / PAGE_BYTES))
+        return false;
+    const uint64_t *words = frame_pointer(frame);
+    for (size_t i = 0; i < PAGE_BYTES / sizeof *words; i++) {
+        if (words[i] != 0) {
+            frame_note_use(frame);
+            return false;
+        }
+    }
+    return true;
 }
 
 size_t frames_total(void)

@@ -39,6 +39,14 @@ bool frame_is_counted(physical_address frame);
 bool frame_is_exclusive(physical_address frame);
 
 /*
+ * A frame of private zeros that is mapped before anyone needs it is a guess. It is unused while it
+ * has one reference, holds only zeros, and neither a fault nor a system call has asked for it.
+ */
+void frame_note_guess(physical_address frame);
+void frame_note_use(physical_address frame);
+bool frame_is_unused(physical_address frame);
+
+/*
  * Adjoining zeroed frames for the kernel itself, which may take the reserve. 0 if there are none.
  */
 physical_address frames_take(size_t count);

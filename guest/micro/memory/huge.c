@@ -28,8 +28,10 @@ static bool fill(struct space *space, const struct area *area, user_address bloc
     if (!first)
         return false;
     page_entry *entries = paging_entry(space->root, block, true);
-    for (size_t i = 0; i < HUGE_PAGE_FRAMES; i++)
+    for (size_t i = 0; i < HUGE_PAGE_FRAMES; i++) {
+        frame_note_guess(first + i * PAGE_BYTES);
         entries[i] = paging_make_entry(first + i * PAGE_BYTES, area->protection);
+    }
     paging_join(space->root, block, end);
     space_count_pages(space, HUGE_PAGE_FRAMES);
     return true;

@@ -181,6 +181,15 @@ void space_discard(struct space *space, user_address start, user_address end)
     paging_trim(space->root, start, end);
 }
 
+void space_reclaim(struct space *space)
+{
+    page_entry *entry;
+    for (user_address at = 0; (entry = paging_next(space->root, &at, USER_END)); at += PAGE_BYTES) {
+        if (frame_is_unused(paging_frame(*entry)))
+            drop_page(space, at, entry);
+    }
+}
+
 int space_write_back(struct space *space, user_address start, user_address end)
 {
     int first_error = 0;

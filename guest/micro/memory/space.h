@@ -75,6 +75,8 @@ int space_unmap(struct space *space, user_address start, user_address end);
 int space_isolate(struct space *space, user_address start, user_address end);
 /* Drops the pages in the range, and keeps its areas. */
 void space_discard(struct space *space, user_address start, user_address end);
+/* Drops the zeros that were mapped ahead and never used. It frees no table and moves no area. */
+void space_reclaim(struct space *space);
 /* Saves what was written to the shared file mappings in the range: 0 or the first error. */
 int space_write_back(struct space *space, user_address start, user_address end);
 /* Joins again whatever is alike, in and beside the range. */

@@ -20,6 +20,8 @@ static uint8_t *reach(struct space *space, user_address address, int access)
             return NULL;
         entry = paging_entry(space->root, address, false);
     }
+    /* Or the next page's fault might take this one back while io_gather's caller holds it. */
+    frame_note_use(paging_frame(*entry));
     return frame_pointer(paging_frame(*entry) + address % PAGE_BYTES);
 }
 

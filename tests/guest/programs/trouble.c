@@ -13,6 +13,7 @@
 #include "report.h"
 
 #define HLT 0xf4
+#define MIB ((size_t)1 << 20)
 
 /* The kernel shares the agent's ring, and does not defend itself. */
 static uint8_t *const nucleus = (uint8_t *)(KERNEL_BASE + MACHINE_KERNEL_ADDRESS);
@@ -33,11 +34,38 @@ static void hoard_in_a_child(void)
     SHOW(in_child(abort));
 }
 
+static char *map_zeros(size_t size)
+{
+    return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+/* For a guest of 32 MiB. Each part has the kernel map far more than is used, and then needs it. */
+static void use_memory_sparsely(void)
+{
+    char *table = memset(map_zeros(64 * MIB), 1, 4 * MIB);
+    for (size_t at = 4 * MIB; at < 64 * MIB; at += 2 * MIB)
+        table[at + 2 * PAGE - 1] = 1;
+    char *block = memset(map_zeros(16 * MIB), 1, 16 * MIB);
+    SHOW(memchr(block, 0, 16 * MIB) != NULL);
+    munmap(block, 16 * MIB);
+
+    char *buffers[30];
+    for (size_t i = 0; i < 30; i++)
+        buffers[i] = memset(map_zeros(MIB), 1, 1);
+    SHOW(write(open("/tmp/file", O_WRONLY | O_CREAT, 0600), table, 4 * MIB));
+    SHOW(posix_fallocate(open("/tmp/other", O_WRONLY | O_CREAT, 0600), 0, 8 * MIB));
+
+    int kept = 0;
+    for (size_t i = 0; i < 30; i++)
+        kept += buffers[i][0] + table[(4 + 2 * i) * MIB + 2 * PAGE - 1];
+    SHOW(kept);
+}
+
 /* For a guest of 32 MiB. The writer is the larger process when the reader's one call runs out. */
 static void kill_a_writer(void)
 {
-    const size_t size = (size_t)17 << 20;
-    char *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const size_t size = 17 * MIB;
+    char *block = map_zeros(size);
     int zeros = open("/dev/zero", O_RDONLY);
     int ends[2];
     SHOW(pipe(ends));
@@ -173,6 +201,7 @@ int main(int argc, char **argv)
         {"hoard-in-a-child", hoard_in_a_child},
         {"fork-with-many-tables", fork_with_many_tables},
         {"hoard-kernel-memory", hoard_kernel_memory},
+        {"use-memory-sparsely", use_memory_sparsely},
         {"kill-a-writer", kill_a_writer},
         {"damaged-programs", run_damaged_programs},
         {"change-identity", change_identity},
