@@ -8,6 +8,8 @@ RESULTS=$BUILD/bench-results
 export RVM_SOURCE RVM_BUILD=$BUILD
 # shellcheck source=tests/images/bases.bash
 source "$RVM_SOURCE/tests/images/bases.bash"
+# shellcheck source=bench/verdict.bash
+source "$RVM_SOURCE/bench/verdict.bash"
 mkdir -p "$RESULTS"
 TMPFS=$(mktemp -d /dev/shm/rvm-bench.XXXXXX)
 DISK=$(mktemp -d "$BUILD/bench.XXXXXX")
@@ -39,20 +41,6 @@ in_rig() {
         return 1
     fi
     sed -n 's/^# //p' "$TMPFS/rig.tap"
-}
-
-# verdict WHAT VALUE LIMIT UNIT
-verdict() {
-    awk -v what="$1" -v value="$2" -v limit="$3" -v unit="$4" 'BEGIN {
-        printf "%s: %.2f %s; the target is at most %s: %s\n", what, value, unit, limit,
-            value <= limit ? "met" : "MISSED" }'
-}
-
-# verdict_at_least WHAT VALUE LIMIT UNIT
-verdict_at_least() {
-    awk -v what="$1" -v value="$2" -v limit="$3" -v unit="$4" 'BEGIN {
-        printf "%s: %.2f %s; the target is at least %s: %s\n", what, value, unit, limit,
-            (value >= limit ? "met" : "MISSED") }'
 }
 
 # median FILE: of its lines, which are numbers.

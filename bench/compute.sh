@@ -17,7 +17,7 @@ compare() {
     done
     awk '{ side = NR > FNR; if (!((side, $1) in best) || $2 < best[side, $1]) best[side, $1] = $2
            names[$1] }
-         END { for (name in names) print name, best[1, name] / best[0, name] }' \
+         END { for (name in names) print name, best[1, name] ? best[1, name] / best[0, name] : "" }' \
         "$1.native" "$1.guest" | sort | while read -r name ratio; do
         verdict "$1, $name" "$ratio" 1.05 "times native"
     done

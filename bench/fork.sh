@@ -37,6 +37,7 @@ for row in "${!names[@]}"; do
     read -r output least exit <<<"${figures[row]}"
     printf '%-30s %16s %7s %12s\n' "${names[row]}" "$output" "$least" "$exit"
 done
+peer=${figures[-1]##* }
 for row in 1 2; do
-    verdict "${names[row]}, evidence on tmpfs" "$(jq -n "${figures[row]%% *} / $exit")" 0.5 "times bubblewrap"
+    verdict "${names[row]}, evidence on tmpfs" "$(jq -n "${figures[row]%% *} / $peer")" 0.5 "times bubblewrap"
 done

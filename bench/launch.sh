@@ -31,7 +31,6 @@ print_phases() {
 contender "an empty VM" bench-floor
 contender bubblewrap bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc /bin/busybox true
 contender rvm "${RUN[@]}" --evidence "$TMPFS/evidence" -- true
-rm -r "$TMPFS/evidence"
 contender "rvm, timing its phases" env BENCH_MARKS=marks LD_PRELOAD="$BUILD/libbench-marks.so" \
     "${RUN[@]}" --evidence "$TMPFS/evidence" -- true
 contender "rvm, evidence on disk" "${RUN[@]}" --evidence "$DISK/evidence" -- true

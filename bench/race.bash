@@ -7,6 +7,7 @@ contenders=()
 # contender NAME COMMAND...: a sandbox that cannot run on this host is left out, with its reason.
 contender() {
     local said
+    rm -rf "$TMPFS/evidence" "$DISK/evidence"
     if said=$("${@:2}" 2>&1 </dev/null); then
         contenders+=(--command-name "$1" "$(printf '%q ' "${@:2}")")
     else

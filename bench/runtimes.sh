@@ -10,6 +10,7 @@ cold_start() {
     on_base "$1" "$3"
     contender bubblewrap "${NATIVE[@]}" "${@:4}"
     contender rvm "${GUEST[@]}" --evidence "$TMPFS/evidence" -- "${@:4}"
+    contender "rvm, evidence on disk" "${GUEST[@]}" --evidence "$DISK/evidence" -- "${@:4}"
     contender gVisor "${GVISOR[@]}" --root "$TREE" "${@:3}"
     race "$1"
     judge "$1" gVisor "$2"

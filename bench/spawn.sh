@@ -13,10 +13,6 @@ if ! said=$("${GVISOR[@]}" /bin/true 2>&1 </dev/null); then
     exit
 fi
 
-median() {
-    sort -n "$1" | sed -n "$(((ROUNDS + 1) / 2))p"
-}
-
 # compare NAME PROGRAM [ARGUMENT]
 compare() {
     local round

@@ -58,3 +58,16 @@ END
     equals "$output" "policy/a.c:1: policy/ may not include from broker/"
     run -1 includes support/a.c ../cli/cli.h
 }
+
+@test "a benchmark's target can be missed, and a figure that was not measured meets none" {
+    source "$RVM_SOURCE/bench/verdict.bash"
+    equals "$(verdict start 9 10 ms)" "start: 9.00 ms; the target is at most 10: met"
+    contains "$(verdict start 10.01 10 ms)" MISSED
+    contains "$(verdict start 2e-05 1 ms)" ": met"
+    equals "$(verdict_at_least rate 9 10 MB/s)" "rate: 9.00 MB/s; the target is at least 10: MISSED"
+    contains "$(verdict_at_least rate 10 9 MB/s)" ": met"
+    for figure in "" null -3 nan inf; do
+        run -1 verdict start "$figure" 10 ms
+        run -1 verdict_at_least rate "$figure" 10 MB/s
+    done
+}
