@@ -16,8 +16,7 @@
 /* In rvm's state folder. It stays empty. */
 #define LOAN_FILE "images.lock"
 
-/* Until this is called, nothing is found and nothing is offered. It cannot fail, only do nothing.
- */
+/* Until this is called, nothing is found or offered. It cannot fail, only do nothing. */
 void loans_enable(void);
 
 /* For a file of `length` bytes that ends with `root_page`: a memfd that may hold it, or -1. */

@@ -104,8 +104,7 @@ static void ask_read(struct ninep *session, enum ninep_type type, uint32_t fid, 
     ninep_ask(session, type, "484", fid, position, (unsigned)min_of(length, session->max_payload));
 }
 
-/* Takes a read's reply into `frames`, from byte `done` of them up to `end`. The count, or an error.
- */
+/* Takes a read's reply into `frames`, from their byte `done` up to `end`: the count or an error. */
 static long take_read(struct ninep *session, const physical_address *frames, size_t done,
                       size_t end)
 {

@@ -45,8 +45,7 @@ void vsock_ask(struct connection *connection, const struct io_piece *runs, size_
 size_t vsock_unread(const struct connection *connection);
 /* True once the host will send no more. What it sent before can still be read. */
 bool vsock_has_ended(const struct connection *connection);
-/* True if it ended without the host's last word, as all do when the guest wakes on a new machine.
- */
+/* True if it ended without the host's last word, as all do on waking on a new machine. */
 bool vsock_was_reset(const struct connection *connection);
 /* Copies or moves what has come into `io`: the count, or -EFAULT. These three send nothing. */
 long vsock_peek(const struct connection *connection, struct io *io);
