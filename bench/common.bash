@@ -1,5 +1,6 @@
 # Sourced by every benchmark. Leaves it in an empty folder on tmpfs that holds a signed BusyBox
 # agent, which "${RUN[@]}" runs. $DISK is an empty folder on the disk that holds the build.
+# State and evidence go to $STORE: that tmpfs folder, or with ON_DISK=1 that on the disk.
 set -euo pipefail
 
 RVM_SOURCE=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
@@ -15,12 +16,15 @@ TMPFS=$(mktemp -d /dev/shm/rvm-bench.XXXXXX)
 DISK=$(mktemp -d "$BUILD/bench.XXXXXX")
 trap 'rm -rf "$TMPFS" "$DISK"' EXIT
 cd "$TMPFS"
-export RVM_HOME=$TMPFS/home PATH=$BUILD:$PATH
+STORE=$TMPFS
+[[ -z ${ON_DISK:-} ]] || STORE=$DISK
+export RVM_HOME=$STORE/home PATH=$BUILD:$PATH
 
 rvm init --keygen >/dev/null
 rvm create busybox.rvf --with /bin/busybox -- /bin/busybox >/dev/null
 RUN=(rvm run busybox.rvf --key rvforge-publisher.pub)
 "${RUN[@]}" --evidence first -- true </dev/null
+echo "Evidence: on $(findmnt --noheadings --output FSTYPE --target "$STORE" | tail -1)"
 echo "KVM: $(rvm attest verify first --key <(rvm key show) --json | jq -r '.. | .virtualization? // empty')"
 
 # on_base NAME PROGRAM: then "${GUEST[@]}" runs PROGRAM in a partition on that base, and

@@ -36,7 +36,7 @@ make_tree() {
 }
 
 in_rvm() {
-    rvm run tools.rvf --key rvforge-publisher.pub --evidence "$TMPFS/evidence" \
+    rvm run tools.rvf --key rvforge-publisher.pub --evidence "$STORE/evidence" \
         --grant "filesystem=$TREE:/workspace" --workdir /workspace -- "$@"
 }
 
@@ -50,7 +50,7 @@ in_native() {
 
 # timed SERIES COMMAND...: adds its microseconds to the file SERIES, and leaves its output in `said`.
 timed() {
-    rm -rf "$TMPFS/evidence"
+    rm -rf "$STORE/evidence"
     local start=${EPOCHREALTIME/[.,]/}
     "${@:2}" </dev/null >said
     echo $((${EPOCHREALTIME/[.,]/} - start)) >>"$1"

@@ -39,5 +39,5 @@ for row in "${!names[@]}"; do
 done
 peer=${figures[-1]##* }
 for row in 1 2; do
-    verdict "${names[row]}, evidence on tmpfs" "$(jq -n "${figures[row]%% *} / $peer")" 0.5 "times bubblewrap"
+    verdict "${names[row]}" "$(jq -n "${figures[row]%% *} / $peer")" 0.5 "times bubblewrap"
 done

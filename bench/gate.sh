@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # What the gate costs: one decision over fifty policies and the default packs, and whole actions
-# with their signed receipts on tmpfs, beside libsodium's bare signing in the same process.
+# with their signed receipts, beside libsodium's bare signing in the same process.
 WORK=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
 # shellcheck source=bench/common.bash
 source "$WORK/common.bash"
@@ -10,7 +10,7 @@ ROUNDS=100
 GUEST_ROUNDS=5
 GUEST_FILES=1000
 
-bench-gate "$POLICY" judged "$ROUNDS" >figures
+bench-gate "$POLICY" "$STORE/judged" "$ROUNDS" >figures
 declare -A took
 while read -r name microseconds; do
     took[$name]=$microseconds
@@ -21,11 +21,11 @@ guest_time() {
     local round start
     for ((round = 0; round < GUEST_ROUNDS; round++)); do
         start=${EPOCHREALTIME/[.,]/}
-        rvm run coder.rvf --key rvforge-publisher.pub --policy "$POLICY" --evidence ev \
+        rvm run coder.rvf --key rvforge-publisher.pub --policy "$POLICY" --evidence "$STORE/ev" \
             --grant filesystem=project:/workspace --workdir /workspace/src \
             -- "$1" "${files[@]}" </dev/null
         echo $((${EPOCHREALTIME/[.,]/} - start))
-        rm -r ev
+        rm -r "$STORE/ev"
     done | sort -n | sed -n 1p
 }
 
