@@ -51,18 +51,21 @@ rvm_folder(guard supply)
 rvm_folder(cli guard)
 
 # These spend no time in their own code, and each byte of rvm is hashed at a launch and stays mapped.
-foreach(folder partition supply guard cli)
-  target_compile_options(${folder} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
-endforeach()
+file(GLOB_RECURSE unhurried CONFIGURE_DEPENDS
+  broker/mcp/*.c broker/peers/*.c broker/process/*.c partition/*.c supply/*.c guard/*.c cli/*.c)
+if(NOT RVM_SANITIZE)
+  set_property(SOURCE ${unhurried} APPEND PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+endif()
 
 add_executable(rvm cli/main.c)
 target_link_libraries(rvm PRIVATE cli strict_warnings)
 # Linux maps a program 64 KiB at a time, so code that lies among a supervisor's stays in memory with
 # it. A first pass over the archives, for `run` alone, lays that code side by side.
-target_link_options(rvm PRIVATE LINKER:--undefined=verb_run)
+target_link_options(rvm PRIVATE LINKER:--undefined=verb_run,--undefined=sodium_init)
 foreach(folder cli guard supply partition broker policy attest rvf vmm crypto support)
   target_link_options(rvm PRIVATE $<TARGET_FILE:${folder}>)
 endforeach()
+target_link_options(rvm PRIVATE ${SODIUM} ${CRYPTO} ${HTTP_PARSER} -lgcc)
 add_dependencies(rvm rvm-fetch rvm-http)
 rvm_split_debug(rvm)
 

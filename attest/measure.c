@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define READ_CHUNK (32 * KIB)
+#define READ_CHUNK (16 * KIB)
 
 static const char *const names[MEASURE_COUNT] = {
     [MEASURE_SUPERVISOR] = "supervisor", [MEASURE_VMM] = "vmm",       [MEASURE_KERNEL] = "kernel",

@@ -33,6 +33,8 @@ else()
   target_compile_definitions(host_flags INTERFACE $<$<NOT:$<CONFIG:Debug>>:_FORTIFY_SOURCE=2>)
   # A launch hashes our binaries. Nothing in them unwinds a stack, and a debugger reads NAME.debug.
   target_compile_options(host_flags INTERFACE -fno-asynchronous-unwind-tables)
+  # A supervisor's strings stay beside its other constants, not in the tail of another verb's.
+  target_compile_options(host_flags INTERFACE -fno-merge-constants)
   include(CheckLinkerFlag)
   check_linker_flag(C LINKER:--fatal-warnings,-z,pack-relative-relocs RVM_PACKS_RELOCATIONS)
   if(RVM_PACKS_RELOCATIONS)
