@@ -81,10 +81,11 @@ static bool spawn(struct machine *machine, const struct boot *boot, const struct
 void machine_order_early(struct machine *machine, struct boot *boot,
                          const struct run_options *options)
 {
+    /* A fork has no container to hash, so its own core is free for this in machine_await. */
     struct measurer *measurer = &machine->measurer;
-    measurer->running = thread_start_aside(&measurer->thread, measure_supervisor, measurer);
-    if (!measurer->running)
-        measure_supervisor(measurer);
+    bool is_fork = options->origin && options->origin->is_fork;
+    measurer->running =
+        !is_fork && thread_start_aside(&measurer->thread, measure_supervisor, measurer);
 
     struct error unreported; /* plan_boot or machine_await meets it again */
     machine->early = is_own_backend(options) && !options->libvirt &&
@@ -115,15 +116,16 @@ bool machine_await(struct machine *machine, const struct plan *plan,
                    const struct run_options *options, struct error *error)
 {
     machine->early &= plan->boot.guest == VMM_GUEST_MICRO;
-    if (!machine->early) {
+    if (!machine->early)
         release_vmm(machine);
-        if (!spawn(machine, &plan->boot, plan, options, error))
-            return false;
-    }
+    if (!(machine->early ? send_images(machine, plan, error)
+                         : spawn(machine, &plan->boot, plan, options, error)))
+        return false;
+    if (!machine->measurer.running)
+        measure_supervisor(&machine->measurer);
     /* Any other guest may hold the agent's own code, or a publisher's kernel. */
     bool boots_now = machine->early && !options->origin;
-    return (!machine->early || send_images(machine, plan, error)) && await_ready(machine, error) &&
-           (!boots_now || machine_start(machine, plan, error)) &&
+    return await_ready(machine, error) && (!boots_now || machine_start(machine, plan, error)) &&
            programs_hash(&machine->programs, error);
 }
 

@@ -13,7 +13,7 @@ enum machine_image {
     IMAGE_COUNT
 };
 
-/* Hashes the supervisor's own program, beside the rest of the launch. */
+/* Hashes the supervisor's own program: beside the rest of the launch, or else in machine_await. */
 struct measurer {
     pthread_t thread;
     bool running; /* while it is, the other members are the thread's */
