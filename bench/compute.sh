@@ -5,7 +5,7 @@ WORK=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
 # shellcheck source=bench/common.bash
 source "$WORK/common.bash"
 
-ROUNDS=5
+ROUNDS=${ROUNDS:-15}
 
 # compare BASE PROGRAM OPTION FILE: the program prints a line "NAME SECONDS" for each piece of work.
 compare() {
