@@ -73,12 +73,12 @@ origin_of() {
 }
 
 @test "a checkpoint lets a partition go on, or stay suspended; the file is small, private and opaque" {
-    detach a 'secret=$(echo HUSH | tr H B); while echo tick; do sleep 0.01; done' --memory 2G
+    detach a 'secret=$(echo HUSH-HUSH-HUSH | tr H B); while echo tick; do sleep 0.01; done' --memory 2G
     rvm checkpoint a -o saved
     equals "$(state_of a)" running
     equals "$(stat -c %a saved)" 600
     (($(stat -c %s saved) < 16 << 20))
-    run ! grep -qa 'BUSB\|HUSH' saved
+    run ! grep -qa 'BUSB-BUSB\|HUSH-HUSH' saved # long enough not to turn up in ciphertext by chance
 
     rvm suspend a
     rvm checkpoint a -o saved --json >result
