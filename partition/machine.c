@@ -48,7 +48,7 @@ static size_t list_images(const struct plan *plan, int images[IMAGE_COUNT])
 {
     images[IMAGE_CONTAINER] = plan->agent.image.fd;
     images[IMAGE_BASE] = plan->base.image.fd;
-    return plan->base.path ? IMAGE_COUNT : IMAGE_BASE;
+    return plan->base.path ? 2 : 1;
 }
 
 /* There is no `plan` yet for a machine that is ordered early. */
@@ -94,10 +94,16 @@ void machine_order_early(struct machine *machine, struct boot *boot,
                      spawn(machine, boot, NULL, options, &unreported);
 }
 
-static bool send_images(struct machine *machine, const struct plan *plan, struct error *error)
+/* The early machine lacks only its images, unless the plan wants another guest. */
+static bool order_planned(struct machine *machine, const struct plan *plan,
+                          const struct run_options *options, struct error *error)
 {
     int images[IMAGE_COUNT];
-    return vmm_send_images(&machine->vmm, images, list_images(plan, images), error);
+    machine->early &= plan->boot.guest == VMM_GUEST_MICRO;
+    if (machine->early)
+        return vmm_send_images(&machine->vmm, images, list_images(plan, images), error);
+    release_vmm(machine);
+    return spawn(machine, &plan->boot, plan, options, error);
 }
 
 static bool await_ready(struct machine *machine, struct error *error)
@@ -115,11 +121,7 @@ static bool await_ready(struct machine *machine, struct error *error)
 bool machine_await(struct machine *machine, const struct plan *plan,
                    const struct run_options *options, struct error *error)
 {
-    machine->early &= plan->boot.guest == VMM_GUEST_MICRO;
-    if (!machine->early)
-        release_vmm(machine);
-    if (!(machine->early ? send_images(machine, plan, error)
-                         : spawn(machine, &plan->boot, plan, options, error)))
+    if (!order_planned(machine, plan, options, error))
         return false;
     if (!machine->measurer.running)
         measure_supervisor(&machine->measurer);
