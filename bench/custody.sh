@@ -9,7 +9,6 @@ for _ in {1..6}; do
 done
 cp busybox.rvf bare.rvf
 contender "seven links" "${RUN[@]}" --evidence "$TMPFS/evidence" -- true
-rm -r "$TMPFS/evidence"
 contender "no chain" rvm run bare.rvf --key rvforge-publisher.pub --evidence "$TMPFS/evidence" -- true
 race custody
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "partition/signals.h"
 #include "support/text.h"
 
 /* Well within the time that 'rvm setup' tells a host to wait. */
@@ -38,8 +39,7 @@ static void fail_closed(void)
     struct sigaction action = {.sa_handler = refuse_and_exit, .sa_flags = SA_ONSTACK};
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         sigaction(endings[i], &action, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    signals_ignore_failed_writes();
     alarm(DEADLINE_SECONDS);
 }
 

@@ -31,8 +31,8 @@ MUST_CHECK bool file_publish(const char *path, struct span bytes, mode_t mode,
                              enum file_existing existing, struct error *error);
 
 /*
- * The same, for one that `fill` writes piece by piece. Where the
- * filesystem has nameless files, a process that dies meanwhile leaves no draft behind.
+ * The same, for one that `fill` writes piece by piece. Where the filesystem has nameless files, a
+ * process that dies meanwhile leaves no draft behind.
  */
 typedef bool file_filler(int fd, const void *context, struct error *error);
 MUST_CHECK bool file_publish_filled(const char *path, file_filler *fill, const void *context,
