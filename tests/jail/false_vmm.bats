@@ -4,8 +4,9 @@
 
 load false_vmm
 
+# descriptors [TEST...]: how many pass find's tests.
 descriptors() {
-    find "/proc/$SUPERVISOR/fd" -mindepth 1 | wc -l
+    find "/proc/$SUPERVISOR/fd" -mindepth 1 "$@" | wc -l
 }
 
 has_at_most() {
@@ -16,9 +17,20 @@ own_kib() {
     awk '$1 == "RssAnon:" { print $2 }' "/proc/$SUPERVISOR/status"
 }
 
+# Until then the log's thread holds the launch's files, of which the report is the last.
+has_synced_its_launch() {
+    (($(descriptors -lname '*/attestation.jwt') == 0))
+}
+
+# settle_after DEED [OPTION...]
+settle_after() {
+    endure "$@"
+    eventually has_synced_its_launch
+}
+
 # Sets QUIET_DESCRIPTORS and QUIET_KIB, of a supervisor whose VMM does nothing.
 measure_quiet() {
-    endure do_nothing "$@"
+    settle_after do_nothing "$@"
     QUIET_DESCRIPTORS=$(descriptors)
     QUIET_KIB=$(own_kib)
     can_be_terminated
@@ -69,7 +81,7 @@ measure_quiet() {
 
 @test "a stalled message on every connection costs a bounded amount" {
     measure_quiet
-    endure stall_every_connection
+    settle_after stall_every_connection
     run -1 has_at_most $((QUIET_DESCRIPTORS + 250))
     has_at_most $((QUIET_DESCRIPTORS + 256))
     (($(own_kib) < QUIET_KIB + 256 * 140))
