@@ -101,11 +101,19 @@ void store_close(struct store *store)
     memory_release(&store->path);
 }
 
+static const char *advice_for(int code)
+{
+    if (code == ENOSPC || code == EDQUOT)
+        return "free some space there, or give --evidence a folder on another disk";
+    if (code == ENOENT)
+        return "the folder has been removed; leave it in place until the run has ended";
+    return "give --evidence another folder";
+}
+
 static bool fail_for_good(struct store *store, struct error *error)
 {
     error_prefix(error, "the evidence in %s cannot be kept", store->path);
-    error_advise(error, "%sgive --evidence a folder on another disk",
-                 error->system_code == EIO ? "" : "free some space there, or ");
+    error_advise(error, "%s", advice_for(error->system_code));
     store->failure = *error;
     store->failed = true;
     return false;

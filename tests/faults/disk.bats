@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# A disk that is full, or that cannot sync.
+# A disk that is full, that cannot sync, or from which the evidence goes.
 # shellcheck disable=SC2016 # inner shells expand these
 
 load common
@@ -55,6 +55,15 @@ cramped() {
     contains "$output" "No space left"
     equals "${lines[-1]}" first
     ended_as ev "failed 125 state_lost"
+}
+
+@test "a run whose evidence folder is removed fails, and is not told to free space" {
+    start -- sh -c 'echo ready; read -r'
+    rm -r ev
+    echo >&7
+    exits_with 125
+    contains "$(<err)" "the folder has been removed"
+    [[ $(<err) != *space* ]]
 }
 
 @test "under --sync every, nothing happens once a receipt cannot be synced" {
