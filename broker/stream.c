@@ -10,7 +10,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
+#include "support/descriptor.h"
 
 /* A terminal that polls as writable has about this much room; a pipe has PIPE_BUF. */
 #define TERMINAL_ROOM 256

@@ -4,12 +4,12 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
 #include "cli/command.h"
 #include "crypto/base64.h"
 #include "partition/record.h"
 #include "partition/transcript.h"
 #include "support/clock.h"
+#include "support/descriptor.h"
 #include "support/display.h"
 #include "support/file.h"
 #include "support/text.h"

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "broker/descriptor.h"
 #include "broker/judge.h"
 #include "partition/partition.h"
 #include "partition/snapshot_file.h"
+#include "support/descriptor.h"
 
 void saving_release(struct saving *saving)
 {

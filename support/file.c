@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "support/descriptor.h"
 #include "support/listing.h"
 #include "support/text.h"
 
@@ -125,14 +126,15 @@ bool file_publish_filled(const char *path, file_filler *fill, const void *contex
     AUTO_FREE char *draft = name_draft(path);
     AUTO_FREE char *parent = file_folder_of(path);
     AUTO_FD int fd = open(parent, O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
-    AUTO_FREE char *nameless = fd < 0 ? NULL : string_format("/proc/self/fd/%d", fd);
-    if (!nameless)
+    bool is_nameless = fd >= 0;
+    if (!is_nameless)
         fd = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0)
         return fail_to_create(path, error);
     if (fill(fd, context, error) &&
         (fsync(fd) == 0 || fail_errno(error, "cannot write %s", path)) &&
-        (!nameless || linkat(AT_FDCWD, nameless, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) == 0 ||
+        (!is_nameless ||
+         linkat(AT_FDCWD, descriptor_path(fd).text, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) == 0 ||
          fail_errno(error, "cannot create %s", path)) &&
         give_name(draft, path, existing, error))
         return file_sync_parent(path, error);

@@ -6,38 +6,29 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "devices/vsock_credit.h"
+#include "support/companion.h"
 #include "support/cores.h"
 #include "vmm/control.h"
 #include "vmm/libvirt/request.h"
 
-/* Returns an errno. In a session of its own, the VMM is beyond the reach of a terminal's keys. */
-static int spawn_program(pid_t *pid, int binary, const char **arguments, int control)
+static bool start_program(pid_t *pid, int binary, const char **arguments, int control,
+                          struct error *error)
 {
     /* The control socket is about to replace the standard descriptors, which `binary` may be. */
     AUTO_FD int program = fcntl(binary, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (program < 0)
-        return errno;
-    AUTO_FREE char *path = string_format("/proc/self/fd/%d", program);
-
+        return fail_errno(error, "cannot run %s", arguments[0]);
     posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
     INVARIANT(posix_spawn_file_actions_init(&actions) == 0);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         INVARIANT(posix_spawn_file_actions_adddup2(&actions, control, fd) == 0);
-    INVARIANT(posix_spawnattr_init(&attributes) == 0);
-    INVARIANT(posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID) == 0);
-
-    int code = posix_spawn(pid, path, &actions, &attributes, (char **)arguments, (char *[]){NULL});
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return code;
+    return companion_start(pid, program, arguments, &actions, error);
 }
 
 static bool spawn(struct vmm *vmm, const struct vmm_setup *setup, int control, struct error *error)
@@ -52,18 +43,13 @@ static bool spawn(struct vmm *vmm, const struct vmm_setup *setup, int control, s
 
     pid_t pid = 0;
     struct cores_hold hold = cores_hold();
-    int code = spawn_program(&pid, setup->binary, arguments.items, control);
-    cores_let_go(&hold, code == 0 ? pid : 0);
-    errno = code;
-    if (errno != 0)
-        return fail_errno(error, "cannot run %s", name);
-    vmm->pidfd = pidfd_open(pid, 0);
-    if (vmm->pidfd < 0) {
-        error_set_errno(error, "cannot watch the VMM's process");
-        kill(pid, SIGKILL);
-        waitpid(pid, NULL, 0);
+    bool started = start_program(&pid, setup->binary, arguments.items, control, error);
+    cores_let_go(&hold, started ? pid : 0);
+    if (!started)
         return false;
-    }
+    vmm->pidfd = companion_watch(pid, name, error);
+    if (vmm->pidfd < 0)
+        return false;
     vmm->pid = pid;
     return true;
 }

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
 #include "broker/files/place.h"
 #include "support/clock.h"
+#include "support/descriptor.h"
 
 #define TIME_CHANGES (NINEP_SETATTR_ATIME | NINEP_SETATTR_MTIME)
 #define REAL_CHANGES (NINEP_SETATTR_MODE | NINEP_SETATTR_SIZE | TIME_CHANGES)

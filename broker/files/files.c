@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "broker/descriptor.h"
 #include "broker/files/fid.h"
+#include "support/descriptor.h"
 
 /* Open files leave this many descriptors to the connections, and to the rest of the supervisor. */
 #define RESERVED_DESCRIPTORS (BROKER_MAX_CONNECTIONS + GRANT_MAX_COUNT + FILES_MAX_RENAME_DEPTH * 3)

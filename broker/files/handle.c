@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
+#include "support/descriptor.h"
 #include "support/json.h"
 
 #define HASH_BLOCK (32 * KIB)

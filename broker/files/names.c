@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
 #include "broker/files/place.h"
+#include "support/descriptor.h"
 
 static int find_vacancy(struct call *call, struct span name, struct entry *entry)
 {

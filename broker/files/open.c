@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "broker/descriptor.h"
 #include "broker/files/place.h"
+#include "support/descriptor.h"
 
 _Static_assert(NINEP_OPEN_READ == O_RDONLY && NINEP_OPEN_WRITE == O_WRONLY &&
                    NINEP_OPEN_READ_WRITE == O_RDWR,

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
 #include "policy/path.h"
+#include "support/descriptor.h"
 
 void place_release(struct place *place)
 {

@@ -2,16 +2,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "attest/measure.h"
-#include "broker/descriptor.h"
 #include "broker/http/server.h"
 #include "broker/http/wire.h"
+#include "support/companion.h"
 #include "support/home.h"
 
 #define PROGRAM_FD (STDERR_FILENO + 1)
@@ -47,25 +46,18 @@ void client_program_close(struct client_program *program)
     fd_release(&program->binary);
 }
 
-/* Returns an errno. The program gets no environment, and none of the operator's descriptors. */
-static int spawn_program(pid_t *pid, int binary, int control)
+/* The program gets none of the operator's descriptors. */
+static bool start_program(pid_t *pid, int binary, int control, struct error *error)
 {
     posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
     INVARIANT(posix_spawn_file_actions_init(&actions) == 0);
     INVARIANT(posix_spawn_file_actions_adddup2(&actions, control, STDIN_FILENO) == 0);
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
         INVARIANT(posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_WRONLY, 0) == 0);
     INVARIANT(posix_spawn_file_actions_adddup2(&actions, binary, PROGRAM_FD) == 0);
     INVARIANT(posix_spawn_file_actions_addclosefrom_np(&actions, PROGRAM_FD + 1) == 0);
-    INVARIANT(posix_spawnattr_init(&attributes) == 0);
-    INVARIANT(posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID) == 0);
-
-    int code = posix_spawn(pid, descriptor_path(PROGRAM_FD).text, &actions, &attributes,
-                           (char *[]){UPSTREAM_PROGRAM, NULL}, (char *[]){NULL});
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return code;
+    return companion_start(pid, PROGRAM_FD, (const char *[]){UPSTREAM_PROGRAM, NULL}, &actions,
+                           error);
 }
 
 static bool check_unchanged(const struct client_program *program, struct error *error)
@@ -85,19 +77,12 @@ static bool start(struct client_program *program, struct error *error)
         return fail_errno(error, "cannot make a socket for " UPSTREAM_PROGRAM);
     AUTO_FD int ours = ends[0];
     AUTO_FD int theirs = ends[1];
-    if (!check_unchanged(program, error))
-        return false;
     pid_t pid = 0;
-    errno = spawn_program(&pid, program->binary, theirs);
-    if (errno != 0)
-        return fail_errno(error, "cannot run " UPSTREAM_PROGRAM);
-    program->pidfd = pidfd_open(pid, 0);
-    if (program->pidfd < 0) {
-        error_set_errno(error, "cannot watch " UPSTREAM_PROGRAM);
-        kill(pid, SIGKILL);
-        waitpid(pid, NULL, 0);
+    if (!check_unchanged(program, error) || !start_program(&pid, program->binary, theirs, error))
         return false;
-    }
+    program->pidfd = companion_watch(pid, UPSTREAM_PROGRAM, error);
+    if (program->pidfd < 0)
+        return false;
     program->control = fd_take(&ours);
     return true;
 }

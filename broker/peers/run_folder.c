@@ -8,7 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
+#include "support/descriptor.h"
 #include "support/file.h"
 #include "support/home.h"
 

@@ -7,12 +7,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
 #include "broker/process/exposure.h"
 #include "broker/process/order.h"
 #include "broker/state.h"
 #include "policy/gate.h"
 #include "policy/path.h"
+#include "support/descriptor.h"
 #include "support/home.h"
 #include "vmm/jail_layer.h"
 

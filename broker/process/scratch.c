@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
+#include "support/descriptor.h"
 #include "support/file.h"
 #include "support/home.h"
 

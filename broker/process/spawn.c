@@ -3,15 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sodium.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
 #include "broker/process/jailer.h"
 #include "broker/process/scratch.h"
 #include "broker/state.h"
+#include "support/companion.h"
 #include "support/file.h"
 
 /* The descriptors that are made for one start. */
@@ -191,21 +190,12 @@ static void pass_descriptors(posix_spawn_file_actions_t *actions, const struct s
         pass_on(actions, head->reach[i].fd);
 }
 
-/* In a session of its own, the keeper outlives a signal to the supervisor's whole group. */
 static bool run_keeper(pid_t *pid, int binary, const struct start *start, struct error *error)
 {
     posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
     INVARIANT(posix_spawn_file_actions_init(&actions) == 0);
     pass_descriptors(&actions, start);
-    INVARIANT(posix_spawnattr_init(&attributes) == 0 &&
-              posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID) == 0);
-    int code = posix_spawn(pid, descriptor_path(binary).text, &actions, &attributes,
-                           (char *[]){KEEPER_FILE, NULL}, (char *[]){NULL});
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    errno = code;
-    return code == 0 || fail_errno(error, "cannot run " KEEPER_FILE);
+    return companion_start(pid, binary, (const char *[]){KEEPER_FILE, NULL}, &actions, error);
 }
 
 bool keeper_spawn(struct keeper *keeper, const struct broker *broker,

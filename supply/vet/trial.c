@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
+#include <sys/pidfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -108,7 +108,7 @@ static bool run_rvm(struct trial *trial, struct string_list *words, int *status,
         return fail_errno(error, "cannot start rvm again");
 
     running_child = child;
-    AUTO_FD int ended = (int)syscall(SYS_pidfd_open, child, 0);
+    AUTO_FD int ended = pidfd_open(child, 0);
     bool served = !deferred_signal &&
                   (ended >= 0 || fail_errno(error, "cannot watch a partition")) &&
                   service_run(&trial->service, ended, error);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include "support/descriptor.h"
 #include "vmm/qemu/arguments.h"
 #include "vmm/qemu/process.h"
 
@@ -38,12 +39,12 @@ static void put_arguments(struct arguments *arguments, const struct front_end *f
 static bool start_in_jail(struct front_end *front_end, struct process_setup *process,
                           struct error *error)
 {
-    AUTO_FREE char *link = string_format("/proc/self/fd/%d", front_end->program);
-    AUTO_FREE char *path = realpath(link, NULL);
+    struct descriptor_path link = descriptor_path(front_end->program);
+    AUTO_FREE char *path = realpath(link.text, NULL);
     AUTO_FREE char *own_libraries = string_format("%s/../lib", path ? dirname(path) : "/usr/bin");
     /* Its code. Its memory, firmware and ports are descriptors, which have no path to deny. */
     const struct jail_path paths[] = {
-        {link, RUN},         {own_libraries, RUN}, {"/lib", RUN},       {"/lib64", RUN},
+        {link.text, RUN},    {own_libraries, RUN}, {"/lib", RUN},       {"/lib64", RUN},
         {"/usr/lib", RUN},   {"/usr/lib64", RUN},  {"/nix/store", RUN}, {"/etc/ld.so.cache", READ},
         {"/dev/zero", READ}, {"/dev/kvm", DRIVE},
     };

@@ -9,6 +9,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "support/descriptor.h"
 #include "support/listing.h"
 #include "support/subprocess.h"
 #include "vmm/libvirt/domain.h"
@@ -36,8 +37,7 @@ static int listen_somewhere(struct sockaddr_un *address, struct error *error)
 static bool describe(struct buffer *xml, const struct front_end *front_end, char *const *words,
                      const struct sockaddr_un *address, struct error *error)
 {
-    AUTO_FREE char *link = string_format("/proc/self/fd/%d", front_end->program);
-    AUTO_FREE char *emulator = realpath(link, NULL);
+    AUTO_FREE char *emulator = realpath(descriptor_path(front_end->program).text, NULL);
     if (!emulator)
         return fail_errno(error, "cannot tell libvirt where QEMU is");
     AUTO_FREE char *files = string_format("/proc/%d/fd", getpid());

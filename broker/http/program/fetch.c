@@ -5,11 +5,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
 #include "broker/http/headers.h"
 #include "broker/http/program/pool.h"
 #include "broker/http/program/wiped.h"
 #include "broker/http/wire.h"
+#include "support/descriptor.h"
 #include "support/file.h"
 
 #define CONNECT_SECONDS 30L

@@ -7,9 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
 #include "broker/files/pins.h"
 #include "policy/path.h"
+#include "support/descriptor.h"
 #include "support/listing.h"
 
 /* These are newer than the headers that we build with. */

@@ -16,9 +16,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
 #include "broker/process/keeper/family.h"
 #include "policy/path.h"
+#include "support/descriptor.h"
 #include "support/text.h"
 
 #define LET_THROUGH (-1)

@@ -10,11 +10,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "broker/descriptor.h"
 #include "broker/process/executable.h"
 #include "broker/process/keeper/family.h"
 #include "broker/process/keeper/filter.h"
 #include "broker/process/keeper/landlock.h"
+#include "support/descriptor.h"
 
 /* What the new process tells the keeper, through memory that they share. */
 struct report {

@@ -1,4 +1,4 @@
-#include "broker/descriptor.h"
+#include "support/descriptor.h"
 
 #include <fcntl.h>
 #include <linux/openat2.h>
