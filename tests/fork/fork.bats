@@ -61,7 +61,7 @@ load common
     vmm=$(grep -ls "^PPid:.$SUPERVISOR\$" /proc/[0-9]*/status | cut -d/ -f3)
     equals "$(awk '/rvm-snapshot/ {print $2}' "/proc/$vmm/maps" | sort -u | paste -sd ' ')" "r--p rw-p"
     local file
-    file=$(find "/proc/$SUPERVISOR/fd" -lname '*rvm-snapshot*')
+    file=$(find "/proc/$SUPERVISOR/fd" -lname '*rvm-snapshot*' 2>/dev/null || true)
     run ! dd if=/dev/zero of="$file" count=1 conv=notrunc
     contains "$output" "not permitted"
     (($(stat -Lc %s "$file") < 8 << 20))

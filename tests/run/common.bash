@@ -85,7 +85,7 @@ start_tpm() {
     swtpm socket --tpm2 --tpmstate "dir=$1" --server "type=unixio,path=$1/s" \
         --ctrl "type=unixio,path=$1/s.ctrl" --flags not-need-init,startup-clear >/dev/null 2>&1 3>&- &
     echo $! >>"$FIXTURES/tpm.pids"
-    eventually test -S "$1/s.ctrl"
+    eventually tpm2_getrandom --tcti "swtpm:path=$1/s" --hex 1 >/dev/null 2>&1
 }
 
 # children_named REGEX [PARENT]: process ids, of the supervisor's children by default.
@@ -97,9 +97,10 @@ is_ready_or_gone() {
     grep -qs ready out || is_gone "$SUPERVISOR"
 }
 
-# A zombie holds no VM; only its parent's interest.
+# A zombie holds no VM; only its parent's interest. But a thread that is still waiting for the disk
+# keeps all of a killed process's descriptors and locks.
 is_gone() {
-    ! grep -qs '^State:.[^Z]' "/proc/$1/status"
+    ! grep -qs '^State:.[^Z]' "/proc/$1"/task/*/status
 }
 
 # exits_with CODE: waits for what `start` started.

@@ -28,11 +28,6 @@ on_kernel() {
     bin/rvm run "$AGENT" --key "$PUB" --evidence ev -- true
 }
 
-signal_until_gone() {
-    kill -TERM "$SUPERVISOR" 2>/dev/null
-    is_gone "$SUPERVISOR"
-}
-
 @test "the agent's own status passes through, even one that rvm also uses" {
     run -137 agent --evidence ev -- sh -c 'exit 137'
     equals "$output" ""
@@ -205,8 +200,11 @@ signal_until_gone() {
 }
 
 @test "a second signal ends an agent that ignores the first" {
-    start -- sh -c 'trap "" TERM; echo ready; read -r'
-    eventually signal_until_gone
+    start -- sh -c 'trap "echo heard" TERM; echo ready; until read -r; do :; done'
+    kill -TERM "$SUPERVISOR"
+    eventually grep -q heard out
+    sleep 0.3 # within which it would be taken for an echo of the first
+    kill -TERM "$SUPERVISOR"
     exits_with 143
     contains "$(<err)" "at the second signal"
     ended_as ev "signalled 143 forced"

@@ -37,7 +37,7 @@ at_run() {
 @test "run -t restores the terminal after a refusal, a timeout, a signal, a crash and SIGKILL" {
     at_run is_refused --grant network=example.test:443
     at_run is_refused --grant "filesystem=$RVM_HOME:/home"
-    at_run times_out --timeout 500ms
+    at_run times_out --timeout 3s
     at_run is_terminated
     at_run crashes
     at_run is_killed
