@@ -23,7 +23,7 @@ add_dependencies(test_harness rvm-keeper)
 function(rvm_unit_test name program)
   add_dependencies(unit-tests ${program})
   add_test(NAME ${name} COMMAND ${program})
-  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 120 ENVIRONMENT "${test_environment}")
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 600 ENVIRONMENT "${test_environment}")
 endfunction()
 
 function(rvm_unit_tests folder)

@@ -80,6 +80,7 @@ remote() {
         equals "$(reply 1 '[.result.tools[].name]') $(reply 2 .result.isError)" '["whoami"] true'
         contains "$(reply 3 '.result.content[0].text')" "Bearer "
         run -1 grep -r sesame out err ev
+        eventually grep -q DELETE "$FIXTURES/remote.log"
         lines_are "$(uniq -c "$FIXTURES/remote.log" | tr -s ' ')" " 1 POST none none" \
             " 3 POST session 2025-06-18" " 1 DELETE session 2025-06-18"
     done
