@@ -266,10 +266,7 @@ static void note_missing_packs(struct needs *needs, const cJSON *launch)
     for (const struct pack *each = pack_list; each->name; each++) {
         const char *pack = each->file_name;
         /* These are also left out where no command could be granted. */
-        bool was_on = pack_traits(each)->is_for_commands;
-        for (const cJSON *file = files ? files->child : NULL; file; file = file->next)
-            was_on = was_on || (cJSON_IsString(file) && !strcmp(file->valuestring, pack));
-        if (!was_on)
+        if (!pack_traits(each)->is_for_commands && !json_lists(files, pack))
             draft_note(&needs->draft, "the run went without %s, and may need its --no-pack again",
                        pack);
     }

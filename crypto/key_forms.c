@@ -98,22 +98,12 @@ static bool add_pem(struct key_list *list, struct span text, struct error *error
     return true;
 }
 
-static bool lists(const cJSON *array, const char *word)
-{
-    const cJSON *item;
-    cJSON_ArrayForEach (item, array) {
-        if (cJSON_IsString(item) && !strcmp(item->valuestring, word))
-            return true;
-    }
-    return false;
-}
-
 /* RFC 7517, sections 4.2 to 4.4: a key that says what it is for is for nothing else. */
 static bool is_for_signatures(const cJSON *jwk)
 {
     const cJSON *operations = json_get(jwk, "key_ops");
     return (!json_get(jwk, "use") || json_string_is(jwk, "use", "sig")) &&
-           (!operations || lists(operations, "verify") || lists(operations, "sign")) &&
+           (!operations || json_lists(operations, "verify") || json_lists(operations, "sign")) &&
            (!json_get(jwk, "alg") || json_string_is(jwk, "alg", "EdDSA") ||
             json_string_is(jwk, "alg", "Ed25519"));
 }

@@ -35,16 +35,6 @@ cJSON *snapshot_copy_ancestors(const struct snapshot *snapshot)
     return copy;
 }
 
-static void add_grant(cJSON *grants, const char *text)
-{
-    const cJSON *each;
-    cJSON_ArrayForEach (each, grants) {
-        if (strcmp(each->valuestring, text) == 0)
-            return;
-    }
-    json_add_string(grants, NULL, text);
-}
-
 /* The first ancestor then stands for the second too: it lists both's grants, and counts it. */
 static void fold_second_into_first(cJSON *ancestors)
 {
@@ -52,9 +42,12 @@ static void fold_second_into_first(cJSON *ancestors)
     cJSON *first = ancestors->child;
     uint64_t folded = 0;
     json_add_u64(first, "folded", json_get_u64(first, "folded", &folded) ? folded + 1 : 1);
+    cJSON *grants = cJSON_GetObjectItemCaseSensitive(first, "grants");
     const cJSON *grant;
-    cJSON_ArrayForEach (grant, json_get(second, "grants"))
-        add_grant(cJSON_GetObjectItemCaseSensitive(first, "grants"), grant->valuestring);
+    cJSON_ArrayForEach (grant, json_get(second, "grants")) {
+        if (!json_lists(grants, grant->valuestring))
+            json_add_string(grants, NULL, grant->valuestring);
+    }
 }
 
 /* Revoked grants count too: what was read under them may still be in the machine's memory. */

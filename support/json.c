@@ -53,6 +53,16 @@ bool json_get_u64(const cJSON *object, const char *name, uint64_t *value)
     return true;
 }
 
+bool json_lists(const cJSON *array, const char *text)
+{
+    const cJSON *item;
+    cJSON_ArrayForEach (item, array) {
+        if (cJSON_IsString(item) && strcmp(item->valuestring, text) == 0)
+            return true;
+    }
+    return false;
+}
+
 cJSON *json_new_object(void)
 {
     cJSON *object = cJSON_CreateObject();

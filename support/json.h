@@ -37,6 +37,9 @@ bool json_string_is(const cJSON *object, const char *name, const char *expected)
 MUST_CHECK bool json_as_integer(const cJSON *json, int64_t *value);
 MUST_CHECK bool json_get_u64(const cJSON *object, const char *name, uint64_t *value);
 
+/* Is that string among its items? `array` may be NULL. */
+bool json_lists(const cJSON *array, const char *text);
+
 /*
  * Builders. `parent` is an object, or an array with a NULL `name`. They cannot fail. A member
  * replaces one of the same name, so no object has a name twice, and what a receipt or an event adds

@@ -126,11 +126,8 @@ static bool excuses(const struct guard_answer *refusal, void *context)
             continue;
         const char *rule = refusal->decision.rule ?: reason_name(refusal->decision.reason);
         list->excused = list->excused ?: json_new_array();
-        for (const cJSON *known = list->excused->child; known; known = known->next) {
-            if (!strcmp(known->valuestring, rule))
-                return true;
-        }
-        json_add_string(list->excused, NULL, rule);
+        if (!json_lists(list->excused, rule))
+            json_add_string(list->excused, NULL, rule);
         return true;
     }
     return false;

@@ -50,10 +50,8 @@ static void add_decision(struct account *account, const cJSON *receipt)
     bool opens = json_string_is(receipt, "operation", "open") ||
                  json_string_is(receipt, "operation", "create");
     bool writes = json_string_is(receipt, "tool_name", "fs.write") ||
-                  json_string_is(receipt, "tool_name", "fs.delete");
-    const cJSON *action;
-    cJSON_ArrayForEach (action, json_get(receipt, "actions"))
-        writes |= cJSON_IsString(action) && strcmp(action->valuestring, "fs.write") == 0;
+                  json_string_is(receipt, "tool_name", "fs.delete") ||
+                  json_lists(json_get(receipt, "actions"), "fs.write");
     if (!writes)
         return;
     add_member(&account->touched, receipt, "resource");

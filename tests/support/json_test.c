@@ -94,6 +94,17 @@ static void members_are_found_by_exact_name_and_type(void **state)
         assert_false(json_get_u64(json, no_counts[i], &value));
 }
 
+static void an_array_lists_only_its_own_whole_strings(void **state)
+{
+    (void)state;
+    AUTO_JSON cJSON *array = json_parse(span_of_string("[1, [\"inner\"], \"last\"]"), &error);
+    assert_true(json_lists(array, "last"));
+    assert_false(json_lists(array, "las"));
+    assert_false(json_lists(array, "1"));
+    assert_false(json_lists(array, "inner"));
+    assert_false(json_lists(NULL, "last"));
+}
+
 static void canonical_numbers_are_exact_or_refused(void **state)
 {
     (void)state;
@@ -274,6 +285,7 @@ int main(void)
         cmocka_unit_test(nesting_is_bounded),
         cmocka_unit_test(comparing_is_exact_and_ends_at_any_depth),
         cmocka_unit_test(members_are_found_by_exact_name_and_type),
+        cmocka_unit_test(an_array_lists_only_its_own_whole_strings),
         cmocka_unit_test(canonical_numbers_are_exact_or_refused),
         cmocka_unit_test(canonical_strings_escape_only_what_they_must),
         cmocka_unit_test(the_published_rfc_8785_pairs_match),
